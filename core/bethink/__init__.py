@@ -1,0 +1,23 @@
+"""Local-first, long-term memory for AI agents. Start with `bethink.open()`."""
+
+from typing import TYPE_CHECKING
+
+from bethink.version import VERSION as __version__  # noqa: F401, N811
+
+if TYPE_CHECKING:
+    from bethink.api import *  # noqa: F403
+else:
+    # The names load on first use, so that the relay can import `bethink.link` and nothing else.
+    def __getattr__(name):
+        import importlib
+        import importlib.util
+
+        if name.isidentifier() and not importlib.util.find_spec(f"bethink.{name}"):
+            api = importlib.import_module("bethink.api")
+            if name == "__all__" or name in api.__all__:
+                return getattr(api, name)
+
+        raise AttributeError(f"module 'bethink' has no attribute {name!r}")
+
+    def __dir__():
+        return __getattr__("__all__")

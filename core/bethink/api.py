@@ -1,0 +1,79 @@
+"""Bethink's public names."""
+
+from bethink.client import Client, open
+from bethink.clock import Clock
+from bethink.config import Secret, Settings
+from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel
+from bethink.contracts.export import Exported
+from bethink.contracts.host import Event, Host, Service
+from bethink.contracts.indexes import TextIndex, VectorIndex
+from bethink.contracts.memory import Captured, Hit, Memory, Stats
+from bethink.contracts.project import Projects
+from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
+from bethink.contracts.scheduling import Task
+from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.transport import Transport
+from bethink.errors import (
+    BethinkError,
+    ConfigError,
+    ConflictError,
+    DeadlineError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    PluginError,
+    StorageError,
+    UnavailableError,
+)
+from bethink.filtering import Filtered
+from bethink.hookspecs import hookimpl
+from bethink.operations import Caller, Operation, Page, Record, Request, Result
+
+__all__ = [
+    "BethinkError",
+    "Caller",
+    "Captured",
+    "Client",
+    "Clock",
+    "ConfigError",
+    "ConflictError",
+    "Corpus",
+    "DeadlineError",
+    "Embedder",
+    "EmbedderStatus",
+    "Embedding",
+    "EmbeddingModel",
+    "Event",
+    "Evidence",
+    "Exported",
+    "Filtered",
+    "ForbiddenError",
+    "Hit",
+    "Host",
+    "InvalidInputError",
+    "Memory",
+    "Migration",
+    "NotFoundError",
+    "Operation",
+    "Page",
+    "PluginError",
+    "Projects",
+    "Ranked",
+    "Ranker",
+    "Record",
+    "Request",
+    "Result",
+    "Secret",
+    "Service",
+    "Settings",
+    "Stats",
+    "Storage",
+    "StorageError",
+    "Task",
+    "TextIndex",
+    "Transport",
+    "UnavailableError",
+    "VectorIndex",
+    "hookimpl",
+    "open",
+]

@@ -1,0 +1,89 @@
+"""The typed client. Keyword arguments are the operations' fields, in snake_case."""
+
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from bethink.connections import Connection, LocalConnection
+from bethink.contracts.memory import Captured, Hit, Memory, Stats
+from bethink.home import Home, StrPath
+from bethink.operations import Page
+
+T = TypeVar("T")
+
+
+class Client:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def call(self, operation: str, request: Mapping[str, Any] | None = None) -> Any:
+        """Run any operation on its JSON (camelCase) request, and return its JSON result."""
+        return self._connection.call(operation, {} if request is None else request)
+
+    def remember(self, content: str, *, event_type: str = "note", **fields: Any) -> Captured:
+        return self._typed(
+            "memory.capture", Captured, fields, content=content, eventType=event_type
+        )
+
+    def recall(self, query: str, **fields: Any) -> list[Hit]:
+        """The best hits. `search` also gives the warnings."""
+        return self.search(query, **fields).items
+
+    def search(self, query: str, **fields: Any) -> Page[Hit]:
+        return self._typed("memory.search", Page[Hit], fields, query=query)
+
+    def get(self, id: str | None = None, **fields: Any) -> Memory:
+        return self._typed("memory.get", Memory, fields, id=id)
+
+    def update(self, id: str | None = None, **fields: Any) -> Memory:
+        return self._typed("memory.update", Memory, fields, id=id)
+
+    def forget(self, id: str | None = None, **fields: Any) -> None:
+        self.call("memory.forget", {**_as_request(fields), "id": id})
+
+    def list(self, **fields: Any) -> Page[Memory]:
+        return self._typed("memory.list", Page[Memory], fields)
+
+    def stats(self, **fields: Any) -> Stats:
+        return self._typed("memory.stats", Stats, fields)
+
+    def _typed(self, operation: str, kind: type[T], fields: dict[str, Any], **fixed: Any) -> T:
+        return msgspec.convert(self.call(operation, {**_as_request(fields), **fixed}), kind)
+
+
+def open(
+    config: StrPath | None = None, *, home: StrPath | None = None, cwd: StrPath | None = None
+) -> Client:
+    """Run Bethink in this process. The project is the one around `cwd`."""
+    folder = None if cwd is None else Path(cwd).resolve()
+    return Client(LocalConnection.open(Home.find(config, home), background=True, cwd=folder))
+
+
+def _as_request(fields: Mapping[str, Any]) -> dict[str, Any]:
+    request = {}
+
+    for name, value in fields.items():
+        if name == "filters" and isinstance(value, Mapping):
+            value = _as_request(value)
+        elif name == "files" and isinstance(value, list | tuple):
+            value = [os.fspath(f) if isinstance(f, os.PathLike) else f for f in value]
+        elif isinstance(value, datetime):
+            value = value.isoformat()
+
+        first, *rest = name.split("_")
+        request[first + "".join(word.title() for word in rest)] = value
+
+    return request

@@ -1,0 +1,107 @@
+"""The two ways in which a client reaches the operations: in its own process, or the server's."""
+
+import json
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import msgspec
+
+from bethink import link
+from bethink.errors import BethinkError, UnavailableError, error_from_code
+from bethink.home import Home
+from bethink.validation import check_json
+
+if TYPE_CHECKING:
+    from bethink.runtime import Runtime
+
+
+class Connection(Protocol):
+    def call(self, operation: str, request: Mapping[str, Any]) -> Any:
+        """Run an operation, and return its result as JSON-like data."""
+
+    def close(self) -> None: ...
+
+
+class LocalConnection:
+    def __init__(self, runtime: "Runtime", cwd: Path | None = None) -> None:
+        self._runtime: Runtime | None = runtime
+        self._caller = runtime.caller(cwd or Path(link.working_directory()))
+
+    @classmethod
+    def open(cls, home: Home, *, background: bool, cwd: Path | None = None) -> "LocalConnection":
+        from bethink.loading import Plugins
+        from bethink.runtime import Runtime
+
+        return cls(Runtime(Plugins(home)).start(background=background), cwd)
+
+    def call(self, operation: str, request: Mapping[str, Any]) -> Any:
+        if self._runtime is None:
+            raise BethinkError("This client is closed")
+
+        result = self._runtime.call(operation, request, self._caller)
+        return msgspec.json.decode(msgspec.json.encode(result))
+
+    def close(self) -> None:
+        runtime, self._runtime = self._runtime, None
+        if runtime:
+            runtime.close(finish=True)
+
+
+class ServerConnection:
+    """If the server goes away, it starts another and asks once more."""
+
+    def __init__(self, home: Home, first: link.Link) -> None:
+        self._home = home
+        self._lock = threading.Lock()
+        self._attach(first)
+
+    def call(self, operation: str, request: Mapping[str, Any]) -> Any:
+        check_json(request)
+        message = {"operation": operation, "request": request}
+
+        with self._lock:
+            reply = self._exchange(message) or self._resend(message)
+
+        if "error" in reply:
+            raise error_from_code(reply["error"]["code"], reply["error"]["message"])
+
+        return reply["result"]
+
+    def close(self) -> None:
+        self._replies.close()
+        self._socket.close()
+
+    def _attach(self, to: link.Link) -> None:
+        self._socket = to.socket
+        self._replies = to.socket.makefile("rb")
+
+    def _exchange(self, message: dict[str, Any]) -> Any:
+        try:
+            self._socket.sendall(json.dumps(message).encode() + b"\n")
+            line = self._replies.readline()
+        except OSError:
+            return None
+
+        return msgspec.json.decode(line) if line.endswith(b"\n") else None
+
+    def _resend(self, message: dict[str, Any]) -> Any:
+        if again := link.connect(self._home, "calls"):
+            self.close()
+            self._attach(again)
+
+            if reply := self._exchange({**message, "resent": True}):
+                return reply
+
+        raise UnavailableError(
+            f"The server stopped during {message['operation']}; see {self._home.log_file}"
+        )
+
+
+def connect(home: Home, *, start: bool = True) -> Connection:
+    """For a short command: the server if there can be one, and otherwise this process."""
+    if found := link.connect(home, "calls", start=start):
+        return ServerConnection(home, found)
+
+    return LocalConnection.open(home, background=False)

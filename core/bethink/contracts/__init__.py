@@ -1,0 +1,1 @@
+"""The types and Protocols through which plugins reach each other."""

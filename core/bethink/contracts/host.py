@@ -1,0 +1,79 @@
+"""What the core gives a plugin."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from bethink.clock import Clock
+from bethink.config import Config, Settings
+from bethink.contracts.storage import Migration
+from bethink.filtering import Filtered
+from bethink.home import Home
+from bethink.operations import Caller, Operation
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Service:
+    """An implementation of a contract. If it has a `close` method, that runs at shutdown."""
+
+    contract: Callable[..., object]
+    build: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Event:
+    """A committed change, such as `memory.captured`. It holds ids, never stored text."""
+
+    name: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Host(Protocol):
+    @property
+    def home(self) -> Home: ...
+
+    @property
+    def config(self) -> Config: ...
+
+    @property
+    def config_text(self) -> str:
+        """The config file as it was when this process read it."""
+
+    @property
+    def clock(self) -> Clock: ...
+
+    @property
+    def migrations(self) -> Mapping[str, Sequence[Migration]]:
+        """Every active plugin's migrations, for the storage backend to apply."""
+
+    @property
+    def operations(self) -> Mapping[str, Operation]: ...
+
+    def use(self, contract: Callable[..., T]) -> T:
+        """The one implementation of a contract."""
+
+    def provides(self, contract: object) -> bool: ...
+
+    def settings(self, kind: type[S]) -> S: ...
+
+    def describe_config(self) -> dict[str, Any]:
+        """The config in force, with no secret in it."""
+
+    def answers(self, hook: str, **arguments: object) -> Iterator[tuple[str, Any]]:
+        """Call a hook, and give each plugin's name and answer."""
+
+    def caller(self, cwd: Path | None = None) -> Caller:
+        """The local user, with every scope."""
+
+    def call(self, operation: str, request: object, caller: Caller) -> Any:
+        """Run an operation on a JSON-like request, and return its typed result."""
+
+    def filter_text(self, text: str) -> Filtered:
+        """Filter text that reaches the store by another way than a write's request."""
+
+    def announce(self, event: Event) -> None:
+        """Tell the listeners, once the open transaction (if any) has committed."""

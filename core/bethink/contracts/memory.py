@@ -1,0 +1,246 @@
+"""Memories, and the requests and results of the operations on them."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import UNSET, Meta, UnsetType, field
+
+from bethink.operations import Limit, Name, Record, Request, Result, Time
+
+Scope = Literal["project", "global"]
+Origin = Literal["deliberate", "hook", "import"]
+Tier = Literal["hot", "warm", "cold"]
+
+Content = Annotated[str, Meta(min_length=1)]
+Importance = Annotated[float, Meta(ge=0, le=100)]
+Names = Annotated[list[Name], Meta(max_length=1000)]
+
+
+class Version(Record, kw_only=True):
+    """Text that a memory held earlier."""
+
+    content: str
+    summary: str | None = None
+    value: Any = None
+    replaced_at: Time
+
+
+class Memory(Result, kw_only=True):
+    id: str
+    # The project's id; None for a global memory.
+    project: str | None
+    scope: Scope
+    event_type: str
+    content: str
+    key: str | None
+    summary: str | None
+    value: Any
+    tags: list[str]
+    metadata: dict[str, Any]
+    files: list[str]
+    source: str | None
+    author: str | None
+    session_id: str | None
+    git_branch: str | None
+    timestamp: Time
+    importance: float
+    private: bool
+    system: bool
+    owner: str
+    origin: Origin
+    tier: Tier
+    checksum: str
+    size: int
+    created_at: Time
+    updated_at: Time
+    accessed_at: Time | None
+    access_count: int
+    update_count: int
+    superseded_by: str | None
+    supersedes: list[str] = []
+    # Oldest first. Listings leave this and `supersedes` empty.
+    history: list[Version] = []
+
+
+class InProject(Request, kw_only=True):
+    identifiers: ClassVar[frozenset[str]] = frozenset({"project", "key"})
+
+    # By id or name. The default is the project around the caller.
+    project: Name | None = None
+
+
+class Capture(InProject, kw_only=True):
+    """Under a key that exists, the fields that are left out keep their values."""
+
+    event_type: Name
+    content: Content
+    key: Name | None = None
+    summary: str | None = None
+    value: Any = UNSET
+    tags: Names | None = None
+    metadata: dict[str, Any] | None = None
+    source: Name | None = None
+    author: Name | None = None
+    session_id: Name | None = None
+    timestamp: Time | None = None
+    importance: Importance | None = None
+    files: Names | None = None
+    supersedes: Name | Names | None = None
+    private: bool = False
+    system: bool | None = None
+    scope: Scope = "project"
+    origin: Origin = "deliberate"
+
+
+class Similar(Record, kw_only=True):
+    id: str
+    preview: str
+
+
+class Captured(Result, kw_only=True):
+    id: str
+    # "skipped" is a hook's or an import's copy of something that was forgotten.
+    status: Literal["created", "updated", "skipped"]
+    similar: list[Similar] = []
+
+
+class CaptureBatch(InProject, kw_only=True):
+    items: Annotated[list[Capture], Meta(max_length=1000)]
+
+
+class Target(InProject, kw_only=True):
+    """One memory, by id or by key."""
+
+    id: Name | None = None
+    key: Name | None = None
+    # Chooses between a project's memory and a global one under the same key.
+    scope: Scope | None = None
+
+    def __post_init__(self) -> None:
+        if self.id is None and self.key is None:
+            raise ValueError("id or key is required")
+        if self.id is not None and self.key is not None:
+            raise ValueError("give id or key, not both")
+
+
+class Update(Target, kw_only=True):
+    event_type: Name | UnsetType = UNSET
+    content: Content | UnsetType = UNSET
+    summary: str | UnsetType | None = UNSET
+    value: Any = UNSET
+    tags: Names | UnsetType = UNSET
+    metadata: dict[str, Any] | UnsetType = UNSET
+    files: Names | UnsetType = UNSET
+    source: Name | UnsetType | None = UNSET
+    author: Name | UnsetType | None = UNSET
+    session_id: Name | UnsetType | None = UNSET
+    timestamp: Time | UnsetType = UNSET
+    importance: Importance | UnsetType = UNSET
+    tier: Tier | UnsetType = UNSET
+    private: bool | UnsetType = UNSET
+    system: bool | UnsetType = UNSET
+    # Further memories for this one to replace.
+    supersedes: Name | Names | UnsetType = UNSET
+
+
+class Filters(Request, kw_only=True):
+    event_type: Name | Names | None = None
+    tags: Names | None = None
+    files: Names | None = None
+    session_id: Name | None = None
+    git_branch: Name | None = None
+    author: Name | None = None
+    since: Time | None = None
+    until: Time | None = None
+    min_importance: Importance | None = None
+    max_importance: Importance | None = None
+    tiers: list[Tier] | None = None
+    metadata: Annotated[dict[str, Any], Meta(max_length=32)] | None = None
+
+
+class Search(InProject, kw_only=True):
+    query: Annotated[str, Meta(min_length=1)]
+    limit: Limit = 10
+    filters: Filters | None = None
+    explain: bool = False
+
+
+class Hit(Record, kw_only=True, omit_defaults=True):
+    id: str
+    content: str
+    event_type: str
+    score: float
+    timestamp: Time
+    key: str | None = None
+    summary: str | None = None
+    value: Any = None
+    tags: list[str] = []
+    files: list[str] = []
+    metadata: dict[str, Any] = {}
+    author: str | None = None
+    session_id: str | None = None
+    scope: Scope = "project"
+    # True when this shows only part of the memory; `memory.get` has it whole.
+    truncated: bool = False
+    # Each signal's share of the score, when the search asks to explain.
+    signals: dict[str, float] = {}
+
+
+class Listing(InProject, kw_only=True):
+    filters: Filters | None = None
+    sort: Literal["time", "importance"] = "time"
+    order: Literal["desc", "asc"] = "desc"
+    limit: Limit = 50
+    cursor: Name | None = None
+    include_superseded: bool = False
+
+
+class Stats(Record, kw_only=True):
+    total_memories: int
+    total_size: int
+    memories_by_type: dict[str, int]
+    memories_by_tier: dict[str, int]
+    oldest_memory: Time | None
+    newest_memory: Time | None
+    pending_embeddings: int
+
+
+class LinkEnds(InProject, kw_only=True):
+    source: Name = field(name="from")
+    target: Name = field(name="to")
+    type: Name = "related"
+
+
+class NewLink(LinkEnds, kw_only=True):
+    weight: Annotated[float, Meta(ge=0, le=1)] = 1.0
+
+
+class Link(Record, kw_only=True):
+    source: str = field(name="from")
+    target: str = field(name="to")
+    type: str
+    weight: float
+    created_at: Time
+
+
+class Traversal(Target, kw_only=True):
+    depth: Annotated[int, Meta(ge=1, le=100)] = 1
+    types: Names | None = None
+    direction: Literal["out", "in", "both"] = "both"
+    limit: Limit = 100
+
+
+class Reached(Record, kw_only=True):
+    id: str
+    preview: str
+    depth: int
+    # The last link on the shortest way here.
+    link: Link
+
+
+class Tombstone(Record, kw_only=True):
+    id: str
+    project: str | None
+    owner: str
+    key: str | None
+    checksums: list[str]
+    forgotten_at: Time

@@ -1,0 +1,33 @@
+"""Background work."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    # Does one small piece of work. Returning True asks to be run again at once.
+    run: Callable[[], bool | None]
+    every_seconds: float
+    # Run in one of the processes that share the store, and keep the schedule across restarts.
+    # Otherwise it runs in each of them, first at start.
+    exclusive: bool = False
+    # Give it a few last seconds when an in-process client closes, as no server may follow.
+    before_exit: bool = False
+    # Set this to run the task early.
+    wake: threading.Event = field(default_factory=threading.Event)
+
+
+class Scheduler(Protocol):
+    def start(self, tasks: Sequence[Task]) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def finish(self, tasks: Sequence[Task]) -> None:
+        """Run the `before_exit` tasks in this thread, for a few seconds at most."""
+
+    def busy(self) -> bool:
+        """Whether a task is working through a backlog, so that the server should stay up."""

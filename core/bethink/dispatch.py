@@ -1,0 +1,94 @@
+"""The one path that every request takes: authorise, validate, filter, run, time."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+import msgspec
+
+from bethink.errors import (
+    BethinkError,
+    ConflictError,
+    DeadlineError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    PluginError,
+    suggest,
+)
+from bethink.filtering import RequestFilter, TextFilter
+from bethink.operations import Caller, Operation, Result
+from bethink.validation import check_json, convert
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        operations: Iterable[Operation],
+        filters: list[TextFilter],
+        stop_queries_at: Callable[[float | None], AbstractContextManager[None]],
+    ) -> None:
+        self._filters = filters
+        self._stop_queries_at = stop_queries_at
+        self.operations: dict[str, Operation] = {}
+
+        for operation in operations:
+            if self.operations.setdefault(operation.name, operation) is not operation:
+                raise PluginError(f"Two plugins declare the operation {operation.name}")
+
+    def find(self, name: str) -> Operation:
+        if name not in self.operations:
+            raise NotFoundError(f"Unknown operation {name}{suggest(name, self.operations)}")
+
+        return self.operations[name]
+
+    def dispatch(self, name: str, data: object, caller: Caller) -> Any:
+        operation = self.find(name)
+        started = time.perf_counter()
+
+        try:
+            _authorise(operation, caller)
+            return self._run(operation, data, caller)
+        except BethinkError:
+            raise
+        except Exception as error:
+            log.exception("%s failed", name)
+            raise BethinkError(f"{name} failed: {type(error).__name__}: {error}") from error
+        finally:
+            log.debug("%s took %.1f ms", name, (time.perf_counter() - started) * 1000)
+
+    def _run(self, operation: Operation, data: object, caller: Caller) -> Any:
+        if isinstance(data, Mapping):
+            check_json(data)
+        else:
+            raise InvalidInputError("The request must be a JSON object")
+
+        request = convert(data, operation.request)
+        filtering = RequestFilter(self._filters if operation.access == "write" else [])
+        request = filtering.apply(request)
+
+        with self._stop_queries_at(caller.deadline):
+            result = operation.handler(request, caller)
+
+        if filtering.notices and isinstance(result, Result):
+            return msgspec.structs.replace(result, warnings=[*filtering.notices, *result.warnings])
+
+        return result
+
+
+def _authorise(operation: Operation, caller: Caller) -> None:
+    if operation.access not in caller.scopes:
+        raise ForbiddenError(f"{operation.name} needs the {operation.access} scope")
+
+    if caller.deadline is not None and time.monotonic() >= caller.deadline:
+        raise DeadlineError(f"The deadline passed before {operation.name} began")
+
+    if caller.resent and not (operation.repeatable or operation.access == "read"):
+        raise ConflictError(
+            f"The server stopped during {operation.name}, which may or may not have taken effect;"
+            " check before repeating it"
+        )

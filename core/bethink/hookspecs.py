@@ -1,0 +1,73 @@
+"""Everything that a plugin can add. An implementation may leave out arguments it does not need."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pluggy
+
+from bethink.config import Settings
+from bethink.contracts.export import Exported
+from bethink.contracts.host import Event, Host, Service
+from bethink.contracts.scheduling import Task
+from bethink.contracts.storage import Migration
+from bethink.contracts.transport import Transport
+from bethink.filtering import TextFilter
+from bethink.operations import Operation
+
+hookspec = pluggy.HookspecMarker("bethink")
+hookimpl = pluggy.HookimplMarker("bethink")
+
+
+@hookspec
+def bethink_settings() -> type[Settings] | None:
+    """The type of this plugin's `[plugins.NAME]` section. Read it with `host.settings(type)`."""
+
+
+@hookspec
+def bethink_migrations() -> Iterable[Migration] | None:
+    """This plugin's tables, as a list that later versions only append to."""
+
+
+@hookspec
+def bethink_services(host: Host) -> Iterable[Service] | None:
+    """Implementations of contracts. Each is built when something first calls `host.use`."""
+
+
+@hookspec
+def bethink_operations(host: Host) -> Iterable[Operation] | None:
+    """Operations, which every transport then offers."""
+
+
+@hookspec
+def bethink_transports(host: Host) -> Iterable[Transport] | None:
+    """Ways in that run for as long as the server does."""
+
+
+@hookspec
+def bethink_tasks(host: Host) -> Iterable[Task] | None:
+    """Background work for long-lived processes."""
+
+
+@hookspec
+def bethink_text_filters(host: Host) -> Iterable[TextFilter] | None:
+    """Filters for text that is about to be stored. They must not use the store."""
+
+
+@hookspec
+def bethink_event(host: Host, event: Event) -> None:
+    """Called after a change has been committed. An exception is logged and changes nothing."""
+
+
+@hookspec
+def bethink_merge_projects(host: Host, source: str, target: str) -> Iterable[str] | None:
+    """Move this plugin's rows to `target`, inside the merge's transaction. Return any warnings."""
+
+
+@hookspec
+def bethink_status(host: Host) -> Mapping[str, Any] | None:
+    """Entries for `bethink status`."""
+
+
+@hookspec
+def bethink_export(host: Host) -> Iterable[Exported] | None:
+    """This plugin's records, for `bethink export`. All plugins read one snapshot."""

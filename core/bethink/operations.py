@@ -1,0 +1,77 @@
+"""An operation is declared once; every transport derives from the declaration."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+Access = Literal["read", "write", "execute", "admin"]
+
+Name = Annotated[
+    str,
+    Meta(min_length=1, max_length=512, pattern=r"^(?!\s*$)[^\x00-\x1f\x7f]+(?![\s\S])"),
+]
+"""One line of text that identifies or labels something."""
+
+Time = Annotated[datetime, Meta(tz=True)]
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+
+T = TypeVar("T")
+
+
+class Request(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
+    """The base of an operation's input.
+
+    Dispatch passes every string in a write through the text filters, such as redaction.
+    """
+
+    # Fields that the filters leave alone.
+    verbatim: ClassVar[frozenset[str]] = frozenset()
+    # Fields that identify something. A filter's change could merge two, so it is refused.
+    identifiers: ClassVar[frozenset[str]] = frozenset()
+
+
+class Record(msgspec.Struct, kw_only=True, rename="camel"):
+    """The base of data that an operation returns."""
+
+
+class Result(Record, kw_only=True):
+    """A reply that can carry warnings. Dispatch adds one when a filter changed the request."""
+
+    warnings: list[str] = []
+
+
+class Page(Result, Generic[T], kw_only=True):
+    items: list[T]
+    next: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """Who is asking, and from where."""
+
+    user: str
+    # None for a caller on another machine.
+    cwd: Path | None = None
+    session_id: str | None = None
+    scopes: frozenset[Access] = frozenset({"read", "write", "execute", "admin"})
+    # On the `time.monotonic` clock.
+    deadline: float | None = None
+    # The connection broke before the reply to this same request, which may have been carried out.
+    resent: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    name: str
+    summary: str
+    access: Access
+    request: type[Request]
+    result: Any
+    handler: Callable[[Any, Caller], Any]
+    # Whether a resent request is harmless. Reads always are.
+    repeatable: bool = False

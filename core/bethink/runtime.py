@@ -1,0 +1,195 @@
+"""Wires the selected plugins together in this process."""
+
+import logging
+import os
+import pwd
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from bethink.clock import Clock, SystemClock
+from bethink.config import Settings, describe_config
+from bethink.contracts.embedding import Embedder
+from bethink.contracts.host import Event, Service
+from bethink.contracts.indexes import VectorIndex
+from bethink.contracts.ranking import Ranker
+from bethink.contracts.scheduling import Scheduler
+from bethink.contracts.storage import Migration, Storage
+from bethink.dispatch import Dispatcher
+from bethink.errors import ConfigError, PluginError
+from bethink.filtering import Filtered, filter_text
+from bethink.home import Home, open_private
+from bethink.loading import Plugins, blame, invoke
+from bethink.logs import log_to_file
+from bethink.operations import Caller, Operation
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Settings)
+
+_BACKEND_CONTRACTS = {
+    "storage": Storage,
+    "vectors": VectorIndex,
+    "embedder": Embedder,
+    "ranker": Ranker,
+}
+
+
+class Runtime:
+    """The core's implementation of `Host`."""
+
+    def __init__(self, plugins: Plugins, *, clock: Clock | None = None) -> None:
+        self.plugins = plugins
+        self.home = plugins.home
+        self.config = plugins.config
+        self.config_text = plugins.config_text
+        self.clock = clock or SystemClock()
+
+        self._providers: dict[object, tuple[str, Service]] = {}
+        self._services: dict[object, Any] = {}
+        self._building = threading.RLock()
+        self._cleanup = ExitStack()
+        self._scheduler: Scheduler | None = None
+
+        self.migrations: dict[str, list[Migration]] = {name: [] for name in plugins.names}
+        for name, migration in plugins.collect("bethink_migrations"):
+            self.migrations[name].append(migration)
+
+        self._register_services()
+
+    def start(self, *, background: bool) -> "Runtime":
+        """Open the store. A long-lived process also asks for the background tasks."""
+        try:
+            self.home.create()
+            self._cleanup.enter_context(log_to_file(self.home.log_file))
+            self.user = self.config.user or _remembered_user(self.home)
+
+            self._storage = self.use(Storage)
+            self._filters = self.collect("bethink_text_filters")
+            self._dispatcher = Dispatcher(
+                self.collect("bethink_operations"), self._filters, self._storage.deadline
+            )
+
+            if background and self.provides(Scheduler):
+                self._scheduler = self.use(Scheduler)
+                self._scheduler.start(self.collect("bethink_tasks"))
+        except BaseException:
+            self.close()
+            raise
+
+        return self
+
+    def close(self, *, finish: bool = False) -> None:
+        """With `finish`, first spend a few seconds on work that a server would have done later."""
+        with self._cleanup:
+            if self._scheduler:
+                self._scheduler.stop()
+
+            if finish and self.provides(Scheduler):
+                self.use(Scheduler).finish(self.collect("bethink_tasks"))
+
+    def provides(self, contract: object) -> bool:
+        return contract in self._providers
+
+    def use(self, contract: Callable[..., T]) -> T:
+        if contract not in self._services:
+            with self._building:
+                if contract not in self._services:
+                    self._services[contract] = self._build(contract)
+
+        return cast(T, self._services[contract])
+
+    def settings(self, kind: type[S]) -> S:
+        for settings in self.plugins.settings.values():
+            if type(settings) is kind:
+                return settings
+
+        raise PluginError(f"No active plugin returns {kind.__name__} from bethink_settings")
+
+    def describe_config(self) -> dict[str, Any]:
+        return describe_config(self.config, self.plugins.settings)
+
+    def answers(self, hook: str, **arguments: object) -> Iterator[tuple[str, Any]]:
+        return self.plugins.call(hook, host=self, **arguments)
+
+    def collect(self, hook: str) -> list[Any]:
+        return [item for _, item in self.plugins.collect(hook, host=self)]
+
+    @property
+    def operations(self) -> Mapping[str, Operation]:
+        return self._dispatcher.operations
+
+    def caller(self, cwd: Path | None = None) -> Caller:
+        return Caller(user=self.user, cwd=cwd)
+
+    def call(self, operation: str, request: object, caller: Caller) -> Any:
+        return self._dispatcher.dispatch(operation, request, caller)
+
+    def filter_text(self, text: str) -> Filtered:
+        return filter_text(self._filters, text)
+
+    def announce(self, event: Event) -> None:
+        self._storage.after_commit(lambda: self._deliver(event))
+
+    def _deliver(self, event: Event) -> None:
+        for listener in self.plugins.implementations("bethink_event"):
+            try:
+                invoke(listener, {"host": self, "event": event})
+            except Exception:
+                log.exception("The plugin %s failed on %s", listener.plugin_name, event.name)
+
+    def _register_services(self) -> None:
+        offers = list(self.plugins.collect("bethink_services", host=self))
+
+        for key, contract in _BACKEND_CONTRACTS.items():
+            name = getattr(self.config, key)
+            if not any(name == plugin and offer.contract is contract for plugin, offer in offers):
+                raise ConfigError(
+                    f"{self.home.config_file}: {key}: the plugin {name} is no {key} backend"
+                )
+
+        for name, service in offers:
+            first, _ = self._providers.setdefault(service.contract, (name, service))
+            if first != name:
+                raise ConfigError(
+                    f"{self.home.config_file}: the plugins {first} and {name} both provide"
+                    f" {service.contract.__name__}; keep one"
+                )
+
+    def _build(self, contract: Callable[..., object]) -> object:
+        if contract not in self._providers:
+            raise ConfigError(
+                f"{self.home.config_file}: no active plugin provides {contract.__name__};"
+                " check enable and disable"
+            )
+
+        name, service = self._providers[contract]
+        with blame(name, "start"):
+            built = service.build()
+
+        # Services close in reverse, so each outlives those that were built on it.
+        if close := getattr(built, "close", None):
+            self._cleanup.callback(close)
+
+        return built
+
+
+def _remembered_user(home: Home) -> str:
+    """The login name that first used this home, so that a moved home keeps its owner."""
+    file = home.path / "user"
+    with suppress(FileNotFoundError):
+        if name := file.read_text(encoding="utf-8").strip():
+            return name
+
+    try:
+        name = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # a container's uid often has no account
+        name = f"uid{os.getuid()}"
+
+    with open(file, "w", encoding="utf-8", opener=open_private) as stream:
+        stream.write(name)
+
+    return name

@@ -1,0 +1,131 @@
+"""What the SQL backends share: transactions that belong to a thread, and nest by savepoint."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Generic, TypeVar
+
+from bethink.contracts.storage import Params, Row
+from bethink.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+C = TypeVar("C")
+
+
+class _ThreadState(threading.local, Generic[C]):
+    def __init__(self) -> None:
+        self.writing: C | None = None
+        self.reading: C | None = None
+        self.after_commit: list[Callable[[], object]] = []
+        self.deadline: float | None = None
+
+
+class SqlStorage(ABC, Generic[C]):
+    """Most of `Storage`, over connections of type C."""
+
+    def __init__(self) -> None:
+        self._thread: _ThreadState[C] = _ThreadState()
+
+    @abstractmethod
+    def _run(self, connection: C, sql: str, params: Params = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def _read(self, sql: str, params: Params) -> list[Row]:
+        """One query outside any transaction."""
+
+    @abstractmethod
+    def _write_transaction(self) -> AbstractContextManager[C]:
+        """Wait for the one writer's turn; commit on exit, or roll back on an exception."""
+
+    @abstractmethod
+    def _read_transaction(self) -> AbstractContextManager[C]: ...
+
+    def query(self, sql: str, params: Params = ()) -> list[Row]:
+        if connection := self._thread.writing or self._thread.reading:
+            return self._run(connection, sql, params)
+
+        return self._read(sql, params)
+
+    def execute(self, sql: str, params: Params = ()) -> list[Row]:
+        if connection := self._thread.writing:
+            return self._run(connection, sql, params)
+
+        with self.transaction():
+            return self.execute(sql, params)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        thread = self._thread
+        if thread.writing:
+            with self._savepoint(thread.writing):
+                yield
+            return
+
+        try:
+            with self._write_transaction() as thread.writing:
+                yield
+        finally:
+            thread.writing = None
+            actions, thread.after_commit = thread.after_commit, []
+
+        for action in actions:
+            _run_logged(action)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        thread = self._thread
+        if thread.writing or thread.reading:
+            yield
+            return
+
+        try:
+            with self._read_transaction() as thread.reading:
+                yield
+        finally:
+            thread.reading = None
+
+    def after_commit(self, action: Callable[[], object]) -> None:
+        if self._thread.writing:
+            self._thread.after_commit.append(action)
+        else:
+            _run_logged(action)
+
+    @contextmanager
+    def deadline(self, at: float | None) -> Iterator[None]:
+        outer = self._thread.deadline
+        self._thread.deadline = min(filter(None, (at, outer)), default=None)
+
+        try:
+            yield
+        finally:
+            self._thread.deadline = outer
+
+    @contextmanager
+    def _savepoint(self, connection: C) -> Iterator[None]:
+        earlier_actions = len(self._thread.after_commit)
+        self._run(connection, "SAVEPOINT nested")
+
+        try:
+            yield
+        except BaseException as cause:
+            del self._thread.after_commit[earlier_actions:]
+            try:
+                self._run(connection, "ROLLBACK TO nested")
+                self._run(connection, "RELEASE nested")
+            except StorageError:
+                # A full disk or a lost connection has already undone the whole transaction.
+                raise cause from None
+            raise
+
+        self._run(connection, "RELEASE nested")
+
+
+def _run_logged(action: Callable[[], object]) -> None:
+    # The write is committed, so a failure here must not look like a failed write.
+    try:
+        action()
+    except Exception:
+        log.exception("An action after a commit failed")
