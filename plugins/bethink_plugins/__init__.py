@@ -1,0 +1,1 @@
+"""Backends and capabilities. Private: reach them through `bethink`."""

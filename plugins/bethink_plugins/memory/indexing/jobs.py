@@ -1,0 +1,117 @@
+"""The durable queue of indexing work. A job commits together with the record that needs it."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from bethink import Clock, Storage
+from bethink.clock import to_micros
+from bethink_plugins.memory.schema import SEARCHABLE, note_change
+
+Kind = Literal["text", "vector"]
+
+# A job is safe to do twice, so a lease can be short: a killed process then holds nothing up.
+_LEASE_MICROS = 10_000_000
+
+
+class Stage(IntEnum):
+    """Jobs are taken in this order, so neither a huge text nor a bad one blocks the rest."""
+
+    NEW = 0
+    CONTINUING = 1
+    FAILED = 2
+
+
+class Job(NamedTuple):
+    seq: int
+    # Tells this job from a later one for the same memory.
+    revision: int
+    ordinal: int
+    resume_at: int
+
+
+class JobQueue:
+    def __init__(self, storage: Storage, clock: Clock, kind: Kind) -> None:
+        self._storage = storage
+        self._clock = clock
+        self._kind = kind
+
+    def add(self, seqs: Sequence[int]) -> None:
+        self.cancel(seqs)
+        self._enqueue("seq IN ?", list(seqs))
+
+    def add_all(self) -> None:
+        self._storage.execute("DELETE FROM index_jobs WHERE kind = ?", [self._kind])
+        self._enqueue("1 = 1")
+
+    def cancel(self, seqs: Sequence[int]) -> None:
+        sql = "DELETE FROM index_jobs WHERE kind = ? AND seq IN ?"
+        self._storage.execute(sql, [self._kind, list(seqs)])
+
+    def count(self) -> int:
+        sql = "SELECT count(*) FROM index_jobs WHERE kind = ?"
+        return int(self._storage.query(sql, [self._kind])[0][0])
+
+    def seqs(self, limit: int) -> list[int]:
+        """In the order of capture."""
+        sql = "SELECT seq FROM index_jobs WHERE kind = ? ORDER BY seq LIMIT ?"
+        return [seq for (seq,) in self._storage.query(sql, [self._kind, limit])]
+
+    def stages(self, limit: int) -> list[int]:
+        sql = "SELECT stage FROM index_jobs WHERE kind = ? ORDER BY stage LIMIT ?"
+        return [stage for (stage,) in self._storage.query(sql, [self._kind, limit])]
+
+    def claim(self, limit: int, *, urgent: bool = False) -> list[Job]:
+        """Newest first. An urgent claim takes only new jobs, even from under another's lease."""
+        now = to_micros(self._clock.now())
+        # A lease that ends too far ahead was taken by a wrong clock.
+        free = "stage = 0" if urgent else "claimed_until NOT BETWEEN ? AND ?"
+        window = [] if urgent else [now, now + 2 * _LEASE_MICROS]
+
+        rows = self._storage.claim(
+            f"""
+            UPDATE index_jobs SET claimed_until = ? WHERE kind = ? AND seq IN (
+                SELECT seq FROM index_jobs WHERE kind = ? AND {free}
+                ORDER BY stage, seq DESC LIMIT ? FOR UPDATE SKIP LOCKED
+            ) RETURNING stage, seq, revision, ordinal, resume_at
+            """,
+            [now + _LEASE_MICROS, self._kind, self._kind, *window, limit],
+        )
+        return [Job(*row[1:]) for row in sorted(rows, key=lambda row: (row[0], -row[1]))]
+
+    def release(self, jobs: Sequence[Job]) -> None:
+        self._set("claimed_until = 0", jobs)
+
+    def mark_failed(self, job: Job) -> None:
+        """It keeps its lease, which delays the next try."""
+        self._set(f"stage = {Stage.FAILED:d}", [job])
+
+    def advance(self, job: Job, passages: int, resume_at: int | None) -> bool:
+        """Record progress. False if the memory has changed, or another process got there first."""
+        same = "WHERE kind = ? AND seq = ? AND revision = ? AND ordinal = ? RETURNING seq"
+        params = [self._kind, job.seq, job.revision, job.ordinal]
+
+        if resume_at is None:
+            return bool(self._storage.execute(f"DELETE FROM index_jobs {same}", params))
+
+        return bool(
+            self._storage.execute(
+                "UPDATE index_jobs SET claimed_until = 0, stage = ?, ordinal = ?, resume_at = ? "
+                + same,
+                [int(Stage.CONTINUING), job.ordinal + passages, resume_at, *params],
+            )
+        )
+
+    def _set(self, assignment: str, jobs: Sequence[Job]) -> None:
+        if jobs:
+            self._storage.execute(
+                f"UPDATE index_jobs SET {assignment} WHERE kind = ? AND seq IN ?",
+                [self._kind, [job.seq for job in jobs]],
+            )
+
+    def _enqueue(self, condition: str, *params: object) -> None:
+        self._storage.execute(
+            "INSERT INTO index_jobs (kind, seq, revision)"
+            f" SELECT ?, seq, ? FROM memories WHERE {condition} AND {SEARCHABLE}",
+            [self._kind, note_change(self._storage), *params],
+        )

@@ -1,0 +1,80 @@
+"""Makes sure that all stored vectors come from the model that is in use."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable
+
+from bethink import Embedder, EmbeddingModel, Host, Storage, UnavailableError
+from bethink_plugins.memory.schema import read_state, write_state
+
+log = logging.getLogger(__name__)
+
+# An endpoint can serve another model under the same name; this sentence's vector gives it away.
+_PROBE = "Bethink remembers what the agent learned about the code."
+_SAME_MODEL_COSINE = 0.98
+
+
+class ModelGuard:
+    def __init__(self, host: Host, discard_vectors: Callable[[], None]) -> None:
+        self._storage = host.use(Storage)
+        self._embedder = host.use(Embedder)
+        self._discard_vectors = discard_vectors
+        self._lock = threading.Lock()
+        self._adopted: EmbeddingModel | None = None
+        self._stamp = ""
+
+    def model(self) -> EmbeddingModel:
+        """Raises UnavailableError with the reason."""
+        model = self._embedder.model()
+
+        with self._lock:
+            if model is not self._adopted:
+                self._adopt(model)
+
+        self.check()
+        return model
+
+    def check(self) -> None:
+        """A process adopts its model once. Taking the store back would rebuild it without end."""
+        if read_state(self._storage).get("model_stamp") != self._stamp:
+            raise UnavailableError(
+                "Another process has switched this store to a different model; restart this one"
+            )
+
+    def _adopt(self, model: EmbeddingModel) -> None:
+        probe = model.embed([_PROBE])[0].vector.tolist()
+        state = read_state(self._storage)
+
+        if not _is_same(state, model, probe):
+            with self._storage.transaction():
+                if not _is_same(state := read_state(self._storage), model, probe):
+                    state = self._switch(model, probe, state)
+
+        self._adopted, self._stamp = model, state["model_stamp"]
+
+    def _switch(
+        self, model: EmbeddingModel, probe: list[float], state: dict[str, str]
+    ) -> dict[str, str]:
+        if "model" in state:
+            log.info(
+                "The model changed from %s to %s; embedding anew", state["model"], model.identity
+            )
+
+        write_state(
+            self._storage,
+            model=model.identity,
+            model_stamp=str(int(state.get("model_stamp", 0)) + 1),
+            dimensions=str(model.dimensions),
+            probe=json.dumps([round(number, 5) for number in probe]),
+        )
+        self._discard_vectors()
+        return read_state(self._storage)
+
+
+def _is_same(state: dict[str, str], model: EmbeddingModel, probe: list[float]) -> bool:
+    if (state.get("model"), state.get("dimensions")) != (model.identity, str(model.dimensions)):
+        return False
+
+    cosine: float = sum(a * b for a, b in zip(json.loads(state["probe"]), probe, strict=True))
+    return cosine >= _SAME_MODEL_COSINE

@@ -1,0 +1,101 @@
+"""Carries passages to the vector index, which may live outside the database's transactions."""
+
+import secrets
+import threading
+from collections.abc import Sequence
+
+from bethink import Host, Storage, VectorIndex
+from bethink_plugins.memory.schema import note_change, read_state, write_state
+
+_BATCH = 500
+
+
+class VectorOutbox:
+    """The passages table has every vector, so the index can be refilled without the model."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._lock = threading.Lock()
+
+    @property
+    def index(self) -> VectorIndex:
+        return self._host.use(VectorIndex)
+
+    def queue(self, passages: Sequence[int], *, removal: bool) -> None:
+        self._storage.execute_many(
+            "INSERT INTO index_outbox VALUES (?, ?) ON CONFLICT DO NOTHING",
+            [(int(removal), passage) for passage in passages],
+        )
+
+    def waiting(self, limit: int) -> int:
+        sql = "SELECT 1 FROM index_outbox WHERE removal = 0 LIMIT ?"
+        return len(self._storage.query(sql, [limit]))
+
+    def start_over(self) -> None:
+        """Inside a transaction: queue every passage for an index that is about to be emptied."""
+        write_state(
+            self._storage, vectors=self._host.config.vectors, generation=secrets.token_hex(8)
+        )
+        self._storage.execute("DELETE FROM index_outbox")
+        self._storage.execute("INSERT INTO index_outbox SELECT 0, id FROM index_passages")
+        note_change(self._storage)
+
+    def prepare_index(self) -> bool:
+        """Empty an index that holds another generation. False if no model has been used yet."""
+        state = read_state(self._storage)
+        if "dimensions" not in state:
+            return False
+
+        index = self.index
+        if index.generation() != state["generation"]:
+            # The write lock keeps two processes from emptying it in turn.
+            with self._storage.transaction():
+                state = read_state(self._storage)
+                if index.generation() != state["generation"]:
+                    self.start_over()
+                    index.reset(read_state(self._storage)["generation"], int(state["dimensions"]))
+
+        return True
+
+    def flush(self) -> bool:
+        """Deliver one batch, removals first. False when there was nothing."""
+        if not self._storage.query("SELECT 1 FROM index_outbox LIMIT 1"):
+            return False
+
+        with self._lock:
+            self.prepare_index()
+            rows = self._storage.query(
+                "SELECT removal, passage FROM index_outbox ORDER BY removal DESC LIMIT ?", [_BATCH]
+            )
+            removed = [passage for removal, passage in rows if removal]
+            added = [passage for removal, passage in rows if not removal]
+
+            if removed:
+                self.index.remove(removed)
+            delivered = self._add(added) if added else []
+
+            with self._storage.transaction():
+                for removal, passages in ((1, removed), (0, added)):
+                    sql = "DELETE FROM index_outbox WHERE removal = ? AND passage IN ?"
+                    self._storage.execute(sql, [removal, passages])
+
+                # Another process may have removed one of these just before it arrived.
+                kept = self._storage.query(
+                    "SELECT id FROM index_passages WHERE id IN ?", [delivered]
+                )
+                self.queue(list(set(delivered) - {id for (id,) in kept}), removal=True)
+                note_change(self._storage)
+
+        return True
+
+    def _add(self, passages: list[int]) -> list[int]:
+        from bethink_plugins.memory.indexing.encoding import unpack_vectors
+
+        sql = "SELECT id, space, vector FROM index_passages WHERE id IN ?"
+        if not (rows := self._storage.query(sql, [passages])):
+            return []
+
+        ids, spaces, blobs = zip(*rows, strict=True)
+        self.index.add(ids, spaces, unpack_vectors(blobs))
+        return list(ids)

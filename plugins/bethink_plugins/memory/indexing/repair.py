@@ -1,0 +1,132 @@
+"""Compares every index with the records, and queues whatever is missing."""
+
+import logging
+
+from bethink import Host, Record, Storage
+from bethink.contracts.storage import Params
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.schema import SEARCHABLE, note_change
+
+log = logging.getLogger(__name__)
+
+# Ids are compared a range at a time, so memory stays level however large the store is.
+_RANGE = 20_000
+
+
+class Repairs(Record, kw_only=True):
+    keywords: int = 0
+    passages: int = 0
+    vectors: int = 0
+
+
+class IndexRepair:
+    def __init__(self, host: Host) -> None:
+        self._storage = host.use(Storage)
+        self._indexer = host.use(Indexer)
+        self._keywords = self._indexer.keywords
+        self._vectors = self._indexer.vectors
+
+    def run(self) -> Repairs:
+        repairs = Repairs()
+        [(last,)] = self._storage.query(
+            "SELECT coalesce(max(value), 0) FROM memory_counters WHERE name IN ?",
+            [["memory", "passage"]],
+        )
+
+        for low in range(0, last + 1, _RANGE):
+            span = [low, low + _RANGE - 1]
+            repairs.keywords += self._repair_keywords(span)
+            repairs.passages += self._repair_passages(span)
+            repairs.vectors += self._repair_vectors(span)
+
+        if repairs != Repairs():
+            log.warning("Index rows were missing or left over, and are being repaired: %s", repairs)
+            self._indexer.work_arrived.set()
+
+        return repairs
+
+    def _repair_keywords(self, span: list[int]) -> int:
+        with self._storage.snapshot():
+            wanted = self._searchable(span)
+            queued = self._queued("text", span)
+            held = [self._ids("SELECT seq FROM index_documents WHERE seq BETWEEN ? AND ?", span)]
+            if self._keywords.text:
+                held.append(set(self._keywords.text.ids(*span)))
+
+        wrong = {seq for ids in held for seq in (wanted - ids - queued) | (ids - wanted)}
+        if wrong:
+            with self._storage.transaction():
+                # Asked again under the lock, as a memory may have come back since the snapshot.
+                self._keywords.remove(list(wrong - self._searchable(span)))
+                self._keywords.jobs.add(list(wrong))
+                self._recount()
+
+        return len(wrong)
+
+    def _repair_passages(self, span: list[int]) -> int:
+        with self._storage.snapshot():
+            wanted = self._searchable(span)
+            queued = self._queued("vector", span)
+            rows = self._storage.query(
+                "SELECT seq, count(*) - max(ordinal), max(is_last) FROM index_passages"
+                " WHERE seq BETWEEN ? AND ? GROUP BY seq",
+                span,
+            )
+
+        whole = {seq for seq, gapless, ended in rows if gapless == 1 and ended}
+        wrong = list((wanted - whole - queued) | ({row[0] for row in rows} - wanted))
+        if wrong:
+            with self._storage.transaction():
+                self._vectors.remove(wrong)
+                self._vectors.jobs.add(wrong)
+
+        return len(wrong)
+
+    def _repair_vectors(self, span: list[int]) -> int:
+        outbox = self._vectors.outbox
+        if not outbox.prepare_index():
+            return 0
+
+        # The index is in no snapshot. What was delivered before it is read must be in it, and
+        # what is in it must still be known afterwards.
+        with self._storage.snapshot():
+            delivered = self._passages(span) - self._in_outbox(span)
+        held = set(outbox.index.ids(*span))
+        with self._storage.snapshot():
+            known = self._passages(span)
+            extra = held - known - self._in_outbox(span)
+
+        missing = (delivered & known) - held
+        if missing or extra:
+            with self._storage.transaction():
+                outbox.queue(list(missing), removal=False)
+                outbox.queue(list(extra), removal=True)
+
+        return len(missing) + len(extra)
+
+    def _recount(self) -> None:
+        self._storage.execute("DELETE FROM index_totals")
+        self._storage.execute(
+            "INSERT INTO index_totals"
+            " SELECT space, count(*), sum(length) FROM index_documents GROUP BY space"
+        )
+        note_change(self._storage)
+
+    def _searchable(self, span: list[int]) -> set[int]:
+        return self._ids(
+            f"SELECT seq FROM memories WHERE seq BETWEEN ? AND ? AND {SEARCHABLE}", span
+        )
+
+    def _queued(self, kind: str, span: list[int]) -> set[int]:
+        sql = "SELECT seq FROM index_jobs WHERE kind = ? AND seq BETWEEN ? AND ?"
+        return self._ids(sql, [kind, *span])
+
+    def _passages(self, span: list[int]) -> set[int]:
+        return self._ids("SELECT id FROM index_passages WHERE id BETWEEN ? AND ?", span)
+
+    def _in_outbox(self, span: list[int]) -> set[int]:
+        sql = "SELECT passage FROM index_outbox WHERE removal IN (0, 1) AND passage BETWEEN ? AND ?"
+        return self._ids(sql, span)
+
+    def _ids(self, sql: str, params: Params) -> set[int]:
+        return {id for (id,) in self._storage.query(sql, params)}

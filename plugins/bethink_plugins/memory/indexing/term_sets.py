@@ -1,0 +1,41 @@
+"""A document's terms in four bytes each, 28 bits of hash and 4 of count: enough to score it."""
+
+import sys
+import zlib
+from array import array
+from collections.abc import Mapping
+
+from bethink_plugins.memory.text.terms import STOP_TERMS
+
+COUNT_BITS = 4
+MAX_COUNT = (1 << COUNT_BITS) - 1
+
+
+def term_hash(term: str) -> int:
+    return zlib.crc32(term.encode()) >> COUNT_BITS
+
+
+_STOP_HASHES = frozenset(map(term_hash, STOP_TERMS))
+
+
+def pack_terms(counts: Mapping[str, int]) -> bytes:
+    entries = (term_hash(term) << COUNT_BITS | min(n, MAX_COUNT) for term, n in counts.items())
+    return _little_endian(array("I", entries)).tobytes()
+
+
+def telling_hashes(packed: bytes) -> frozenset[int]:
+    """The hashes of a document's terms, stop words aside."""
+    entries = _little_endian(array("I", packed))
+    return frozenset(entry >> COUNT_BITS for entry in entries) - _STOP_HASHES
+
+
+def resemblance(first: frozenset[int], second: frozenset[int]) -> float:
+    """Dice's coefficient: 1 for the same terms, 0 for none in common."""
+    return 2 * len(first & second) / max(len(first) + len(second), 1)
+
+
+def _little_endian(entries: "array[int]") -> "array[int]":
+    if sys.byteorder == "big":
+        entries.byteswap()
+
+    return entries

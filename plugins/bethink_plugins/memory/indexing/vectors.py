@@ -1,0 +1,200 @@
+"""The meaning side of the index. Memories are embedded after their commit, a few at a time."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from bethink import Embedder, Embedding, EmbeddingModel, Host, Storage, UnavailableError
+from bethink_plugins.memory.indexing.jobs import Job, JobQueue, Stage
+from bethink_plugins.memory.indexing.model_guard import ModelGuard
+from bethink_plugins.memory.indexing.outbox import VectorOutbox
+from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.schema import advance, note_change, read_state
+from bethink_plugins.memory.settings import MemorySettings
+from bethink_plugins.memory.text.chunking import Chunker, Passage
+from bethink_plugins.memory.text.fields import meaning_text
+
+_JOBS_PER_STEP = 32
+_CHARACTERS_PER_STEP = 6000
+
+# A search first embeds what was just captured, unless that is a whole backlog.
+_CATCH_UP_JOBS = 32
+_CATCH_UP_SECONDS = 2
+
+
+class _Work(NamedTuple):
+    job: Job
+    space: int
+    passages: list[Passage]
+    texts: list[str]
+
+
+class VectorIndexer:
+    def __init__(self, host: Host) -> None:
+        self._storage = host.use(Storage)
+        self._records = host.use(Records)
+        self._embedder = host.use(Embedder)
+        self._settings = host.settings(MemorySettings)
+        self._lock = threading.Lock()
+
+        self.jobs = JobQueue(self._storage, host.clock, "vector")
+        self.outbox = VectorOutbox(host)
+        self.guard = ModelGuard(host, self.start_over)
+
+        if read_state(self._storage).get("vectors") != host.config.vectors:
+            with self._storage.transaction():
+                if read_state(self._storage).get("vectors") != host.config.vectors:
+                    self.outbox.start_over()
+
+    @property
+    def enabled(self) -> bool:
+        return self._embedder.status().state != "off"
+
+    def start_over(self) -> None:
+        self._storage.execute("DELETE FROM index_passages")
+        self.outbox.start_over()
+        self.jobs.add_all()
+
+    def remove(self, seqs: Sequence[int]) -> None:
+        self.jobs.cancel(seqs)
+        sql = "DELETE FROM index_passages WHERE seq IN ? RETURNING id"
+
+        if gone := [id for (id,) in self._storage.execute(sql, [list(seqs)])]:
+            self.outbox.queue(gone, removal=True)
+
+    def pending(self, spaces: list[int] | None = None) -> int:
+        """How many memories cannot be found by meaning yet."""
+        if not self.enabled:
+            return 0
+
+        if self._embedder.status().state in ("loading", "ready"):
+            with suppress(UnavailableError):  # status gives the reason
+                self.guard.model()  # a swapped model makes everything pending
+
+        [(count,)] = self._storage.query(
+            f"""
+            SELECT count(*) FROM memories WHERE seq IN (
+                SELECT seq FROM index_jobs WHERE kind = 'vector'
+                UNION SELECT seq FROM index_outbox JOIN index_passages ON id = passage
+            ) {"" if spaces is None else "AND space + 0 IN ?"}
+            """,
+            [] if spaces is None else [spaces],
+        )
+        return int(count)
+
+    def step(self) -> bool:
+        """Do a little of the backlog. False when there is nothing to do."""
+        if self.outbox.flush():
+            return True
+        if not (self.enabled and self.jobs.stages(1)):
+            return False
+
+        model = self.guard.model()
+        with self._lock:
+            return self._embed(model, self.jobs.claim(_JOBS_PER_STEP))
+
+    def catch_up(self, model: EmbeddingModel) -> bool:
+        """Embed what was just captured, so that a search finds it. True if a backlog is left."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+
+        while 0 < self.jobs.stages(_CATCH_UP_JOBS + 1).count(Stage.NEW) <= _CATCH_UP_JOBS:
+            patience = deadline - time.monotonic()
+            if patience <= 0 or not self._lock.acquire(timeout=patience):
+                break
+
+            try:
+                self._embed(model, self.jobs.claim(_JOBS_PER_STEP, urgent=True))
+            finally:
+                self._lock.release()
+
+        if 0 < self.outbox.waiting(4 * _CATCH_UP_JOBS) < 4 * _CATCH_UP_JOBS:
+            self.outbox.flush()
+
+        return bool(self.jobs.stages(1) or self.outbox.waiting(1))
+
+    def _embed(self, model: EmbeddingModel, jobs: list[Job]) -> bool:
+        if not jobs:
+            return False
+
+        try:
+            work = self._plan(model, jobs)
+            embeddings = model.embed([text for item in work for text in item.texts])
+        except UnavailableError:
+            self.jobs.release(jobs)
+            raise
+        except Exception:
+            if len(jobs) == 1:
+                self.jobs.mark_failed(jobs[0])
+                raise
+
+            # Halving finds the memory at fault, and lets the others through.
+            try:
+                self._embed(model, jobs[: len(jobs) // 2])
+            finally:
+                self._embed(model, jobs[len(jobs) // 2 :])
+            return True
+
+        self._commit(work, embeddings, untouched=jobs[len(work) :])
+        return True
+
+    def _plan(self, model: EmbeddingModel, jobs: list[Job]) -> list[_Work]:
+        size = min(self._settings.chunk_tokens, model.max_tokens)
+        chunker = Chunker(model.count_tokens, size, self._settings.chunk_overlap)
+        room = _CHARACTERS_PER_STEP
+        work: list[_Work] = []
+
+        for job in jobs:
+            if room <= 0:
+                break
+
+            stored = self._records.by_seq([job.seq]).get(job.seq)
+            text = meaning_text(stored.memory) if stored else ""
+            item = _Work(job, stored.space if stored else 0, [], [])
+            start = job.resume_at if text else None
+
+            while start is not None and room > 0:
+                passage = chunker.passage_at(text, start)
+                item.passages.append(passage)
+                item.texts.append(text[passage.start : passage.stop])
+                room -= passage.stop - passage.start
+                start = passage.resume_at
+
+            work.append(item)
+
+        return work
+
+    def _commit(self, work: list[_Work], embeddings: list[Embedding], untouched: list[Job]) -> None:
+        from bethink_plugins.memory.indexing.encoding import pack_vector, pack_words
+
+        packed = iter([(pack_vector(e.vector), pack_words(e)) for e in embeddings])
+        rows = []
+
+        with self._storage.transaction():
+            self.guard.check()
+            last_id = advance(self._storage, "passage", len(embeddings))
+            ids = iter(range(last_id - len(embeddings) + 1, last_id + 1))
+
+            for job, space, passages, _ in work:
+                new = [
+                    (
+                        next(ids),
+                        job.seq,
+                        space,
+                        ordinal,
+                        int(more is None),
+                        start,
+                        stop,
+                        *next(packed),
+                    )
+                    for ordinal, (start, stop, more) in enumerate(passages, job.ordinal)
+                ]
+                if self.jobs.advance(job, len(new), passages[-1].resume_at if passages else None):
+                    rows += new
+
+            sql = "INSERT INTO index_passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._storage.execute_many(sql, rows)
+            self.outbox.queue([row[0] for row in rows], removal=False)
+            self.jobs.release(untouched)
+            note_change(self._storage)

@@ -1,0 +1,139 @@
+"""Memories: capture, search and everything between."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from bethink import (
+    Embedder,
+    Exported,
+    Host,
+    Migration,
+    Operation,
+    Projects,
+    Service,
+    Settings,
+    Storage,
+    Task,
+    UnavailableError,
+    hookimpl,
+)
+from bethink_plugins.memory import operations
+from bethink_plugins.memory.capturing import Capturer
+from bethink_plugins.memory.editing import Editor
+from bethink_plugins.memory.filters import FilterCompiler
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.indexing.repair import IndexRepair
+from bethink_plugins.memory.links import Links
+from bethink_plugins.memory.merging import merge_projects
+from bethink_plugins.memory.reading import Reader
+from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.schema import MIGRATIONS
+from bethink_plugins.memory.search.similar import SimilarFinder
+from bethink_plugins.memory.settings import MemorySettings
+from bethink_plugins.memory.spaces import Spaces
+from bethink_plugins.memory.tombstones import Tombstones
+from bethink_plugins.memory.usage import ReadCounter
+
+_EXPORT_PAGE = 100
+
+
+@hookimpl
+def bethink_settings() -> type[Settings]:
+    return MemorySettings
+
+
+@hookimpl
+def bethink_migrations() -> Iterable[Migration]:
+    return MIGRATIONS
+
+
+@hookimpl
+def bethink_services(host: Host) -> Iterator[Service]:
+    yield Service(Records, lambda: Records(host.use(Storage)))
+    yield Service(Tombstones, lambda: Tombstones(host.use(Storage)))
+    yield Service(Spaces, lambda: Spaces(host.use(Storage), host.use(Projects)))
+    yield Service(FilterCompiler, lambda: FilterCompiler(host.use(Storage), host.use(Projects)))
+    yield Service(ReadCounter, lambda: ReadCounter(host.use(Storage), host.clock))
+    yield Service(operations.Searching, lambda: _searcher(host))
+
+    for part in (Indexer, IndexRepair, SimilarFinder, Editor, Capturer, Reader, Links):
+        yield Service(part, partial(part, host))
+
+
+@hookimpl
+def bethink_operations(host: Host) -> Iterable[Operation]:
+    return [*operations.writes(host), *operations.reads(host), *operations.upkeep(host)]
+
+
+@hookimpl
+def bethink_tasks(host: Host) -> Iterator[Task]:
+    indexer = host.use(Indexer)
+
+    def load_model() -> None:
+        if indexer.vectors.enabled:
+            indexer.vectors.guard.model()
+            host.use(operations.Searching)
+
+    def repair() -> None:
+        host.use(IndexRepair).run()
+
+    # The poll picks up what other processes captured and left.
+    yield Task(
+        name="memory.index",
+        run=indexer.step,
+        every_seconds=2,
+        wake=indexer.work_arrived,
+        before_exit=True,
+    )
+    yield Task(name="memory.model", run=load_model, every_seconds=20)
+    yield Task(name="memory.reads", run=host.use(ReadCounter).flush, every_seconds=2)
+    yield Task(name="memory.repair", run=repair, every_seconds=3600)
+
+
+@hookimpl
+def bethink_status(host: Host) -> dict[str, object]:
+    indexer, embedder = host.use(Indexer), host.use(Embedder)
+
+    # Trying is the only way to learn why a backlog is not moving.
+    if embedder.status().state == "idle" and indexer.vectors.jobs.stages(1):
+        with suppress(UnavailableError):
+            embedder.model()
+
+    [(total,)] = host.use(Storage).query("SELECT count(*) FROM memories")
+    return {
+        "storedMemories": total,
+        "pendingEmbeddings": indexer.vectors.pending(),
+        "pendingKeywords": indexer.keywords.jobs.count(),
+        "keywordIndex": indexer.keywords.text is not None,
+        "embedder": embedder.status(),
+    }
+
+
+@hookimpl
+def bethink_merge_projects(host: Host, source: str, target: str) -> list[str]:
+    return merge_projects(host.use(Storage), source, target)
+
+
+@hookimpl
+def bethink_export(host: Host) -> Iterator[Exported]:
+    host.use(ReadCounter).flush()
+    return _all_records(host)
+
+
+def _all_records(host: Host) -> Iterator[Exported]:
+    records = host.use(Records)
+    last = 0
+
+    while page := records.select("WHERE seq > ? ORDER BY seq LIMIT ?", [last, _EXPORT_PAGE]):
+        yield from (Exported("memory", records.with_history(stored)) for stored in page)
+        last = page[-1].seq
+
+    yield from (Exported("link", link) for link in host.use(Links).all())
+    yield from (Exported("tombstone", tombstone) for tombstone in host.use(Tombstones).all())
+
+
+def _searcher(host: Host) -> operations.Searching:
+    from bethink_plugins.memory.search.searcher import Searcher
+
+    return Searcher(host)

@@ -1,0 +1,110 @@
+"""Get, list and stats."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from bethink import Caller, Host, InvalidInputError, Memory, Page, Stats, Storage
+from bethink.clock import from_micros
+from bethink.contracts.memory import InProject, Listing, Target
+from bethink_plugins.memory.filters import Condition, FilterCompiler
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.records import VISIBLE, Records
+from bethink_plugins.memory.spaces import Spaces
+from bethink_plugins.memory.usage import ReadCounter
+
+
+class Reader:
+    def __init__(self, host: Host) -> None:
+        self._storage = host.use(Storage)
+        self._spaces = host.use(Spaces)
+        self._records = host.use(Records)
+        self._filters = host.use(FilterCompiler)
+        self._reads = host.use(ReadCounter)
+        self._indexer = host.use(Indexer)
+
+    def get(self, request: Target, caller: Caller) -> Memory:
+        reach = self._spaces.reach(caller, request.project)
+
+        with self._reads.lock:
+            stored = self._records.find(reach, request)
+            self._reads.count(stored.seq, stored.memory)
+
+        return self._records.with_history(stored, caller.user)
+
+    def list_page(self, request: Listing, caller: Caller) -> Page[Memory]:
+        reach = self._spaces.reach(caller, request.project)
+        self._reads.flush()
+
+        condition = self._filters.compile(request.filters, caller)
+        sql, params = listing_query(request, condition, caller.user)
+
+        with self._storage.snapshot():
+            # One query a space, as each can then walk its index in order and stop early.
+            rows = [row for s in reach.spaces for row in self._storage.query(sql, [s, *params])]
+            rows.sort(reverse=request.order == "desc")
+            page = rows[: request.limit]
+            found = self._records.by_seq([seq for _, seq in page])
+
+        more = len(rows) > len(page)
+        return Page(
+            items=[found[seq].memory for _, seq in page],
+            next=f"{request.sort}:{request.order}:{page[-1][0]!r}:{page[-1][1]}" if more else None,
+        )
+
+    def stats(self, request: InProject, caller: Caller) -> Stats:
+        reach = self._spaces.reach(caller, request.project)
+        rows = self._storage.query(
+            "SELECT event_type, tier, count(*), sum(size), min(timestamp), max(timestamp)"
+            f" FROM memories WHERE space IN ? AND {VISIBLE} AND superseded_by IS NULL"
+            " GROUP BY event_type, tier",
+            [reach.spaces, caller.user],
+        )
+
+        by_type: Counter[str] = Counter()
+        by_tier: Counter[str] = Counter()
+        for event_type, tier, count, *_ in rows:
+            by_type[event_type] += count
+            by_tier[tier] += count
+
+        return Stats(
+            total_memories=by_type.total(),
+            total_size=sum(int(row[3]) for row in rows),
+            memories_by_type=dict(by_type.most_common()),
+            memories_by_tier=dict(by_tier.most_common()),
+            oldest_memory=from_micros(min(row[4] for row in rows)) if rows else None,
+            newest_memory=from_micros(max(row[5] for row in rows)) if rows else None,
+            pending_embeddings=self._indexer.vectors.pending(reach.spaces),
+        )
+
+
+def listing_query(request: Listing, condition: Condition, user: str) -> tuple[str, list[Any]]:
+    """SQL for one space's (sort value, seq) rows. The space is its first parameter, left open."""
+    column = "timestamp" if request.sort == "time" else "importance"
+    condition.add(VISIBLE, user)
+
+    if not request.include_superseded:
+        condition.add("superseded_by IS NULL")
+    if request.cursor:
+        sign = "<" if request.order == "desc" else ">"
+        condition.add(f"({column}, seq) {sign} (?, ?)", *_read_cursor(request))
+
+    sql = (
+        f"SELECT {column}, seq FROM memories AS m WHERE space = ? AND {condition.sql}"
+        f" ORDER BY {column} {request.order}, seq {request.order} LIMIT ?"
+    )
+    return sql, [*condition.params, request.limit + 1]
+
+
+def _read_cursor(request: Listing) -> tuple[float, int]:
+    try:
+        sort, order, written, seq = (request.cursor or "").split(":")
+        place = (int(written) if sort == "time" else float(written)), int(seq)
+        in_range = all(abs(number) < 2**63 and math.isfinite(number) for number in place)
+
+        if (sort, order) == (request.sort, request.order) and in_range:
+            return place
+    except ValueError:
+        pass  # reported below, like any other cursor that is not ours
+
+    raise InvalidInputError("cursor must be the `next` of a page with the same sort and order")

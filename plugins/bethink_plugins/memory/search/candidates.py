@@ -1,0 +1,146 @@
+"""The first stage of a search: a few hundred memories that pass the filters."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bethink import Storage, TextIndex, VectorIndex
+from bethink.contracts.embedding import Floats
+from bethink_plugins.memory.filters import Condition
+from bethink_plugins.memory.indexing.encoding import unpack_vectors
+from bethink_plugins.memory.schema import SEARCHABLE
+from bethink_plugins.memory.search.query import Query
+
+# When a filter leaves no more than this, comparing them all beats asking the index.
+_FEW = 1500
+_WIDEST_ASK = 4096
+_SCAN_PAGE = 2000
+
+# Common terms cost the most and tell the least, so the rarest are read until this is spent.
+_POSTINGS_BUDGET = 12_000
+_UNLIMITED = 2**62
+
+
+class Candidates:
+    def __init__(self, storage: Storage, query: Query, condition: Condition) -> None:
+        self._storage = storage
+        self._query = query
+        self._condition = condition
+        self._spaces = list(query.totals)
+        # The passage that brought each memory here.
+        self.found_passages: dict[int, int] = {}
+
+    def eligible(self, seqs: Sequence[int]) -> list[int]:
+        """Those that pass the filters, in the same order."""
+        if not self._condition:
+            return list(seqs)
+
+        if self._few is not None:
+            passing = self._few
+        else:
+            sql = f"SELECT seq FROM memories AS m WHERE seq IN ? AND {self._condition.sql}"
+            passing = {
+                s for (s,) in self._storage.query(sql, [list(seqs), *self._condition.params])
+            }
+
+        return [seq for seq in seqs if seq in passing]
+
+    def nearest(self, index: VectorIndex, vector: Floats, k: int) -> list[int]:
+        if self._few is not None:
+            return self._scan(list(self._few), vector, k)
+
+        ask = k
+        while True:
+            hits = index.nearest(vector, self._spaces, ask)
+            seqs = self.eligible(self._memories_of([id for id, _ in hits]))
+
+            # A long memory has many passages, so a few short of k is no reason to ask again.
+            if len(seqs) >= 0.6 * k or len(hits) < ask:
+                return seqs[:k]
+            if ask >= _WIDEST_ASK:
+                return self._scan(self._passing(_UNLIMITED), vector, k)
+
+            ask = min(4 * ask, _WIDEST_ASK)
+
+    def matching(self, index: TextIndex, k: int) -> list[int]:
+        # With a filter, the only match may lie anywhere in any list.
+        ranked = self._by_term_weight(index, _UNLIMITED if self._condition else _POSTINGS_BUDGET)
+        found: list[int] = []
+        start, size = 0, k
+
+        while start < len(ranked) and len(found) < k:
+            found += self.eligible(ranked[start : start + size].tolist())
+            start, size = start + size, size * 4
+
+        return found[:k]
+
+    @cached_property
+    def _few(self) -> set[int] | None:
+        """Every memory that passes a narrow filter. None for a wide filter, or none."""
+        if self._condition and len(passing := self._passing(_FEW + 1)) <= _FEW:
+            return set(passing)
+
+        return None
+
+    def _passing(self, limit: int) -> list[int]:
+        sql = (
+            "SELECT seq FROM memories AS m"
+            f" WHERE space = ? AND {SEARCHABLE} AND {self._condition.sql} LIMIT ?"
+        )
+        return [
+            seq
+            for space in self._spaces
+            for (seq,) in self._storage.query(sql, [space, *self._condition.params, limit])
+        ]
+
+    def _memories_of(self, passages: list[int]) -> list[int]:
+        owners: dict[int, int] = dict(
+            self._storage.query("SELECT id, seq FROM index_passages WHERE id IN ?", [passages])
+        )
+
+        for passage in reversed(passages):
+            if passage in owners:
+                self.found_passages[owners[passage]] = passage
+
+        return list(dict.fromkeys(owners[passage] for passage in passages if passage in owners))
+
+    def _scan(self, seqs: list[int], vector: Floats, k: int) -> list[int]:
+        best: dict[int, tuple[float, int]] = {}
+
+        for start in range(0, len(seqs), _SCAN_PAGE):
+            rows = self._storage.query(
+                "SELECT seq, id, vector FROM index_passages WHERE seq IN ?",
+                [seqs[start : start + _SCAN_PAGE]],
+            )
+            cosines = (unpack_vectors([row[2] for row in rows]) @ vector).tolist() if rows else []
+
+            for (seq, passage, _), cosine in zip(rows, cosines, strict=True):
+                best[seq] = max(best.get(seq, (-2, 0)), (cosine, passage))
+
+        nearest = sorted(best, key=best.__getitem__, reverse=True)[:k]
+        self.found_passages.update({seq: best[seq][1] for seq in nearest})
+        return nearest
+
+    def _by_term_weight(self, index: TextIndex, budget: int) -> np.ndarray:
+        """Memories by the summed IDF of the query terms that they hold; newest first in a tie."""
+        forms = sorted(
+            (frequency, form, term.weight * share)
+            for term in self._query.terms
+            for form, (share, frequency) in term.forms.items()
+            if frequency
+        )
+        spent = np.cumsum([frequency for frequency, _, _ in forms])
+        # Two terms at least: their overlap is what singles a memory out when all are common.
+        forms = forms[: max(int(np.searchsorted(spent, budget, "right")), 2)]
+
+        ids, weights = [np.empty(0, np.int64)], [np.empty(0)]
+        for space in self._spaces if forms else ():
+            lists = index.postings(space, [form for _, form, _ in forms], budget)
+            for postings, (_, _, weight) in zip(lists, forms, strict=True):
+                ids.append(np.array(postings, np.int64))
+                weights.append(np.full(len(postings), weight))
+
+        seqs, places = np.unique(np.concatenate(ids), return_inverse=True)
+        scores = np.bincount(places, np.concatenate(weights), len(seqs))
+        return seqs[np.argsort(scores, kind="stable")[::-1]]

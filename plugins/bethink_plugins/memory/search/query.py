@@ -1,0 +1,81 @@
+"""Reads a query as weighted terms. There is no query syntax, so there are no syntax errors."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bethink_plugins.memory.indexing.keywords import KeywordIndex
+from bethink_plugins.memory.text.terms import STOP_TERMS, chunks
+
+LONGEST_QUERY = 8000
+
+_MOST_TERMS = 48
+
+# In a short query any word may be unfinished; in a longer one, only a word that matches nothing.
+_SHORT_QUERY = 3
+_SHORTEST_PREFIX = 3
+_COMPLETIONS = 12
+_COMPLETION_SHARE = 0.6
+_SHORTEST_STEM = 5
+
+
+@dataclass
+class QueryTerm:
+    text: str
+    weight: float = 1.0
+    # The stored terms that count as this one: each one's share of a full match, and frequency.
+    forms: dict[str, tuple[float, int]] = field(default_factory=dict)
+
+
+class Query:
+    def __init__(self, text: str, keywords: KeywordIndex, spaces: list[int]) -> None:
+        self.text = text[:LONGEST_QUERY]
+        self._keywords = keywords
+        self.totals = keywords.totals(spaces)
+        self.documents = sum(totals.documents for totals in self.totals.values())
+
+        found = dict.fromkeys(t for chunk in chunks(self.text) for t in chunk.parts + chunk.wholes)
+        wanted = [term for term in found if term not in STOP_TERMS] or list(found)
+        self._frequencies = keywords.frequencies(self.totals, wanted)
+
+        terms = [self._term(text, complete=len(wanted) <= _SHORT_QUERY) for text in wanted]
+        # Of a very long query, the rarest terms that are stored at all.
+        terms.sort(key=lambda term: (not any(n for _, n in term.forms.values()), -term.weight))
+        self.terms = terms[:_MOST_TERMS]
+
+    @cached_property
+    def named(self) -> frozenset[str]:
+        return frozenset(term.text for term in self.terms)
+
+    @property
+    def mean_length(self) -> float:
+        return max(
+            sum(totals.length for totals in self.totals.values()) / max(self.documents, 1), 1
+        )
+
+    def idf(self, frequency: int) -> float:
+        frequency = min(frequency, self.documents)
+        return math.log(1 + (self.documents - frequency + 0.5) / (frequency + 0.5))
+
+    def _term(self, text: str, *, complete: bool) -> QueryTerm:
+        frequency = self._frequencies[text]
+        term = QueryTerm(text, forms={text: (1.0, frequency)})
+
+        if (complete or not frequency) and len(text) >= _SHORTEST_PREFIX:
+            others = self._keywords.frequencies(self.totals, self._relatives(text, not frequency))
+            term.forms.update({form: (_COMPLETION_SHARE, n) for form, n in others.items() if n})
+            frequency = frequency or others.total()
+
+        term.weight = self.idf(frequency)
+        return term
+
+    def _relatives(self, text: str, unknown: bool) -> list[str]:
+        index = self._keywords.text
+        if index is None or not text.isalnum():
+            return []
+
+        longer = [t for space in self.totals for t in index.complete(space, text, _COMPLETIONS)]
+        # "configura" has run past the stem of "configuration".
+        shorter = [text[:-cut] for cut in (1, 2, 3, 4) if len(text) - cut >= _SHORTEST_STEM]
+
+        return [t for t in dict.fromkeys(longer + (shorter if unknown else [])) if t != text]

@@ -1,0 +1,125 @@
+"""`memory.search`: gathers what is available, lets the ranker order it, and builds the hits."""
+
+import logging
+import time
+
+from bethink import (
+    BethinkError,
+    Caller,
+    DeadlineError,
+    Hit,
+    Host,
+    InvalidInputError,
+    Page,
+    Ranked,
+    Ranker,
+    Storage,
+    UnavailableError,
+)
+from bethink.contracts.memory import Search
+from bethink_plugins.memory.filters import Condition, FilterCompiler
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.search.corpus import Meaning, SearchCorpus
+from bethink_plugins.memory.search.excerpts import to_hit
+from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.spaces import Reach, Spaces
+
+log = logging.getLogger(__name__)
+
+_REBUILD_SECONDS = 0.5
+
+
+class Searcher:
+    def __init__(self, host: Host) -> None:
+        self._clock = host.clock
+        self._storage = host.use(Storage)
+        self._spaces = host.use(Spaces)
+        self._records = host.use(Records)
+        self._filters = host.use(FilterCompiler)
+        self._ranker = host.use(Ranker)
+        self._keywords = host.use(Indexer).keywords
+        self._vectors = host.use(Indexer).vectors
+
+    def search(self, request: Search, caller: Caller) -> Page[Hit]:
+        if request.query.isspace():
+            raise InvalidInputError("query must not be blank")
+
+        return self._search(request, caller, self._spaces.reach(caller, request.project))
+
+    def _search(self, request: Search, caller: Caller, reach: Reach) -> Page[Hit]:
+        condition = self._filters.compile(request.filters, caller)
+        warnings = self._finish_keyword_index()
+
+        query = Query(request.query, self._keywords, reach.spaces)
+        if not query.documents:
+            return Page(items=[], warnings=warnings)
+
+        try:
+            meaning = self._meaning(query, warnings)
+            hits = self._rank(request, query, condition, meaning)
+        except UnavailableError as error:
+            left = "Searched by keyword only" if self._keywords.text else "Nothing can be searched"
+            warnings.append(f"{left}. {error}")
+            hits = self._rank(request, query, condition, None)
+
+        return Page(items=hits, warnings=warnings)
+
+    def _finish_keyword_index(self) -> list[str]:
+        """A small index is rebuilt before the first answer; a large one in the background."""
+        if not (queued := self._keywords.jobs.stages(2001)):
+            return []
+
+        deadline = time.monotonic() + _REBUILD_SECONDS
+        while len(queued) <= 2000 and time.monotonic() < deadline:
+            if not self._keywords.rebuild_step():
+                return []
+
+        return ["The keyword index is being rebuilt, so some memories may be missed"]
+
+    def _meaning(self, query: Query, warnings: list[str]) -> Meaning | None:
+        if not self._vectors.enabled:
+            if self._keywords.text is None:
+                warnings.append("Both the embedder and the keyword index are switched off")
+            return None
+
+        model = self._vectors.guard.model()
+        embedding = model.embed_query(query.text)
+
+        try:
+            behind = self._vectors.catch_up(model)
+        except (UnavailableError, DeadlineError):
+            raise
+        except Exception as error:  # one memory that cannot be embedded must not stop a search
+            log.error("Embedding failed: %s", error, exc_info=not isinstance(error, BethinkError))
+            behind = True
+
+        if behind:
+            warnings.append("Some memories are not embedded yet, and are found by keyword only")
+
+        return Meaning(embedding, self._vectors.outbox.index)
+
+    def _rank(
+        self, request: Search, query: Query, condition: Condition, meaning: Meaning | None
+    ) -> list[Hit]:
+        corpus = SearchCorpus(
+            self._storage, query, condition, self._keywords.text, meaning, self._clock.now()
+        )
+        ranking = self._ranker.rank(corpus, request.limit)[: request.limit]
+        found = self._records.by_seq([ranked.id for ranked in ranking])
+        hits = []
+
+        for ranked in ranking:
+            # The records have the last word, whatever an index or a ranker says.
+            stored = found.get(ranked.id)
+            if stored and stored.searchable and stored.space in query.totals:
+                passage = corpus.best_passages.get(ranked.id)
+                hit = to_hit(stored.memory, ranked, query, passage and passage[1:])
+                hit.signals = _rounded(ranked) if request.explain else {}
+                hits.append(hit)
+
+        return hits
+
+
+def _rounded(ranked: Ranked) -> dict[str, float]:
+    return {name: round(share, 4) for name, share in ranked.signals.items() if round(share, 4)}

@@ -1,0 +1,69 @@
+"""Names the memories that a new one resembles. By words, so that no capture waits for a model."""
+
+from collections import Counter
+from itertools import islice
+
+from bethink import Host, Storage
+from bethink.contracts.memory import Similar
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.indexing.term_sets import resemblance, telling_hashes, term_hash
+from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.spaces import Reach
+from bethink_plugins.memory.text.fields import preview
+from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
+
+_TERMS_COUNTED = 24
+_TERMS_SEARCHED = 6
+_POSTINGS = 100
+_CANDIDATES = 6
+_SHOWN = 3
+_CLOSE = 0.6
+
+
+class SimilarFinder:
+    def __init__(self, host: Host) -> None:
+        self._storage = host.use(Storage)
+        self._records = host.use(Records)
+        self._keywords = host.use(Indexer).keywords
+
+    def find(self, reach: Reach, content_terms: Counter[str], own_id: str) -> list[Similar]:
+        terms = [term for term in content_terms if term not in STOP_TERMS]
+        hashes = frozenset(map(term_hash, terms))
+
+        rows = self._storage.query(
+            "SELECT seq, terms FROM index_documents JOIN memories USING (seq)"
+            " WHERE seq IN ? AND id <> ?",
+            [self._sharing_rare_terms(reach, terms), own_id],
+        )
+        # The index's terms include tags and the like, so this only narrows the field.
+        likely = [
+            seq for seq, packed in rows if len(hashes & telling_hashes(packed)) >= 0.4 * len(hashes)
+        ]
+        close = []
+
+        for seq, stored in self._records.by_seq(likely).items() if likely else ():
+            if stored.memory.size <= 50 * content_terms.total() + 1000:
+                theirs = count_terms(stored.memory.content).keys() - STOP_TERMS
+                if (share := resemblance(hashes, frozenset(map(term_hash, theirs)))) >= _CLOSE:
+                    close.append((share, seq, stored.memory))
+
+        best = sorted(close, key=lambda entry: entry[:2], reverse=True)[:_SHOWN]
+        return [Similar(id=memory.id, preview=preview(memory)) for _, _, memory in best]
+
+    def _sharing_rare_terms(self, reach: Reach, terms: list[str]) -> list[int]:
+        if self._keywords.text is None:
+            return []
+
+        totals = self._keywords.totals(reach.spaces)
+        counts = self._keywords.frequencies(totals, terms[:_TERMS_COUNTED])
+
+        # A term that one document holds is most likely the new memory's own.
+        by_rarity = sorted(counts, key=lambda term: (counts[term] < 2, counts[term]))
+        rarest = list(islice((term for term in by_rarity if counts[term]), _TERMS_SEARCHED))
+
+        shared: Counter[int] = Counter()
+        for space in totals:
+            for ids in self._keywords.text.postings(space, rarest, _POSTINGS):
+                shared.update(ids)
+
+        return sorted(shared, key=lambda seq: (shared[seq], seq))[-_CANDIDATES:]

@@ -1,0 +1,68 @@
+"""Spaces keep projects apart. Each belongs to one project, or holds one user's global memories.
+
+A merge hands a project's spaces to the other project, so no index has to change.
+"""
+
+from dataclasses import dataclass
+
+from bethink import Caller, Projects, Storage
+from bethink.contracts.memory import Scope
+from bethink_plugins.memory.schema import advance
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What one request may see."""
+
+    user: str
+    project_spaces: list[int]
+    global_spaces: list[int]
+
+    @property
+    def spaces(self) -> list[int]:
+        return self.project_spaces + self.global_spaces
+
+    def of_scope(self, scope: Scope | None) -> list[int]:
+        if scope is None:
+            return self.spaces
+
+        return self.global_spaces if scope == "global" else self.project_spaces
+
+
+class Spaces:
+    def __init__(self, storage: Storage, projects: Projects) -> None:
+        self._storage = storage
+        self._projects = projects
+
+    def reach(self, caller: Caller, project_name: str | None) -> Reach:
+        return self._reach(caller.user, self._projects.find(caller, project_name))
+
+    def for_writing(
+        self, caller: Caller, project_name: str | None, scope: Scope
+    ) -> tuple[Reach, str | None]:
+        """Inside a transaction: a reach that has a space of this scope, and that one's project."""
+        if scope == "global":
+            known, project = self._projects.find(caller, project_name), None
+        else:
+            known = project = self._projects.ensure(caller, project_name)
+
+        reach = self._reach(caller.user, known)
+        if reach.of_scope(scope):
+            return reach, project
+
+        self._storage.execute(
+            "INSERT INTO memory_spaces VALUES (?, ?, ?)",
+            [advance(self._storage, "space"), project, None if project else caller.user],
+        )
+        return self._reach(caller.user, known), project
+
+    def _reach(self, user: str, project: str | None) -> Reach:
+        rows = self._storage.query(
+            "SELECT id, project FROM memory_spaces WHERE project = ? OR owner = ? ORDER BY id",
+            [project or "", user],
+        )
+        return Reach(
+            user,
+            project_spaces=[space for space, of_project in rows if of_project],
+            global_spaces=[space for space, of_project in rows if not of_project],
+        )

@@ -1,0 +1,153 @@
+"""Turns text into index terms, the same way for every database."""
+
+import re
+import threading
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import Stemmer
+
+# Raise this with any change to the terms that a text gives: stores then rebuild their index.
+VERSION = 1
+
+_LONGEST_TERM = 64
+_LONGEST_CACHED = 64
+
+# Scripts that put no spaces between words: Thai, kana, Han and Hangul.
+_UNSPACED = (
+    "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0002fa1f"
+)
+# Indic vowel signs are part of a word, though \w does not match them.
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_CHUNK = re.compile(
+    rf"[{_UNSPACED}]+"
+    rf"|(?:(?<![\w-])--?)?{_LETTER}++(?:(?:[./\\'\u2019-]|::?){_LETTER}++)*+(?:(?:\+\+|#)(?!\w))?"
+    r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_JOINER = re.compile(r"[./\\:-]+")
+_PATH_SEPARATOR = re.compile(r"[/\\:]+")
+_PART_BOUNDARY = re.compile(
+    r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+    r"|(?<=[A-Za-z]{3})(?=[0-9]+$)|(?<=^[A-Z])(?=[0-9]{3,}$)|(?<=^[A-Z]{2})(?=[0-9]{3,}$)"
+)
+_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "\u2019": "'"}
+)
+
+# Stemmers leave these alone, so "bought" would never meet "buy".
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in """
+    ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break
+    brought:bring built:build came:come caught:catch children:child chose:choose chosen:choose
+    drawn:draw drew:draw driven:drive drove:drive eaten:eat felt:feel flew:fly flown:fly
+    forgot:forget forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give
+    gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold hid:hide hidden:hide
+    indices:index kept:keep knew:know known:know lost:lose made:make meant:mean men:man met:meet
+    paid:pay ran:run said:say sang:sing saw:see seen:see sent:send shown:show slept:sleep
+    sold:sell spent:spend spoke:speak spoken:speak taken:take taught:teach thought:think
+    threw:throw thrown:throw told:tell took:take understood:understand went:go women:woman
+    won:win wore:wear written:write wrote:write
+    """.split()
+)
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+class Chunk(NamedTuple):
+    """One word, identifier, path or flag."""
+
+    parts: tuple[str, ...]
+    wholes: tuple[str, ...] = ()
+    # Terms that are stored, but that a query does not ask for.
+    extras: tuple[str, ...] = ()
+
+
+def fold(text: str) -> str:
+    """Drop case and accents."""
+    if text.isascii():
+        return text.lower()
+
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def stem(word: str) -> str:
+    word = _CLITIC.sub("", fold(word)).replace("'", "")[:_LONGEST_TERM]
+
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(_IRREGULAR.get(word, word)))
+
+
+def chunks(text: str) -> Iterator[Chunk]:
+    return map(_chunk, _split(text))
+
+
+def count_terms(text: str) -> Counter[str]:
+    """Every term to store for a text, in order of first appearance."""
+    counts: Counter[str] = Counter()
+
+    for found, times in Counter(_split(text)).items():
+        chunk = _chunk(found)
+        for term in chunk.parts + chunk.wholes + chunk.extras:
+            counts[term] += times
+
+    return counts
+
+
+def _split(text: str) -> Iterator[str]:
+    return (found[0] for found in _CHUNK.finditer(unicodedata.normalize("NFKC", text)))
+
+
+def _chunk(found: str) -> Chunk:
+    return _analyse(found) if len(found) > _LONGEST_CACHED else _analyse_cached(found)
+
+
+def _analyse(chunk: str) -> Chunk:
+    if _IS_UNSPACED.match(chunk):
+        pairs = tuple(first + second for first, second in pairwise(chunk))
+        return Chunk(pairs, extras=tuple(chunk)) if pairs else Chunk((chunk,))
+
+    parts: list[str] = []
+    wholes: list[str] = []
+
+    for name in _JOINER.split(chunk):
+        pieces = [piece for piece in _PART_BOUNDARY.split(name) if piece]
+        parts += filter(None, map(stem, pieces))
+
+        if len(pieces) > 1:
+            # Without separators, getUserById and get_user_by_id are one term.
+            wholes.append(stem("".join(pieces)))
+
+    for compound in dict.fromkeys([chunk, _PATH_SEPARATOR.split(chunk)[-1]]):
+        if _JOINER.search(compound):
+            wholes.append(fold(compound).replace("'", "").replace("\\", "/")[-_LONGEST_TERM:])
+
+    return Chunk(tuple(parts), tuple(wholes))
+
+
+_analyse_cached = lru_cache(maxsize=20_000)(_analyse)
+
+# Stored like any term, but a query uses them only when it has nothing else.
+STOP_TERMS = frozenset(
+    map(
+        stem,
+        """
+        a about after again all also am an and any are as at be because been before being both but
+        by can could did didn't do does doesn't doing don't during each for from had has have
+        having he her here hers him his how i if in into is isn't it its just me might more most
+        my no nor not now of on or other our ours she should so some such than that the their
+        them then there these they this those to too us very was we were what when where whether
+        which while who whom whose why will with would you your yours
+        """.split(),
+    )
+)

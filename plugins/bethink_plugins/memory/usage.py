@@ -1,0 +1,66 @@
+"""How use changes importance. Reads are gathered in memory and written in batches."""
+
+import threading
+from datetime import datetime
+from typing import NamedTuple
+
+from bethink import Clock, Memory, Storage
+from bethink.clock import to_micros
+from bethink_plugins.memory.schema import note_change
+
+DEFAULT_IMPORTANCE = 50.0
+
+_KEPT_BY_A_READ = 0.95
+
+
+class _Reads(NamedTuple):
+    number: int
+    last: datetime
+
+
+def after_update(importance: float) -> float:
+    return 0.9 * importance + 10
+
+
+class ReadCounter:
+    def __init__(self, storage: Storage, clock: Clock) -> None:
+        self._storage = storage
+        self._clock = clock
+        self._pending: dict[int, _Reads] = {}
+        # Held from reading a row until counting it, so that no flush falls in between.
+        self.lock = threading.RLock()
+
+    def count(self, seq: int, memory: Memory) -> None:
+        """Count one read, and show in `memory` the earlier ones that are not written yet."""
+        with self.lock:
+            earlier = self._pending.get(seq)
+            self._pending[seq] = _Reads(earlier.number + 1 if earlier else 1, self._clock.now())
+
+        if earlier:
+            # i -> 0.95 i + 5 closes a twentieth of the gap to 100 each time.
+            memory.importance = 100 - (100 - memory.importance) * _KEPT_BY_A_READ**earlier.number
+            memory.access_count += earlier.number
+            memory.accessed_at = earlier.last
+
+    def flush(self) -> None:
+        if not self._pending:
+            return
+
+        with self.lock:
+            self._write()
+            self._pending.clear()
+
+    def close(self) -> None:
+        self.flush()
+
+    def _write(self) -> None:
+        with self._storage.transaction():
+            self._storage.execute_many(
+                "UPDATE memories SET importance = 100 - (100 - importance) * ?,"
+                " access_count = access_count + ?, accessed_at = ? WHERE seq = ?",
+                [
+                    (_KEPT_BY_A_READ**number, number, to_micros(last), seq)
+                    for seq, (number, last) in self._pending.items()
+                ],
+            )
+            note_change(self._storage)

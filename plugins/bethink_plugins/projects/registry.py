@@ -1,0 +1,189 @@
+"""The table of projects, and the rules that match a workspace to one of them."""
+
+import secrets
+from collections import defaultdict
+
+from bethink import Caller, Clock, ConflictError, InvalidInputError, Migration, Storage
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.project import Alias, Checkout, Project
+from bethink_plugins.projects.workspace import Workspace, find_checkout, find_workspace
+
+MIGRATIONS = [
+    Migration(
+        "create_projects",
+        """
+        CREATE TABLE projects (
+            id TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            created_at INTEGER NOT NULL,
+            merged_into TEXT
+        );
+        CREATE INDEX projects_by_name ON projects (name);
+
+        CREATE TABLE project_aliases (
+            value TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            project TEXT NOT NULL,
+            PRIMARY KEY (value, kind, project)
+        );
+        CREATE INDEX project_aliases_by_project ON project_aliases (project);
+        """,
+    )
+]
+
+
+class ProjectRegistry:
+    def __init__(self, storage: Storage, clock: Clock) -> None:
+        self._storage = storage
+        self._clock = clock
+
+    def checkout(self, caller: Caller) -> Checkout | None:
+        if caller.cwd is None:
+            return None
+
+        find_workspace(caller.cwd)  # now cached, so that `ensure` runs no git in a transaction
+        return find_checkout(caller.cwd)
+
+    def find(self, caller: Caller, name: str | None = None) -> str | None:
+        if name is not None:
+            return self._named(name)
+
+        workspace = _workspace_of(caller)
+        known = self._sharing_an_alias(workspace)
+        project = _best_match(workspace, known)
+
+        # Learning on reads too keeps a project through a first commit and then a move.
+        if project and not known[project].issuperset(workspace.aliases):
+            self._add_aliases(project, workspace)
+
+        return project
+
+    def ensure(self, caller: Caller, name: str | None = None) -> str:
+        if project := self.find(caller, name):
+            return project
+
+        with self._storage.transaction():
+            return self.find(caller, name) or self._create(caller, name)
+
+    def all(self) -> list[Project]:
+        aliases = defaultdict(list)
+        for project, kind, value in self._storage.query(
+            "SELECT project, kind, value FROM project_aliases ORDER BY kind, value"
+        ):
+            aliases[project].append(Alias(kind, value))
+
+        rows = self._storage.query(
+            "SELECT id, name, created_at FROM projects WHERE merged_into IS NULL ORDER BY name, id"
+        )
+        return [
+            Project(id=id, name=name, aliases=aliases[id], created_at=from_micros(created))
+            for id, name, created in rows
+        ]
+
+    def get(self, id: str) -> Project:
+        return next(project for project in self.all() if project.id == id)
+
+    def rename(self, id: str, name: str) -> None:
+        self._storage.execute("UPDATE projects SET name = ? WHERE id = ?", [name, id])
+
+    def merge(self, source: str, target: str) -> None:
+        """The source's id and aliases lead to the target from now on."""
+        self._storage.execute(
+            "INSERT INTO project_aliases SELECT value, kind, ? FROM project_aliases"
+            " WHERE project = ? ON CONFLICT DO NOTHING",
+            [target, source],
+        )
+        self._storage.execute("DELETE FROM project_aliases WHERE project = ?", [source])
+        self._storage.execute(
+            "UPDATE projects SET merged_into = ? WHERE id = ? OR merged_into = ?",
+            [target, source, source],
+        )
+
+    def _named(self, name: str) -> str | None:
+        rows = self._storage.query(
+            "SELECT id, merged_into FROM projects WHERE id = ? OR name = ?", [name, name]
+        )
+        by_id = [merged_into or id for id, merged_into in rows if id == name]
+        current = [id for id, merged_into in rows if merged_into is None]
+        matches = sorted(by_id or current or {merged_into for _, merged_into in rows})
+
+        if len(matches) > 1:
+            raise ConflictError(
+                f"project is ambiguous: {len(matches)} projects are named {name};"
+                f" use one of their ids ({', '.join(matches)})"
+            )
+
+        return matches[0] if matches else None
+
+    def _sharing_an_alias(self, workspace: Workspace) -> dict[str, set[Alias]]:
+        """All the aliases of each project that has one of the workspace's, oldest project first."""
+        rows = self._storage.query(
+            """
+            SELECT project, kind, value FROM project_aliases JOIN projects ON id = project
+            WHERE project IN (SELECT project FROM project_aliases WHERE value IN ?)
+            ORDER BY created_at, id
+            """,
+            [[alias.value for alias in workspace.aliases]],
+        )
+
+        known: dict[str, set[Alias]] = defaultdict(set)
+        for project, kind, value in rows:
+            known[project].add(Alias(kind, value))
+
+        return known
+
+    def _create(self, caller: Caller, name: str | None) -> str:
+        id = f"prj_{secrets.token_hex(8)}"
+        workspace = None if name else _workspace_of(caller)
+
+        self._storage.execute(
+            "INSERT INTO projects (id, name, created_at) VALUES (?, ?, ?)",
+            [id, workspace.name if workspace else name, to_micros(self._clock.now())],
+        )
+        if workspace:
+            self._add_aliases(id, workspace)
+
+        return id
+
+    def _add_aliases(self, project: str, workspace: Workspace) -> None:
+        with self._storage.transaction():
+            # A path holds one thing at a time, so it leaves any project that was there before.
+            self._storage.execute(
+                "DELETE FROM project_aliases WHERE value = ? AND kind = 'path'", [workspace.path]
+            )
+            self._storage.execute_many(
+                "INSERT INTO project_aliases VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                [(alias.value, alias.kind, project) for alias in workspace.aliases],
+            )
+
+
+def _workspace_of(caller: Caller) -> Workspace:
+    if caller.cwd is None:
+        raise InvalidInputError("project is required for a caller without a working directory")
+
+    return find_workspace(caller.cwd)
+
+
+def _best_match(workspace: Workspace, known: dict[str, set[Alias]]) -> str | None:
+    def strength(project: str) -> int:
+        paths, remotes, roots = (
+            {alias.value for alias in known[project] if alias.kind == kind}
+            for kind in ("path", "remote", "root")
+        )
+        same_remote = workspace.remote in remotes
+        other_remote = bool(workspace.remote and remotes) and not same_remote
+        same_history = bool(roots & workspace.all_roots)
+        other_history = bool(workspace.all_roots and roots) and not same_history
+
+        # Another repository may have been put where this one was.
+        replaced = (other_history or other_remote) and not (same_history or same_remote)
+        if workspace.path in paths and not replaced:
+            return 3
+        if same_remote:
+            return 2
+
+        # The same root under another remote is a fork, or a start from the same template.
+        return int(workspace.root in roots and not other_remote)
+
+    best = max(known, key=strength, default=None)
+    return best if best and strength(best) else None

@@ -1,0 +1,86 @@
+"""Opens SQLite connections, and puts SQLite's failures into words."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import apsw
+import msgspec
+
+from bethink.contracts.storage import Params, Row
+from bethink.errors import DeadlineError, StorageError, UnavailableError
+
+BUSY_MILLISECONDS = 5000
+
+_PRAGMAS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA cache_size = -64000;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA foreign_keys = ON;
+"""
+_LIST_PARAMETER = re.compile(r"\bIN \?")
+
+
+def create_private(path: Path) -> None:
+    """SQLite gives its -wal and -shm files the mode of the database."""
+    # Never opened if it exists: closing any descriptor of a file drops this process's locks on it.
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return
+    except OSError as error:
+        raise StorageError(f"Cannot create {path}: {error.strerror}") from error
+
+
+def connect(path: Path, out_of_time: Callable[[], bool]) -> apsw.Connection:
+    connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+    connection.set_busy_timeout(BUSY_MILLISECONDS)
+    connection.set_progress_handler(out_of_time, 100_000)
+    run(connection, _PRAGMAS)
+    return connection
+
+
+def switch_to_wal(connection: apsw.Connection) -> None:
+    # When two processes switch a new file at once, SQLite fails one without its busy handler.
+    deadline = time.monotonic() + BUSY_MILLISECONDS / 1000
+
+    while True:
+        try:
+            run(connection, "PRAGMA journal_mode = WAL")
+            return
+        except apsw.BusyError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def run(connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]:
+    bound = [_as_json(value) if isinstance(value, list) else value for value in params]
+    return connection.execute(_in_dialect(sql), bound).fetchall()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except apsw.InterruptError as error:
+        raise DeadlineError("The deadline passed during a query") from error
+    except apsw.BusyError as error:
+        raise UnavailableError(f"{path} is locked by another process; try again") from error
+    except apsw.Error as error:
+        raise StorageError(f"{path}: {error}") from error
+
+
+def _as_json(values: list[object]) -> str:
+    return msgspec.json.encode(values).decode()
+
+
+@lru_cache(maxsize=512)
+def _in_dialect(sql: str) -> str:
+    sql = _LIST_PARAMETER.sub("IN (SELECT value FROM json_each(?))", sql)
+    return sql.replace("FOR UPDATE SKIP LOCKED", "")  # SQLite has one writer at a time anyway

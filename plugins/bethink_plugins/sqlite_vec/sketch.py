@@ -1,0 +1,56 @@
+"""One sign bit a dimension, held in memory: a fast shortlist for the exact search."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bethink.contracts.embedding import Floats
+
+# Small enough for the work arrays to stay in the processor's cache.
+_BLOCK = 32_768
+
+
+class Sketch:
+    def __init__(self, sample: Floats) -> None:
+        # A project's vectors lean the same way; only around their mean do the signs tell apart.
+        self._centre = sample.mean(axis=0)
+        self.sample_size = len(sample)
+        self.size = 0
+
+        self._ids = np.empty(0, np.int64)
+        self._bits = self._encode(sample[:0])
+
+    def add(self, ids: NDArray[np.int64], vectors: Floats) -> None:
+        end = self.size + len(ids)
+
+        if end > len(self._ids):
+            spare = end + end // 2 - len(self._ids)
+            self._ids = np.pad(self._ids, (0, spare))
+            self._bits = np.pad(self._bits, ((0, 0), (0, spare)))
+
+        self._ids[self.size : end] = ids
+        self._bits[:, self.size : end] = self._encode(vectors)
+        self.size = end
+
+    def discard(self, ids: list[int]) -> None:
+        kept = ~np.isin(self._ids[: self.size], ids)
+        self._ids = self._ids[: self.size][kept]
+        self._bits = np.ascontiguousarray(self._bits[:, : self.size][:, kept])
+        self.size = len(self._ids)
+
+    def shortlist(self, vector: Floats, k: int) -> list[int]:
+        if self.size <= k:
+            return list(self._ids[: self.size].tolist())
+
+        query = self._encode(vector[None])
+        distances = np.empty(self.size, np.uint16)
+
+        for start in range(0, self.size, _BLOCK):
+            block = slice(start, min(start + _BLOCK, self.size))
+            np.bitwise_count(self._bits[:, block] ^ query).sum(axis=0, out=distances[block])
+
+        return list(self._ids[np.argpartition(distances, k)[:k]].tolist())
+
+    def _encode(self, vectors: Floats) -> NDArray[np.uint64]:
+        """A row for each 64 dimensions, and a column for each vector."""
+        signs = np.pad(vectors > self._centre, ((0, 0), (0, -vectors.shape[1] % 64)))
+        return np.ascontiguousarray(np.packbits(signs, axis=1).view(np.uint64).T)

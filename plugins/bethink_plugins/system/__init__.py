@@ -1,0 +1,62 @@
+"""Operations that describe the running instance."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bethink import Caller, Host, Operation, Page, Record, Request, hookimpl
+from bethink.loading import BACKEND_KEYS
+from bethink.operations import Access
+from bethink.version import VERSION
+
+
+class OperationInfo(Record):
+    name: str
+    summary: str
+    access: Access
+
+
+@hookimpl
+def bethink_operations(host: Host) -> Iterator[Operation]:
+    def status(request: Request, caller: Caller) -> dict[str, Any]:
+        report: dict[str, Any] = {
+            "version": VERSION,
+            "home": str(host.home.path),
+            "config": str(host.home.config_file),
+            "user": caller.user,
+            "backends": {key: getattr(host.config, key) for key in BACKEND_KEYS},
+            "pendingEvents": sum(1 for _ in host.home.path.glob("spool/*.json")),
+        }
+
+        for _, entries in host.answers("bethink_status"):
+            report.update(entries)
+
+        return report
+
+    def operations(request: Request, caller: Caller) -> Page[OperationInfo]:
+        declared = sorted(host.operations.values(), key=lambda operation: operation.name)
+        return Page(items=[OperationInfo(op.name, op.summary, op.access) for op in declared])
+
+    yield Operation(
+        name="system.status",
+        summary="Report the backends, the model and the backlog.",
+        access="read",
+        request=Request,
+        result=dict[str, Any],
+        handler=status,
+    )
+    yield Operation(
+        name="system.config",
+        summary="Show the config in force, with no secret in it.",
+        access="read",
+        request=Request,
+        result=dict[str, Any],
+        handler=lambda request, caller: host.describe_config(),
+    )
+    yield Operation(
+        name="system.operations",
+        summary="List the operations.",
+        access="read",
+        request=Request,
+        result=Page[OperationInfo],
+        handler=operations,
+    )
