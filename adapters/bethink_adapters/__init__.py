@@ -1,0 +1,1 @@
+"""The ways in. Private: reach them through the `bethink` command."""

@@ -1,0 +1,3 @@
+from bethink_adapters.main import main
+
+main()

@@ -1,0 +1,47 @@
+"""The command group. Commands import what they need when they run, so that --help is quick."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from bethink.errors import BethinkError
+from bethink.version import VERSION
+from bethink_adapters.cli import configuring, demo, instance, memories
+from bethink_adapters.cli.common import config_option
+from bethink_adapters.cli.output import safe
+
+
+class _Group(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a character
+
+        try:
+            return super().invoke(context)
+        except BethinkError as error:
+            raise click.ClickException(safe(str(error))) from error
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, message="bethink %(version)s")
+@config_option
+def bethink() -> None:
+    """Local-first, long-term memory for AI agents."""
+
+
+for command in (
+    demo.demo,
+    memories.remember,
+    memories.recall,
+    memories.show,
+    memories.forget,
+    instance.call,
+    instance.status,
+    instance.stop,
+    instance.export,
+    configuring.config,
+    configuring.plugins,
+):
+    bethink.add_command(command)

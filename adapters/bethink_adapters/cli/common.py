@@ -1,0 +1,67 @@
+"""The options and the connection that commands share."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from bethink.home import Home
+
+if TYPE_CHECKING:
+    from bethink.client import Client
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _keep_config(context: click.Context, option: click.Parameter, path: str | None) -> None:
+    if path is not None:
+        context.meta["config"] = path
+
+
+def config_option(command: F) -> F:
+    """On the group and on each command, so that it can stand before or after the name."""
+    return click.option(
+        "--config",
+        metavar="FILE",
+        expose_value=False,
+        callback=_keep_config,
+        help="Use this config file.",
+    )(command)
+
+
+def json_option(command: F) -> F:
+    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
+
+
+def project_option(command: F) -> F:
+    return click.option("--project", help="A project's id or name [default: this one].")(command)
+
+
+def named_config() -> str | None:
+    path: str | None = click.get_current_context().meta.get("config")
+    return path
+
+
+def current_home() -> Home:
+    return Home.find(named_config())
+
+
+def open_client(*, start_server: bool = True) -> "Client":
+    """A client that closes when the command ends."""
+    from bethink.client import Client
+    from bethink.connections import connect
+
+    client = Client(connect(current_home(), start=start_server))
+    return click.get_current_context().with_resource(client)
+
+
+def text_or_stdin(argument: str) -> str:
+    if argument != "-":
+        return argument
+
+    data = sys.stdin.buffer.read()
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise click.ClickException(f"The input is not UTF-8 text: {error}") from None

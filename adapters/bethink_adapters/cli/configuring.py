@@ -1,0 +1,171 @@
+"""`bethink config` and `bethink plugins`. Neither opens the store."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bethink.errors import ConfigError, ConflictError
+from bethink.home import Home
+from bethink_adapters.cli.common import config_option, current_home, json_option
+from bethink_adapters.cli.output import print_json, print_table, remark, say
+
+if TYPE_CHECKING:
+    from bethink.runtime import Runtime
+
+_TEMPLATE = """\
+# Every key is optional. `bethink config` shows them all, with the values in force.
+
+# storage = "sqlite"
+# vectors = "sqlite-vec"
+# embedder = "onnx"
+# ranker = "weighted"
+# shared = true
+# enable = []
+# disable = []
+
+# [plugins.onnx]
+# model = "Xenova/all-MiniLM-L6-v2"
+"""
+
+
+@click.group(invoke_without_command=True, epilog="Example: bethink config set shared false")
+@json_option
+@config_option
+@click.pass_context
+def config(context: click.Context, as_json: bool) -> None:
+    """Write, show and check the config. Alone, it shows it."""
+    if context.invoked_subcommand is None:
+        context.invoke(show, as_json=as_json)
+
+
+@config.command(epilog="Example: bethink config show --json")
+@json_option
+@config_option
+def show(as_json: bool) -> None:
+    """Print the config in force, with defaults and without secrets."""
+    import tomlkit
+
+    described = _load(current_home()).describe_config()
+
+    if as_json:
+        print_json(described)
+    else:
+        say(tomlkit.dumps(_without_nulls(described)).rstrip())
+
+
+@config.command(epilog="Example: bethink config check")
+@config_option
+def check() -> None:
+    """Load the config and its plugins, and report the first mistake."""
+    home = current_home()
+    _load(home)
+    say(f"{home.config_file} is valid" if home.config_file.exists() else "No file; defaults apply")
+
+
+@config.command(epilog='Example: $EDITOR "$(bethink config path)"')
+@config_option
+def path() -> None:
+    """Print where the config file is."""
+    say(str(current_home().config_file))
+
+
+@config.command(epilog="Example: bethink config init")
+@config_option
+def init() -> None:
+    """Write a config file to start from."""
+    home = current_home()
+    if home.config_file.exists():
+        raise ConflictError(f"{home.config_file} exists, and is left as it is")
+
+    _write_checked(home, _TEMPLATE)
+
+
+@config.command("set", epilog="Example: bethink config set plugins.sqlite.fts false")
+@click.argument("key")
+@click.argument("value")
+@config_option
+def set_value(key: str, value: str) -> None:
+    """Set one KEY, keeping the file's comments. VALUE is TOML, or else a plain string."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    home = current_home()
+    try:
+        document = tomlkit.parse(home.read_config() if home.config_file.exists() else "")
+    except TOMLKitError as error:
+        raise ConfigError(f"{home.config_file}: not valid TOML: {error}") from None
+
+    *sections, name = key.split(".")
+    table: Any = document
+    for section in sections:
+        table = table.setdefault(section, tomlkit.table(is_super_table=section == "plugins"))
+        if not isinstance(table, dict):
+            raise ConfigError(f"{home.config_file}: {section} is not a section")
+
+    try:
+        table[name] = tomlkit.parse(f"value = {value}")["value"]
+    except TOMLKitError:
+        table[name] = value
+
+    _write_checked(home, tomlkit.dumps(document))
+
+
+@click.command(epilog="Example: bethink plugins")
+@json_option
+@config_option
+def plugins(as_json: bool) -> None:
+    """List the installed plugins, without loading any."""
+    from bethink.config import parse_config
+    from bethink.loading import installed_plugins, selected_plugins
+
+    home, installed = current_home(), installed_plugins()
+    active = selected_plugins(parse_config(home.read_config(), home), home, set(installed))
+
+    items = [
+        {
+            "name": name,
+            "active": name in active,
+            "package": f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value,
+        }
+        for name in sorted(installed)
+        for entry in installed[name]
+    ]
+
+    if as_json:
+        print_json({"items": items, "next": None, "warnings": []})
+    else:
+        print_table([(i["name"], "on" if i["active"] else "off", i["package"]) for i in items])
+
+
+def _load(home: Home, text: str | None = None) -> "Runtime":
+    from bethink.loading import Plugins
+    from bethink.runtime import Runtime
+
+    return Runtime(Plugins(home, config_text=text))
+
+
+def _write_checked(home: Home, text: str) -> None:
+    _load(home, text)
+    file = home.config_file.resolve()  # a dotfiles manager's link stays a link
+
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=file.parent)
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as stream:
+            stream.write(text)
+        Path(draft).replace(file)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
+
+    remark(f"Wrote {home.config_file}")
+
+
+def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_nulls(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
+    }

@@ -1,0 +1,107 @@
+"""`bethink demo`: the main job, in a throw-away home and repository."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bethink.home import Home
+from bethink_adapters.cli.output import remark, say, warn
+from bethink_adapters.cli.progress import wait_until_indexed
+
+if TYPE_CHECKING:
+    from bethink.client import Client
+
+_CART = "class Cart:\n    def total(self):\n        return sum(i.cents for i in self.items)\n"
+
+_FACTS = [
+    ("Prices are integer cents, never floats", ["src/cart.py::Cart.total"]),
+    ("Run the test suite with `make check` before every push", []),
+    ("Releases go out on Tuesdays, after the staging smoke test", []),
+    ("The login page is slow because it fetches every avatar one by one", []),
+    ("The payment gateway times out after 30 seconds", []),
+    ("Staging's database is postgres://shop:hunter2@db.example/shop", []),
+]
+_CORRECTION = "The payment gateway times out after 60 seconds"
+_QUESTIONS = [
+    "how do we represent money?",
+    "why does signing in take so long?",
+    "when do we ship new versions?",
+    "gateway timeout",
+]
+
+
+@click.command(epilog="Example: bethink demo")
+def demo() -> None:
+    """See Bethink at work. Your own memories are not touched."""
+    from bethink.client import Client
+    from bethink.connections import LocalConnection
+
+    with tempfile.TemporaryDirectory(prefix="bethink-demo-") as folder:
+        top = Path(folder).resolve()
+        home = Home(top / "home", top / "home" / "config.toml")
+        shop = _make_repository(top / "shop")
+
+        with Client(LocalConnection.open(home, background=True, cwd=shop)) as agent:
+            _learn(agent)
+
+        with Client(LocalConnection.open(home, background=True, cwd=shop)) as agent:
+            _ask(agent)
+
+    say('\nNow with your own: bethink remember "...", then bethink recall "..."')
+
+
+def _make_repository(shop: Path) -> Path:
+    (shop / "src").mkdir(parents=True)
+    (shop / "src" / "cart.py").write_text(_CART)
+
+    if shutil.which("git"):
+        environment = {
+            key: value for key, value in os.environ.items() if not key.startswith("GIT_")
+        }
+        subprocess.run(["git", "init"], cwd=shop, env=environment, capture_output=True, check=True)
+
+    return shop
+
+
+def _learn(agent: "Client") -> None:
+    say("An agent works on a shop, and remembers what it learns:\n")
+
+    for fact, files in _FACTS:
+        captured = agent.remember(fact, files=files)
+        say(f"  + {agent.get(captured.id).content}")
+
+    say("\nOne fact changes:\n")
+    correction = agent.remember(_CORRECTION)
+    say(f"  + {_CORRECTION}")
+
+    for close in correction.similar:
+        agent.update(correction.id, supersedes=close.id)
+        say(f"  - {close.preview} (Bethink saw the likeness; the agent superseded it)")
+
+    if agent.call("system.status")["embedder"]["state"] == "downloading":
+        remark("\nDownloading the embedding model, once.")
+    if reason := wait_until_indexed(agent):
+        warn([f"{reason}. Search is by keyword only until it is there."])
+
+
+def _ask(agent: "Client") -> None:
+    say("\nAfter a restart, the next session asks in its own words:")
+    agent.recall("load the model before anything is timed")
+
+    for question in _QUESTIONS:
+        started = time.perf_counter()
+        hits = agent.recall(question, limit=1)
+        milliseconds = (time.perf_counter() - started) * 1000
+
+        say(f"\n  ? {question}")
+        for hit in hits:
+            details = [f"score {hit.score:.2f}", f"{milliseconds:.0f} ms", *hit.files]
+            say(f"    {hit.content} ({', '.join(details)})")
+        if not hits:
+            say("    nothing found")

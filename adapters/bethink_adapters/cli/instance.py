@@ -1,0 +1,116 @@
+"""Commands about the instance as a whole."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bethink import link
+from bethink.errors import InvalidInputError
+from bethink_adapters.cli.common import (
+    config_option,
+    current_home,
+    json_option,
+    open_client,
+    text_or_stdin,
+)
+from bethink_adapters.cli.output import print_json, print_table, remark, warn
+
+
+@click.command(epilog="""Example: bethink call memory.list '{"limit": 5}'""")
+@click.argument("operation")
+@click.argument("request", default="{}", metavar="[JSON]")
+@json_option
+@config_option
+def call(operation: str, request: str, as_json: bool) -> None:
+    """Run any operation and print its result as JSON. - reads the request from stdin.
+
+    `bethink call system.operations` lists them.
+    """
+    try:
+        data = json.loads(text_or_stdin(request))
+    except RecursionError:
+        raise InvalidInputError("The request is nested deeper than 64 levels") from None
+    except ValueError as error:
+        raise InvalidInputError(f"The request is not valid JSON: {error}") from None
+
+    if not isinstance(data, dict):
+        raise InvalidInputError("The request must be a JSON object")
+
+    print_json(open_client().call(operation, data))
+
+
+@click.command(epilog="Example: bethink status --json")
+@json_option
+@config_option
+def status(as_json: bool) -> None:
+    """Show the server, the model and the backlog. This starts no server."""
+    report = open_client(start_server=False).call("system.status")
+    greeting = link.find_server(current_home())
+    report["server"] = greeting and {key: greeting[key] for key in ("pid", "version", "startedAt")}
+
+    if as_json:
+        print_json(report)
+    else:
+        _print_status(report)
+
+
+@click.command(epilog="Example: bethink stop")
+@config_option
+def stop() -> None:
+    """Stop the server. The next client that needs one starts it again."""
+    pid = link.stop_server(current_home())
+    remark(f"Stopped the server (pid {pid})" if pid else "No server is running")
+
+
+@click.command(epilog="Example: bethink export memories.jsonl")
+@click.argument("file")
+@json_option
+@config_option
+def export(file: str, as_json: bool) -> None:
+    """Write every project's records to FILE (- for stdout) as JSON Lines."""
+    client = open_client(start_server=False)
+
+    if file == "-":
+        with tempfile.TemporaryDirectory() as folder:
+            written = client.call("store.export", {"path": f"{folder}/export.jsonl"})
+            with Path(written["path"]).open("rb") as lines:
+                shutil.copyfileobj(lines, sys.stdout.buffer)
+        return
+
+    written = client.call("store.export", {"path": file})
+    if as_json:
+        print_json(written)
+        return
+
+    counts = ", ".join(f"{kind}: {count}" for kind, count in written["counts"].items())
+    remark(f"Wrote {written['path']} ({counts or 'the store is empty'})")
+
+
+def _print_status(report: dict[str, Any]) -> None:
+    server = report["server"]
+    rows = [
+        ("version", report["version"]),
+        ("home", report["home"]),
+        ("config", report["config"]),
+        (
+            "server",
+            f"pid {server['pid']}, version {server['version']}" if server else "not running",
+        ),
+        *report["backends"].items(),
+    ]
+
+    if model := report.get("embedder"):
+        rows += [
+            ("model", model["detail"] or f"{model['model'] or 'none'} ({model['state']})"),
+            ("memories", report["storedMemories"]),
+            ("pending embeddings", report["pendingEmbeddings"]),
+            ("keyword index", "on" if report["keywordIndex"] else "off"),
+        ]
+
+    print_table([*rows, ("pending events", report["pendingEvents"])])
+    warn(f"{task}: {reason}" for task, reason in report.get("failingTasks", {}).items())

@@ -1,0 +1,165 @@
+"""The everyday commands."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from bethink.errors import NotFoundError
+from bethink_adapters.cli.common import (
+    config_option,
+    json_option,
+    open_client,
+    project_option,
+    text_or_stdin,
+)
+from bethink_adapters.cli.output import indented, print_json, print_table, remark, say, warn
+
+if TYPE_CHECKING:
+    from bethink.contracts.memory import Hit, Memory
+
+T = TypeVar("T")
+
+
+@click.command(epilog='Example: bethink remember "Prices are integer cents" --file src/cart.py')
+@click.argument("text")
+@click.option("--type", "event_type", default="note", show_default=True, help="What it is.")
+@click.option("--key", help="A stable name. Using it again updates the memory.")
+@click.option("--tag", "tags", multiple=True, help="Repeatable.")
+@click.option("--file", "files", multiple=True, help="PATH, PATH::SYMBOL or PATH:10-24.")
+@click.option("--importance", type=click.FloatRange(0, 100), help="[default: 50]")
+@click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces.")
+@click.option("--private", is_flag=True, help="Keep it out of search.")
+@click.option("--global", "everywhere", is_flag=True, help="Show it in every project.")
+@project_option
+@json_option
+@config_option
+def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None:
+    """Store TEXT (- reads stdin) and print the memory's id."""
+    fields = {name: value for name, value in options.items() if value not in (None, ())}
+    content = text_or_stdin(text)
+    captured = open_client().remember(
+        content, scope="global" if everywhere else "project", **fields
+    )
+
+    if as_json:
+        print_json(captured)
+        return
+
+    say(captured.id)
+    warn(captured.warnings)
+    if captured.status == "updated":
+        remark("Updated the memory under that key; its earlier text is kept.")
+    for close in captured.similar:
+        remark(f"Similar to {close.id}: {close.preview}")
+
+
+@click.command(
+    epilog='Example: bethink recall "how do we store money?"',
+    context_settings={"ignore_unknown_options": True},  # so that `recall --force` is a query
+)
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option("--type", "event_type", multiple=True, help="Only this type. Repeatable.")
+@click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable.")
+@click.option("--file", "files", multiple=True, help="Only about this file or folder.")
+@click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
+@project_option
+@json_option
+@config_option
+def recall(
+    query: tuple[str, ...],
+    limit: int,
+    explain: bool,
+    project: str | None,
+    as_json: bool,
+    **filters: tuple[str, ...],
+) -> None:
+    """Find memories by meaning and by keyword."""
+    found = open_client().search(
+        " ".join(query), limit=limit, explain=explain, project=project, filters=filters
+    )
+
+    if as_json:
+        print_json(found)
+        return
+
+    warn(found.warnings)
+    if not found.items:
+        remark("Nothing found. Store a memory with `bethink remember`.")
+
+    for hit in found.items:
+        print_hit(hit)
+
+
+@click.command(epilog="Example: bethink show mem_1767225600000_3f9a1c07be")
+@click.argument("name", metavar="ID")
+@project_option
+@json_option
+@config_option
+def show(name: str, project: str | None, as_json: bool) -> None:
+    """Print a whole memory. ID may also be its key."""
+    memory = _by_id_or_key(open_client().get, name, project)
+
+    if as_json:
+        print_json(memory)
+    else:
+        _print_memory(memory)
+
+
+@click.command(epilog="Example: bethink forget mem_1767225600000_3f9a1c07be")
+@click.argument("name", metavar="ID")
+@project_option
+@config_option
+def forget(name: str, project: str | None) -> None:
+    """Delete a memory for good. ID may also be its key."""
+    _by_id_or_key(open_client().forget, name, project)
+    remark(f"Forgot {name}")
+
+
+def print_hit(hit: "Hit") -> None:
+    labels = [hit.event_type, f"{hit.timestamp.astimezone():%Y-%m-%d}", *hit.files]
+    if hit.truncated:
+        labels.append("(cut; `bethink show` has it whole)")
+
+    say(f"{hit.score:.2f}  {hit.id}  {'  '.join(labels)}")
+    say(indented(hit.content))
+
+    if hit.signals:
+        shares = sorted(hit.signals.items(), key=lambda entry: -entry[1])
+        say(indented("= " + ", ".join(f"{name} {share:+.3f}" for name, share in shares)))
+
+
+def _by_id_or_key(action: Callable[..., T], name: str, project: str | None) -> T:
+    try:
+        return action(name, project=project)
+    except NotFoundError:
+        return action(key=name, project=project)
+
+
+def _print_memory(memory: "Memory") -> None:
+    fields = {
+        "id": memory.id,
+        "key": memory.key,
+        "type": memory.event_type,
+        "time": f"{memory.timestamp.astimezone():%Y-%m-%d %H:%M %z}",
+        "scope": memory.scope + (", private" if memory.private else ""),
+        "importance": f"{memory.importance:.0f} ({memory.tier}, {memory.access_count} reads)",
+        "summary": memory.summary,
+        "tags": ", ".join(memory.tags),
+        "files": ", ".join(memory.files),
+        "author": memory.author,
+        "session": memory.session_id,
+        "branch": memory.git_branch,
+        "supersedes": ", ".join(memory.supersedes),
+        "superseded by": memory.superseded_by,
+        "metadata": memory.metadata and json.dumps(memory.metadata, ensure_ascii=False),
+        "value": memory.value is not None and json.dumps(memory.value, ensure_ascii=False),
+    }
+    print_table([(name, value) for name, value in fields.items() if value])
+    say(f"\n{memory.content}")
+
+    for version in reversed(memory.history):
+        say(f"\nUntil {version.replaced_at.astimezone():%Y-%m-%d %H:%M}:")
+        say(indented(version.content))

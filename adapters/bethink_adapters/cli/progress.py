@@ -1,0 +1,51 @@
+"""Waits for the model and the indexes, with a progress bar on stderr."""
+
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bethink.client import Client
+
+_POLL_SECONDS = 0.2
+# A task may fail once and then recover.
+_FAILURE_PATIENCE_SECONDS = 5
+
+
+def wait_until_indexed(client: "Client") -> str | None:
+    """Returns the reason if the work cannot be finished."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    most = 0
+    healthy_at = time.monotonic()
+    console = Console(stderr=True)
+
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Loading the model", total=None)
+
+        while True:
+            status = client.call("system.status")
+            model = status["embedder"]
+            pending = status["pendingEmbeddings"] + status["pendingKeywords"]
+            most = max(most, pending)
+
+            if model["state"] == "unavailable" and not status["pendingKeywords"]:
+                return str(model["detail"])
+            if not pending:
+                return None
+
+            if not (failure := status.get("failingTasks", {}).get("memory.index")):
+                healthy_at = time.monotonic()
+
+            if model["state"] == "downloading":
+                healthy_at = time.monotonic()
+                done, total = model["downloadedBytes"], model["totalBytes"]
+                progress.update(
+                    bar, description="Downloading the model", completed=done, total=total
+                )
+            elif time.monotonic() - healthy_at > _FAILURE_PATIENCE_SECONDS:
+                return str(failure)
+            else:
+                progress.update(bar, description="Indexing", completed=most - pending, total=most)
+
+            time.sleep(_POLL_SECONDS)

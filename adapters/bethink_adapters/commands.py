@@ -1,0 +1,29 @@
+"""Joins the adapters: the CLI, with the commands that start the other ways in."""
+
+import sys
+
+import click
+
+from bethink_adapters.cli.app import bethink
+from bethink_adapters.cli.common import config_option, current_home, named_config
+
+__all__ = ["bethink"]
+
+
+@bethink.command(epilog="Example: claude mcp add bethink -- bethink mcp")
+@config_option
+def mcp() -> None:
+    """Speak MCP on stdin and stdout."""
+    from bethink_adapters.mcp.relay import run_relay
+
+    sys.exit(run_relay(named_config()))
+
+
+@bethink.command(epilog="Example: bethink serve")
+@click.option("--on-demand", is_flag=True, hidden=True)
+@config_option
+def serve(on_demand: bool) -> None:
+    """Run the server in the foreground until it is stopped."""
+    from bethink_adapters.server.process import run_server
+
+    run_server(current_home(), on_demand=on_demand)

@@ -1,0 +1,139 @@
+"""Serves the tools and resources through the official SDK."""
+
+import sys
+from collections.abc import AsyncIterator, Collection
+from dataclasses import replace
+from typing import Any, cast
+
+import anyio
+import mcp_types as types
+from anyio.abc import ByteStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+from mcp import MCPError
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from bethink import BethinkError, Caller, Host
+from bethink.errors import suggest
+from bethink.version import VERSION
+from bethink_adapters.mcp.schemas import input_schema
+from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json, tools_for
+
+_JSON = "application/json"
+_RESOURCES = {
+    "memory://stats": ("memory.stats", "Memory statistics"),
+    "config://current": ("system.config", "The config in force"),
+}
+
+
+class Endpoint:
+    def __init__(self, host: Host, added_operations: list[str]) -> None:
+        self._host = host
+        self._tools = tools_for(host, added_operations)
+        self._listed = [self._describe(tool) for tool in self._tools.values()]
+
+    async def serve(
+        self, stream: ByteStream, caller: Caller, resent: Collection[str | int] = ()
+    ) -> None:
+        server = self._server(caller, set(resent))
+        lines = cast(Any, _Lines(stream))
+
+        async with stdio_server(lines, lines) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    def _server(self, caller: Caller, resent: set[str | int]) -> Server[Any]:
+        async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+            return types.ListToolsResult(tools=self._listed)
+
+        async def call_tool(
+            context: Any, params: types.CallToolRequestParams
+        ) -> types.CallToolResult:
+            asking = replace(caller, resent=True) if context.request_id in resent else caller
+            resent.discard(context.request_id)
+            return await anyio.to_thread.run_sync(self._call, params, asking)
+
+        async def list_resources(context: Any, params: Any) -> types.ListResourcesResult:
+            return types.ListResourcesResult(
+                resources=[
+                    types.Resource(uri=uri, name=name, mime_type=_JSON)
+                    for uri, (operation, name) in _RESOURCES.items()
+                    if operation in self._host.operations
+                ]
+            )
+
+        async def read_resource(context: Any, params: Any) -> types.ReadResourceResult:
+            return await anyio.to_thread.run_sync(self._read, str(params.uri), caller)
+
+        return Server(
+            "bethink",
+            version=VERSION,
+            instructions=INSTRUCTIONS,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
+            on_list_resources=list_resources,
+            on_read_resource=read_resource,
+        )
+
+    def _call(self, params: types.CallToolRequestParams, caller: Caller) -> types.CallToolResult:
+        if (tool := self._tools.get(params.name)) is None:
+            message = f"Unknown tool {params.name}{suggest(params.name, self._tools)}"
+            raise MCPError(code=types.INVALID_PARAMS, message=message)
+
+        try:
+            blocks = tool.reply(self._host.call(tool.operation, params.arguments or {}, caller))
+            failed = False
+        except BethinkError as error:
+            blocks, failed = [str(error)], True
+
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text) for text in blocks], is_error=failed
+        )
+
+    def _read(self, uri: str, caller: Caller) -> types.ReadResourceResult:
+        if uri not in _RESOURCES:
+            message = f"Unknown resource {uri}{suggest(uri, _RESOURCES)}"
+            raise MCPError(code=types.INVALID_PARAMS, message=message)
+
+        try:
+            text = as_json(self._host.call(_RESOURCES[uri][0], {}, caller))
+        except BethinkError as error:
+            raise MCPError(code=types.INTERNAL_ERROR, message=str(error)) from error
+
+        contents = types.TextResourceContents(uri=uri, mime_type=_JSON, text=text)
+        return types.ReadResourceResult(contents=[contents])
+
+    def _describe(self, tool: Tool) -> types.Tool:
+        operation = self._host.operations[tool.operation]
+
+        return types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema=input_schema(operation.request, tool.notes, tool.hidden),
+            annotations=types.ToolAnnotations(read_only_hint=True)
+            if operation.access == "read"
+            else types.ToolAnnotations(destructive_hint=tool.destructive),
+        )
+
+
+class _Lines:
+    """A byte stream as the two text files that the SDK's stdio transport reads and writes."""
+
+    def __init__(self, stream: ByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        buffered = BufferedByteReceiveStream(self._stream)
+
+        while True:
+            try:
+                line = await buffered.receive_until(b"\n", sys.maxsize)
+            except (anyio.IncompleteRead, anyio.BrokenResourceError):
+                return
+
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        await self._stream.send(text.encode())
+
+    async def flush(self) -> None:
+        """`write` has sent it all."""

@@ -1,0 +1,37 @@
+"""The protocol of the CLI: a JSON line with an operation, then one with its result or error."""
+
+import json
+import sys
+from dataclasses import replace
+from typing import Any
+
+import anyio
+import msgspec
+from anyio.streams.buffered import BufferedByteStream
+
+from bethink import BethinkError, Caller, Host
+
+HANGUPS = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError)
+
+
+async def read_message(stream: BufferedByteStream) -> Any:
+    # Not msgspec: a working directory need not be valid Unicode.
+    return json.loads(await stream.receive_until(b"\n", sys.maxsize))
+
+
+async def send_message(stream: BufferedByteStream, message: object) -> None:
+    await stream.send(msgspec.json.encode(message) + b"\n")
+
+
+async def serve_calls(host: Host, stream: BufferedByteStream, caller: Caller) -> None:
+    def answer(message: dict[str, Any]) -> dict[str, Any]:
+        asking = replace(caller, resent=message.get("resent", False))
+        try:
+            return {"result": host.call(message["operation"], message["request"], asking)}
+        except BethinkError as error:
+            text = str(error).encode(errors="backslashreplace").decode()
+            return {"error": {"code": error.code, "message": text}}
+
+    while True:
+        message = await read_message(stream)
+        await send_message(stream, await anyio.to_thread.run_sync(answer, message))
