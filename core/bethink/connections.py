@@ -40,8 +40,7 @@ class LocalConnection:
         if self._runtime is None:
             raise BethinkError("This client is closed")
 
-        result = self._runtime.call(operation, request, self._caller)
-        return msgspec.json.decode(msgspec.json.encode(result))
+        return as_json_data(self._runtime.call(operation, request, self._caller))
 
     def close(self) -> None:
         runtime, self._runtime = self._runtime, None
@@ -97,6 +96,11 @@ class ServerConnection:
         raise UnavailableError(
             f"The server stopped during {message['operation']}; see {self._home.log_file}"
         )
+
+
+def as_json_data(result: object) -> Any:
+    """What a client in another process would receive."""
+    return msgspec.json.decode(msgspec.json.encode(result))
 
 
 def connect(home: Home, *, start: bool = True) -> Connection:

@@ -113,4 +113,6 @@ def _print_status(report: dict[str, Any]) -> None:
         ]
 
     print_table([*rows, ("pending events", report["pendingEvents"])])
+    if report.get("failedEmbeddings"):
+        warn([f"{report['failedEmbeddings']} memories cannot be embedded; the log says why"])
     warn(f"{task}: {reason}" for task, reason in report.get("failingTasks", {}).items())

@@ -33,6 +33,8 @@ def wait_until_indexed(client: "Client") -> str | None:
                 return str(model["detail"])
             if not pending:
                 return None
+            if pending == status["failedEmbeddings"]:
+                return f"{pending} memories cannot be embedded; the log says why"
 
             if not (failure := status.get("failingTasks", {}).get("memory.index")):
                 healthy_at = time.monotonic()

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from bethink import link
 from bethink.errors import BethinkError
 from bethink.home import Home
+from bethink_adapters.mcp.lines import mend
 
 if TYPE_CHECKING:
     from bethink_adapters.mcp.local import LocalServer
@@ -67,7 +68,7 @@ class Relay:
 
             for line in requests:
                 if line.strip():
-                    self._forward(line.rstrip(b"\r\n") + b"\n")
+                    self._forward(mend(line))
 
             with self._answering:
                 self._answering.wait_for(lambda: not self._unanswered, _DRAIN_SECONDS)

@@ -15,6 +15,7 @@ _MOST_TAGS = 32
 
 # A facet that so few rows have leads the query; a commoner one is checked row by row.
 _RARE_FACET = 2000
+_SHORT_LIST = "m.seq IN ?"
 
 
 class Condition:
@@ -32,6 +33,11 @@ class Condition:
     def sql(self) -> str:
         return " AND ".join(self._clauses) or "1 = 1"
 
+    def in_space(self, space: int) -> tuple[str, list[Any]]:
+        # "+ 0" keeps the planner off the space's indexes when a short list of rows is at hand.
+        column = "m.space + 0" if _SHORT_LIST in self._clauses else "m.space"
+        return f"{column} = ? AND {self.sql}", [space, *self.params]
+
     def add(self, clause: str, *params: Any) -> None:
         self._clauses.append(clause)
         self.params += params
@@ -48,7 +54,7 @@ class Condition:
         rows = self._storage.query(f"SELECT seq {source} LIMIT ?", [name, *params, _RARE_FACET])
 
         if len(rows) < _RARE_FACET:
-            self.add("m.seq IN ?", [seq for (seq,) in rows])
+            self.add(_SHORT_LIST, [seq for (seq,) in rows])
         else:
             self.add(f"EXISTS (SELECT 1 {source} AND f.seq = m.seq)", name, *params)
 

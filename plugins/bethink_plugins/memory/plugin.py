@@ -23,6 +23,7 @@ from bethink_plugins.memory.capturing import Capturer
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.filters import FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.repair import IndexRepair
 from bethink_plugins.memory.links import Links
 from bethink_plugins.memory.merging import merge_projects
@@ -104,6 +105,7 @@ def bethink_status(host: Host) -> dict[str, object]:
     return {
         "storedMemories": total,
         "pendingEmbeddings": indexer.vectors.pending(),
+        "failedEmbeddings": indexer.vectors.jobs.count(Stage.FAILED),
         "pendingKeywords": indexer.keywords.jobs.count(),
         "keywordIndex": indexer.keywords.text is not None,
         "embedder": embedder.status(),

@@ -37,11 +37,14 @@ class Reader:
         self._reads.flush()
 
         condition = self._filters.compile(request.filters, caller)
-        sql, params = listing_query(request, condition, caller.user)
+        if request.cursor:
+            _read_cursor(request)
+
+        # One query a space, as each can then walk its index in order and stop early.
+        queries = [listing_query(request, condition, space, caller.user) for space in reach.spaces]
 
         with self._storage.snapshot():
-            # One query a space, as each can then walk its index in order and stop early.
-            rows = [row for s in reach.spaces for row in self._storage.query(sql, [s, *params])]
+            rows = [row for query in queries for row in self._storage.query(*query)]
             rows.sort(reverse=request.order == "desc")
             page = rows[: request.limit]
             found = self._records.by_seq([seq for _, seq in page])
@@ -78,22 +81,24 @@ class Reader:
         )
 
 
-def listing_query(request: Listing, condition: Condition, user: str) -> tuple[str, list[Any]]:
-    """SQL for one space's (sort value, seq) rows. The space is its first parameter, left open."""
+def listing_query(
+    request: Listing, condition: Condition, space: int, user: str
+) -> tuple[str, list[Any]]:
+    """SQL and parameters for one space's (sort value, seq) rows."""
     column = "timestamp" if request.sort == "time" else "importance"
-    condition.add(VISIBLE, user)
+    where, params = condition.in_space(space)
+    where += f" AND {VISIBLE}"
+    params.append(user)
 
     if not request.include_superseded:
-        condition.add("superseded_by IS NULL")
+        where += " AND superseded_by IS NULL"
     if request.cursor:
-        sign = "<" if request.order == "desc" else ">"
-        condition.add(f"({column}, seq) {sign} (?, ?)", *_read_cursor(request))
+        where += f" AND ({column}, seq) {'<' if request.order == 'desc' else '>'} (?, ?)"
+        params += _read_cursor(request)
 
-    sql = (
-        f"SELECT {column}, seq FROM memories AS m WHERE space = ? AND {condition.sql}"
-        f" ORDER BY {column} {request.order}, seq {request.order} LIMIT ?"
-    )
-    return sql, [*condition.params, request.limit + 1]
+    order = f"{column} {request.order}, seq {request.order}"
+    sql = f"SELECT {column}, seq FROM memories AS m WHERE {where} ORDER BY {order} LIMIT ?"
+    return sql, [*params, request.limit + 1]
 
 
 def _read_cursor(request: Listing) -> tuple[float, int]:

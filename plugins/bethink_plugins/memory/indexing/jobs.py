@@ -48,9 +48,9 @@ class JobQueue:
         sql = "DELETE FROM index_jobs WHERE kind = ? AND seq IN ?"
         self._storage.execute(sql, [self._kind, list(seqs)])
 
-    def count(self) -> int:
-        sql = "SELECT count(*) FROM index_jobs WHERE kind = ?"
-        return int(self._storage.query(sql, [self._kind])[0][0])
+    def count(self, from_stage: Stage = Stage.NEW) -> int:
+        sql = "SELECT count(*) FROM index_jobs WHERE kind = ? AND stage >= ?"
+        return int(self._storage.query(sql, [self._kind, int(from_stage)])[0][0])
 
     def seqs(self, limit: int) -> list[int]:
         """In the order of capture."""
@@ -80,11 +80,21 @@ class JobQueue:
         return [Job(*row[1:]) for row in sorted(rows, key=lambda row: (row[0], -row[1]))]
 
     def release(self, jobs: Sequence[Job]) -> None:
-        self._set("claimed_until = 0", jobs)
+        if jobs:
+            self._storage.execute(
+                "UPDATE index_jobs SET claimed_until = 0 WHERE kind = ? AND seq IN ?",
+                [self._kind, [job.seq for job in jobs]],
+            )
 
-    def mark_failed(self, job: Job) -> None:
-        """It keeps its lease, which delays the next try."""
-        self._set(f"stage = {Stage.FAILED:d}", [job])
+    def mark_failed(self, job: Job) -> bool:
+        """True the first time. The job keeps its lease, which delays the next try."""
+        return bool(
+            self._storage.execute(
+                "UPDATE index_jobs SET stage = ?"
+                " WHERE kind = ? AND seq = ? AND revision = ? AND stage < ? RETURNING seq",
+                [int(Stage.FAILED), self._kind, job.seq, job.revision, int(Stage.FAILED)],
+            )
+        )
 
     def advance(self, job: Job, passages: int, resume_at: int | None) -> bool:
         """Record progress. False if the memory has changed, or another process got there first."""
@@ -101,13 +111,6 @@ class JobQueue:
                 [int(Stage.CONTINUING), job.ordinal + passages, resume_at, *params],
             )
         )
-
-    def _set(self, assignment: str, jobs: Sequence[Job]) -> None:
-        if jobs:
-            self._storage.execute(
-                f"UPDATE index_jobs SET {assignment} WHERE kind = ? AND seq IN ?",
-                [self._kind, [job.seq for job in jobs]],
-            )
 
     def _enqueue(self, condition: str, *params: object) -> None:
         self._storage.execute(

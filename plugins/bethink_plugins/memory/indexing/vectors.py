@@ -1,5 +1,6 @@
 """The meaning side of the index. Memories are embedded after their commit, a few at a time."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from bethink_plugins.memory.schema import advance, note_change, read_state
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.text.chunking import Chunker, Passage
 from bethink_plugins.memory.text.fields import meaning_text
+
+log = logging.getLogger(__name__)
 
 _JOBS_PER_STEP = 32
 _CHARACTERS_PER_STEP = 6000
@@ -124,20 +127,20 @@ class VectorIndexer:
         except UnavailableError:
             self.jobs.release(jobs)
             raise
-        except Exception:
-            if len(jobs) == 1:
-                self.jobs.mark_failed(jobs[0])
-                raise
-
-            # Halving finds the memory at fault, and lets the others through.
-            try:
-                self._embed(model, jobs[: len(jobs) // 2])
-            finally:
-                self._embed(model, jobs[len(jobs) // 2 :])
+        except Exception as error:
+            self._isolate_failure(model, jobs, error)
             return True
 
         self._commit(work, embeddings, untouched=jobs[len(work) :])
         return True
+
+    def _isolate_failure(self, model: EmbeddingModel, jobs: list[Job], error: Exception) -> None:
+        """Halving finds the memory at fault, and lets the others through."""
+        if len(jobs) > 1:
+            self._embed(model, jobs[: len(jobs) // 2])
+            self._embed(model, jobs[len(jobs) // 2 :])
+        elif self.jobs.mark_failed(jobs[0]):
+            log.error("Cannot embed memory number %d: %s", jobs[0].seq, error)
 
     def _plan(self, model: EmbeddingModel, jobs: list[Job]) -> list[_Work]:
         size = min(self._settings.chunk_tokens, model.max_tokens)

@@ -84,15 +84,13 @@ class Candidates:
         return None
 
     def _passing(self, limit: int) -> list[int]:
-        sql = (
-            "SELECT seq FROM memories AS m"
-            f" WHERE space = ? AND {SEARCHABLE} AND {self._condition.sql} LIMIT ?"
-        )
-        return [
-            seq
-            for space in self._spaces
-            for (seq,) in self._storage.query(sql, [space, *self._condition.params, limit])
-        ]
+        seqs = []
+
+        for where, params in map(self._condition.in_space, self._spaces):
+            sql = f"SELECT seq FROM memories AS m WHERE {where} AND {SEARCHABLE} LIMIT ?"
+            seqs += [seq for (seq,) in self._storage.query(sql, [*params, limit])]
+
+        return seqs
 
     def _memories_of(self, passages: list[int]) -> list[int]:
         owners: dict[int, int] = dict(

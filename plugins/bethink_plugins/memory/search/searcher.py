@@ -1,12 +1,9 @@
 """`memory.search`: gathers what is available, lets the ranker order it, and builds the hits."""
 
-import logging
 import time
 
 from bethink import (
-    BethinkError,
     Caller,
-    DeadlineError,
     Hit,
     Host,
     InvalidInputError,
@@ -24,8 +21,6 @@ from bethink_plugins.memory.search.corpus import Meaning, SearchCorpus
 from bethink_plugins.memory.search.excerpts import to_hit
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.spaces import Reach, Spaces
-
-log = logging.getLogger(__name__)
 
 _REBUILD_SECONDS = 0.5
 
@@ -86,15 +81,7 @@ class Searcher:
         model = self._vectors.guard.model()
         embedding = model.embed_query(query.text)
 
-        try:
-            behind = self._vectors.catch_up(model)
-        except (UnavailableError, DeadlineError):
-            raise
-        except Exception as error:  # one memory that cannot be embedded must not stop a search
-            log.error("Embedding failed: %s", error, exc_info=not isinstance(error, BethinkError))
-            behind = True
-
-        if behind:
+        if self._vectors.catch_up(model):
             warnings.append("Some memories are not embedded yet, and are found by keyword only")
 
         return Meaning(embedding, self._vectors.outbox.index)

@@ -1,0 +1,112 @@
+import json
+
+import pytest
+
+from bethink.version import VERSION
+
+
+def test_the_everyday_commands(program):
+    id = program.run("remember", "Prices are integer cents", "--tag", "money").stdout.strip()
+    program.run("remember", "-", "--type", "fix", "--key", "force", input="Never push with --force")
+    similar = program.run("remember", "Prices are integer pence")
+
+    assert f"Similar to {id}" in similar.stderr
+    assert "Never push" in program.run("recall", "--force", "--limit", "1").stdout
+    assert [hit["id"] for hit in program.json("recall", "cost", "--tag", "money")["items"]] == [id]
+    assert "Prices are integer cents" in program.run("show", id).stdout
+    assert program.json("show", "force")["eventType"] == "fix"
+
+    assert program.run("forget", id).stdout == ""
+    assert f"Memory not found in this project: {id}" in program.run("show", id, code=1).stderr
+
+
+def test_stored_text_cannot_drive_the_terminal(program):
+    text = "\x1b]0;title\x07 [bold]red\x9b31m\rover"
+    id = program.run("remember", text).stdout.strip()
+
+    for command in (["show", id], ["recall", "title"]):
+        assert r"\x1b]0;title\x07 [bold]red\x9b31m\rover" in program.run(*command).stdout
+    assert "\x9b" not in program.run("show", id, "--json").stdout
+    assert program.json("show", id)["content"] == text
+
+
+def test_call_takes_json_from_an_argument_or_stdin(program):
+    program.run("call", "memory.capture", "-", input='{"eventType": "note", "content": "é"}')
+
+    assert program.call("memory.list", limit=1)["items"][0]["content"] == "é"
+    assert "not valid JSON" in program.run("call", "memory.list", "{oops", code=1).stderr
+    assert "deeper than 64" in program.run("call", "memory.list", "[" * 9000, code=1).stderr
+    assert "eventType is required" in program.run("call", "memory.capture", code=1).stderr
+
+
+def test_exit_codes_tell_usage_from_failure(program):
+    assert program.run("--version").stdout == f"bethink {VERSION}\n"
+    assert program.run("remember", code=2).stdout == ""
+    assert program.run("remember", " ", code=1).stdout == ""
+
+
+def test_status_starts_no_server(program):
+    status = program.json("status")
+
+    assert (status["server"], status["pendingEmbeddings"], status["pendingEvents"]) == (None, 0, 0)
+    assert "No server is running" in program.run("stop").stderr
+
+    program.run("remember", "Hello")
+    assert program.json("status")["server"]["pid"] == program.server_pid()
+
+
+def test_export_writes_a_file_or_stdout(program):
+    program.run("remember", "Hello")
+    program.run("export", "out.jsonl")
+    lines = (program.project / "out.jsonl").read_text().splitlines()
+
+    assert [json.loads(line)["type"] for line in lines] == ["header", "project", "memory", "end"]
+    assert program.run("export", "-").stdout.splitlines()[1:] == lines[1:]
+
+
+def test_config_is_written_shown_and_checked(program):
+    file = program.home / "config.toml"
+    program.run("config", "init")
+    program.run("config", "set", "plugins.server.idle_seconds", "5")
+    program.run("config", "set", "ranker", "weighted")
+    good = file.read_text()
+
+    assert good.startswith("# Every key is optional")
+    assert program.json("config")["plugins"]["server"] == {"idle_seconds": 5}
+    assert 'ranker = "weighted"' in program.run("config", "show").stdout
+    assert program.run("config", "path").stdout.strip() == str(file)
+    assert "is valid" in program.run("config", "check").stdout
+
+    assert "did you mean shared?" in program.run("config", "set", "shard", "true", code=1).stderr
+    assert "exists" in program.run("config", "init", code=1).stderr
+    assert file.read_text() == good
+
+
+def test_no_config_is_read_from_a_project(program):
+    for name in ("config.toml", "bethink.toml", "bethink_adapters.py"):
+        (program.project / name).write_text("this would fail if it were read")
+
+    program.run("remember", "Hello")
+    assert program.server_pid()
+
+
+@pytest.mark.parametrize("command", [["remember", "x"], ["mcp"], ["serve"], ["config", "check"]])
+def test_a_plugin_is_imported_only_when_enabled_and_named_when_it_fails(program, command):
+    program.install_plugin("broken", "raise ImportError('no such library')")
+    listed = {plugin["name"]: plugin["active"] for plugin in program.json("plugins")["items"]}
+    assert (listed["broken"], listed["memory"]) == (False, True)
+    program.run("config", "check")
+
+    program.configure('enable = ["broken"]')
+
+    expected = "The plugin broken failed to load: ImportError: no such library"
+    assert expected in program.run(*command, code=1).stderr
+
+
+def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(program):
+    output = program.run("demo").stdout
+
+    assert "? how do we represent money?\n    Prices are integer cents" in output
+    assert "? gateway timeout\n    The payment gateway times out after 60" in output
+    assert "hunter2" not in output
+    assert not program.home.exists()

@@ -1,0 +1,132 @@
+"""The real `bethink mcp`, driven by the SDK's client, with the real model."""
+
+import json
+import re
+
+import pytest
+from mcp import MCPError
+
+pytestmark = pytest.mark.anyio
+
+
+async def texts(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    assert result.structured_content is None
+    return [block.text for block in result.content]
+
+
+async def capture(client, content, **more):
+    first, *_ = await texts(client, "capture-memory", eventType="note", content=content, **more)
+    return re.fullmatch(r"Memory captured: (mem_\d{13}_\w+)", first)[1]
+
+
+@pytest.mark.parametrize("shared", ["true", "false"])
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_memories_are_found_by_meaning_after_a_restart(program, shared, mode):
+    program.configure(f"shared = {shared}")
+
+    async with program.mcp(mode=mode) as client:
+        id = await capture(client, "Prices are integer cents")
+        await capture(client, "The standup is at nine")
+        assert bool(program.server_pid()) == (shared == "true")
+
+    program.run("stop")
+
+    async with program.mcp(mode=mode) as client:
+        [reply] = await texts(client, "retrieve-memories", query="how do we represent money?")
+
+    best = json.loads(reply)[0]
+    assert (best["id"], best["content"], best["eventType"]) == (
+        id,
+        "Prices are integer cents",
+        "note",
+    )
+    assert 0 < best["score"] <= 1
+
+
+async def test_the_default_tools_are_few_small_and_explained(program):
+    async with program.mcp(mode="legacy") as client:
+        tools = (await client.list_tools()).tools
+        opening = client.instructions[:250]
+
+    listed = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
+    assert len(tools) <= 10
+    assert len(listed.encode()) <= 8000
+    assert "$ref" not in listed
+    assert tools[0].input_schema["required"] == ["eventType", "content"]
+    assert "Call retrieve-memories before" in opening
+    assert "worth keeping." in opening
+
+
+async def test_get_update_forget_and_the_resources(program):
+    async with program.mcp() as client:
+        old = await capture(client, "The timeout is 30 seconds")
+        _, remarks = await texts(
+            client, "capture-memory", eventType="fix", content="The timeout is 60 seconds", key="t"
+        )
+        assert f'{old}: "The timeout is 30 seconds"' in remarks
+
+        _, remarks = await texts(client, "update-memory", key="t", summary="password=hunter22")
+        assert remarks == "Redacted before storage: password"
+
+        [memory] = await texts(client, "get-memory", key="t")
+        assert json.loads(memory)["summary"] == "password=[REDACTED password]"
+        assert await texts(client, "forget-memory", id=old) == ["Memory forgotten"]
+
+        resources = {
+            resource.uri: json.loads((await client.read_resource(resource.uri)).contents[0].text)
+            for resource in (await client.list_resources()).resources
+        }
+
+    assert resources["memory://stats"]["memoriesByType"] == {"fix": 1}
+    assert resources["config://current"]["storage"] == "sqlite"
+
+
+async def test_errors_name_their_cause_and_the_session_goes_on(program):
+    async with program.mcp() as client:
+        for arguments, expected in (
+            ({"content": "x"}, "eventType is required"),
+            ({"eventType": "a", "content": "x" * (10 * 2**20 + 1)}, "Memory size exceeds limit"),
+        ):
+            result = await client.call_tool("capture-memory", arguments)
+            assert result.is_error
+            assert result.content[0].text.startswith(expected)
+
+        with pytest.raises(MCPError, match="did you mean capture-memory"):
+            await client.call_tool("capture_memory", {})
+        with pytest.raises(MCPError, match="did you mean memory://stats"):
+            await client.read_resource("memory://stat")
+
+        assert await texts(client, "retrieve-memories", query="x") == ["[]"]
+
+
+async def test_the_config_adds_operations_as_tools(program):
+    program.configure('[plugins.mcp]\noperations = ["memory.list", "memory.captureBatch"]')
+
+    async with program.mcp() as client:
+        await texts(client, "memory-captureBatch", items=[{"eventType": "a", "content": "Hello"}])
+        [page] = await texts(client, "memory-list")
+
+    assert json.loads(page)["items"][0]["content"] == "Hello"
+
+    program.configure('[plugins.mcp]\noperations = ["memory.lst"]')
+    assert "did you mean memory.list?" in program.run("mcp", code=1).stderr
+
+
+def test_lines_that_a_json_parser_dislikes_get_proper_answers(program):
+    client = program.raw_mcp().initialize()
+    arguments = '{"eventType": "a", "content": "b", "value": ' + "[" * 50_000 + "]" * 50_000 + "}"
+
+    client.write("not JSON at all")
+    client.write(
+        '{"jsonrpc": "2.0", "id": "deep", "method": "tools/call",'
+        f' "params": {{"name": "capture-memory", "arguments": {arguments}}}}}'
+    )
+    assert (
+        client.receive()["result"]["content"][0]["text"] == "value is nested deeper than 64 levels"
+    )
+
+    content = "[{" * 200 + " \\ud83d \U0001f600 cut \ud83d"
+    client.tool("capture-memory", eventType="a", content=content, key="k")
+    assert json.loads(client.tool("get-memory", key="k"))["content"] == content[:-1] + "\ufffd"

@@ -1,0 +1,101 @@
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from bethink import Embedder, Service, UnavailableError, hookimpl
+from bethink_plugins.onnx.embedder import OnnxEmbedder
+from bethink_plugins.onnx.files import ModelSource
+from bethink_plugins.onnx.settings import OnnxSettings
+from tests.support.processes import Program
+
+pytest_plugins = ["bethink.testing"]
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, tmp_path):
+    """No test can reach the real home, or depend on the user's git settings."""
+    monkeypatch.setenv("BETHINK_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("BETHINK_CONFIG", raising=False)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    """The real default model, downloaded if need be, and loaded once."""
+    embedder = OnnxEmbedder(OnnxSettings(), Path.home())
+
+    while True:
+        try:
+            embedder.model()
+        except UnavailableError:
+            if embedder.status().state == "unavailable":
+                raise
+            time.sleep(0.5)
+        else:
+            return embedder
+
+
+@pytest.fixture(scope="session")
+def model_files(embedder):
+    return ModelSource(OnnxSettings(), Path.home()).on_disk()
+
+
+@pytest.fixture
+def model_folder(model_files, tmp_path):
+    return shutil.copytree(model_files.tokenizer.parent, tmp_path / "model", ignore=_float_model)
+
+
+def _float_model(folder, names):
+    return ["model.onnx"]
+
+
+@pytest.fixture
+def backend_config():
+    """The lines of config that choose the database under test."""
+    return ""
+
+
+@pytest.fixture
+def start(open_bethink, embedder, backend_config):
+    """Opens the test's store, again if need be. Unless the config has its own, with one model."""
+
+    class SharedModel:
+        @hookimpl
+        def bethink_services(self):
+            yield Service(Embedder, lambda: embedder)
+
+    def start(config="", *, plugins=(), **options):
+        shared = {} if "plugins.onnx" in config else {"onnx": SharedModel()}
+        text = f"{backend_config}\n{config}"
+        return open_bethink(text, plugins={**shared, **dict(plugins)}, **options)
+
+    return start
+
+
+@pytest.fixture
+def store(start):
+    return start()
+
+
+@pytest.fixture
+def program(embedder, tmp_path):
+    """The real `bethink` command on a new home, whose server is stopped afterwards."""
+    program = Program(tmp_path / "home", tmp_path / "project")
+    yield program
+    program.stop_everything()
+
+
+@pytest.fixture
+def short_folder():
+    """A folder whose path leaves room for a socket's name."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

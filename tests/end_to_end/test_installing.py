@@ -1,0 +1,76 @@
+"""What a user installs, away from the checkout, and a client that is not ours."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import BETHINK
+from tests.support.repositories import commit, git, make_repository
+
+pytestmark = pytest.mark.clients
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A repository with the checkout's files as they are now."""
+    copy = tmp_path / "source"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
+    git(make_repository(copy, commits=0), "add", ".")
+    commit(copy, "Everything")
+    return copy
+
+
+@pytest.mark.usefixtures("embedder")
+@pytest.mark.parametrize("way", ["wheel", "git URL"])
+def test_the_demo_runs_when_installed(source, tmp_path, way):
+    if way == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source, cwd=tmp_path)
+        [requirement] = (tmp_path / "dist").glob("*.whl")
+    else:
+        requirement = f"git+{source.as_uri()}"
+
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run(tmp_path / "venv/bin/pip", "install", requirement, cwd=tmp_path)
+    shutil.rmtree(source)
+
+    output = run(tmp_path / "venv/bin/bethink", "demo", cwd=tmp_path)
+    assert "? how do we represent money?\n    Prices are integer cents" in output
+
+
+def test_mcp_inspector_lists_and_calls_the_tools(program, tmp_path):
+    run("npm", "install", "--prefix", tmp_path, "@modelcontextprotocol/inspector@2", cwd=tmp_path)
+    passed = [
+        f"{k}={v}" for k, v in program.environment.items() if k.startswith(("HF_", "BETHINK"))
+    ]
+
+    def inspect(*arguments):
+        options = [word for variable in passed for word in ("-e", variable)]
+        inspector = tmp_path / "node_modules/.bin/mcp-inspector"
+        output = run(inspector, "--cli", BETHINK, "mcp", *options, *arguments, cwd=program.project)
+        return json.loads(output)
+
+    def call(tool, *pairs):
+        result = inspect("--method", "tools/call", "--tool-name", tool, "--tool-arg", *pairs)
+        return result["content"][0]["text"]
+
+    names = [tool["name"] for tool in inspect("--method", "tools/list")["tools"]]
+    assert names[:2] == ["capture-memory", "retrieve-memories"]
+    assert call("capture-memory", "eventType=note", "content=Cats purr").startswith(
+        "Memory captured"
+    )
+    assert (
+        json.loads(call("retrieve-memories", "query=kitten", "limit=1"))[0]["content"]
+        == "Cats purr"
+    )

@@ -1,0 +1,125 @@
+import pytest
+
+from bethink import Storage
+from bethink.contracts.memory import Listing
+from bethink.validation import convert
+from bethink_plugins.memory.filters import FilterCompiler
+from bethink_plugins.memory.reading import listing_query
+from tests.support.hits import capture_all, contents
+
+
+@pytest.fixture
+def filled(store):
+    store.remember(
+        "a",
+        event_type="fix",
+        tags=["x", "y"],
+        files=["src/cart.py::total"],
+        session_id="s1",
+        author="agent",
+        importance=90,
+        timestamp="2025-01-01T00:00:00Z",
+        metadata={"n": 1, "env": "prod", "ok": True, "due": "2025-05-01", "big": 2**60 + 1},
+    )
+    store.remember(
+        "b",
+        tags=["x"],
+        files=["src/cart.pyi"],
+        importance=10,
+        timestamp="2025-02-01T00:00:00+02:00",
+        metadata={"n": 2.5, "env": ["dev", "test"], "ok": "true", "by": {"team": "ops"}},
+    )
+    store.remember("c", timestamp="2025-03-01T00:00:00Z", metadata={"n": "1", "big": 2**60})
+    return store
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"eventType": "fix"}, "a"),
+        ({"eventType": ["fix", "note"]}, "abc"),
+        ({"tags": ["x"]}, "ab"),
+        ({"tags": ["x", "y"]}, "a"),
+        ({"files": ["src/cart.py"]}, "a"),
+        ({"files": ["src/cart.py::other"]}, ""),
+        ({"files": ["src/"]}, "ab"),
+        ({"sessionId": "s1"}, "a"),
+        ({"author": "agent"}, "a"),
+        ({"since": "2025-01-31T22:00:00Z"}, "bc"),
+        ({"until": "2025-01-31T21:59:59Z"}, "a"),
+        ({"minImportance": 50}, "ac"),
+        ({"maxImportance": 0}, ""),
+        ({"tiers": ["cold", "hot"]}, ""),
+        ({"metadata": {"n": 1}}, "a"),
+        ({"metadata": {"n": "1"}}, "c"),
+        ({"metadata": {"ok": True}}, "a"),
+        ({"metadata": {"big": 2**60}}, "c"),
+        ({"metadata": {"env": "test"}}, "b"),
+        ({"metadata": {"by.team": "ops"}}, "b"),
+        ({"metadata": {"by": {"team": "ops"}}}, "b"),
+        ({"metadata": {"n": {"$in": [2.5, "1"]}}}, "bc"),
+        ({"metadata": {"n": {"$in": []}}}, ""),
+        ({"metadata": {"n": {"$gt": 1, "$lte": 2.5}}}, "b"),
+        ({"metadata": {"due": {"$lt": "2025-06"}}}, "a"),
+        ({"metadata": {"n": {"$gte": 1}, "env": "prod"}}, "a"),
+        ({"metadata": {"'; DROP TABLE memories; --": "%"}}, ""),
+    ],
+    ids=str,
+)
+def test_a_filter_means_the_same_to_list_and_search(filled, filters, expected):
+    listed = filled.list(filters=filters).items
+    found = filled.recall("letter", filters=filters)
+
+    assert "".join(sorted(contents(listed))) == "".join(sorted(contents(found))) == expected
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+@pytest.mark.parametrize("sort", ["time", "importance"])
+def test_pages_cover_everything_once_in_order(store, fake_clock, sort, order):
+    for number in range(11):
+        fake_clock.advance(seconds=number % 2)
+        scope = "global" if number % 3 == 0 else "project"
+        store.remember(f"{number:02}", importance=number // 2 / 3, scope=scope)
+
+    page = store.list(sort=sort, order=order, limit=4)
+    seen = contents(page.items)
+    while page.next:
+        page = store.list(sort=sort, order=order, limit=4, cursor=page.next)
+        seen += contents(page.items)
+
+    assert seen == sorted((f"{number:02}" for number in range(11)), reverse=order == "desc")
+
+
+def test_a_tag_that_most_memories_have_filters_too(store):
+    capture_all(store, ["Tagged"] * 2100, tags=["common"])
+    store.remember("Untagged")
+
+    assert contents(store.list(limit=2, filters={"tags": ["common"]}).items) == ["Tagged"] * 2
+
+
+@pytest.mark.parametrize(
+    ("request_", "index"),
+    [
+        ({}, "memories_by_time"),
+        ({"cursor": "time:desc:5:5"}, "memories_by_time"),
+        ({"sort": "importance", "filters": {"minImportance": 80}}, "memories_by_importance"),
+        ({"filters": {"since": "2025-01-01T00:00:00Z"}}, "memories_by_time"),
+        ({"filters": {"eventType": "fix"}}, "memories_by_type"),
+        ({"filters": {"tiers": ["hot"]}}, "memories_by_tier"),
+        ({"filters": {"sessionId": "s"}}, "memories_by_session"),
+        ({"filters": {"gitBranch": "b"}}, "memories_by_branch"),
+        ({"filters": {"author": "a"}}, "memories_by_author"),
+        ({"filters": {"tags": ["rare"]}}, "INTEGER PRIMARY KEY"),
+    ],
+    ids=str,
+)
+def test_sqlite_lists_from_an_index(bethink_instance, request_, index):
+    host = bethink_instance.host
+    request = convert(request_, Listing)
+    condition = host.use(FilterCompiler).compile(request.filters, host.caller())
+    sql, params = listing_query(request, condition, 1, "me")
+
+    plan = [row[3] for row in host.use(Storage).query(f"EXPLAIN QUERY PLAN {sql}", params)]
+
+    assert plan[0].startswith("SEARCH m USING")
+    assert index in plan[0]

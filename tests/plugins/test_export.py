@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from bethink import ForbiddenError, InvalidInputError, StorageError
+
+
+def test_an_export_holds_every_record_of_every_project(store):
+    first = store.remember("Old text", key="k", private=True).id
+    store.remember("New\u2028text", key="k", private=True, value={"n": 1})
+    second = store.remember("Everywhere", scope="global").id
+    store.remember("Elsewhere", project="other")
+    store.call("memory.link", {"from": first, "to": second})
+    gone = store.remember("Forgotten").id
+    store.forget(gone)
+    store.get(first)
+
+    written = store.call("store.export", {"path": "out.jsonl"})
+    file = store.project / "out.jsonl"
+    header, *records, end = map(json.loads, file.read_bytes().splitlines())
+
+    assert (header["format"], header["version"]) == ("bethink", 1)
+    assert written["counts"] == {"project": 2, "memory": 3, "link": 1, "tombstone": 1}
+    assert end == {"type": "end", "counts": written["counts"]}
+    assert {"type": "memory", "data": store.call("memory.get", {"id": first})} in records
+    assert records[-1]["data"]["id"] == gone
+    assert b"Forgotten" not in file.read_bytes()
+    assert file.stat().st_mode & 0o77 == 0
+
+
+def test_an_export_is_refused_where_it_would_do_harm(store):
+    with pytest.raises(InvalidInputError, match="would overwrite"):
+        store.call("store.export", {"path": str(store.host.home.path / "bethink.db")})
+    with pytest.raises(InvalidInputError, match="regular file"):
+        store.call("store.export", {"path": "."})
+    with pytest.raises(StorageError, match=r"Cannot write .*No such file"):
+        store.call("store.export", {"path": "absent/out.jsonl"})
+    with pytest.raises(ForbiddenError):
+        store.as_caller(cwd=None).call("store.export", {"path": "out.jsonl"})

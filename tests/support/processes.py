@@ -1,0 +1,153 @@
+"""Runs the real `bethink` program."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+from bethink import link
+from bethink.home import Home
+
+BETHINK = str(Path(sys.executable).with_name("bethink"))
+
+
+def eventually(condition, seconds=60):
+    """The first true answer. The limit only stops a hang; it measures nothing."""
+    deadline = time.monotonic() + seconds
+
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+
+    return answer
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+
+
+class Program:
+    def __init__(self, home, project):
+        self.home, self.project = home, project
+        self.extra_environment = {}
+        self._children = []
+        project.mkdir(exist_ok=True)
+
+    @property
+    def environment(self):
+        return {**os.environ, "BETHINK_HOME": str(self.home), **self.extra_environment}
+
+    @property
+    def log(self):
+        return (self.home / "logs" / "bethink.log").read_text()
+
+    def configure(self, text):
+        self.home.mkdir(exist_ok=True)
+        (self.home / "config.toml").write_text(text)
+
+    def run(self, *arguments, code=0, input=""):
+        done = subprocess.run(
+            [BETHINK, *map(str, arguments)],
+            cwd=self.project,
+            env=self.environment,
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def call(self, operation, **request):
+        return self.json("call", operation, json.dumps(request))
+
+    def spawn(self, *arguments):
+        child = subprocess.Popen(
+            [BETHINK, *arguments],
+            cwd=self.project,
+            env=self.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._children.append(child)
+        return child
+
+    def mcp(self, **options):
+        """The SDK's client."""
+        server = StdioServerParameters(
+            command=BETHINK, args=["mcp"], env=self.environment, cwd=self.project
+        )
+        return Client(server, **options)
+
+    def raw_mcp(self):
+        return RawClient(self.spawn("mcp"))
+
+    def server_pid(self):
+        greeting = link.find_server(Home.find(path=self.home))
+        return greeting and greeting["pid"]
+
+    def stop_everything(self):
+        for child in self._children:
+            child.kill()
+            with suppress(BrokenPipeError), child:
+                pass
+
+        link.stop_server(Home.find(path=self.home))
+
+    def install_plugin(self, name, source):
+        """Makes a module visible to the program as an installed package's plugin."""
+        site = self.home.parent / "site"
+        info = site / f"{name}-1.0.dist-info"
+        info.mkdir(parents=True)
+
+        (site / f"{name}.py").write_text(source)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[bethink.plugins]\n{name} = {name}\n")
+        self.extra_environment["PYTHONPATH"] = str(site)
+
+
+class RawClient:
+    """Speaks JSON-RPC by hand, and fails on any line that is not a message."""
+
+    def __init__(self, process):
+        self.process = process
+        self._last_id = 0
+
+    def initialize(self):
+        client = {"name": "test", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self.send("initialize", hello)
+        reply = self.receive()
+        self.write(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+        assert reply["result"]["serverInfo"]["name"] == "bethink"
+        return self
+
+    def write(self, line):
+        self.process.stdin.write(line.encode() + b"\n")
+        self.process.stdin.flush()
+
+    def send(self, method, params):
+        self._last_id += 1
+        message = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
+        self.write(json.dumps(message))
+
+    def receive(self):
+        reply = json.loads(self.process.stdout.readline())
+        assert reply["jsonrpc"] == "2.0"
+        return reply
+
+    def tool(self, name, **arguments):
+        self.send("tools/call", {"name": name, "arguments": arguments})
+        reply = self.receive()
+        assert reply["id"] == self._last_id
+        assert not reply["result"].get("isError"), reply
+        return reply["result"]["content"][0]["text"]
