@@ -1,9 +1,13 @@
 """The `bethink` program."""
 
+import os
 import sys
 
 
 def main() -> None:
+    # Our matrices are small: numpy's helper threads would only take a core from the model.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
     # An agent starts the relay for every session, so it skips click and all that comes with it.
     match sys.argv[1:]:
         case ["mcp"]:

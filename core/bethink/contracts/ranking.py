@@ -53,6 +53,9 @@ class Corpus(Protocol):
     def term_weights(self) -> Floats:
         """The IDF of each query term."""
 
+    def terms_in(self, text: str) -> NDArray[np.bool_]:
+        """For each query term, whether this text has it."""
+
     @property
     def query_vector(self) -> Floats | None:
         """None when there is no model to ask."""
@@ -65,6 +68,21 @@ class Corpus(Protocol):
 
     def evidence(self, ids: Sequence[int]) -> Evidence:
         """In ascending order of id, without any memory that has gone in the meantime."""
+
+    # The rest takes only ids that `evidence` has described.
+
+    def neighbours(self, ids: Sequence[int], reach: int) -> list[int]:
+        """The memories up to `reach` positions before or after these, filters aside."""
+
+    @property
+    def word_weights(self) -> Floats | None:
+        """The IDF of each query word that has a vector. None if the model gives no such vectors."""
+
+    def word_matches(self, ids: Sequence[int]) -> Floats:
+        """A row a memory, a column a query word: the cosine of the memory's closest word."""
+
+    def resemblance(self, ids: Sequence[int]) -> Floats:
+        """For each pair, the share of their terms that they have in common."""
 
 
 @dataclass(frozen=True)

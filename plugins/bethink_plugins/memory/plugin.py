@@ -30,6 +30,7 @@ from bethink_plugins.memory.merging import merge_projects
 from bethink_plugins.memory.reading import Reader
 from bethink_plugins.memory.records import Records
 from bethink_plugins.memory.schema import MIGRATIONS
+from bethink_plugins.memory.search.cache import AnswerCache
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.spaces import Spaces
@@ -51,6 +52,11 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
+    settings = host.settings(MemorySettings)
+
+    yield Service(
+        AnswerCache, lambda: AnswerCache(host.clock, settings.cache_bytes, settings.cache_seconds)
+    )
     yield Service(Records, lambda: Records(host.use(Storage)))
     yield Service(Tombstones, lambda: Tombstones(host.use(Storage)))
     yield Service(Spaces, lambda: Spaces(host.use(Storage), host.use(Projects)))
@@ -109,6 +115,7 @@ def bethink_status(host: Host) -> dict[str, object]:
         "pendingKeywords": indexer.keywords.jobs.count(),
         "keywordIndex": indexer.keywords.text is not None,
         "embedder": embedder.status(),
+        "searchCache": host.use(AnswerCache).status(),
     }
 
 

@@ -34,3 +34,19 @@ def pack_words(embedding: Embedding) -> bytes:
         return b""
 
     return np.packbits(embedding.word_vectors[telling_words(embedding)] > 0, axis=1).tobytes()
+
+
+def closest_words(query_words: Floats, passages: Sequence[bytes]) -> Floats:
+    """A row a passage, a column a query word: about the cosine of the passage's closest word."""
+    dimensions = query_words.shape[1]
+    width = -(-dimensions // 8)
+    packed = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
+    starts = np.cumsum([0, *(len(words) // width for words in passages[:-1])])
+
+    # With bits b as signs 2b - 1, q . signs = 2 (q . b) - sum(q).
+    units = query_words / np.linalg.norm(query_words, axis=1, keepdims=True)
+    products = units @ np.unpackbits(packed, axis=1, count=dimensions).astype(np.float32).T
+    best = 2 * np.maximum.reduceat(products, starts, axis=1).T - units.sum(axis=1)
+
+    # A vector's cosine with its own signs is about 0.8.
+    return np.asarray(best / (0.8 * dimensions**0.5), np.float32)

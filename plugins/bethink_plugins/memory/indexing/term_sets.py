@@ -15,7 +15,7 @@ def term_hash(term: str) -> int:
     return zlib.crc32(term.encode()) >> COUNT_BITS
 
 
-_STOP_HASHES = frozenset(map(term_hash, STOP_TERMS))
+STOP_HASHES = frozenset(map(term_hash, STOP_TERMS))
 
 
 def pack_terms(counts: Mapping[str, int]) -> bytes:
@@ -26,7 +26,7 @@ def pack_terms(counts: Mapping[str, int]) -> bytes:
 def telling_hashes(packed: bytes) -> frozenset[int]:
     """The hashes of a document's terms, stop words aside."""
     entries = _little_endian(array("I", packed))
-    return frozenset(entry >> COUNT_BITS for entry in entries) - _STOP_HASHES
+    return frozenset(entry >> COUNT_BITS for entry in entries) - STOP_HASHES
 
 
 def resemblance(first: frozenset[int], second: frozenset[int]) -> float:

@@ -6,12 +6,14 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bethink import Embedding, Evidence, Storage, TextIndex, VectorIndex
 from bethink.contracts.embedding import Floats
+from bethink.contracts.storage import Row
 from bethink_plugins.memory.filters import Condition
-from bethink_plugins.memory.indexing.encoding import unpack_vectors
-from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, term_hash
+from bethink_plugins.memory.indexing.encoding import closest_words, telling_words, unpack_vectors
+from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, STOP_HASHES, term_hash
 from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
@@ -28,6 +30,8 @@ _DOCUMENTS = """
         mentions_time, terms
     FROM index_documents AS d JOIN memories USING (seq)
 """
+_POSITION, _TERMS = 4, 9
+_STOP_HASHES = np.array(sorted(STOP_HASHES), np.uint32)
 
 
 class Meaning(NamedTuple):
@@ -65,6 +69,14 @@ class SearchCorpus:
         self.query_vector = meaning.embedding.vector if meaning else None
         self.best_passages: dict[int, BestPassage] = {}
 
+        # A ranker asks again as its pool grows.
+        self._documents: dict[int, Row] = {}
+        self._vectors: dict[int, Floats] = {}
+
+    def terms_in(self, text: str) -> NDArray[np.bool_]:
+        present = count_terms(text)
+        return np.array([term.text in present for term in self._query.terms], bool)
+
     def nearest(self, k: int) -> list[int]:
         if self._meaning is None:
             return []
@@ -75,14 +87,15 @@ class SearchCorpus:
         return self._candidates.matching(self._text, k) if self._text else []
 
     def evidence(self, ids: Sequence[int]) -> Evidence:
-        rows = self._storage.query(f"{_DOCUMENTS} WHERE seq IN ? ORDER BY seq", [list(ids)])
+        self._load([id for id in ids if id not in self._documents])
+        rows = [self._documents[id] for id in sorted(self._documents.keys() & ids)]
         columns = list(zip(*rows, strict=True)) or [()] * 10
         seqs, lengths, times, importances, positions, authors, openings, asks, dated, terms = (
             columns
         )
 
         named = self._query.named
-        vectors = self._best_vectors(seqs)
+        vectors = self._stacked_vectors(seqs)
 
         return Evidence(
             ids=np.array(seqs, np.int64),
@@ -102,6 +115,58 @@ class SearchCorpus:
             mentions_time=np.array(dated, bool),
         )
 
+    def neighbours(self, ids: Sequence[int], reach: int) -> list[int]:
+        steps = range(-reach, reach + 1)
+        wanted = {self._documents[id][_POSITION] + step for id in ids for step in steps}
+
+        rows = self._storage.query(
+            "SELECT seq FROM index_documents WHERE space IN ? AND position IN ?",
+            [list(self._query.totals), list(wanted)],
+        )
+        return [seq for (seq,) in rows]
+
+    @cached_property
+    def word_weights(self) -> Floats | None:
+        if self._meaning is None or not self._telling_words:
+            return None
+
+        words = self._meaning.embedding.words
+        return np.array(self._query.idf_of([words[at] for at in self._telling_words]), np.float32)
+
+    def word_matches(self, ids: Sequence[int]) -> Floats:
+        passages = {
+            self.best_passages[id].id: row for row, id in enumerate(ids) if id in self.best_passages
+        }
+        rows = self._storage.query(
+            "SELECT id, words FROM index_passages WHERE id IN ? AND length(words) > 0",
+            [list(passages)],
+        )
+        matches = np.zeros((len(ids), len(self._telling_words)), np.float32)
+
+        if rows and self._meaning and (vectors := self._meaning.embedding.word_vectors) is not None:
+            closest = closest_words(vectors[self._telling_words], [words for _, words in rows])
+            matches[[passages[passage] for passage, _ in rows]] = closest
+
+        return matches
+
+    def resemblance(self, ids: Sequence[int]) -> Floats:
+        rows, entries = _unpack_terms([self._documents[id][_TERMS] for id in ids])
+        telling = ~np.isin(entries >> COUNT_BITS, _STOP_HASHES)
+        rows, hashes = rows[telling], entries[telling] >> COUNT_BITS
+
+        # Only a term that occurs twice can be shared, which keeps the matrix narrow.
+        _, columns, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        shared = counts[columns] > 1
+        holds = np.zeros((len(ids), np.count_nonzero(counts > 1)), np.float32)
+        holds[rows[shared], (np.cumsum(counts > 1) - 1)[columns[shared]]] = 1
+
+        sizes = np.bincount(rows, minlength=len(ids)).clip(1)
+        return np.asarray(2 * (holds @ holds.T) / (sizes[:, None] + sizes), np.float32)
+
+    @cached_property
+    def _telling_words(self) -> list[int]:
+        return telling_words(self._meaning.embedding) if self._meaning else []
+
     @cached_property
     def _forms(self) -> list[tuple[int, int, float]]:
         """For each stored term that counts: its hash, its query term's column, and its share."""
@@ -116,13 +181,12 @@ class SearchCorpus:
         if not matches.size:
             return matches
 
-        entries = np.frombuffer(b"".join(packed), "<u4")
-        ends = np.cumsum([len(terms) // 4 for terms in packed])
+        owners, entries = _unpack_terms(packed)
         hashes, columns, shares = map(np.array, zip(*self._forms, strict=True))
 
         present = np.flatnonzero(np.isin(entries >> COUNT_BITS, hashes.astype(np.uint32)))
         entry, form = np.nonzero((entries[present] >> COUNT_BITS)[:, None] == hashes)
-        rows = np.searchsorted(ends, present[entry], "right")
+        rows = owners[present[entry]]
         counts = entries[present[entry]] & MAX_COUNT
 
         # A very long memory is matched by a passage of it, so its length counts only so far.
@@ -132,33 +196,45 @@ class SearchCorpus:
         np.maximum.at(matches, (rows, columns[form]), (saturated * shares[form]).astype(np.float32))
         return matches
 
-    def _best_vectors(self, seqs: Sequence[int]) -> Floats:
-        if self.query_vector is None:
-            return np.zeros((len(seqs), 0), np.float32)
+    def _load(self, seqs: list[int]) -> None:
+        if not seqs:
+            return
 
-        vectors = np.zeros((len(seqs), len(self.query_vector)), np.float32)
-        found = self._candidates.found_passages
+        rows = self._storage.query(f"{_DOCUMENTS} WHERE seq IN ?", [seqs])
+        self._documents.update({row[0]: row for row in rows})
+
+        if self.query_vector is not None:
+            self._load_best_passages(seqs, self.query_vector)
+
+    def _load_best_passages(self, seqs: list[int], query_vector: Floats) -> None:
+        found = [self._candidates.found_passages.get(seq) for seq in seqs]
         select = "SELECT seq, id, start, stop, vector FROM index_passages"
 
         rows = self._storage.query(
             f"{select} WHERE seq IN ? AND ordinal < ?"
             f" UNION ALL {select} WHERE id IN ? AND ordinal >= ?",
-            [
-                list(seqs),
-                _LEADING_PASSAGES,
-                [found[s] for s in seqs if s in found],
-                _LEADING_PASSAGES,
-            ],
+            [seqs, _LEADING_PASSAGES, list(filter(None, found)), _LEADING_PASSAGES],
         )
-        if rows:
-            passages = unpack_vectors([row[4] for row in rows])
-            worst_first = np.argsort(passages @ self.query_vector).tolist()
-            best = {rows[index][0]: index for index in worst_first}
+        if not rows:
+            return
 
-            vectors[np.searchsorted(seqs, list(best))] = passages[list(best.values())]
-            self.best_passages.update({seq: BestPassage(*rows[i][1:4]) for seq, i in best.items()})
+        vectors = unpack_vectors([row[4] for row in rows])
+        for index in np.argsort(vectors @ query_vector).tolist():  # the best is written last
+            seq, *passage, _ = rows[index]
+            self.best_passages[seq] = BestPassage(*passage)
+            self._vectors[seq] = vectors[index]
 
-        return vectors
+    def _stacked_vectors(self, seqs: Sequence[int]) -> Floats:
+        none = np.zeros(0 if self.query_vector is None else len(self.query_vector), np.float32)
+        return np.array([self._vectors.get(seq, none) for seq in seqs]).reshape(
+            len(seqs), len(none)
+        )
+
+
+def _unpack_terms(packed: Sequence[bytes]) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+    """Every entry of these documents, and beside it the index of its document."""
+    sizes = np.array([len(terms) // 4 for terms in packed], np.intp)
+    return np.repeat(np.arange(len(packed)), sizes), np.frombuffer(b"".join(packed), "<u4")
 
 
 @lru_cache(maxsize=1024)

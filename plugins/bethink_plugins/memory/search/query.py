@@ -1,15 +1,17 @@
 """Reads a query as weighted terms. There is no query syntax, so there are no syntax errors."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
-from bethink_plugins.memory.text.terms import STOP_TERMS, chunks
+from bethink_plugins.memory.text.terms import STOP_TERMS, chunks, stem
 
 LONGEST_QUERY = 8000
 
 _MOST_TERMS = 48
+_EDGE_PUNCTUATION = ".,;:!?()[]{}<>\"'`*"
 
 # In a short query any word may be unfinished; in a longer one, only a word that matches nothing.
 _SHORT_QUERY = 3
@@ -56,6 +58,34 @@ class Query:
     def idf(self, frequency: int) -> float:
         frequency = min(frequency, self.documents)
         return math.log(1 + (self.documents - frequency + 0.5) / (frequency + 0.5))
+
+    def gist(self, count_tokens: Callable[[str], int], budget: int) -> str:
+        """The text to embed. The model's time grows with each token, so a long query gives up its
+        commonest words; keyword search still has them all."""
+        if not budget or count_tokens(self.text) <= budget:
+            return self.text
+
+        weights = {term.text: term.weight for term in self.terms}
+        words = list(dict.fromkeys(word.strip(_EDGE_PUNCTUATION) for word in self.text.split()))
+        worth = {
+            word: max((weights.get(t, 0) for chunk in chunks(word) for t in chunk.parts), default=0)
+            for word in words
+        }
+
+        kept: set[str] = set()
+        for word in sorted(filter(worth.get, words), key=lambda word: -worth[word]):
+            if (cost := count_tokens(word)) <= budget or not kept:
+                kept.add(word)
+                budget -= cost
+
+        return " ".join(word for word in words if word in kept) or self.text
+
+    def idf_of(self, words: Sequence[str]) -> list[float]:
+        stems = [stem(word) for word in words]
+        if unknown := [term for term in stems if term not in self._frequencies]:
+            self._frequencies.update(self._keywords.frequencies(self.totals, unknown))
+
+        return [self.idf(self._frequencies[term]) for term in stems]
 
     def _term(self, text: str, *, complete: bool) -> QueryTerm:
         frequency = self._frequencies[text]

@@ -2,6 +2,8 @@
 
 import time
 
+import msgspec
+
 from bethink import (
     Caller,
     Hit,
@@ -17,9 +19,12 @@ from bethink.contracts.memory import Search
 from bethink_plugins.memory.filters import Condition, FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.schema import revision
+from bethink_plugins.memory.search.cache import AnswerCache
 from bethink_plugins.memory.search.corpus import Meaning, SearchCorpus
 from bethink_plugins.memory.search.excerpts import to_hit
 from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.spaces import Reach, Spaces
 
 _REBUILD_SECONDS = 0.5
@@ -28,11 +33,13 @@ _REBUILD_SECONDS = 0.5
 class Searcher:
     def __init__(self, host: Host) -> None:
         self._clock = host.clock
+        self._settings = host.settings(MemorySettings)
         self._storage = host.use(Storage)
         self._spaces = host.use(Spaces)
         self._records = host.use(Records)
         self._filters = host.use(FilterCompiler)
         self._ranker = host.use(Ranker)
+        self._cache = host.use(AnswerCache)
         self._keywords = host.use(Indexer).keywords
         self._vectors = host.use(Indexer).vectors
 
@@ -40,10 +47,26 @@ class Searcher:
         if request.query.isspace():
             raise InvalidInputError("query must not be blank")
 
-        return self._search(request, caller, self._spaces.reach(caller, request.project))
-
-    def _search(self, request: Search, caller: Caller, reach: Reach) -> Page[Hit]:
+        before = revision(self._storage)
+        reach = self._spaces.reach(caller, request.project)
         condition = self._filters.compile(request.filters, caller)
+        if not self._settings.cache_bytes:
+            return self._search(request, condition, reach)
+
+        # The compiled filter, because a relative path means another file in another folder.
+        asked = (request.query, request.limit, request.explain, condition.sql, condition.params)
+        key = msgspec.json.encode((asked, reach.spaces))
+
+        if (hits := self._cache.get(key, before)) is not None:
+            return Page(items=hits)
+
+        page = self._search(request, condition, reach)
+        if not page.warnings:  # an answer with a warning may be better the next time
+            self._cache.put(key, before, page.items)
+
+        return page
+
+    def _search(self, request: Search, condition: Condition, reach: Reach) -> Page[Hit]:
         warnings = self._finish_keyword_index()
 
         query = Query(request.query, self._keywords, reach.spaces)
@@ -79,7 +102,7 @@ class Searcher:
             return None
 
         model = self._vectors.guard.model()
-        embedding = model.embed_query(query.text)
+        embedding = model.embed_query(query.gist(model.count_tokens, self._settings.query_tokens))
 
         if self._vectors.catch_up(model):
             warnings.append("Some memories are not embedded yet, and are found by keyword only")

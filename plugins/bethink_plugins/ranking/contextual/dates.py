@@ -1,0 +1,160 @@
+"""Finds the periods that an English query names, such as "last week" or "in March"."""
+
+import calendar
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+Period = tuple[date, date]  # the first day, and the day after the last
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+# Without a year, a month may be any of these last years'.
+_YEARS_BACK = 10
+
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_UNIT = r"(?P<unit>day|week|month|year)s?\b"
+_COUNT = rf"(?P<count>\d{{1,3}}|an?|few|couple of|{'|'.join(_NUMBERS)})"
+# "May" and "March" are also verbs, so a month that stands alone needs a word before it.
+_BEFORE = r"(?P<before>in|during|of|from|since|last|this|early|late|mid)[ -]"
+
+
+class Dates(NamedTuple):
+    # Each from and until, in seconds since 1970.
+    periods: list[tuple[float, float]]
+    # The words that named them.
+    wording: str
+
+
+def dates_in(query: str, now: datetime) -> Dates:
+    """Days begin in this machine's time zone."""
+    text = query.lower()
+    today = now.astimezone().date()
+    found: list[Period] = []
+    wording: list[str] = []
+
+    for pattern, read in _RULES:
+        for match in pattern.finditer(text):
+            with suppress(ValueError, OverflowError):  # "30 February" names no period
+                periods = list(read(match.groupdict(), today))
+                if text[: match.start()].endswith("since ") or match[0].startswith("since"):
+                    periods = [(periods[0][0], today + timedelta(1))] if periods else []
+                found += periods
+                wording.append(match[0])
+
+        text = pattern.sub(lambda match: " " * len(match[0]), text)
+
+    return Dates([(_midnight(first), _midnight(end)) for first, end in found], " ".join(wording))
+
+
+def _midnight(day: date) -> float:
+    return datetime.combine(day, time()).timestamp()
+
+
+def _days(first: date, count: int = 1) -> Period:
+    return first, first + timedelta(count)
+
+
+def _month(year: int, month: int) -> Period:
+    return _days(date(year, month, 1), calendar.monthrange(year, month)[1])
+
+
+def _year(year: int) -> Period:
+    return date(year, 1, 1), date(year + 1, 1, 1)
+
+
+def _count(written: str | None) -> int:
+    if written in _NUMBERS:
+        return _NUMBERS.index(written)
+
+    return (
+        int(written)
+        if written and written.isdigit()
+        else {"few": 3, "couple of": 2}.get(written or "", 1)
+    )
+
+
+def _calendar_date(parts: dict[str, str], today: date) -> Iterator[Period]:
+    """The latest first."""
+    written = parts["month"]
+    month = int(written) if written.isdigit() else _MONTHS.index(written[:3]) + 1
+    latest = today.year - (month > today.month)
+
+    if parts.get("year"):
+        years = [int(parts["year"])]
+    elif parts.get("before") == "this":
+        years = [today.year]
+    elif parts.get("before") == "last":
+        years = [today.year - (month >= today.month)]
+    else:
+        years = list(range(latest, latest - _YEARS_BACK, -1))
+
+    for year in years:
+        yield (
+            _days(date(year, month, int(parts["day"]))) if parts.get("day") else _month(year, month)
+        )
+
+
+def _whole_year(parts: dict[str, str], today: date) -> Iterator[Period]:
+    yield _year(int(parts["year"]))
+
+
+def _near_day(parts: dict[str, str], today: date) -> Iterator[Period]:
+    yield _days(today - timedelta(parts["name"] in ("yesterday", "last night")))
+
+
+def _weekday(parts: dict[str, str], today: date) -> Iterator[Period]:
+    yield _days(today - timedelta((today.weekday() - _WEEKDAYS.index(parts["name"]) - 1) % 7 + 1))
+
+
+def _ago(parts: dict[str, str], today: date) -> Iterator[Period]:
+    length = _DAYS_IN[parts["unit"]]
+    yield _days(today - timedelta(_count(parts["count"]) * length + length // 2), length)
+
+
+def _up_to_now(parts: dict[str, str], today: date) -> Iterator[Period]:
+    length = _count(parts.get("count")) * _DAYS_IN[parts.get("unit") or "week"]
+    yield _days(today - timedelta(length), length + 1)
+
+
+def _this_or_last(parts: dict[str, str], today: date) -> Iterator[Period]:
+    back = int(parts["which"] == "last")
+
+    if parts["unit"] == "year":
+        yield _year(today.year - back)
+    elif parts["unit"] == "month":
+        year, month = divmod(today.year * 12 + today.month - 1 - back, 12)
+        yield _month(year, month + 1)
+    else:
+        yield _days(today - timedelta(today.weekday() + 7 * back), 7)
+
+
+# The more exact first: what a rule has matched is hidden from those after it.
+_RULES: list[tuple[re.Pattern[str], Callable[[dict[str, str], date], Iterator[Period]]]] = [
+    (re.compile(rf"\b{pattern}"), read)
+    for pattern, read in [
+        (rf"{_YEAR}-(?P<month>[01]\d)(?:-(?P<day>[0-3]\d))?(?!\d)", _calendar_date),
+        (rf"{_MONTH} {_DAY},? ?{_YEAR}", _calendar_date),
+        (rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _calendar_date),
+        (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar_date),
+        (rf"(?:on|since) {_DAY} (?:of )?{_MONTH}", _calendar_date),
+        (rf"{_MONTH} {_DAY}", _calendar_date),
+        (rf"{_BEFORE}{_MONTH}", _calendar_date),
+        (rf"{_BEFORE}{_YEAR}(?![.-]\d)", _whole_year),
+        (r"(?P<name>yesterday|last night|today|tonight|this (?:morning|afternoon))\b", _near_day),
+        (rf"(?:on|last|since) (?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
+        (rf"{_COUNT} {_UNIT} ago\b", _ago),
+        (rf"(?:last|past) {_COUNT} {_UNIT}", _up_to_now),
+        (rf"past {_UNIT}", _up_to_now),
+        (r"(?P<which>this|last) (?P<unit>week|month|year)(?:end)?\b", _this_or_last),
+    ]
+]
