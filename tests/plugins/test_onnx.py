@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -60,8 +61,8 @@ def test_pieces_are_joined_into_words(pieces):
     assert (words, vectors.ravel().tolist()) == (["tokenise", "it", "."], [3, 4, 8])
 
 
-@pytest.fixture
-def slow_hub(model_folder):
+@pytest.fixture(params=["the hub", "a mirror"])
+def slow_hub(model_folder, request):
     """A model hub on loopback that holds back the end of the large file until it is released."""
     release = threading.Event()
 
@@ -74,7 +75,7 @@ def slow_hub(model_folder):
             self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("Content-Length", str(len(data)))
             self.send_header("ETag", hashlib.sha256(data).hexdigest())
-            if not data:
+            if not data and request.param == "the hub":
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             return data
@@ -114,6 +115,21 @@ def test_work_goes_on_during_the_download_and_embeddings_catch_up(program, slow_
     release.set()
     eventually(lambda: program.json("status")["pendingEmbeddings"] == 0)
     assert "Prices are integer cents" in program.run("recall", "money").stdout
+
+
+def test_the_float_graph_that_another_program_cached_is_not_taken(program, model_folder, tmp_path):
+    cached = tmp_path / "cache/models--Xenova--all-MiniLM-L6-v2"
+    snapshot = shutil.copytree(model_folder, cached / "snapshots" / ("0" * 40))
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text("0" * 40)
+    program.configure("shared = false")
+    program.extra_environment = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(cached.parent)}
+
+    program.run("remember", "Prices are integer cents")
+    assert program.run("recall", "cents").stderr == ""
+
+    (snapshot / "onnx/model_quantized.onnx").rename(snapshot / "onnx/model.onnx")
+    assert "it is not downloaded" in program.run("recall", "cents").stderr
 
 
 def test_offline_status_says_why_and_embeddings_catch_up_later(program, tmp_path):

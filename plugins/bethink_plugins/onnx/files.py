@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bethink.errors import UnavailableError
-from bethink_plugins.onnx.settings import OnnxSettings
+from bethink_plugins.onnx.settings import DEFAULT_MODEL, OnnxSettings
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -28,7 +28,7 @@ class ModelFiles(NamedTuple):
 class ModelSource:
     def __init__(self, settings: OnnxSettings, config_folder: Path) -> None:
         self._name = settings.model
-        self._graphs = (settings.file,) if settings.file else _GRAPHS
+        self._graphs = _graphs_to_try(settings)
         self._folder = config_folder / Path(settings.model).expanduser()
 
     def on_disk(self) -> ModelFiles | None:
@@ -56,8 +56,10 @@ class ModelSource:
         def fetch(name: str) -> Path | None:
             try:
                 return Path(hub.hf_hub_download(self._name, name, tqdm_class=Bar))
-            except hub.errors.RemoteEntryNotFoundError:
-                return None
+            except Exception as error:
+                if _is_not_found(error):
+                    return None
+                raise
 
         if hub.constants.HF_HUB_OFFLINE:
             raise UnavailableError("it is not downloaded, and HF_HUB_OFFLINE is set")
@@ -69,7 +71,9 @@ class ModelSource:
             raise UnavailableError(f"its download failed ({reason})") from error
 
         if files is None:
-            raise UnavailableError(f"it lacks {_TOKENIZER} or an ONNX file; name one with `file`")
+            raise UnavailableError(
+                f"the hub has no such model with {_TOKENIZER} and {' or '.join(self._graphs)}"
+            )
 
         return files
 
@@ -87,6 +91,20 @@ class ModelSource:
     def _cached(self, name: str) -> Path | None:
         found = _hub().try_to_load_from_cache(self._name, name)
         return Path(found) if isinstance(found, str) else None
+
+
+def _graphs_to_try(settings: OnnxSettings) -> tuple[str, ...]:
+    if settings.file:
+        return (settings.file,)
+
+    # Other programs cache this model's slower float graph, which must not stand in for ours.
+    return _GRAPHS[:1] if settings.model == DEFAULT_MODEL else _GRAPHS
+
+
+def _is_not_found(error: Exception) -> bool:
+    """A mirror's 404 lacks the hub's error code, and arrives wrapped as a failed connection."""
+    responses = (getattr(found, "response", None) for found in (error, error.__cause__))
+    return any(response is not None and response.status_code == 404 for response in responses)
 
 
 def _hub() -> Any:

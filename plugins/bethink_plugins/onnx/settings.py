@@ -4,9 +4,11 @@ from msgspec import Meta
 
 from bethink import Settings
 
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
 
 class OnnxSettings(Settings, frozen=True):
-    model: Annotated[str, Meta(min_length=1)] = "Xenova/all-MiniLM-L6-v2"
+    model: Annotated[str, Meta(min_length=1)] = DEFAULT_MODEL
     file: str = ""
     pooling: Literal["mean", "cls"] = "mean"
     query_prefix: str = ""
