@@ -10,9 +10,10 @@ from bethink import Embedder, Service, UnavailableError, hookimpl
 from bethink_plugins.onnx.embedder import OnnxEmbedder
 from bethink_plugins.onnx.files import ModelSource
 from bethink_plugins.onnx.settings import OnnxSettings
+from tests.support.endpoint import Endpoint
 from tests.support.processes import Program
 
-pytest_plugins = ["bethink.testing"]
+pytest_plugins = ["bethink.testing", "tests.support.databases"]
 
 
 @pytest.fixture(autouse=True)
@@ -54,9 +55,10 @@ def _float_model(folder, names):
 
 
 @pytest.fixture
-def backend_config():
-    """The lines of config that choose the database under test."""
-    return ""
+def endpoint(embedder):
+    endpoint = Endpoint(embedder.model())
+    yield endpoint
+    endpoint.stop()
 
 
 @pytest.fixture
@@ -82,9 +84,9 @@ def store(start):
 
 
 @pytest.fixture
-def program(embedder, tmp_path):
+def program(embedder, tmp_path, backend_config):
     """The real `bethink` command on a new home, whose server is stopped afterwards."""
-    program = Program(tmp_path / "home", tmp_path / "project")
+    program = Program(tmp_path / "home", tmp_path / "project", backend_config)
     yield program
     program.stop_everything()
 

@@ -22,7 +22,7 @@ VARIANTS = {
         for signal in WEIGHTS["words"]
         if signal != "importance"
     },
-    "long queries embedded whole": ("words", "[plugins.memory]\nquery_tokens = 0"),
+    "long queries embedded whole": ("words", "[plugins.onnx]\nquery_tokens = 0"),
     "no word vectors": ("sentences", ""),
     "no embedder": ("keywords", ""),
     "weighted ranker": ("words", 'ranker = "weighted"'),

@@ -103,9 +103,9 @@ def as_json_data(result: object) -> Any:
     return msgspec.json.decode(msgspec.json.encode(result))
 
 
-def connect(home: Home, *, start: bool = True) -> Connection:
+def connect(home: Home, *, start: bool = True, background: bool = False) -> Connection:
     """For a short command: the server if there can be one, and otherwise this process."""
     if found := link.connect(home, "calls", start=start):
         return ServerConnection(home, found)
 
-    return LocalConnection.open(home, background=False)
+    return LocalConnection.open(home, background=background)

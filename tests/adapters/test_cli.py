@@ -64,6 +64,7 @@ def test_export_writes_a_file_or_stdout(program):
     assert program.run("export", "-").stdout.splitlines()[1:] == lines[1:]
 
 
+@pytest.mark.sqlite
 def test_config_is_written_shown_and_checked(program):
     file = program.home / "config.toml"
     program.run("config", "init")
@@ -103,6 +104,7 @@ def test_a_plugin_is_imported_only_when_enabled_and_named_when_it_fails(program,
     assert expected in program.run(*command, code=1).stderr
 
 
+@pytest.mark.sqlite
 def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(program):
     output = program.run("demo").stdout
 

@@ -80,7 +80,7 @@ async def test_get_update_forget_and_the_resources(program):
         }
 
     assert resources["memory://stats"]["memoriesByType"] == {"fix": 1}
-    assert resources["config://current"]["storage"] == "sqlite"
+    assert resources["config://current"]["embedder"] == "onnx"
 
 
 async def test_errors_name_their_cause_and_the_session_goes_on(program):

@@ -171,6 +171,7 @@ def test_an_edited_config_replaces_the_server_under_a_connected_client(program):
     assert client.tool("retrieve-memories", query="anything") == "[]"
 
 
+@pytest.mark.sqlite
 def test_another_config_file_runs_beside_the_server(program, tmp_path):
     program.run("remember", "Shared by both")
     server = program.server_pid()
@@ -246,6 +247,7 @@ def test_a_stranger_on_the_socket_does_not_stop_the_server(program):
     assert len(servers_started(program)) == 1
 
 
+@pytest.mark.sqlite
 def test_a_lost_index_row_is_repaired_at_the_next_start(program):
     notes = [{"eventType": "note", "content": f"Note number {n}"} for n in range(100)]
     program.call("memory.captureBatch", items=notes)
@@ -261,6 +263,7 @@ def test_a_lost_index_row_is_repaired_at_the_next_start(program):
     assert "keywords=1, passages=0, vectors=1" in program.log
 
 
+@pytest.mark.sqlite
 def test_resident_memory_levels_off_over_fifty_thousand_memories(program):
     program.configure("[plugins.onnx]\nmodel = './absent'")
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -27,17 +28,27 @@ def eventually(condition, seconds=60):
     return answer
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
 
 
 class Program:
-    def __init__(self, home, project):
+    def __init__(self, home, project, backend_config=""):
         self.home, self.project = home, project
         self.extra_environment = {}
         self._children = []
+        self._backend_config = backend_config
         project.mkdir(exist_ok=True)
+
+        if backend_config:
+            self.configure("")
 
     @property
     def environment(self):
@@ -49,7 +60,7 @@ class Program:
 
     def configure(self, text):
         self.home.mkdir(exist_ok=True)
-        (self.home / "config.toml").write_text(text)
+        (self.home / "config.toml").write_text(self._backend_config + text)
 
     def run(self, *arguments, code=0, input=""):
         done = subprocess.run(

@@ -8,7 +8,7 @@ import click
 
 from bethink.errors import BethinkError
 from bethink.version import VERSION
-from bethink_adapters.cli import configuring, demo, instance, memories
+from bethink_adapters.cli import configuring, demo, instance, memories, switching
 from bethink_adapters.cli.common import config_option
 from bethink_adapters.cli.output import safe
 
@@ -41,6 +41,8 @@ for command in (
     instance.status,
     instance.stop,
     instance.export,
+    switching.reindex,
+    switching.move,
     configuring.config,
     configuring.plugins,
 ):

@@ -47,12 +47,12 @@ def current_home() -> Home:
     return Home.find(named_config())
 
 
-def open_client(*, start_server: bool = True) -> "Client":
+def open_client(*, start_server: bool = True, background: bool = False) -> "Client":
     """A client that closes when the command ends."""
     from bethink.client import Client
     from bethink.connections import connect
 
-    client = Client(connect(current_home(), start=start_server))
+    client = Client(connect(current_home(), start=start_server, background=background))
     return click.get_current_context().with_resource(client)
 
 

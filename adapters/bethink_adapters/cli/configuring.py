@@ -1,19 +1,13 @@
 """`bethink config` and `bethink plugins`. Neither opens the store."""
 
-import os
-import tempfile
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bethink.errors import ConfigError, ConflictError
-from bethink.home import Home
+from bethink.errors import ConflictError
 from bethink_adapters.cli.common import config_option, current_home, json_option
-from bethink_adapters.cli.output import print_json, print_table, remark, say
-
-if TYPE_CHECKING:
-    from bethink.runtime import Runtime
+from bethink_adapters.cli.config_file import edited, load, write_checked
+from bethink_adapters.cli.output import print_json, print_table, say
 
 _TEMPLATE = """\
 # Every key is optional. `bethink config` shows them all, with the values in force.
@@ -48,7 +42,7 @@ def show(as_json: bool) -> None:
     """Print the config in force, with defaults and without secrets."""
     import tomlkit
 
-    described = _load(current_home()).describe_config()
+    described = load(current_home()).describe_config()
 
     if as_json:
         print_json(described)
@@ -61,7 +55,7 @@ def show(as_json: bool) -> None:
 def check() -> None:
     """Load the config and its plugins, and report the first mistake."""
     home = current_home()
-    _load(home)
+    load(home)
     say(f"{home.config_file} is valid" if home.config_file.exists() else "No file; defaults apply")
 
 
@@ -80,7 +74,7 @@ def init() -> None:
     if home.config_file.exists():
         raise ConflictError(f"{home.config_file} exists, and is left as it is")
 
-    _write_checked(home, _TEMPLATE)
+    write_checked(home, _TEMPLATE)
 
 
 @config.command("set", epilog="Example: bethink config set plugins.sqlite.fts false")
@@ -89,28 +83,8 @@ def init() -> None:
 @config_option
 def set_value(key: str, value: str) -> None:
     """Set one KEY, keeping the file's comments. VALUE is TOML, or else a plain string."""
-    import tomlkit
-    from tomlkit.exceptions import TOMLKitError
-
     home = current_home()
-    try:
-        document = tomlkit.parse(home.read_config() if home.config_file.exists() else "")
-    except TOMLKitError as error:
-        raise ConfigError(f"{home.config_file}: not valid TOML: {error}") from None
-
-    *sections, name = key.split(".")
-    table: Any = document
-    for section in sections:
-        table = table.setdefault(section, tomlkit.table(is_super_table=section == "plugins"))
-        if not isinstance(table, dict):
-            raise ConfigError(f"{home.config_file}: {section} is not a section")
-
-    try:
-        table[name] = tomlkit.parse(f"value = {value}")["value"]
-    except TOMLKitError:
-        table[name] = value
-
-    _write_checked(home, tomlkit.dumps(document))
+    write_checked(home, edited(home, {key: value}))
 
 
 @click.command(epilog="Example: bethink plugins")
@@ -138,29 +112,6 @@ def plugins(as_json: bool) -> None:
         print_json({"items": items, "next": None, "warnings": []})
     else:
         print_table([(i["name"], "on" if i["active"] else "off", i["package"]) for i in items])
-
-
-def _load(home: Home, text: str | None = None) -> "Runtime":
-    from bethink.loading import Plugins
-    from bethink.runtime import Runtime
-
-    return Runtime(Plugins(home, config_text=text))
-
-
-def _write_checked(home: Home, text: str) -> None:
-    _load(home, text)
-    file = home.config_file.resolve()  # a dotfiles manager's link stays a link
-
-    try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=file.parent)
-        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as stream:
-            stream.write(text)
-        Path(draft).replace(file)
-    except OSError as error:
-        raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
-
-    remark(f"Wrote {home.config_file}")
 
 
 def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from bethink.client import Client
 
 _POLL_SECONDS = 0.2
+_LARGE_BACKLOG = 5000
 # A task may fail once and then recover.
 _FAILURE_PATIENCE_SECONDS = 5
 
@@ -31,16 +32,17 @@ def wait_until_indexed(client: "Client") -> str | None:
 
             if model["state"] == "unavailable" and not status["pendingKeywords"]:
                 return str(model["detail"])
-            if not pending:
+            # Only a loaded model can tell whether the stored vectors are its own.
+            if not pending and model["state"] in ("ready", "off"):
                 return None
-            if pending == status["failedEmbeddings"]:
+            if pending and pending == status["failedEmbeddings"]:
                 return f"{pending} memories cannot be embedded; the log says why"
 
-            if not (failure := status.get("failingTasks", {}).get("memory.index")):
+            failure = status.get("failingTasks", {}).get("memory.index")
+            if not failure or model["state"] in ("loading", "downloading", "throttled"):
                 healthy_at = time.monotonic()
 
             if model["state"] == "downloading":
-                healthy_at = time.monotonic()
                 done, total = model["downloadedBytes"], model["totalBytes"]
                 progress.update(
                     bar, description="Downloading the model", completed=done, total=total
@@ -50,4 +52,5 @@ def wait_until_indexed(client: "Client") -> str | None:
             else:
                 progress.update(bar, description="Indexing", completed=most - pending, total=most)
 
-            time.sleep(_POLL_SECONDS)
+            # Counting a large backlog takes time from working on it.
+            time.sleep(_POLL_SECONDS if pending < _LARGE_BACKLOG else 10 * _POLL_SECONDS)

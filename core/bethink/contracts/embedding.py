@@ -26,7 +26,7 @@ class Embedding:
 
 
 class EmbedderStatus(Record, kw_only=True):
-    state: Literal["idle", "loading", "downloading", "ready", "unavailable", "off"]
+    state: Literal["idle", "loading", "downloading", "ready", "throttled", "unavailable", "off"]
     model: str | None = None
     detail: str | None = None
     downloaded_bytes: int | None = None
@@ -46,6 +46,10 @@ class EmbeddingModel(Protocol):
     @property
     def max_tokens(self) -> int:
         """The longest text that it reads whole, as `count_tokens` counts."""
+
+    @property
+    def query_tokens(self) -> int:
+        """A longer query gives up its commonest words, to save time. 0 keeps every word."""
 
     def count_tokens(self, text: str) -> int: ...
 

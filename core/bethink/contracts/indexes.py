@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from bethink.contracts.embedding import Floats
 
 
+def terms_in_space(space: int, terms: Sequence[str]) -> list[str]:
+    """Behind its space's number, a term has a posting list for that space alone."""
+    return [f"{space}|{term}" for term in terms]
+
+
 class TextIndex(Protocol):
     """Which documents hold which terms. Writes join the storage's open transaction.
 

@@ -4,7 +4,7 @@ Parameters are `?`. For a list, write `column IN ?`. Columns are INTEGER (64 bit
 (without NUL) or BLOB; there are no booleans, so store 0 and 1.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
@@ -62,6 +62,12 @@ class Storage(Protocol):
     def migrate(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
         """Apply each plugin's missing migrations. Safe to repeat, and from several processes."""
 
+    def tables(self) -> dict[str, list[str]]:
+        """Each table's columns, the oldest table first."""
+
+    def scan(self, sql: str) -> Iterator[list[Row]]:
+        """A query's rows, a page at a time. Read it to the end, in a transaction or snapshot."""
+
     def close(self) -> None: ...
 
 
@@ -70,6 +76,19 @@ class LoadsExtensions(Protocol):
     """Storage that is SQLite."""
 
     def load_extension(self, library: str) -> None: ...
+
+
+@runtime_checkable
+class WritesConcurrently(Storage, Protocol):
+    """Storage that is PostgreSQL."""
+
+    def execute_concurrently(self, sql: str, params: Params = ()) -> list[Row]:
+        """Write without waiting for the writer's turn. The statement must be safe to repeat."""
+
+
+def quoted(name: str) -> str:
+    """A table's or column's name, for SQL."""
+    return '"' + name.replace('"', '""') + '"'
 
 
 def pending_migrations(

@@ -7,6 +7,7 @@ from bethink import Caller, Captured, Hit, Host, Memory, Operation, Page, Reques
 from bethink.contracts import memory as contract
 from bethink_plugins.memory.capturing import Capturer
 from bethink_plugins.memory.editing import Editor
+from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.repair import IndexRepair, Repairs
 from bethink_plugins.memory.links import Links
 from bethink_plugins.memory.reading import Reader
@@ -16,6 +17,10 @@ class Searching(Protocol):
     """Stands for the searcher, whose import of numpy only a search should pay for."""
 
     def search(self, request: contract.Search, caller: Caller) -> Page[Hit]: ...
+
+
+class Rebuild(Request, kw_only=True):
+    embed: bool = False
 
 
 def writes(host: Host) -> Iterator[Operation]:
@@ -123,6 +128,24 @@ def reads(host: Host) -> Iterator[Operation]:
 
 
 def upkeep(host: Host) -> Iterator[Operation]:
+    def rebuild(request: Rebuild, caller: Caller) -> Result:
+        indexer = host.use(Indexer)
+        if request.embed:
+            indexer.vectors.guard.model()  # the old vectors stay unless new ones can be made
+
+        indexer.rebuild(embed=request.embed)
+        host.use(IndexRepair).queue_missing_passages()
+        return Result()
+
+    yield Operation(
+        name="index.rebuild",
+        summary="Rebuild the indexes from the records, in the background.",
+        access="admin",
+        request=Rebuild,
+        result=Result,
+        handler=rebuild,
+        repeatable=True,
+    )
     yield Operation(
         name="index.repair",
         summary="Compare the indexes with the records, and queue what is missing.",

@@ -50,6 +50,7 @@ class OnnxModel:
         self._cached_query = lru_cache(settings.cache_entries)(self._embed_query)
 
         self.identity = _fingerprint(files, settings)
+        self.query_tokens = settings.query_tokens
         self.max_tokens = self._window - len(self._encode(settings.document_prefix))
         self.dimensions = len(self.embed(["width"])[0].vector)
 

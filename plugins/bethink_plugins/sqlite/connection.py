@@ -23,7 +23,7 @@ _PRAGMAS = """
     PRAGMA temp_store = MEMORY;
     PRAGMA foreign_keys = ON;
 """
-_LIST_PARAMETER = re.compile(r"\bIN \?")
+_LITERAL_OR_LIST = re.compile(r"('[^']*'|--[^\n]*)|\bIN\s+\?")
 
 
 def create_private(path: Path) -> None:
@@ -82,5 +82,5 @@ def _as_json(values: list[object]) -> str:
 
 @lru_cache(maxsize=512)
 def _in_dialect(sql: str) -> str:
-    sql = _LIST_PARAMETER.sub("IN (SELECT value FROM json_each(?))", sql)
+    sql = _LITERAL_OR_LIST.sub(lambda found: found[1] or "IN (SELECT value FROM json_each(?))", sql)
     return sql.replace("FOR UPDATE SKIP LOCKED", "")  # SQLite has one writer at a time anyway

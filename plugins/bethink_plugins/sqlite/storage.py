@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import apsw
@@ -27,6 +28,7 @@ FORMAT_VERSION = 1
 
 # Each connection can hold 64 MB of pages.
 _IDLE_READERS = 2
+_SCAN_PAGE = 500
 
 
 class SqliteStorage(SqlStorage[apsw.Connection]):
@@ -61,6 +63,24 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
 
     def migrate(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
         apply_migrations(self, migrations, self.execute)
+
+    def tables(self) -> dict[str, list[str]]:
+        rows = self.query(
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0"
+            " AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
+        )
+        columns = "SELECT name FROM pragma_table_info(?)"
+        return {table: [name for (name,) in self.query(columns, [table])] for (table,) in rows}
+
+    def scan(self, sql: str) -> Iterator[list[Row]]:
+        connection = self._thread.writing or self._thread.reading
+        if connection is None:
+            raise StorageError("A scan needs a transaction or a snapshot")
+
+        with explained(self._path):
+            rows = connection.execute(sql)
+            while page := list(islice(rows, _SCAN_PAGE)):
+                yield page
 
     def close(self) -> None:
         with self._write_lock, explained(self._path):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from bethink.contracts.indexes import terms_in_space
 from bethink.contracts.storage import Storage
 
 # Terms arrive tokenised, so the tokeniser only splits on spaces. Positions are never asked for.
@@ -18,8 +19,6 @@ _LAST_CHARACTER = "\U0010ffff"
 
 
 class Fts5Index:
-    """Each term is stored behind its space's number, so a space has posting lists of its own."""
-
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
@@ -29,7 +28,7 @@ class Fts5Index:
     def put(self, id: int, space: int, terms: Sequence[str]) -> None:
         self._storage.execute(
             "INSERT OR REPLACE INTO index_fts (rowid, terms) VALUES (?, ?)",
-            [id, " ".join(_in_space(space, terms))],
+            [id, " ".join(terms_in_space(space, terms))],
         )
 
     def remove(self, ids: Sequence[int]) -> None:
@@ -43,7 +42,7 @@ class Fts5Index:
         return [id for (id,) in self._storage.query(sql, [low, high])]
 
     def count(self, space: int, terms: Sequence[str]) -> list[int]:
-        keys = _in_space(space, terms)
+        keys = terms_in_space(space, terms)
         sql = "SELECT term, doc FROM index_fts_vocabulary WHERE term IN ?"
         counts = dict[str, int](self._storage.query(sql, [keys]))
         return [counts.get(key, 0) for key in keys]
@@ -59,12 +58,12 @@ class Fts5Index:
                 )
             ) FROM json_each(?) AS wanted
             """,
-            [limit, ['"' + key.replace('"', '""') + '"' for key in _in_space(space, terms)]],
+            [limit, ['"' + key.replace('"', '""') + '"' for key in terms_in_space(space, terms)]],
         )
         return [msgspec.json.decode(ids) for (ids,) in rows]
 
     def complete(self, space: int, prefix: str, limit: int) -> list[str]:
-        [start] = _in_space(space, [prefix])
+        [start] = terms_in_space(space, [prefix])
         rows = self._storage.query(
             "SELECT term FROM index_fts_vocabulary WHERE term >= ? AND term < ? LIMIT ?",
             [start, start + _LAST_CHARACTER, limit],
@@ -80,7 +79,3 @@ def drop_index(storage: Storage) -> None:
 
 def _exists(storage: Storage) -> bool:
     return bool(storage.query("SELECT 1 FROM sqlite_schema WHERE name = 'index_fts_vocabulary'"))
-
-
-def _in_space(space: int, terms: Sequence[str]) -> list[str]:
-    return [f"{space}|{term}" for term in terms]

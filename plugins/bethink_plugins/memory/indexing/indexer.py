@@ -48,6 +48,18 @@ class Indexer:
         # Should this fail, the vector is already out of reach, and the worker tries again.
         self._storage.after_commit(self.vectors.outbox.flush)
 
+    def rebuild(self, *, embed: bool) -> None:
+        """Queue every memory for both indexes. Vectors are reused, unless `embed` says not to."""
+        with self._storage.transaction():
+            self.keywords.start_over()
+
+            if embed:
+                self.vectors.start_over()
+            else:
+                self.vectors.outbox.start_over()
+
+            self._storage.after_commit(self.work_arrived.set)
+
     def step(self) -> bool:
         return self.keywords.rebuild_step() or self.vectors.step()
 

@@ -4,7 +4,7 @@ import secrets
 import threading
 from collections.abc import Sequence
 
-from bethink import Host, Storage, VectorIndex
+from bethink import Host, Storage, UnavailableError, VectorIndex
 from bethink_plugins.memory.schema import note_change, read_state, write_state
 
 _BATCH = 500
@@ -46,6 +46,13 @@ class VectorOutbox:
         state = read_state(self._storage)
         if "dimensions" not in state:
             return False
+
+        # Taking the store back would have two processes rebuild it in turn, without end.
+        if state["vectors"] != self._host.config.vectors:
+            raise UnavailableError(
+                f"Another process has switched this store's vectors to {state['vectors']};"
+                " restart this one"
+            )
 
         index = self.index
         if index.generation() != state["generation"]:

@@ -28,13 +28,8 @@ class IndexRepair:
 
     def run(self) -> Repairs:
         repairs = Repairs()
-        [(last,)] = self._storage.query(
-            "SELECT coalesce(max(value), 0) FROM memory_counters WHERE name IN ?",
-            [["memory", "passage"]],
-        )
 
-        for low in range(0, last + 1, _RANGE):
-            span = [low, low + _RANGE - 1]
+        for span in self._spans():
             repairs.keywords += self._repair_keywords(span)
             repairs.passages += self._repair_passages(span)
             repairs.vectors += self._repair_vectors(span)
@@ -44,6 +39,17 @@ class IndexRepair:
             self._indexer.work_arrived.set()
 
         return repairs
+
+    def queue_missing_passages(self) -> None:
+        for span in self._spans():
+            self._repair_passages(span)
+
+    def _spans(self) -> list[list[int]]:
+        [(last,)] = self._storage.query(
+            "SELECT coalesce(max(value), 0) FROM memory_counters WHERE name IN ?",
+            [["memory", "passage"]],
+        )
+        return [[low, low + _RANGE - 1] for low in range(0, last + 1, _RANGE)]
 
     def _repair_keywords(self, span: list[int]) -> int:
         with self._storage.snapshot():

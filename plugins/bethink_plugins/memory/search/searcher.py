@@ -102,7 +102,10 @@ class Searcher:
             return None
 
         model = self._vectors.guard.model()
-        embedding = model.embed_query(query.gist(model.count_tokens, self._settings.query_tokens))
+        embedding = model.embed_query(query.gist(model.count_tokens, model.query_tokens))
+
+        # After a switch, the index may still hold another model's vectors.
+        self._vectors.outbox.prepare_index()
 
         if self._vectors.catch_up(model):
             warnings.append("Some memories are not embedded yet, and are found by keyword only")

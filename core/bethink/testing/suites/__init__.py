@@ -1,0 +1,1 @@
+"""What every backend must do. Subclass a suite as `TestSomething`, and override its fixtures."""

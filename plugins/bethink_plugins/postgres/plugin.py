@@ -1,0 +1,30 @@
+"""PostgreSQL storage, with its full-text search as the text index."""
+
+from collections.abc import Iterator
+
+from bethink import ConfigError, Host, Service, Settings, Storage, TextIndex, hookimpl
+from bethink.extras import require_extra
+from bethink_plugins.postgres.settings import PostgresSettings
+
+
+@hookimpl
+def bethink_settings() -> type[Settings]:
+    return PostgresSettings
+
+
+@hookimpl
+def bethink_services(host: Host) -> Iterator[Service]:
+    require_extra("postgres", 'storage = "postgres"', "psycopg", "psycopg_pool")
+
+    settings = host.settings(PostgresSettings)
+    if not settings.url:
+        raise ConfigError(
+            f"{host.home.config_file}: PostgreSQL needs plugins.postgres.url, so set it to"
+            ' something like "postgresql://user@host/database"'
+        )
+
+    from bethink_plugins.postgres.storage import PostgresStorage
+    from bethink_plugins.postgres.text_index import TsvectorIndex
+
+    yield Service(Storage, lambda: PostgresStorage(settings, host.migrations))
+    yield Service(TextIndex, lambda: TsvectorIndex(host.use(Storage)))
