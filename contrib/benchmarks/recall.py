@@ -10,19 +10,18 @@ import recall_sets
 from bethink import Client
 from bethink_plugins.ranking.contextual.weights import WEIGHTS
 from recall_sets import PROJECT, Case, Question
-from stores import SharedModel
+from stores import SharedModel, name_a_new_store
 
 THRESHOLD = 0.5
 
 # Each is a kind of embedder, and config.
-DEFAULT = {"default": ("words", "")}
 VARIANTS = {
     **{
         f"without {signal}": ("words", f"[plugins.contextual.emphasis]\n{signal} = 0")
         for signal in WEIGHTS["words"]
         if signal != "importance"
     },
-    "long queries embedded whole": ("words", "[plugins.onnx]\nquery_tokens = 0"),
+    "long queries embedded whole": ("whole queries", ""),
     "no word vectors": ("sentences", ""),
     "no embedder": ("keywords", ""),
     "weighted ranker": ("words", 'ranker = "weighted"'),
@@ -49,7 +48,8 @@ def measure(
 
     for case in cases:
         with tempfile.TemporaryDirectory() as folder:
-            with model.open(Path(folder)) as store:
+            name_a_new_store()
+            with model.open(Path(folder), config=variants["default"][1]) as store:
                 ids = case.capture(store, text_alone=text_alone)
                 store.settle()
 
@@ -73,12 +73,15 @@ def main() -> None:
         "sets", type=Path, nargs="+", help="each gives the others unrelated queries"
     )
     parser.add_argument("--cases", type=int, nargs="+", help="only these, counted from 0")
-    parser.add_argument("--signals", action="store_true", help="also leave out each signal in turn")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--signals", action="store_true", help="also leave out each signal in turn")
+    either.add_argument("--config", type=Path, help="another backend")
     arguments = parser.parse_args()
 
     model = SharedModel()
     sets = {path.stem: recall_sets.load(path) for path in arguments.sets}
-    variants = DEFAULT | VARIANTS if arguments.signals else DEFAULT
+    variants = {"default": ("words", arguments.config.read_text() if arguments.config else "")}
+    variants |= VARIANTS if arguments.signals else {}
 
     for name, cases in sets.items():
         others = [case for other in sets.values() if other is not cases for case in other]

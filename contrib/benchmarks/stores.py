@@ -1,5 +1,7 @@
 """In-process stores for the recall benchmarks, which share one model and its results."""
 
+import os
+import secrets
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,13 +15,18 @@ from bethink_plugins.onnx.settings import OnnxSettings
 MODES = {"words": "", "sentences": "", "keywords": 'embedder = "none"'}
 
 
+def name_a_new_store() -> None:
+    """For a config that says `schema = "${BENCHMARK_STORE}"`."""
+    os.environ["BENCHMARK_STORE"] = f"benchmark_{secrets.token_hex(4)}"
+
+
 class SharedModel:
     """The default model as a plugin. It embeds a text once, however many stores ask."""
 
     def __init__(self) -> None:
-        self._embedder = OnnxEmbedder(OnnxSettings(cache_entries=10_000), Path.home())
+        self._embedder = OnnxEmbedder(OnnxSettings(cache_entries=10_000, threads=1), Path.home())
         self._known: dict[str, Embedding] = {}
-        self.gives_words = True
+        self._mode = "words"
 
         while self._embedder.status().state != "ready":
             try:
@@ -42,6 +49,10 @@ class SharedModel:
     def model(self) -> "SharedModel":
         return self
 
+    @property
+    def query_tokens(self) -> int:
+        return 0 if self._mode == "whole queries" else self._embedder.model().query_tokens
+
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         new = [text for text in texts if text not in self._known]
         self._known.update(zip(new, self._embedder.model().embed(new), strict=True))
@@ -49,11 +60,12 @@ class SharedModel:
 
     def embed_query(self, text: str) -> Embedding:
         embedding = self._embedder.model().embed_query(text)
-        return embedding if self.gives_words else Embedding(embedding.vector)
+        return Embedding(embedding.vector) if self._mode == "sentences" else embedding
 
     def open(
         self, folder: Path, mode: str = "words", config: str = "", **plugins: object
     ) -> Instance:
-        self.gives_words = mode == "words"
+        self._mode = mode
         folder.mkdir(parents=True, exist_ok=True)
-        return Instance(folder, f"{MODES[mode]}\n{config}", plugins={"onnx": self, **plugins})
+        text = f"{MODES.get(mode, '')}\n{config}"
+        return Instance(folder, text, plugins={"onnx": self, **plugins})

@@ -107,6 +107,12 @@ def hide_credentials(text: str) -> str:
     return _URL_SECRET.sub(lambda found: (found["user"] or found["name"] or "") + _HIDDEN, text)
 
 
+def check_http_url(url: str) -> None:
+    """For a setting that may be empty. The message does not quote it, as it may hold a password."""
+    if url and not re.match(r"https?://[^\s/]", url):
+        raise ValueError("url must start with http:// or https://")
+
+
 def _without_secrets(value: Any, name: str = "") -> Any:
     if isinstance(value, dict):
         return {key: _without_secrets(inner, key) for key, inner in value.items()}

@@ -49,6 +49,27 @@ def test_the_demo_runs_when_installed(source, tmp_path, way):
     assert "? how do we represent money?\n    Prices are integer cents" in output
 
 
+def test_the_example_plugin_works_in_a_fresh_environment(source, program, tmp_path):
+    example = source / "contrib/bethink-activity"
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run(tmp_path / "venv/bin/pip", "install", f"{source}[testing]", example, cwd=tmp_path)
+    run(tmp_path / "venv/bin/pytest", cwd=example)
+    shutil.rmtree(source)
+
+    program.command = str(tmp_path / "venv/bin/bethink")
+    assert "Unknown operation" in program.run("call", "activity.report", code=1).stderr
+
+    program.configure('enable = ["activity"]\nplugins.mcp.operations = ["activity.report"]')
+    program.run("remember", "Cats purr")
+    report = program.call("activity.report")
+
+    assert [(item["event"], item["times"]) for item in report["items"]] == [("memory.captured", 1)]
+    assert json.loads(program.raw_mcp().initialize().tool("activity-report")) == report
+
+    program.configure('vectors = "chroma"')
+    assert "'bethink[chroma]'" in program.run("recall", "cats", code=1).stderr
+
+
 def test_mcp_inspector_lists_and_calls_the_tools(program, tmp_path):
     run("npm", "install", "--prefix", tmp_path, "@modelcontextprotocol/inspector@2", cwd=tmp_path)
     passed = [

@@ -42,6 +42,7 @@ def is_running(pid):
 class Program:
     def __init__(self, home, project, backend_config=""):
         self.home, self.project = home, project
+        self.command = BETHINK
         self.extra_environment = {}
         self._children = []
         self._backend_config = backend_config
@@ -64,7 +65,7 @@ class Program:
 
     def run(self, *arguments, code=0, input=""):
         done = subprocess.run(
-            [BETHINK, *map(str, arguments)],
+            [self.command, *map(str, arguments)],
             cwd=self.project,
             env=self.environment,
             input=input,
@@ -83,7 +84,7 @@ class Program:
 
     def spawn(self, *arguments):
         child = subprocess.Popen(
-            [BETHINK, *arguments],
+            [self.command, *arguments],
             cwd=self.project,
             env=self.environment,
             stdin=subprocess.PIPE,
@@ -95,7 +96,7 @@ class Program:
     def mcp(self, **options):
         """The SDK's client."""
         server = StdioServerParameters(
-            command=BETHINK, args=["mcp"], env=self.environment, cwd=self.project
+            command=self.command, args=["mcp"], env=self.environment, cwd=self.project
         )
         return Client(server, **options)
 

@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from bethink.client import Client
 
 _POLL_SECONDS = 0.2
-_LARGE_BACKLOG = 5000
 # A task may fail once and then recover.
 _FAILURE_PATIENCE_SECONDS = 5
 
@@ -25,7 +24,10 @@ def wait_until_indexed(client: "Client") -> str | None:
         bar = progress.add_task("Loading the model", total=None)
 
         while True:
+            asked_at = time.monotonic()
             status = client.call("system.status")
+            asking = time.monotonic() - asked_at
+
             model = status["embedder"]
             pending = status["pendingEmbeddings"] + status["pendingKeywords"]
             most = max(most, pending)
@@ -53,4 +55,4 @@ def wait_until_indexed(client: "Client") -> str | None:
                 progress.update(bar, description="Indexing", completed=most - pending, total=most)
 
             # Counting a large backlog takes time from working on it.
-            time.sleep(_POLL_SECONDS if pending < _LARGE_BACKLOG else 10 * _POLL_SECONDS)
+            time.sleep(min(max(_POLL_SECONDS, 10 * asking), 5))

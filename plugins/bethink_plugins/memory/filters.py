@@ -50,13 +50,17 @@ class Condition:
             self.add(f"{column} IN ?", values)
 
     def facet(self, name: str, test: str, *params: Any) -> None:
-        source = f"FROM memory_facets AS f WHERE f.name = ? AND {test}"
-        rows = self._storage.query(f"SELECT seq {source} LIMIT ?", [name, *params, _RARE_FACET])
+        rows = self._storage.query(
+            f"SELECT seq FROM memory_facets AS f WHERE f.name = ? AND {test} LIMIT ?",
+            [name, *params, _RARE_FACET],
+        )
 
         if len(rows) < _RARE_FACET:
             self.add(_SHORT_LIST, [seq for (seq,) in rows])
         else:
-            self.add(f"EXISTS (SELECT 1 {source} AND f.seq = m.seq)", name, *params)
+            # "|| ''" keeps the planner from reading a whole range of values for each memory.
+            own = "FROM memory_facets AS f WHERE f.seq = m.seq AND f.name || '' = ?"
+            self.add(f"EXISTS (SELECT 1 {own} AND {test})", name, *params)
 
 
 class FilterCompiler:

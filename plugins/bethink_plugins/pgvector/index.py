@@ -8,14 +8,14 @@ from bethink import StorageError, UnavailableError
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import WritesConcurrently
 
-# The first version whose HNSW scan carries on until enough rows have passed a filter.
-_OLDEST_VERSION = (0, 8)
+# The first with half-precision vectors.
+_OLDEST_VERSION = (0, 7)
 _WIDEST_INDEXED = 4000
 
 # A space of no more vectors is compared in full, which is exact and about as fast as HNSW.
 _SMALL_SPACE = 5000
-_SEARCH_WIDTH = 200
-_WIDEST_SEARCH = 1000
+# HNSW filters only what it has found, so other spaces can crowd this one out of a narrow search.
+_SEARCH_WIDTHS = (200, 1000)
 
 
 class PgvectorIndex:
@@ -62,10 +62,11 @@ class PgvectorIndex:
         self._storage.execute_concurrently(
             f"""
             INSERT INTO index_vec SELECT id, space, vector::{self._extension}.halfvec
-            FROM unnest(?::bigint[], ?::bigint[], ?::text[]) AS given (id, space, vector)
+            FROM unnest(?::bigint[], ?::bigint[], string_to_array(?, ';'))
+                AS given (id, space, vector)
             ORDER BY id ON CONFLICT DO NOTHING
             """,
-            [list(ids), list(spaces), [_as_text(vector) for vector in vectors]],
+            [list(ids), list(spaces), ";".join(map(_as_text, vectors))],
         )
 
     def remove(self, ids: Sequence[int]) -> None:
@@ -83,20 +84,18 @@ class PgvectorIndex:
     def _nearest_in(self, space: int, vector: str, k: int) -> list[tuple[int, float]]:
         distance = f"vector OPERATOR({self._extension}.<#>) ?::{self._extension}.halfvec"
 
-        if self._is_large(space):
+        for width in _SEARCH_WIDTHS if self._is_large(space) else ():
             with self._storage.snapshot():
                 self._storage.query(
-                    "SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),"
-                    " set_config('hnsw.ef_search', ?, true),"
+                    "SELECT set_config('hnsw.ef_search', ?, true),"
                     " set_config('enable_sort', 'off', true)",
-                    [str(min(max(k, _SEARCH_WIDTH), _WIDEST_SEARCH))],
+                    [str(width)],
                 )
                 rows = self._storage.query(
                     f"SELECT id, {distance} FROM index_vec WHERE space = ? ORDER BY 2 LIMIT ?",
                     [vector, space, k],
                 )
 
-            # The scan gives up when other spaces crowd this one out.
             if len(rows) == k:
                 return [(id, -product) for id, product in rows]
 
@@ -131,7 +130,7 @@ def _install_extension(storage: WritesConcurrently) -> str:
     [(schema, version)] = storage.query(sql, ["vector"])
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_VERSION:
         raise UnavailableError(
-            f"pgvector {version} is too old; install 0.8 or later and run ALTER EXTENSION vector"
+            f"pgvector {version} is too old; install 0.7 or later and run ALTER EXTENSION vector"
             " UPDATE"
         )
 

@@ -30,11 +30,13 @@ _OPTIONS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
+# A plan that was made while a table was nearly empty would go on scanning it as it grows.
 _SESSION = """
     SET search_path = "{schema}";
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '30s';
     SET jit = off;
+    SET enable_seqscan = off;
     SET tcp_keepalives_idle = 15;
     SET tcp_keepalives_interval = 5;
     SET tcp_keepalives_count = 3;

@@ -35,23 +35,21 @@ class TsvectorIndex:
 
     def put(self, id: int, space: int, terms: Sequence[str]) -> None:
         keys = terms_in_space(space, list(dict.fromkeys(terms)))
+        self.remove([id])
 
-        with self._storage.transaction():
-            self.remove([id])
-
-            for start in range(0, len(keys) or 1, _TERMS_PER_ROW):
-                self._storage.execute(
-                    """
-                    WITH added AS (
-                        INSERT INTO index_fts VALUES (?, array_to_tsvector(?::text[]))
-                        RETURNING terms
-                    )
-                    INSERT INTO index_fts_vocabulary AS known
-                    SELECT unnest(tsvector_to_array(terms)), 1 FROM added
-                    ON CONFLICT (term) DO UPDATE SET documents = known.documents + 1
-                    """,
-                    [id, keys[start : start + _TERMS_PER_ROW]],
+        for start in range(0, len(keys) or 1, _TERMS_PER_ROW):
+            self._storage.execute(
+                """
+                WITH added AS (
+                    INSERT INTO index_fts VALUES (?, array_to_tsvector(?::text[]))
+                    RETURNING terms
                 )
+                INSERT INTO index_fts_vocabulary AS known
+                SELECT unnest(tsvector_to_array(terms)), 1 FROM added
+                ON CONFLICT (term) DO UPDATE SET documents = known.documents + 1
+                """,
+                [id, keys[start : start + _TERMS_PER_ROW]],
+            )
 
     def remove(self, ids: Sequence[int]) -> None:
         gone = self._storage.execute(

@@ -123,3 +123,15 @@ def test_sqlite_lists_from_an_index(bethink_instance, request_, index):
 
     assert plan[0].startswith("SEARCH m USING")
     assert index in plan[0]
+
+
+def test_sqlite_checks_a_common_value_by_memory_and_not_by_range(open_bethink):
+    store = open_bethink('embedder = "none"')
+    capture_all(store, ["A note"] * 2000, metadata={"ticket": 5})
+    request = convert({"filters": {"metadata": {"ticket": {"$gte": 1}}}}, Listing)
+    condition = store.host.use(FilterCompiler).compile(request.filters, store.host.caller())
+    sql, params = listing_query(request, condition, 1, "me")
+
+    plan = store.host.use(Storage).query(f"EXPLAIN QUERY PLAN {sql}", params)
+
+    assert "memory_facets_by_memory (seq=?)" in plan[-1][3]

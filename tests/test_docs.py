@@ -1,0 +1,114 @@
+"""Whatever is public is documented, and the docs' examples run."""
+
+import re
+import shlex
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import bethink
+import bethink.testing
+from bethink import hookspecs
+from bethink.config import Config
+from bethink.contracts.memory import Filters
+from bethink.loading import installed_plugins
+from bethink_adapters.commands import bethink as commands
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def section(name, heading):
+    return page(name).partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+
+
+def rows(text):
+    """Each name in the first column of a table, with the rest of its row."""
+    cells = re.findall(r"^\| (`.*?) \|(.*)$", text, re.MULTILINE)
+    return {name: rest for first, rest in cells for name in re.findall(r"`([\w. ]+)", first)}
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.MULTILINE | re.DOTALL)
+
+
+def fields(kind):
+    return {field.encode_name for field in msgspec.structs.fields(kind)}
+
+
+def test_every_hook():
+    hooks = {name for name in vars(hookspecs) if name.startswith("bethink_")}
+
+    assert {name for name in rows(section("plugins", "Hooks")) if "." not in name} == hooks
+
+
+def test_every_top_level_setting():
+    assert set(rows(section("config", "Top level"))) == fields(Config)
+
+
+@pytest.mark.parametrize("name", sorted(installed_plugins()))
+def test_every_setting_of_a_plugin(name):
+    settings = getattr(installed_plugins()[name][0].load(), "bethink_settings", None)
+
+    assert set(rows(section("config", name))) == (fields(settings()) if settings else set())
+
+
+def test_every_operation_and_its_fields(bethink_instance):
+    documented = rows(page("operations").partition("\n## ")[0])
+    operations = bethink_instance.host.operations
+    assert documented.keys() == operations.keys()
+
+    for name, operation in operations.items():
+        _, access, request, *_ = f"|{documented[name]}".split("|")
+        named = {"project", *re.findall(r"`(\w+)`", request)}
+        named |= {"id", "key", "scope"} if "A target" in request else set()
+
+        assert (name, access.strip()) == (name, operation.access)
+        assert (name, fields(operation.request) - named) == (name, set())
+
+
+def test_every_filter():
+    assert set(rows(section("search", "Filters"))) == fields(Filters)
+
+
+def test_every_command():
+    assert {row.split()[1] for row in rows(section("commands", "Commands"))} == {*commands.commands}
+
+
+def test_every_public_name():
+    words = set(re.findall(r"\w+", "".join(file.read_text() for file in PAGES)))
+
+    assert {*bethink.__all__, *bethink.testing.__all__} - words == set()
+
+
+@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+def test_links_lead_somewhere(file):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", file.read_text()):
+        target = file.parent / path if path else file
+        assert target.exists()
+
+        if anchor:
+            headings = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_ci_runs_the_readmes_test_command():
+    [command] = re.findall(r"^.*/tox$", (ROOT / "README.md").read_text(), re.MULTILINE)
+
+    assert command in (ROOT / ".ci/run").read_text().splitlines()
+
+
+def test_the_plugin_guide_works_as_written(program):
+    program.install_plugin("glossary", blocks("plugins", "python")[0])
+
+    for line in blocks("plugins", "sh")[0].splitlines():
+        output = program.run(*shlex.split(line)[1:]).stdout
+
+    assert msgspec.json.decode(output)["terms"] == {"sku": "The code of a product"}
+    reply = program.raw_mcp().initialize().tool("glossary-define", term="Sku", meaning="Changed")
+    assert msgspec.json.decode(reply)["terms"] == {"sku": "Changed"}
