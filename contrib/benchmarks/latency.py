@@ -27,8 +27,9 @@ class Figures:
 def load(contender: Contender, case: Case, figures: Figures) -> None:
     started = time.perf_counter()
 
-    for memory in case.memories:
-        figures.capture.take(contender.capture, memory["content"])
+    # Each text once, as mcp-memory-service refuses a repeat.
+    for text in {m["content"].strip().lower(): m["content"] for m in case.memories}.values():
+        figures.capture.take(contender.capture, text)
 
     contender.settle()
     figures.load_seconds = time.perf_counter() - started

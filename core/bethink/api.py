@@ -3,7 +3,7 @@
 from bethink.client import Client, open
 from bethink.clock import Clock
 from bethink.config import Secret, Settings
-from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel
+from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
 from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.indexes import TextIndex, VectorIndex
@@ -11,7 +11,7 @@ from bethink.contracts.memory import Captured, Hit, Memory, Stats
 from bethink.contracts.project import Projects
 from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
 from bethink.contracts.scheduling import Task
-from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.storage import Migration, Params, Row, Storage
 from bethink.contracts.transport import Transport
 from bethink.errors import (
     BethinkError,
@@ -47,6 +47,7 @@ __all__ = [
     "Evidence",
     "Exported",
     "Filtered",
+    "Floats",
     "ForbiddenError",
     "Hit",
     "Host",
@@ -56,6 +57,7 @@ __all__ = [
     "NotFoundError",
     "Operation",
     "Page",
+    "Params",
     "PluginError",
     "Projects",
     "Ranked",
@@ -63,6 +65,7 @@ __all__ = [
     "Record",
     "Request",
     "Result",
+    "Row",
     "Secret",
     "Service",
     "Settings",

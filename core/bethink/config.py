@@ -10,6 +10,7 @@ import msgspec
 
 from bethink.errors import ConfigError, InvalidInputError
 from bethink.home import Home
+from bethink.link import VARIABLE
 from bethink.validation import convert
 
 DEFAULT_PLUGINS = (
@@ -27,10 +28,9 @@ Secret = Annotated[str, msgspec.Meta(extra={"secret": True})]
 """A setting that is never shown."""
 
 _VECTORS_ON_SQLITE = ("sqlite-vec", "chroma")
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(r"(?:key|token|secret|password|credentials?)$", re.IGNORECASE)
 _URL_SECRET = re.compile(
-    r"(?<=://)(?P<user>[^/:@\s]*:)?\S*(?=@)"
+    r"(?<=://)(?P<user>[^/:@\s]*:)?.*(?=@)"
     r"|(?P<name>(?:password|token|key|secret)\s*=\s*)(?:'[^']*'|[^\s&]+)",
     re.IGNORECASE,
 )
@@ -91,7 +91,7 @@ def describe_config(config: Config, settings: Mapping[str, Settings]) -> dict[st
         section = msgspec.to_builtins(values)
 
         for field in msgspec.structs.fields(values):
-            if _VARIABLE.search(str(written.get(field.name))):
+            if VARIABLE.search(str(written.get(field.name))):
                 section[field.name] = written[field.name]
             if section[field.name] and field.type in (Secret, Secret | None):
                 section[field.name] = _HIDDEN
@@ -141,7 +141,7 @@ def _expand(value: Any, home: Home, key: str) -> Any:
         return value
 
     try:
-        return _VARIABLE.sub(lambda found: os.environ[found[1]], value)
+        return VARIABLE.sub(lambda found: os.environ[found[1]], value)
     except KeyError as error:
         raise ConfigError(
             f"{home.config_file}: {key} needs the environment variable {error.args[0]},"

@@ -7,6 +7,7 @@ server's greeting has a `status`: ready, leaving, declined or failed.
 import fcntl
 import json
 import os
+import re
 import socket
 import sys
 import time
@@ -17,6 +18,8 @@ from typing import Any, NamedTuple
 from bethink.errors import UnavailableError, error_from_code
 from bethink.home import Home, open_private
 from bethink.version import VERSION
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 _GREETING_SECONDS = 10
 _START_SECONDS = 30
@@ -31,7 +34,8 @@ class Link(NamedTuple):
 
 def connect(home: Home, protocol: str, *, start: bool = True, **details: object) -> Link | None:
     """A link to the server, or None when the caller should do the work in its own process."""
-    if not _wants_server(home):
+    config_text = home.read_config()
+    if not _wants_server(config_text):
         return None
 
     hello = {
@@ -39,6 +43,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
         "version": VERSION,
         "config": str(home.config_file),
         "cwd": working_directory(),
+        "variables": {n: os.environ[n] for n in VARIABLE.findall(config_text) if n in os.environ},
         **details,
     }
 
@@ -101,8 +106,7 @@ def try_lock(descriptor: int) -> bool:
     return True
 
 
-def _wants_server(home: Home) -> bool:
-    text = home.read_config()
+def _wants_server(text: str) -> bool:
     if "shared" not in text:
         return True
 

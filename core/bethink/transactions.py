@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Generic, TypeVar
 
-from bethink.contracts.storage import Params, Row
-from bethink.errors import StorageError
+from bethink.contracts.storage import Params, Row, Storage
+from bethink.errors import ConflictError, StorageError
 
 log = logging.getLogger(__name__)
 
 C = TypeVar("C")
+
+_RETIRED = "FROM migrations WHERE plugin = '' AND name = 'retired'"
 
 
 class _ThreadState(threading.local, Generic[C]):
@@ -23,11 +25,13 @@ class _ThreadState(threading.local, Generic[C]):
         self.deadline: float | None = None
 
 
-class SqlStorage(ABC, Generic[C]):
+class SqlStorage(Storage, ABC, Generic[C]):
     """Most of `Storage`, over connections of type C."""
 
     def __init__(self) -> None:
         self._thread: _ThreadState[C] = _ThreadState()
+        # A backend sets this once the table of migrations is there.
+        self._is_open = False
 
     @abstractmethod
     def _run(self, connection: C, sql: str, params: Params = ()) -> list[Row]: ...
@@ -58,11 +62,29 @@ class SqlStorage(ABC, Generic[C]):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        thread = self._thread
-        if thread.writing:
-            with self._savepoint(thread.writing):
+        if connection := self._thread.writing:
+            with self._savepoint(connection):
                 yield
             return
+
+        with self._outermost_transaction():
+            if self._is_open and (moved := self.query(f"SELECT script {_RETIRED}")):
+                raise ConflictError(moved[0][0])
+            yield
+
+    def retire(self, reason: str) -> None:
+        """From this commit on, every process's writes fail with the reason."""
+        self.execute("INSERT INTO migrations VALUES ('', 'retired', -1, ?)", [reason])
+
+    @contextmanager
+    def reopening(self) -> Iterator[bool]:
+        """A transaction that undoes `retire`. It gives whether there was anything to undo."""
+        with self._outermost_transaction():
+            yield bool(self.execute(f"DELETE {_RETIRED} RETURNING 1"))
+
+    @contextmanager
+    def _outermost_transaction(self) -> Iterator[None]:
+        thread = self._thread
 
         try:
             with self._write_transaction() as thread.writing:

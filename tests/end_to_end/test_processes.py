@@ -287,3 +287,13 @@ def test_resident_memory_levels_off_over_fifty_thousand_memories(program):
     # SQLite's page cache, which is capped, may still be filling with the file.
     stored = (program.home / "bethink.db").stat().st_size / 2**20
     assert at_the_end - midway < stored / 2 + 10
+
+
+def test_a_client_with_other_values_for_the_configs_variables_does_not_use_the_server(program):
+    program.configure('user = "${WHO}"')
+
+    def user(**variables):
+        program.extra_environment = variables
+        return program.call("system.status")["user"]
+
+    assert [user(WHO="first"), user(WHO="second"), user()] == ["first", "second", "first"]

@@ -8,7 +8,8 @@ import subprocess
 import apsw
 import pytest
 
-from bethink import Storage, VectorIndex
+import bethink
+from bethink import ConflictError, Storage, VectorIndex
 from tests.support.hits import capture_all, contents
 from tests.support.processes import BETHINK, Program, free_port
 
@@ -211,6 +212,26 @@ class TestMove:
         program.run("move", "postgres", "--from", "sqlite")
 
         assert exported(program) == before
+
+    def test_an_empty_source_replaces_nothing(self, program):
+        before = exported(program)
+        refused = program.run("move", "sqlite", "--from", "postgres", "--replace", code=1)
+
+        assert "The source holds no store" in refused.stderr
+        assert exported(program) == before
+
+    def test_the_old_database_takes_no_write_until_the_move_is_undone(self, program):
+        with bethink.open(home=program.home, cwd=program.project) as left_behind:
+            program.run("move", "postgres")
+            with pytest.raises(ConflictError, match="has moved to postgres"):
+                left_behind.remember("Would be lost")
+
+        program.run("move", "sqlite", "--undo")
+        program.run("remember", "Back again")
+
+        assert program.json("status")["backends"]["storage"] == "sqlite"
+        assert program.call("memory.stats")["totalMemories"] == 203
+        assert "No store was moved" in program.run("move", "sqlite", "--undo", code=1).stderr
 
     def test_a_connected_client_carries_on_in_the_new_database(self, program):
         agent = program.raw_mcp().initialize()

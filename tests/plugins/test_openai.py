@@ -151,3 +151,19 @@ def test_another_model_under_the_same_name_is_noticed_after_an_outage(store, end
 
     assert store.stats().pending_embeddings == 1
     assert store.recall("money")[0].score == pytest.approx(before, abs=0.01)
+
+
+def test_an_endpoint_that_refuses_every_text_is_unavailable(store, endpoint):
+    endpoint.scripted = [(400, {}, "this is no embedding model")] * 99
+    capture_all(store, ["Cats purr", "Dogs bark"])
+
+    with pytest.raises(UnavailableError, match="this is no embedding model"):
+        store.run_task("memory.index")
+
+    assert (state(store), len(endpoint.requests)) == ("unavailable", 2)
+
+
+def test_a_query_string_in_the_url_is_kept(start, endpoint):
+    url = f"http://127.0.0.1:{endpoint.server_port}/v1?version=1"
+
+    assert start(endpoint.config(url=url)).host.use(Embedder).model().dimensions == 384

@@ -58,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(Seen(body, self.headers["Authorization"], time.monotonic()))
         self.server.answering.wait()
 
-        found = self.path == "/v1/embeddings"
+        found = self.path in ("/v1/embeddings", "/v1/embeddings?version=1")
         status, headers, text = self.server.answer(body) if found else (404, {}, "no such route")
 
         self.send_response(status)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bethink import ConflictError, Migration, Storage, StorageError
+from bethink import ConflictError, Migration, NotFoundError, Storage, StorageError
 from bethink.contracts.storage import Row, quoted
 
 # Each backend makes these for itself, and fills them from the tables that are copied.
 _BACKEND_TABLES = ("index_fts", "index_vec")
 # Starting Bethink once is enough to put rows in these.
-_BOOKKEEPING = ("migrations", "index_", "task_runs", "memory_counters")
+_BOOKKEEPING = ("index_", "task_runs", "memory_counters")
 
 
 @dataclass
@@ -35,37 +35,36 @@ class Copied:
 
 
 def copy_store(source: Storage, target: Storage, *, replace: bool) -> Copied:
-    """All or nothing. The caller keeps the source still, by holding its transaction."""
+    """Call it inside a transaction of each: one keeps the source still, the other can undo it."""
+    if not _table_with_records(source):
+        raise NotFoundError("The source holds no store, so nothing was moved; check its settings")
+
+    if not replace and (table := _table_with_records(target)):
+        raise ConflictError(
+            f"The target already holds a store (its table {table} has rows), and is left as it"
+            " is; --replace overwrites it"
+        )
+
+    target.migrate(_migrations_of(source))
+    ours, theirs = _portable_tables(source), _portable_tables(target)
     copied = Copied()
 
-    with target.transaction():
-        if not replace:
-            _check_empty(target)
+    # Newest first, as a table can only refer to an older one.
+    for table in reversed(theirs):
+        target.execute(f"DELETE FROM {quoted(table)}")
 
-        target.migrate(_migrations_of(source))
-        ours, theirs = _portable_tables(source), _portable_tables(target)
-
-        # Newest first, as a table can only refer to an older one.
-        for table in reversed(theirs):
-            target.execute(f"DELETE FROM {quoted(table)}")
-
-        for table, columns in ours.items():
-            if table in theirs:
-                copied.tables[table] = _copy_table(source, target, table, columns)
-            else:
-                copied.warnings.append(f"No migration makes the table {table}, so it stays behind")
+    for table, columns in ours.items():
+        if table in theirs:
+            copied.tables[table] = _copy_table(source, target, table, columns)
+        else:
+            copied.warnings.append(f"No migration makes the table {table}, so it stays behind")
 
     return copied
 
 
-def _check_empty(target: Storage) -> None:
-    for table in _portable_tables(target):
-        holds_rows = target.query(f"SELECT 1 FROM {quoted(table)} LIMIT 1")
-        if holds_rows and not table.startswith(_BOOKKEEPING):
-            raise ConflictError(
-                f"The target already holds a store (its table {table} has rows), and is left as it"
-                " is; --replace overwrites it"
-            )
+def _table_with_records(storage: Storage) -> str | None:
+    tables = (table for table in _portable_tables(storage) if not table.startswith(_BOOKKEEPING))
+    return next((t for t in tables if storage.query(f"SELECT 1 FROM {quoted(t)} LIMIT 1")), None)
 
 
 def _migrations_of(source: Storage) -> dict[str, list[Migration]]:

@@ -1,7 +1,8 @@
 """`bethink reindex` and `bethink move`: changing backends without losing anything."""
 
-from contextlib import closing
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +15,7 @@ from bethink_adapters.cli.output import print_json, print_table, remark, warn
 from bethink_adapters.cli.progress import wait_until_indexed
 
 if TYPE_CHECKING:
+    from bethink.transactions import SqlStorage
     from bethink_adapters.cli.store_copy import Copied
 
 _OWN_VECTORS = {"sqlite": "sqlite-vec", "postgres": "pgvector"}
@@ -44,16 +46,21 @@ def reindex(embed: bool) -> None:
     help="Where the store is [default: the config's storage].",
 )
 @click.option("--replace", is_flag=True, help="Overwrite a store that the target holds.")
+@click.option("--undo", is_flag=True, help="Go back to what the target held when it was left.")
 @json_option
 @config_option
-def move(target: str, source: str | None, replace: bool, as_json: bool) -> None:
+def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bool) -> None:
     """Copy the whole store to the other database, verify it, and switch the config over.
 
-    The old database is left as it is.
+    The old database keeps its data, and refuses writes from then on.
     """
     from bethink.config import parse_config
 
     home = current_home()
+    if undo:
+        _undo(home, target)
+        return
+
     source = source or parse_config(home.read_config(), home).storage
 
     if source == target:
@@ -73,31 +80,59 @@ def move(target: str, source: str | None, replace: bool, as_json: bool) -> None:
     if reason := wait_until_indexed(client):
         warn([f"The store has moved, but its indexes are not complete. {reason}"])
 
-    remark(f"Moved. Restart any program that runs Bethink in-process: it still writes to {source}")
+    remark("Moved")
 
 
 def _move(home: Home, source: str, target: str, replace: bool) -> "Copied":
-    from bethink import Storage
     from bethink_adapters.cli.store_copy import copy_store
 
     new_config = _config_for(home, target)
 
-    with (
-        closing(load(home, _config_for(home, source))) as old,
-        closing(load(home, new_config)) as new,
-    ):
-        # The tables come from the source's own record, whichever plugins are on.
-        new.migrations.clear()
-        home.create()
+    with _opened(home, _config_for(home, source)) as old, _opened(home, new_config) as new:
         link.stop_server(home)
 
-        # The old store takes no write until the config points away from it.
-        with old.use(Storage).transaction():
-            copied = copy_store(old.use(Storage), new.use(Storage), replace=replace)
-            write_checked(home, new_config)
-            link.stop_server(home)  # a connected client may have started another
+        with old.transaction():
+            with new.reopening():
+                copied = copy_store(old, new, replace=replace)
 
+            # Whoever has been waiting to write, or still has the old config, must not succeed.
+            old.retire(
+                f"This store has moved to {target} and takes no writes; restart with the new"
+                f" config, or return to this copy with `bethink move {source} --undo`"
+            )
+            write_checked(home, new_config)
+
+    link.stop_server(home)  # a connected client may have started another
     return copied
+
+
+def _undo(home: Home, target: str) -> None:
+    config = _config_for(home, target)
+
+    with _opened(home, config) as storage, storage.reopening() as was_left:
+        if not was_left:
+            raise NotFoundError(f"No store was moved away from {target}")
+        write_checked(home, config)
+
+    link.stop_server(home)
+    remark(f"Back on {target}. What was written since the move stays in the other database")
+
+
+@contextmanager
+def _opened(home: Home, config: str) -> Iterator["SqlStorage[Any]"]:
+    from bethink import Storage
+    from bethink.transactions import SqlStorage
+
+    with closing(load(home, config)) as runtime:
+        # The tables come from the source's own record, whichever plugins are on.
+        runtime.migrations.clear()
+        home.create()
+
+        storage = runtime.use(Storage)
+        if not isinstance(storage, SqlStorage):
+            raise ConflictError(f"A store cannot be moved from or to {runtime.config.storage}")
+
+        yield storage
 
 
 def _config_for(home: Home, storage: str) -> str:

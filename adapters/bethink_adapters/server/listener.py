@@ -26,6 +26,7 @@ class Hello(msgspec.Struct):
     version: str = VERSION
     config: str = ""
     cwd: str = "/"
+    variables: dict[str, str] = {}
     resent: list[str | int] = []
 
 
@@ -96,7 +97,7 @@ class Listener:
 
         try:
             reason = self._reason_to_leave(hello)
-            mine = hello.config == str(self._host.home.config_file)
+            mine = self._has_my_config(hello)
             wants_mcp = hello.protocol == "mcp" and mine and not reason
             mcp = await anyio.to_thread.run_sync(self._host.use, McpEndpoint) if wants_mcp else None
         except BethinkError as error:
@@ -118,6 +119,11 @@ class Listener:
             await mcp.serve(stream, caller, hello.resent)
         else:
             await serve_calls(self._host, stream, caller)
+
+    def _has_my_config(self, hello: Hello) -> bool:
+        """With other values for its variables, the same file may name another database."""
+        alike = all(os.environ.get(name, value) == value for name, value in hello.variables.items())
+        return alike and hello.config == str(self._host.home.config_file)
 
     def _reason_to_leave(self, hello: Hello) -> str | None:
         home = self._host.home

@@ -82,7 +82,7 @@ class RemoteModel:
         self._settings = settings
         self._cached_query = lru_cache(_CACHED_QUERIES)(self._embed_query)
 
-        self.dimensions = len(endpoint.embed(["width"])[0])
+        self.dimensions = self._measure()
         # Not the URL: a model that moves to another machine keeps its vectors.
         self.identity = f"openai:{settings.model}:{settings.document_prefix}"
         self.max_tokens = max(settings.max_tokens - self.count_tokens(settings.document_prefix), 8)
@@ -95,19 +95,32 @@ class RemoteModel:
         inputs = [self._cut(self._settings.document_prefix + text) for text in texts]
         batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
 
-        return [embedding for batch in batches for embedding in self._ask(batch)]
+        try:
+            timeout = self._settings.timeout_seconds
+            return [embedding for batch in batches for embedding in self._ask(batch, timeout)]
+        except InvalidInputError:
+            self._measure()  # if it refuses every text, the fault is not in these
+            raise
 
     def embed_query(self, text: str) -> Embedding:
         return self._cached_query(text)
 
     def _embed_query(self, text: str) -> Embedding:
+        timeout = min(self._settings.timeout_seconds, _PATIENCE_SECONDS)
+
         try:
-            return self._ask([self._cut(self._settings.query_prefix + text)])[0]
+            return self._ask([self._cut(self._settings.query_prefix + text)], timeout)[0]
         except InvalidInputError as error:
             raise UnavailableError(f"{self._endpoint.name} refused the query ({error})") from error
 
-    def _ask(self, texts: list[str]) -> list[Embedding]:
-        rows = self._endpoint.embed(texts)
+    def _measure(self) -> int:
+        try:
+            return len(self._endpoint.embed(["width"], self._settings.timeout_seconds)[0])
+        except InvalidInputError as error:
+            raise self._endpoint.give_up(str(error)) from error
+
+    def _ask(self, texts: list[str], timeout: float) -> list[Embedding]:
+        rows = self._endpoint.embed(texts, timeout)
         if any(len(row) != self.dimensions for row in rows):
             raise self._endpoint.give_up(f"its vectors are no longer {self.dimensions} wide")
 

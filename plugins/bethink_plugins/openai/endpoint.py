@@ -50,23 +50,22 @@ class Endpoint:
     def __init__(self, settings: OpenAiSettings, clock: Clock) -> None:
         self._settings = settings
         self._clock = clock
-        self._url = settings.url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
-        self.name = f"The embedding endpoint {hide_credentials(self._url)}"
+        base, mark, query = settings.url.partition("?")
+        address = base.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        self._url = address + mark + query
+        self.name = f"The embedding endpoint {hide_credentials(address)}"
         self.outage: Outage | None = None
 
         key = settings.api_key.strip()
-        self._http = httpx2.Client(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=settings.timeout_seconds,
-        )
+        self._http = httpx2.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
 
-    def embed(self, texts: list[str]) -> list[list[float]]:
+    def embed(self, texts: list[str], timeout: float) -> list[list[float]]:
         """Raises InvalidInputError if these texts are refused, and otherwise UnavailableError."""
         for attempt in count():
             self.check_not_resting()
 
             try:
-                vectors = self._post(texts)
+                vectors = self._post(texts, timeout)
             except _FailureError as failure:
                 wait = failure.retry_after or min(_FIRST_WAIT_SECONDS * 2**attempt, 1)
                 may_retry = failure.transient and attempt < self._settings.retries
@@ -99,15 +98,15 @@ class Endpoint:
     def close(self) -> None:
         self._http.close()
 
-    def _post(self, texts: list[str]) -> list[list[float]]:
+    def _post(self, texts: list[str], timeout: float) -> list[list[float]]:
         request: dict[str, object] = {"model": self._settings.model, "input": texts}
         if self._settings.dimensions:
             request["dimensions"] = self._settings.dimensions
 
         try:
-            response = self._http.post(self._url, json=request)
+            response = self._http.post(self._url, json=request, timeout=timeout)
         except httpx2.TimeoutException as error:
-            reason = f"no answer in {self._settings.timeout_seconds:g} s"
+            reason = f"no answer in {timeout:g} s"
             raise _FailureError(reason, transient=False) from error
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise _FailureError(str(error) or type(error).__name__, transient=True) from error

@@ -18,7 +18,7 @@ _TYPES = {
 _TOKEN = re.compile(
     r"""
     (?P<kept> '[^']*' | "[^"]*" | --[^\n]* | /\*.*?\*/ | \bAS\s+TEXT\b )
-    | (?P<list> \b(?P<negated>NOT\s+)?IN\s+\? )
+    | (?P<list> \b(?i:(?P<negated>NOT\s+)?IN)\s+\? )
     | (?P<type> \b(?:INTEGER|REAL|BLOB|TEXT)\b )
     | \?
     """,
@@ -51,8 +51,11 @@ def _bound(value: object) -> object:
     if isinstance(value, bool):
         return int(value)
 
-    # As a literal, a list takes its column's type, and is far quicker to send.
-    if isinstance(value, list) and not (value and isinstance(value[0], str)):
-        return "{" + msgspec.json.encode(value).decode()[1:-1] + "}"
+    if not isinstance(value, list | tuple):
+        return value
+    if value and isinstance(value[0], str):
+        return list(value)
 
-    return value
+    # As a literal, a list of numbers takes its column's type, and is far quicker to send.
+    numbers = msgspec.json.encode(value).decode().replace("true", "1").replace("false", "0")
+    return "{" + numbers[1:-1] + "}"

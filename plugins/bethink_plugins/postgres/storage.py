@@ -47,6 +47,7 @@ class PostgresStorage(SqlStorage[Connection]):
 
         try:
             self._open(migrations)
+            self._is_open = True
         except BaseException:
             self.close()
             raise

@@ -23,7 +23,7 @@ _PRAGMAS = """
     PRAGMA temp_store = MEMORY;
     PRAGMA foreign_keys = ON;
 """
-_LITERAL_OR_LIST = re.compile(r"('[^']*'|--[^\n]*)|\bIN\s+\?")
+_LITERAL_OR_LIST = re.compile(r"('[^']*'|--[^\n]*)|\b(?i:IN)\s+\?")
 
 
 def create_private(path: Path) -> None:
@@ -60,7 +60,7 @@ def switch_to_wal(connection: apsw.Connection) -> None:
 
 
 def run(connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]:
-    bound = [_as_json(value) if isinstance(value, list) else value for value in params]
+    bound = [_as_json(value) if isinstance(value, list | tuple) else value for value in params]
     return connection.execute(_in_dialect(sql), bound).fetchall()
 
 
@@ -76,7 +76,7 @@ def explained(path: Path) -> Iterator[None]:
         raise StorageError(f"{path}: {error}") from error
 
 
-def _as_json(values: list[object]) -> str:
+def _as_json(values: object) -> str:
     return msgspec.json.encode(values).decode()
 
 

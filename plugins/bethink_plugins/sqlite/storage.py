@@ -46,6 +46,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
             self._writer = connect(path, self._out_of_time)
             try:
                 self._open(migrations)
+                self._is_open = True
             except BaseException:
                 self._writer.close()
                 raise

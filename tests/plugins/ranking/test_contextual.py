@@ -149,6 +149,14 @@ def test_one_threshold_tells_a_hit_from_nothing_relevant(any_store):
     assert min(map(best, related)) > 0.5 > max(map(best, unrelated))
 
 
+def test_a_good_hit_does_not_lift_the_scores_of_unrelated_ones(any_store):
+    any_store.remember("The request timeout is 30 seconds")
+    first, *others = any_store.recall("request timeout")
+
+    assert first.score > 0.9
+    assert [hit.content for hit in others if hit.score >= 0.5] == []
+
+
 def test_the_explained_shares_add_up_to_the_score(any_store):
     capture_all(any_store, [f"The gateway timeout is {n} seconds" for n in (30, 60)], importance=20)
     hits = any_store.recall("gateway timeout today", explain=True)
@@ -156,6 +164,7 @@ def test_the_explained_shares_add_up_to_the_score(any_store):
     assert hits[0].signals["keywords"] > 0 > hits[0].signals["importance"]
     for hit in hits:
         assert sum(hit.signals.values()) == pytest.approx(hit.score, abs=0.001)
+        assert max(map(abs, hit.signals.values())) <= 2
 
 
 def test_an_embedder_without_word_vectors_finds_by_meaning(start, embedder):

@@ -63,7 +63,7 @@ class StorageSuite(Suite):
         rows = [(1, awkward, 0.5), (2, "NULL", 1e20), (2**40, "c", 3)]
         storage.execute_many("INSERT INTO items (id, text, number) VALUES (?, ?, ?)", rows)
 
-        def matching(test: str, values: list[object]) -> list[int]:
+        def matching(test: str, values: object) -> list[int]:
             found = storage.query(f"SELECT id FROM items WHERE {test} ORDER BY id", [values])
             return [id for (id,) in found]
 
@@ -71,7 +71,7 @@ class StorageSuite(Suite):
         assert matching("text IN ?", [awkward, "NULL"]) == [1, 2]
         assert matching("number IN ?", [1e20, 3]) == [2, 2**40]
         assert matching("text IN ?", []) == []
-        assert matching("id NOT IN ?", [1]) == [2, 2**40]
+        assert matching("id not in ?", (True,)) == [2, 2**40]
 
     def test_text_sorts_by_code_point(self, storage: Storage) -> None:
         texts = ["b", "B", "a b", "ab", "é", "_", "z"]

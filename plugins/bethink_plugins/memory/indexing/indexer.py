@@ -1,6 +1,7 @@
 """Keeps both sides of the index in step with the records."""
 
 import threading
+import time
 from collections import Counter
 
 from bethink import Host, Storage
@@ -65,7 +66,11 @@ class Indexer:
 
     def _embed_later(self, seq: int) -> None:
         self.vectors.jobs.add([seq])
-        self._storage.after_commit(self.work_arrived.set)
+        self._storage.after_commit(self._note_arrival)
+
+    def _note_arrival(self) -> None:
+        self.vectors.last_write = time.monotonic()
+        self.work_arrived.set()
 
 
 def _keyword_inputs(stored: Stored) -> tuple[str, str, str | None]:

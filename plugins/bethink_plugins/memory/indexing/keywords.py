@@ -20,7 +20,7 @@ _REBUILD_STEP = 200
 _THREAD_SHIFT = 32
 
 # Counting a common term is slow, and its IDF hardly moves until the space has grown or shrunk.
-_COMMON_TERM = 200
+_COMMON_TERM = 25
 _RECOUNT_AFTER_CHANGE = 0.02
 
 

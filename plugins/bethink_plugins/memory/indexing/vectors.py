@@ -22,9 +22,14 @@ log = logging.getLogger(__name__)
 _JOBS_PER_STEP = 32
 _CHARACTERS_PER_STEP = 6000
 
-# A search first embeds what was just captured, unless that is a whole backlog.
-_CATCH_UP_JOBS = 32
+# More waiting jobs than this are a bulk load.
+_BULK = 128
+# A search first embeds what was just captured, but of a bulk load only the very end.
 _CATCH_UP_SECONDS = 2
+
+# Embedding takes every core, so a run of writes goes first: until it pauses, or for so long.
+_PAUSE_SECONDS = 0.03
+_LONGEST_YIELD_SECONDS = 2
 
 
 class _Work(NamedTuple):
@@ -41,6 +46,8 @@ class VectorIndexer:
         self._embedder = host.use(Embedder)
         self._settings = host.settings(MemorySettings)
         self._lock = threading.Lock()
+        self._in_bulk = False
+        self.last_write = 0.0
 
         self.jobs = JobQueue(self._storage, host.clock, "vector")
         self.outbox = VectorOutbox(host)
@@ -91,8 +98,15 @@ class VectorIndexer:
         """Do a little of the backlog. False when there is nothing to do."""
         if self.outbox.flush():
             return True
-        if not (self.enabled and self.jobs.stages(1)):
+
+        waiting = len(self.jobs.stages(_BULK + 1)) if self.enabled else 0
+        self._in_bulk = waiting > (0 if self._in_bulk else _BULK)
+        if not waiting:
             return False
+
+        give_up = time.monotonic() + _LONGEST_YIELD_SECONDS
+        while time.monotonic() < min(self.last_write + _PAUSE_SECONDS, give_up):
+            time.sleep(_PAUSE_SECONDS)
 
         model = self.guard.model()
         with self._lock:
@@ -101,8 +115,9 @@ class VectorIndexer:
     def catch_up(self, model: EmbeddingModel) -> bool:
         """Embed what was just captured, so that a search finds it. True if a backlog is left."""
         deadline = time.monotonic() + _CATCH_UP_SECONDS
+        most = _JOBS_PER_STEP if self._in_bulk else _BULK
 
-        while 0 < self.jobs.stages(_CATCH_UP_JOBS + 1).count(Stage.NEW) <= _CATCH_UP_JOBS:
+        while 0 < self.jobs.stages(most + 1).count(Stage.NEW) <= most:
             patience = deadline - time.monotonic()
             if patience <= 0 or not self._lock.acquire(timeout=patience):
                 break
@@ -112,7 +127,7 @@ class VectorIndexer:
             finally:
                 self._lock.release()
 
-        if 0 < self.outbox.waiting(4 * _CATCH_UP_JOBS) < 4 * _CATCH_UP_JOBS:
+        if 0 < self.outbox.waiting(_BULK + _JOBS_PER_STEP) < _BULK + _JOBS_PER_STEP:
             self.outbox.flush()
 
         return bool(self.jobs.stages(1) or self.outbox.waiting(1))

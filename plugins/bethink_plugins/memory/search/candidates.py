@@ -17,8 +17,9 @@ _FEW = 1500
 _WIDEST_ASK = 4096
 _SCAN_PAGE = 2000
 
-# Common terms cost the most and tell the least, so the rarest are read until this is spent.
-_POSTINGS_BUDGET = 12_000
+# Common terms cost the most and tell the least, so the rarest are read until a budget is spent:
+# half as many postings as there are documents, within these bounds.
+_SMALLEST_BUDGET, _LARGEST_BUDGET = 1500, 12_000
 _UNLIMITED = 2**62
 
 
@@ -64,8 +65,9 @@ class Candidates:
             ask = min(4 * ask, _WIDEST_ASK)
 
     def matching(self, index: TextIndex, k: int) -> list[int]:
+        budget = min(max(self._query.documents // 2, _SMALLEST_BUDGET), _LARGEST_BUDGET)
         # With a filter, the only match may lie anywhere in any list.
-        ranked = self._by_term_weight(index, _UNLIMITED if self._condition else _POSTINGS_BUDGET)
+        ranked = self._by_term_weight(index, _UNLIMITED if self._condition else budget)
         found: list[int] = []
         start, size = 0, k
 

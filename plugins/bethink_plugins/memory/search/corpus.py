@@ -94,12 +94,12 @@ class SearchCorpus:
             columns
         )
 
-        named = self._query.named
+        named, eligible = self._query.named, set(self._candidates.eligible(seqs))
         vectors = self._stacked_vectors(seqs)
 
         return Evidence(
             ids=np.array(seqs, np.int64),
-            eligible=np.isin(seqs, self._candidates.eligible(seqs)),
+            eligible=np.array([seq in eligible for seq in seqs], bool),
             term_matches=self._term_matches(terms, lengths),
             vectors=vectors,
             cosines=vectors.sum(axis=1)
@@ -151,7 +151,7 @@ class SearchCorpus:
 
     def resemblance(self, ids: Sequence[int]) -> Floats:
         rows, entries = _unpack_terms([self._documents[id][_TERMS] for id in ids])
-        telling = ~np.isin(entries >> COUNT_BITS, _STOP_HASHES)
+        telling = ~_among(entries >> COUNT_BITS, _STOP_HASHES)
         rows, hashes = rows[telling], entries[telling] >> COUNT_BITS
 
         # Only a term that occurs twice can be shared, which keeps the matrix narrow.
@@ -184,7 +184,7 @@ class SearchCorpus:
         owners, entries = _unpack_terms(packed)
         hashes, columns, shares = map(np.array, zip(*self._forms, strict=True))
 
-        present = np.flatnonzero(np.isin(entries >> COUNT_BITS, hashes.astype(np.uint32)))
+        present = np.flatnonzero(_among(entries >> COUNT_BITS, np.sort(hashes).astype(np.uint32)))
         entry, form = np.nonzero((entries[present] >> COUNT_BITS)[:, None] == hashes)
         rows = owners[present[entry]]
         counts = entries[present[entry]] & MAX_COUNT
@@ -229,6 +229,11 @@ class SearchCorpus:
         return np.array([self._vectors.get(seq, none) for seq in seqs]).reshape(
             len(seqs), len(none)
         )
+
+
+def _among(values: NDArray[np.uint32], in_order: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    """Like np.isin, which would sort the many values and not the few to look for."""
+    return np.asarray(in_order.take(in_order.searchsorted(values), mode="clip") == values)
 
 
 def _unpack_terms(packed: Sequence[bytes]) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:

@@ -1,7 +1,6 @@
 """Names the memories that a new one resembles. By words, so that no capture waits for a model."""
 
-from collections import Counter
-from itertools import islice
+from collections import Counter, defaultdict
 
 from bethink import Host, Storage
 from bethink.contracts.memory import Similar
@@ -12,9 +11,8 @@ from bethink_plugins.memory.spaces import Reach
 from bethink_plugins.memory.text.fields import preview
 from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
 
-_TERMS_COUNTED = 24
-_TERMS_SEARCHED = 6
-_POSTINGS = 100
+_TERMS_SEARCHED = 8
+_POSTINGS = 60
 _CANDIDATES = 6
 _SHOWN = 3
 _CLOSE = 0.6
@@ -54,16 +52,13 @@ class SimilarFinder:
         if self._keywords.text is None:
             return []
 
-        totals = self._keywords.totals(reach.spaces)
-        counts = self._keywords.frequencies(totals, terms[:_TERMS_COUNTED])
+        # Long terms are mostly rare, and counting them all would take longer than the write.
+        longest = sorted(terms, key=len, reverse=True)[:_TERMS_SEARCHED]
+        shared: defaultdict[int, float] = defaultdict(float)
 
-        # A term that one document holds is most likely the new memory's own.
-        by_rarity = sorted(counts, key=lambda term: (counts[term] < 2, counts[term]))
-        rarest = list(islice((term for term in by_rarity if counts[term]), _TERMS_SEARCHED))
-
-        shared: Counter[int] = Counter()
-        for space in totals:
-            for ids in self._keywords.text.postings(space, rarest, _POSTINGS):
-                shared.update(ids)
+        for space in reach.spaces:
+            for ids in self._keywords.text.postings(space, longest, _POSTINGS):
+                for seq in ids:
+                    shared[seq] += 1 + 2 / len(ids)
 
         return sorted(shared, key=lambda seq: (shared[seq], seq))[-_CANDIDATES:]

@@ -16,7 +16,7 @@ _EXACT_MATCHES_LIFTED = 3
 
 _SAME_TERMS = 0.65
 _SAME_MEANING = 0.55
-_RESTATEMENTS_AMONG = 30
+_RESTATEMENTS_AMONG = 20
 
 
 class ContextualRanker:
@@ -41,9 +41,10 @@ class ContextualRanker:
         if not len(order):
             return []
 
-        # The order is relative to the other candidates; how good the best one is, is not.
-        best = _relevance(signals, mode_of(corpus))[order[:3]].max()
-        scores = 1 / (1 + np.exp(-best - _FALL * (total[order] - total[order[0]]).clip(-60)))
+        # What its neighbours say also bears on a memory, as a question does on its answer.
+        relevance = _relevance(signals, mode_of(corpus))[order]
+        in_context = relevance + (parts["context"] + parts["reply"])[order]
+        scores = _scores(total[order], relevance[:3].max(), in_context)
 
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
         own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
@@ -70,6 +71,17 @@ def _relevance(signals: Signals, mode: str) -> Signal:
     """The log odds that a memory bears on the query at all."""
     inputs = relevance_inputs(signals)
     return np.asarray(sum(weight * inputs[name] for name, weight in RELEVANCE[mode].items()))
+
+
+def _scores(totals: Signal, best: float, relevance: Signal) -> Signal:
+    """The order is relative to the other candidates; how good a hit is, is not.
+
+    Scores fall from the best hit's. One in poor company still gets no more than it deserves alone,
+    unless a better one follows it.
+    """
+    deserved = np.maximum.accumulate(relevance[::-1])[::-1]
+    log_odds = np.minimum(best + _FALL * (totals - totals[0]), deserved)
+    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-60))))
 
 
 def _lift_for_exact_matches(signals: Signals, parts: dict[str, Signal]) -> Signal:
@@ -122,7 +134,8 @@ def _shares(parts: dict[str, Signal], row: int, own: float, score: float) -> dic
     if not gains:
         return {"meaning": own, "later": score - own}
 
-    shares = {name: own * value / gains for name, value in values.items() if value < 0}
+    weight = sum(map(abs, values.values()))
+    shares = {name: own * value / weight for name, value in values.items() if value < 0}
     scale = (own - sum(shares.values())) / gains
     shares.update({name: scale * value for name, value in values.items() if value > 0})
 

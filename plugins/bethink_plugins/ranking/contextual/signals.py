@@ -63,7 +63,7 @@ class Signals:
     @cached_property
     def meaning(self) -> Signal:
         """The cosine, from 0 for a middling candidate to 1 for the best: models differ in range."""
-        middle = min(np.median(self.cosines), self.cosines.max() - 0.2)
+        middle = min(np.sort(self.cosines)[len(self.cosines) // 2], self.cosines.max() - 0.2)
         return np.asarray((self.cosines - middle) / (self.cosines.max() - middle))
 
     @cached_property
@@ -113,11 +113,20 @@ class Signals:
             "author": (evidence.author_named | evidence.opening_named & bool(dialogue)) * 1.0,
             "date": self.date,
             "when": evidence.mentions_time * float(asks_when),
-            "context": dialogue * self._context(),
-            "reply": dialogue * self._beside(lead * evidence.ends_in_question, -1),
-            "session": dialogue * self._nearby(lead),
-            "statement": dialogue * self._statement(),
+            **self._in_dialogue(lead),
             "importance": evidence.importances / 50 - 1,
+        }
+
+    def _in_dialogue(self, lead: Signal) -> dict[str, Signal]:
+        measures = {
+            "context": self._context,
+            "reply": lambda: self._beside(lead * self.evidence.ends_in_question, -1),
+            "session": lambda: self._nearby(lead),
+            "statement": self._statement,
+        }
+        return {
+            name: self.dialogue * measure() if self.dialogue else np.zeros_like(lead)
+            for name, measure in measures.items()
         }
 
     def _topic(self, lead: Signal) -> Signal:
