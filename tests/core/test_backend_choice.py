@@ -14,12 +14,12 @@ def at(url):
     return f"{POSTGRES}plugins.postgres.url = '{url}'\n"
 
 
-SOME_POSTGRES = at(f"postgresql://me:hunter2@127.0.0.1:{free_port()}/shop")
+SOME_POSTGRES = at("postgresql://me:hunter2@127.0.0.1:FREE_PORT/shop")
 
 
 def refusal(open_bethink, config):
     with pytest.raises(BethinkError) as raised:
-        open_bethink(config)
+        open_bethink(config.replace("FREE_PORT", str(free_port())))
 
     message = str(raised.value)
     assert not any(unwanted in message for unwanted in ("\n", ". ", "hunter", "failed to"))
@@ -34,7 +34,7 @@ def refusal(open_bethink, config):
         (SOME_POSTGRES + 'vectors = "chroma"', "set plugins.chroma.url"),
         (POSTGRES, "needs plugins.postgres.url"),
         (SOME_POSTGRES, "check that it runs"),
-        (at(f"host=127.0.0.1 port={free_port()} password=hunter2"), "check that it runs"),
+        (at("host=127.0.0.1 port=FREE_PORT password=hunter2"), "check that it runs"),
         (at("postgresql://me:hunter%2@127.0.0.1/shop"), "percent-encoded"),
         (at("postgresql://me:a@hunter2@127.0.0.1/shop"), "percent-encoded"),
         (at("postgresql://me:hunter2/a@127.0.0.1/shop"), "percent-encoded"),

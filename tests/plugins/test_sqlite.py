@@ -4,6 +4,7 @@ import apsw
 import pytest
 
 from bethink import Migration, Storage, StorageError
+from bethink_plugins.sqlite.merging import SegmentMerger
 from bethink_plugins.sqlite.storage import SqliteStorage
 from tests.support.hits import contents
 
@@ -96,3 +97,22 @@ def test_fts_can_be_switched_off_and_is_built_when_switched_on(open_bethink):
     assert contents(store.recall("quokka")) == ["The quokka smiles"]
     assert contents(store.recall("numbat")) == ["The numbat sleeps"]
     assert store.recall("wombat") == []
+
+
+def test_the_keyword_index_is_merged_once_writes_have_paused(open_bethink):
+    store = open_bethink('embedder = "none"')
+    storage = store.host.use(Storage)
+    merger = SegmentMerger(storage)
+
+    def segments():
+        return storage.query("SELECT count(DISTINCT segid) FROM index_fts_idx")[0][0]
+
+    while segments() <= 8:
+        store.remember("The wombat sleeps")
+    assert not merger.step()
+
+    while merger.step():
+        pass
+
+    assert segments() == 1
+    assert len(store.recall("wombat", limit=1000)) == store.stats().total_memories

@@ -13,7 +13,7 @@ class OnnxSettings(Settings, frozen=True):
     pooling: Literal["mean", "cls"] = "mean"
     query_prefix: str = ""
     document_prefix: str = ""
-    query_tokens: Annotated[int, Meta(ge=0)] = 20
+    query_tokens: Annotated[int, Meta(ge=0)] = 16
     device: Literal["auto", "cpu"] = "auto"
     threads: Annotated[int, Meta(ge=0)] = 0
     cache_entries: Annotated[int, Meta(ge=0)] = 256

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from bethink import Host, Service, Settings, Storage, TextIndex, hookimpl
+from bethink import Host, Service, Settings, Storage, Task, TextIndex, hookimpl
+from bethink_plugins.sqlite.merging import SegmentMerger
 from bethink_plugins.sqlite.storage import SqliteStorage
 from bethink_plugins.sqlite.text_index import Fts5Index, drop_index
 
@@ -22,6 +23,13 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
     if host.settings(SqliteSettings).fts:
         yield Service(TextIndex, lambda: Fts5Index(host.use(Storage)))
+
+
+@hookimpl
+def bethink_tasks(host: Host) -> Iterator[Task]:
+    if host.settings(SqliteSettings).fts:
+        host.use(TextIndex)  # makes its tables
+        yield Task(name="sqlite.merge", run=SegmentMerger(host.use(Storage)).step, every_seconds=5)
 
 
 def _open(host: Host) -> Storage:

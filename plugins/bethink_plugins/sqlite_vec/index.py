@@ -21,6 +21,7 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS index_vec_by_space ON index_vec (space, arrival);
     CREATE TABLE IF NOT EXISTS index_vec_generation (name TEXT NOT NULL);
 """
+_LONGEST_SHORTLIST = 400
 _PAGE = 2048
 
 
@@ -83,7 +84,8 @@ class SqliteVecIndex:
 
         while sketch:
             # The more vectors there are, the more pass for near by their signs alone.
-            shortlist = sketch.shortlist(vector, max(int(24 * sketch.size**0.25), 2 * k))
+            length = min(int(36 * sketch.size**0.25), _LONGEST_SHORTLIST)
+            shortlist = sketch.shortlist(vector, max(length, 2 * k))
             rows = self._storage.query(
                 "SELECT id, 1 - vec_distance_cosine(vector, ?), arrival"
                 " FROM index_vec WHERE arrival IN ?",

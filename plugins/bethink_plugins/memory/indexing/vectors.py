@@ -114,6 +114,9 @@ class VectorIndexer:
 
     def catch_up(self, model: EmbeddingModel) -> bool:
         """Embed what was just captured, so that a search finds it. True if a backlog is left."""
+        if not self._has_backlog():
+            return False
+
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         most = _JOBS_PER_STEP if self._in_bulk else _BULK
 
@@ -130,7 +133,15 @@ class VectorIndexer:
         if 0 < self.outbox.waiting(_BULK + _JOBS_PER_STEP) < _BULK + _JOBS_PER_STEP:
             self.outbox.flush()
 
-        return bool(self.jobs.stages(1) or self.outbox.waiting(1))
+        return self._has_backlog()
+
+    def _has_backlog(self) -> bool:
+        return bool(
+            self._storage.query(
+                "SELECT 1 WHERE EXISTS (SELECT 1 FROM index_jobs WHERE kind = 'vector')"
+                " OR EXISTS (SELECT 1 FROM index_outbox WHERE removal = 0)"
+            )
+        )
 
     def _embed(self, model: EmbeddingModel, jobs: list[Job]) -> bool:
         if not jobs:

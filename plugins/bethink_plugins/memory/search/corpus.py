@@ -231,7 +231,7 @@ class SearchCorpus:
         )
 
 
-def _among(values: NDArray[np.uint32], in_order: NDArray[np.uint32]) -> NDArray[np.bool_]:
+def _among(values: NDArray[np.integer], in_order: NDArray[np.uint32]) -> NDArray[np.bool_]:
     """Like np.isin, which would sort the many values and not the few to look for."""
     return np.asarray(in_order.take(in_order.searchsorted(values), mode="clip") == values)
 

@@ -51,7 +51,7 @@ def dates_in(query: str, now: datetime) -> Dates:
                 found += periods
                 wording.append(match[0])
 
-        text = pattern.sub(lambda match: " " * len(match[0]), text)
+            text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
 
     return Dates([(_midnight(first), _midnight(end)) for first, end in found], " ".join(wording))
 

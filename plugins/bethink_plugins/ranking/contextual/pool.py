@@ -12,7 +12,7 @@ _NEAREST = 50
 _MATCHING = 70
 # A date narrows a query down more than its words do, so the first stage must cast wider.
 _WIDER_FOR_A_DATE = 3
-_CLOSE_LOOKS = 40
+_CLOSE_LOOKS = 30
 _SEEDS = 30
 
 

@@ -70,7 +70,10 @@ def relevance_inputs(signals: Signals) -> dict[str, Signal]:
 def _relevance(signals: Signals, mode: str) -> Signal:
     """The log odds that a memory bears on the query at all."""
     inputs = relevance_inputs(signals)
-    return np.asarray(sum(weight * inputs[name] for name, weight in RELEVANCE[mode].items()))
+    fitted = sum(weight * inputs[name] for name, weight in RELEVANCE[mode].items())
+
+    # The model cannot read a file name or a flag, so holding every term is just enough by itself.
+    return np.asarray(np.maximum(fitted, 0.2 - 8 * (1 - signals.coverage)))
 
 
 def _scores(totals: Signal, best: float, relevance: Signal) -> Signal:
