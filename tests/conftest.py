@@ -5,11 +5,13 @@ import time
 from pathlib import Path
 
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from bethink import Embedder, Service, UnavailableError, hookimpl
 from bethink_plugins.onnx.embedder import OnnxEmbedder
 from bethink_plugins.onnx.files import ModelSource
 from bethink_plugins.onnx.settings import OnnxSettings
+from tests.support.agents import AGENTS, ClaudeCode, in_process
 from tests.support.endpoint import Endpoint
 from tests.support.processes import Program
 
@@ -21,6 +23,7 @@ def isolated_environment(monkeypatch, tmp_path):
     """No test can reach the real home, or depend on the user's git settings."""
     monkeypatch.setenv("BETHINK_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("BETHINK_CONFIG", raising=False)
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
 
 
@@ -92,6 +95,17 @@ def program(embedder, tmp_path, backend_config):
 
 
 @pytest.fixture
+def user(program, tmp_path, monkeypatch):
+    """A scratch home folder, with the model still in reach."""
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+
+    (user := tmp_path / "user").mkdir()
+    program.extra_environment = {"HOME": str(user), "HF_HUB_CACHE": HF_HUB_CACHE}
+    return user
+
+
+@pytest.fixture
 def short_folder():
     """A folder whose path leaves room for a socket's name."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
@@ -101,3 +115,22 @@ def short_folder():
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(params=AGENTS, ids=lambda kind: kind.name)
+def agent_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def agent(agent_kind, store):
+    """Each of the three agents in turn, with its hooks answered in this process."""
+    (store.project / "src").mkdir()
+    (store.project / "src/cart.py").touch()
+    return agent_kind(in_process(store), store.project)
+
+
+@pytest.fixture
+def claude(store):
+    """Starts sessions of Claude Code, by id."""
+    return lambda session="session-1": ClaudeCode(in_process(store), store.project, session)

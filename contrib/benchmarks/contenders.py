@@ -71,7 +71,12 @@ class Bethink(Contender):
     def run(self, *arguments: str, input: str = "") -> str:
         command = [self.command[0], *arguments]
         done = subprocess.run(
-            command, env=self.environment, input=input, capture_output=True, text=True
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            input=input,
+            capture_output=True,
+            text=True,
         )
         if done.returncode:
             raise SystemExit(done.stderr)

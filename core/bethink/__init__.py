@@ -1,8 +1,8 @@
 """Local-first, long-term memory for AI agents. Start with `bethink.open()`."""
 
-from typing import TYPE_CHECKING
-
 from bethink.version import VERSION as __version__  # noqa: F401, N811
+
+TYPE_CHECKING = False  # a hook cannot spare the time to import typing
 
 if TYPE_CHECKING:
     from bethink.api import *  # noqa: F403

@@ -3,6 +3,7 @@
 from bethink.client import Client, open
 from bethink.clock import Clock
 from bethink.config import Secret, Settings
+from bethink.contracts.context import Context
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
 from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
@@ -11,6 +12,7 @@ from bethink.contracts.memory import Captured, Hit, Memory, Stats
 from bethink.contracts.project import Projects
 from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
 from bethink.contracts.scheduling import Task
+from bethink.contracts.session import Session, SessionEvent, Sessions
 from bethink.contracts.storage import Migration, Params, Row, Storage
 from bethink.contracts.transport import Transport
 from bethink.errors import (
@@ -37,6 +39,7 @@ __all__ = [
     "Clock",
     "ConfigError",
     "ConflictError",
+    "Context",
     "Corpus",
     "DeadlineError",
     "Embedder",
@@ -68,6 +71,9 @@ __all__ = [
     "Row",
     "Secret",
     "Service",
+    "Session",
+    "SessionEvent",
+    "Sessions",
     "Settings",
     "Stats",
     "Storage",

@@ -10,7 +10,7 @@ import msgspec
 
 from bethink.errors import ConfigError, InvalidInputError
 from bethink.home import Home
-from bethink.link import VARIABLE
+from bethink.places import VARIABLE
 from bethink.validation import convert
 
 DEFAULT_PLUGINS = (
@@ -19,6 +19,9 @@ DEFAULT_PLUGINS = (
     "projects",
     "memory",
     "redaction",
+    "sessions",
+    "context",
+    "capture",
     "export",
     "server",
     "mcp",
@@ -91,7 +94,7 @@ def describe_config(config: Config, settings: Mapping[str, Settings]) -> dict[st
         section = msgspec.to_builtins(values)
 
         for field in msgspec.structs.fields(values):
-            if VARIABLE.search(str(written.get(field.name))):
+            if re.search(VARIABLE, str(written.get(field.name))):
                 section[field.name] = written[field.name]
             if section[field.name] and field.type in (Secret, Secret | None):
                 section[field.name] = _HIDDEN
@@ -141,7 +144,7 @@ def _expand(value: Any, home: Home, key: str) -> Any:
         return value
 
     try:
-        return VARIABLE.sub(lambda found: os.environ[found[1]], value)
+        return re.sub(VARIABLE, lambda found: os.environ[found[1]], value)
     except KeyError as error:
         raise ConfigError(
             f"{home.config_file}: {key} needs the environment variable {error.args[0]},"

@@ -7,7 +7,6 @@ server's greeting has a `status`: ready, leaving, declined or failed.
 import fcntl
 import json
 import os
-import re
 import socket
 import sys
 import time
@@ -16,10 +15,9 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from bethink.errors import UnavailableError, error_from_code
-from bethink.home import Home, open_private
+from bethink.home import Home
+from bethink.places import open_private, variables_in
 from bethink.version import VERSION
-
-VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 _GREETING_SECONDS = 10
 _START_SECONDS = 30
@@ -43,7 +41,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
         "version": VERSION,
         "config": str(home.config_file),
         "cwd": working_directory(),
-        "variables": {n: os.environ[n] for n in VARIABLE.findall(config_text) if n in os.environ},
+        "variables": variables_in(config_text),
         **details,
     }
 

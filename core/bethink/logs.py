@@ -9,7 +9,7 @@ from logging.handlers import WatchedFileHandler
 from pathlib import Path
 
 from bethink.errors import StorageError
-from bethink.home import open_private
+from bethink.places import open_private
 
 LOGGERS = ("bethink", "bethink_plugins", "bethink_adapters")
 FORMAT = "%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s"

@@ -20,10 +20,11 @@ from bethink.contracts.storage import Migration, Storage
 from bethink.dispatch import Dispatcher
 from bethink.errors import ConfigError, PluginError
 from bethink.filtering import Filtered, filter_text
-from bethink.home import Home, open_private
+from bethink.home import Home
 from bethink.loading import Plugins, blame, invoke
 from bethink.logs import log_to_file
 from bethink.operations import Caller, Operation
+from bethink.places import open_private
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ class Runtime:
 
         self._providers: dict[object, tuple[str, Service]] = {}
         self._services: dict[object, Any] = {}
-        self._building = threading.RLock()
+        # A lock each, so that a slow import for one service holds up no other.
+        self._building: dict[object, threading.RLock] = {}
         self._cleanup = ExitStack()
         self._scheduler: Scheduler | None = None
 
@@ -96,7 +98,7 @@ class Runtime:
 
     def use(self, contract: Callable[..., T]) -> T:
         if contract not in self._services:
-            with self._building:
+            with self._building.setdefault(contract, threading.RLock()):
                 if contract not in self._services:
                     self._services[contract] = self._build(contract)
 

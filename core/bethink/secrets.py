@@ -5,8 +5,15 @@ Every pattern runs in time linear in the text.
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 Replace = Callable[[re.Match[str]], str]
+
+
+def _pattern(regex: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
+    """Compiled at first use, as most of a hook's texts need none."""
+    return cache(lambda: re.compile(regex, flags))
+
 
 _START = r"(?<![A-Za-z0-9])"
 
@@ -36,11 +43,10 @@ _TOKENS = {
         r"|hooks\.slack\.com/services/[\w/]{20,})",
     ),
 }
-_TOKEN_PATTERNS = [(kind, hints, re.compile(regex)) for kind, (hints, regex) in _TOKENS.items()]
 
-_PRIVATE_TAG = re.compile(r"<(/?)private\s{0,8}>", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}+:)(?!\d+[/?#])([^\s/]{1,256})(@[\w\[])")
-_AUTHORIZATION = re.compile(
+_PRIVATE_TAG = _pattern(r"<(/?)private\s{0,8}>", re.IGNORECASE)
+_URL_PASSWORD = _pattern(r"(://[^\s/:@]{0,256}+:)(?!\d+[/?#])([^\s/]{1,256})(@[\w\[])")
+_AUTHORIZATION = _pattern(
     r"(\bBearer[ \t]{1,8}|Authorization[\"']?[:=][ \t\"']{0,8}(?:Basic|Token)[ \t]{1,8})"
     r"([\w.~+/=-]{8,})",
     re.IGNORECASE,
@@ -51,8 +57,8 @@ _SECRET_WORD = (
     r"|(?:api|access|secret|private|signing|encryption|account|auth|master)[_ -]?key)"
 )
 _SECRET_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}$", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
+_SECRET_NAME = _pattern(rf"{_SECRET_WORD}$", re.IGNORECASE)
+_ASSIGNMENT = _pattern(
     rf"(?P<name>{_SECRET_WORD})"
     r"(?P<sign>\\?[\"'`]?[ \t]{0,8}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,8}|[ ]is[ ])"
     r"(?P<value>\\?\"[^\"\n]{1,512}\"|'[^'\n]{1,512}'|`[^`\n]{1,512}`"
@@ -61,13 +67,13 @@ _ASSIGNMENT = re.compile(
     re.IGNORECASE,
 )
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = _pattern(
     r"\[REDACTED.*|\$\{?[A-Za-z_]+\}?|\$\{.*|\$\(.*|\{.*\}|<.*>|%\(?\w*\)?s|[*x.\u2026]+"
     r"|true|false|none|null|nil|str|string",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[~.]*/[a-z_./-]+")
-_VARIABLE = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
+_CODE = _pattern(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[~.]*/[a-z_./-]+")
+_VARIABLE = _pattern(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 
 
 def redact(
@@ -86,16 +92,18 @@ def redact(
     def marking(kind: str) -> Replace:
         return lambda match: marker(kind) if match[0] else ""
 
-    text = _drop_private_spans(text, marker)
+    if "<" in text:
+        text = _drop_private_spans(text, marker)
 
-    for kind, hints, pattern in _TOKEN_PATTERNS:
+    for kind, (hints, regex) in _TOKENS.items():
         if any(hint in text for hint in hints):
-            text = pattern.sub(marking(kind), text)
+            text = re.sub(regex, marking(kind), text)
 
     for pattern in extra:
         text = pattern.sub(marking("secret"), text)
 
-    if (word := _SECRET_NAME.search(name[-32:])) and _is_secret(word[0], text, quoted=True):
+    word = _SECRET_NAME().search(name[-32:]) if name else None
+    if word and _is_secret(word[0], text, quoted=True):
         return marker(_kind_of(word[0])), found
 
     return _redact_by_context(text, marker), found
@@ -105,7 +113,7 @@ def _redact_by_context(text: str, marker: Callable[[str], str]) -> str:
     """Secrets that have no shape of their own, and are known by what stands before them."""
 
     def in_url(match: re.Match[str]) -> str:
-        plain = _PLACEHOLDER.fullmatch(match[2])
+        plain = _PLACEHOLDER().fullmatch(match[2])
         return match[0] if plain else match[1] + marker("password") + match[3]
 
     def in_header(match: re.Match[str]) -> str:
@@ -114,11 +122,11 @@ def _redact_by_context(text: str, marker: Callable[[str], str]) -> str:
 
     lower = text.lower()
     if "://" in text:
-        text = _URL_PASSWORD.sub(in_url, text)
+        text = _URL_PASSWORD().sub(in_url, text)
     if "bearer" in lower or "authorization" in lower:
-        text = _AUTHORIZATION.sub(in_header, text)
+        text = _AUTHORIZATION().sub(in_header, text)
     if any(hint in lower for hint in _SECRET_HINTS):
-        text = _ASSIGNMENT.sub(lambda match: _redact_assignment(match, marker), text)
+        text = _ASSIGNMENT().sub(lambda match: _redact_assignment(match, marker), text)
 
     return text
 
@@ -128,7 +136,7 @@ def _drop_private_spans(text: str, marker: Callable[[str], str]) -> str:
     kept = []
     depth = resume = 0
 
-    for tag in _PRIVATE_TAG.finditer(text):
+    for tag in _PRIVATE_TAG().finditer(text):
         if not tag[1]:
             if depth == 0:
                 kept += [text[resume : tag.start()], marker("private text")]
@@ -157,9 +165,9 @@ def _redact_assignment(match: re.Match[str], marker: Callable[[str], str]) -> st
 
 
 def _is_secret(name: str, value: str, *, quoted: bool, in_prose: bool = False) -> bool:
-    if not value.strip() or _PLACEHOLDER.fullmatch(value) or value.startswith("[REDACTED"):
+    if not value.strip() or _PLACEHOLDER().fullmatch(value) or value.startswith("[REDACTED"):
         return False
-    if not quoted and (_CODE.fullmatch(value) or _VARIABLE.fullmatch(value)):
+    if not quoted and (_CODE().fullmatch(value) or _VARIABLE().fullmatch(value)):
         return False
 
     looks_random = bool(re.search(r"[\d!@#$%^&*+]|(?:[a-z][A-Z].{0,8}){3}", value))

@@ -76,11 +76,31 @@ class Program:
         assert "Traceback" not in done.stderr
         return done
 
+    def hook(self, agent, text):
+        done = subprocess.run(
+            [f"{self.command}-hook", "--agent", agent],
+            cwd=self.project,
+            env=self.environment,
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=30,
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def drains_in_the_background(self):
+        """Whether a process that a hook left behind is still at work."""
+        running = subprocess.check_output(["ps", "axeww"], text=True, errors="replace")
+        return any(
+            "agents.drain" in line and str(self.home) in line for line in running.split("\n")
+        )
+
     def json(self, *arguments):
         return json.loads(self.run(*arguments, "--json").stdout)
 
     def call(self, operation, **request):
-        return self.json("call", operation, json.dumps(request))
+        return json.loads(self.run("call", operation, "-", input=json.dumps(request)).stdout)
 
     def spawn(self, *arguments):
         child = subprocess.Popen(
@@ -112,6 +132,9 @@ class Program:
             child.kill()
             with suppress(BrokenPipeError), child:
                 pass
+
+        if (self.home / "drain-started").exists():
+            eventually(lambda: not self.drains_in_the_background())
 
         link.stop_server(Home.find(path=self.home))
 

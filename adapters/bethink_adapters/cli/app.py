@@ -8,7 +8,16 @@ import click
 
 from bethink.errors import BethinkError
 from bethink.version import VERSION
-from bethink_adapters.cli import configuring, demo, instance, memories, switching
+from bethink_adapters.cli import (
+    capturing,
+    configuring,
+    demo,
+    instance,
+    memories,
+    sessions,
+    setup,
+    switching,
+)
 from bethink_adapters.cli.common import config_option
 from bethink_adapters.cli.output import safe
 
@@ -37,6 +46,11 @@ for command in (
     memories.recall,
     memories.show,
     memories.forget,
+    memories.inject,
+    setup.setup,
+    capturing.capture,
+    capturing.import_,
+    sessions.sessions,
     instance.call,
     instance.status,
     instance.stop,

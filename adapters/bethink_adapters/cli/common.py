@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from bethink.errors import BethinkError
 from bethink.home import Home
+from bethink.spool import Spool
+from bethink_adapters.cli.output import warn
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -53,7 +56,16 @@ def open_client(*, start_server: bool = True, background: bool = False) -> "Clie
     from bethink.connections import connect
 
     client = Client(connect(current_home(), start=start_server, background=background))
-    return click.get_current_context().with_resource(client)
+    click.get_current_context().with_resource(client)
+
+    # Without a server, nothing else may have taken in what the hooks left.
+    if Spool(current_home().path).waiting():
+        try:
+            client.call("capture.drain")
+        except BethinkError as error:
+            warn([f"Events from agents are waiting and cannot be stored: {error}"])
+
+    return client
 
 
 def text_or_stdin(argument: str) -> str:

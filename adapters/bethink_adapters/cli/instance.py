@@ -112,7 +112,12 @@ def _print_status(report: dict[str, Any]) -> None:
             ("keyword index", "on" if report["keywordIndex"] else "off"),
         ]
 
+    if capture := report.get("capture"):
+        rows.append(("capture", "paused" if capture["paused"] else "on"))
+
     print_table([*rows, ("pending events", report["pendingEvents"])])
+    if capture and capture["failure"]:
+        warn([f"Capture has been failing. {capture['failure']}"])
     if report.get("failedEmbeddings"):
         warn([f"{report['failedEmbeddings']} memories cannot be embedded; the log says why"])
     warn(f"{task}: {reason}" for task, reason in report.get("failingTasks", {}).items())

@@ -118,6 +118,31 @@ def forget(name: str, project: str | None) -> None:
     remark(f"Forgot {name}")
 
 
+@click.command(epilog="Example: bethink inject --file src/cart.py")
+@click.option("--query", metavar="TEXT", help="What a prompt would be given.")
+@click.option("--file", "files", metavar="PATH", multiple=True, help="What opening it would.")
+@click.option("--error", metavar="TEXT", help="What a command that fails with it would.")
+@click.option("--session", metavar="ID", help="Give this session nothing twice.")
+@click.option("--max-size", type=click.IntRange(0, 1_000_000), help="In bytes.")
+@project_option
+@json_option
+@config_option
+def inject(
+    files: tuple[str, ...], session: str | None, max_size: int | None, as_json: bool, **texts: str
+) -> None:
+    """Print the context that an agent's hook would get; without options, a session's brief."""
+    request = {**texts, "files": list(files) or None, "sessionId": session, "maxSize": max_size}
+    context = open_client().call("context.inject", request)
+
+    if as_json:
+        print_json(context)
+        return
+
+    warn(context["warnings"])
+    if context["text"]:
+        say(context["text"])
+
+
 def print_hit(hit: "Hit") -> None:
     labels = [hit.event_type, f"{hit.timestamp.astimezone():%Y-%m-%d}", *hit.files]
     if hit.truncated:

@@ -11,8 +11,8 @@ _POLL_SECONDS = 0.2
 _FAILURE_PATIENCE_SECONDS = 5
 
 
-def wait_until_indexed(client: "Client") -> str | None:
-    """Returns the reason if the work cannot be finished."""
+def wait_until_indexed(client: "Client", *, backlog: bool = True) -> str | None:
+    """Returns the reason if the work cannot be finished. Without `backlog`, just the model."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -35,7 +35,7 @@ def wait_until_indexed(client: "Client") -> str | None:
             if model["state"] == "unavailable" and not status["pendingKeywords"]:
                 return str(model["detail"])
             # Only a loaded model can tell whether the stored vectors are its own.
-            if not pending and model["state"] in ("ready", "off"):
+            if not (pending and backlog) and model["state"] in ("ready", "off"):
                 return None
             if pending and pending == status["failedEmbeddings"]:
                 return f"{pending} memories cannot be embedded; the log says why"

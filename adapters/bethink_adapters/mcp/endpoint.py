@@ -16,6 +16,7 @@ from mcp.server.stdio import stdio_server
 from bethink import BethinkError, Caller, Host
 from bethink.errors import suggest
 from bethink.version import VERSION
+from bethink_adapters.mcp.crediting import credit, in_its_session
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json, tools_for
 
@@ -36,6 +37,7 @@ class Endpoint:
         self, stream: ByteStream, caller: Caller, resent: Collection[str | int] = ()
     ) -> None:
         server = self._server(caller, set(resent))
+        server.middleware.clear()  # the SDK's own, which traces every message
         lines = cast(Any, _Lines(stream))
 
         async with stdio_server(lines, lines) as (incoming, outgoing):
@@ -80,7 +82,9 @@ class Endpoint:
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
         try:
+            caller = in_its_session(self._host, caller, params)
             blocks = tool.reply(self._host.call(tool.operation, params.arguments or {}, caller))
+            credit(self._host, caller, tool.operation)
             failed = False
         except BethinkError as error:
             blocks, failed = [str(error)], True

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from bethink import Captured, ConfigError, Hit, Host, Memory, Page, Result
+from bethink import Captured, ConfigError, Context, Hit, Host, Memory, Page, Result
 from bethink.errors import suggest
 
 INSTRUCTIONS = (
@@ -62,6 +62,10 @@ def _retrieved(result: Page[Hit]) -> list[str]:
     return _with_remarks(as_json(result.items), result.warnings)
 
 
+def _context(result: Context) -> list[str]:
+    return _with_remarks(result.text or "Nothing relevant is stored.", result.warnings)
+
+
 def _updated(result: Memory) -> list[str]:
     return _with_remarks(f"Memory updated: {result.id}", result.warnings)
 
@@ -95,7 +99,15 @@ _BUILT_IN = [
         " longer memory: use get-memory.",
         _retrieved,
         notes={"query": "A question or some keywords", "limit": "Default 10"},
-        hidden=("explain",),
+        hidden=("explain", "includeTrail"),
+    ),
+    Tool(
+        "build-context",
+        "context.build",
+        "The memories that bear on a task, as one Markdown block to read or hand to a subagent.",
+        _context,
+        notes={"maxSize": "In bytes; default 2000"},
+        hidden=("filters", "minScore"),
     ),
     Tool("get-memory", "memory.get", "Read a whole memory and its history, by id or key."),
     Tool(

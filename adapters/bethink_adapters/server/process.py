@@ -10,10 +10,11 @@ from contextlib import contextmanager
 import anyio
 
 from bethink import BethinkError, ConfigError, ConflictError, Transport
-from bethink.home import Home, open_private
+from bethink.home import Home
 from bethink.link import try_lock
 from bethink.loading import Plugins, blame
 from bethink.logs import FORMAT, log_to_file
+from bethink.places import open_private
 from bethink.runtime import Runtime
 from bethink.version import VERSION
 from bethink_adapters.server.lifetime import Lifetime

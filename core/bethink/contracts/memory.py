@@ -1,6 +1,7 @@
 """Memories, and the requests and results of the operations on them."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from msgspec import UNSET, Meta, UnsetType, field
 
@@ -154,6 +155,7 @@ class Filters(Request, kw_only=True):
     min_importance: Importance | None = None
     max_importance: Importance | None = None
     tiers: list[Tier] | None = None
+    system: bool | None = None
     metadata: Annotated[dict[str, Any], Meta(max_length=32)] | None = None
 
 
@@ -162,6 +164,8 @@ class Search(InProject, kw_only=True):
     limit: Limit = 10
     filters: Filters | None = None
     explain: bool = False
+    # Also the files and commands that agents touched, below any finding.
+    include_trail: bool = True
 
 
 class Hit(Record, kw_only=True, omit_defaults=True):
@@ -244,3 +248,8 @@ class Tombstone(Record, kw_only=True):
     key: str | None
     checksums: list[str]
     forgotten_at: Time
+
+
+class Reads(Protocol):
+    def count_reads(self, ids: Sequence[str]) -> None:
+        """These memories were shown to someone, which raises their importance as a get does."""

@@ -11,8 +11,8 @@ import httpx2
 
 from bethink import BethinkError, UnavailableError
 from bethink.config import hide_credentials
-from bethink.home import open_private
 from bethink.link import try_lock
+from bethink.places import open_private
 from bethink_plugins.chroma.settings import ChromaSettings
 
 

@@ -20,6 +20,7 @@ from bethink import (
 )
 from bethink.clock import to_micros
 from bethink.contracts.memory import Capture, CaptureBatch
+from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.anchors import relative_anchors
 from bethink_plugins.memory.bodies import seal
 from bethink_plugins.memory.editing import Editor
@@ -138,12 +139,16 @@ class Capturer:
 
     def _store(self, draft: _Draft, project: str | None, caller: Caller) -> tuple[Captured, Reach]:
         request, memory = draft.request, draft.memory
-        reach, memory.project = self._spaces.for_writing(caller, project, request.scope)
+        automatic = request.origin != "deliberate"
+        trail = automatic and request.scope == "project" and request.event_type in TRAIL_TYPES
+        reach, space, memory.project = self._spaces.for_writing(
+            caller, project, request.scope, trail=trail
+        )
         spaces = reach.of_scope(request.scope)
 
-        # The caller's branch says nothing about a global memory, or another project's.
+        # The caller's branch says nothing about a global or imported memory, or another project's.
         own = project is None or (caller.cwd and memory.project == self._projects.find(caller))
-        if request.scope == "global" or not own:
+        if request.scope == "global" or request.origin == "import" or not own:
             memory.git_branch = None
 
         if caller.resent and (first := self._first_try(spaces, memory)):
@@ -152,7 +157,7 @@ class Capturer:
         holder = caller.user if memory.private else None
         existing = self._records.by_key(spaces, memory.key, holder) if memory.key else None
 
-        if request.origin != "deliberate":
+        if automatic:
             key = None if existing else memory.key
             if forgotten := self._tombstones.covering(spaces, memory.checksum, key):
                 return Captured(id=forgotten, status="skipped"), reach
@@ -168,7 +173,7 @@ class Capturer:
             self._editor.retire(old, captured.id, release_key=old == existing)
 
         if captured.status == "created":
-            self._indexer.add(self._records.insert(spaces[0], memory), draft.content_terms)
+            self._indexer.add(self._records.insert(space, memory), draft.content_terms)
             self._host.announce(
                 Event("memory.captured", {"id": memory.id, "project": memory.project})
             )

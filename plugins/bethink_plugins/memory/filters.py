@@ -96,6 +96,9 @@ def _add_columns(condition: Condition, filters: Filters) -> None:
         if values:
             condition.one_of(column, list(values))
 
+    if filters.system is not None:  # a literal, as only that lets a partial index be used
+        condition.add(f"m.system = {filters.system:d}")
+
     for clause, value in (
         ("m.session_id = ?", filters.session_id),
         ("m.git_branch = ?", filters.git_branch),

@@ -18,6 +18,7 @@ from bethink import (
     UnavailableError,
     hookimpl,
 )
+from bethink.contracts.memory import Reads
 from bethink_plugins.memory import operations
 from bethink_plugins.memory.capturing import Capturer
 from bethink_plugins.memory.editing import Editor
@@ -62,6 +63,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(Spaces, lambda: Spaces(host.use(Storage), host.use(Projects)))
     yield Service(FilterCompiler, lambda: FilterCompiler(host.use(Storage), host.use(Projects)))
     yield Service(ReadCounter, lambda: ReadCounter(host.use(Storage), host.clock))
+    yield Service(Reads, lambda: host.use(ReadCounter))
     yield Service(operations.Searching, lambda: _searcher(host))
 
     for part in (Indexer, IndexRepair, SimilarFinder, Editor, Capturer, Reader, Links):

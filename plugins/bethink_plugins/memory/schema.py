@@ -154,10 +154,19 @@ MIGRATIONS = [
         );
         """,
     ),
+    Migration(
+        "add_trail_spaces",
+        """
+        ALTER TABLE memory_spaces ADD COLUMN trail INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX memories_of_the_system ON memories (space, timestamp, seq) WHERE system = 1;
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.
 SEARCHABLE = "private = 0 AND superseded_by IS NULL"
+# A trail is found by its file names and commands, so it costs no embedding.
+EMBEDDED = f"{SEARCHABLE} AND space NOT IN (SELECT id FROM memory_spaces WHERE trail = 1)"
 
 
 def advance(storage: Storage, counter: str, by: int = 1) -> int:

@@ -1,6 +1,7 @@
 """Spaces keep projects apart. Each belongs to one project, or holds one user's global memories.
 
-A merge hands a project's spaces to the other project, so no index has to change.
+A merge hands a project's spaces to the other project, so no index has to change. The trail of
+agents' tool events has a space of its own, where it cannot crowd out findings.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,16 @@ class Reach:
     user: str
     project_spaces: list[int]
     global_spaces: list[int]
+    # Those of the project's that hold a trail.
+    trail_spaces: list[int]
+
+    @property
+    def finding_spaces(self) -> list[int]:
+        return [space for space in self.spaces if space not in self.trail_spaces]
+
+    def space_for(self, scope: Scope, *, trail: bool) -> int | None:
+        fitting = (s for s in self.of_scope(scope) if (s in self.trail_spaces) == trail)
+        return next(fitting, None)
 
     @property
     def spaces(self) -> list[int]:
@@ -38,31 +49,34 @@ class Spaces:
         return self._reach(caller.user, self._projects.find(caller, project_name))
 
     def for_writing(
-        self, caller: Caller, project_name: str | None, scope: Scope
-    ) -> tuple[Reach, str | None]:
-        """Inside a transaction: a reach that has a space of this scope, and that one's project."""
+        self, caller: Caller, project_name: str | None, scope: Scope, *, trail: bool
+    ) -> tuple[Reach, int, str | None]:
+        """Inside a transaction: the reach, the space for a new memory, and that one's project."""
         if scope == "global":
             known, project = self._projects.find(caller, project_name), None
         else:
             known = project = self._projects.ensure(caller, project_name)
 
         reach = self._reach(caller.user, known)
-        if reach.of_scope(scope):
-            return reach, project
+        if space := reach.space_for(scope, trail=trail):
+            return reach, space, project
 
+        space = advance(self._storage, "space")
         self._storage.execute(
-            "INSERT INTO memory_spaces VALUES (?, ?, ?)",
-            [advance(self._storage, "space"), project, None if project else caller.user],
+            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?)",
+            [space, project, None if project else caller.user, int(trail)],
         )
-        return self._reach(caller.user, known), project
+        return self._reach(caller.user, known), space, project
 
     def _reach(self, user: str, project: str | None) -> Reach:
         rows = self._storage.query(
-            "SELECT id, project FROM memory_spaces WHERE project = ? OR owner = ? ORDER BY id",
+            "SELECT id, project, trail FROM memory_spaces"
+            " WHERE project = ? OR owner = ? ORDER BY id",
             [project or "", user],
         )
         return Reach(
             user,
-            project_spaces=[space for space, of_project in rows if of_project],
-            global_spaces=[space for space, of_project in rows if not of_project],
+            project_spaces=[space for space, of_project, _ in rows if of_project],
+            global_spaces=[space for space, of_project, _ in rows if not of_project],
+            trail_spaces=[space for space, _, trail in rows if trail],
         )

@@ -1,6 +1,7 @@
 """How use changes importance. Reads are gathered in memory and written in batches."""
 
 import threading
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -30,13 +31,16 @@ class ReadCounter:
         # Held from reading a row until counting it, so that no flush falls in between.
         self.lock = threading.RLock()
 
+    def count_reads(self, ids: Sequence[str]) -> None:
+        if ids:
+            for (seq,) in self._storage.query(
+                "SELECT seq FROM memories WHERE id IN ?", [list(ids)]
+            ):
+                self._add(seq)
+
     def count(self, seq: int, memory: Memory) -> None:
         """Count one read, and show in `memory` the earlier ones that are not written yet."""
-        with self.lock:
-            earlier = self._pending.get(seq)
-            self._pending[seq] = _Reads(earlier.number + 1 if earlier else 1, self._clock.now())
-
-        if earlier:
+        if earlier := self._add(seq):
             # i -> 0.95 i + 5 closes a twentieth of the gap to 100 each time.
             memory.importance = 100 - (100 - memory.importance) * _KEPT_BY_A_READ**earlier.number
             memory.access_count += earlier.number
@@ -52,6 +56,14 @@ class ReadCounter:
 
     def close(self) -> None:
         self.flush()
+
+    def _add(self, seq: int) -> _Reads | None:
+        """Returns the reads before this one."""
+        with self.lock:
+            earlier = self._pending.get(seq)
+            self._pending[seq] = _Reads(earlier.number + 1 if earlier else 1, self._clock.now())
+
+        return earlier
 
     def _write(self) -> None:
         with self._storage.transaction():

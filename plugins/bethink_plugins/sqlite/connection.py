@@ -38,7 +38,9 @@ def create_private(path: Path) -> None:
 
 
 def connect(path: Path, out_of_time: Callable[[], bool]) -> apsw.Connection:
-    connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+    # As a URI, a path's bytes reach SQLite whatever the locale makes of them.
+    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
+    connection = apsw.Connection(path.absolute().as_uri(), flags=flags)
     connection.set_busy_timeout(BUSY_MILLISECONDS)
     connection.set_progress_handler(out_of_time, 100_000)
     run(connection, _PRAGMAS)

@@ -6,6 +6,7 @@ from typing import Any
 from bethink import Caller, Host, Operation, Page, Record, Request, hookimpl
 from bethink.loading import BACKEND_KEYS
 from bethink.operations import Access
+from bethink.spool import Spool
 from bethink.version import VERSION
 
 
@@ -24,7 +25,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
             "config": str(host.home.config_file),
             "user": caller.user,
             "backends": {key: getattr(host.config, key) for key in BACKEND_KEYS},
-            "pendingEvents": sum(1 for _ in host.home.path.glob("spool/*.json")),
+            "pendingEvents": len(Spool(host.home.path).waiting()),
         }
 
         for _, entries in host.answers("bethink_status"):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from bethink import Clock, Storage
 from bethink.clock import to_micros
-from bethink_plugins.memory.schema import SEARCHABLE, note_change
+from bethink_plugins.memory.schema import EMBEDDED, SEARCHABLE, note_change
 
 Kind = Literal["text", "vector"]
 
@@ -113,8 +113,9 @@ class JobQueue:
         )
 
     def _enqueue(self, condition: str, *params: object) -> None:
+        wanted = EMBEDDED if self._kind == "vector" else SEARCHABLE
         self._storage.execute(
             "INSERT INTO index_jobs (kind, seq, revision)"
-            f" SELECT ?, seq, ? FROM memories WHERE {condition} AND {SEARCHABLE}",
+            f" SELECT ?, seq, ? FROM memories WHERE {condition} AND {wanted}",
             [self._kind, note_change(self._storage), *params],
         )

@@ -5,7 +5,7 @@ import logging
 from bethink import Host, Record, Storage
 from bethink.contracts.storage import Params
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.schema import SEARCHABLE, note_change
+from bethink_plugins.memory.schema import EMBEDDED, SEARCHABLE, note_change
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class IndexRepair:
 
     def _repair_passages(self, span: list[int]) -> int:
         with self._storage.snapshot():
-            wanted = self._searchable(span)
+            wanted = self._searchable(span, EMBEDDED)
             queued = self._queued("vector", span)
             rows = self._storage.query(
                 "SELECT seq, count(*) - max(ordinal), max(is_last) FROM index_passages"
@@ -118,10 +118,9 @@ class IndexRepair:
         )
         note_change(self._storage)
 
-    def _searchable(self, span: list[int]) -> set[int]:
-        return self._ids(
-            f"SELECT seq FROM memories WHERE seq BETWEEN ? AND ? AND {SEARCHABLE}", span
-        )
+    def _searchable(self, span: list[int], condition: str = SEARCHABLE) -> set[int]:
+        sql = f"SELECT seq FROM memories WHERE seq BETWEEN ? AND ? AND {condition}"
+        return self._ids(sql, span)
 
     def _queued(self, kind: str, span: list[int]) -> set[int]:
         sql = "SELECT seq FROM index_jobs WHERE kind = ? AND seq BETWEEN ? AND ?"

@@ -28,6 +28,8 @@ from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.spaces import Reach, Spaces
 
 _REBUILD_SECONDS = 0.5
+# Puts the trail below every finding that bears on the query, and above those that do not.
+_TRAIL_SHARE = 0.3
 
 
 class Searcher:
@@ -54,7 +56,7 @@ class Searcher:
             return self._search(request, condition, reach)
 
         # The compiled filter, because a relative path means another file in another folder.
-        asked = (request.query, request.limit, request.explain, condition.sql, condition.params)
+        asked = (msgspec.structs.replace(request, filters=None), condition.sql, condition.params)
         key = msgspec.json.encode((asked, reach.spaces))
 
         if (hits := self._cache.get(key, before)) is not None:
@@ -69,19 +71,29 @@ class Searcher:
     def _search(self, request: Search, condition: Condition, reach: Reach) -> Page[Hit]:
         warnings = self._finish_keyword_index()
 
-        query = Query(request.query, self._keywords, reach.spaces)
+        hits = self._findings(request, condition, reach, warnings)
+
+        if request.include_trail and reach.trail_spaces and self._keywords.text:
+            query = Query(request.query, self._keywords, reach.trail_spaces)
+            trail = self._rank(request, query, condition, None) if query.documents else []
+            hits = _with_trail(hits, trail)[: request.limit]
+
+        return Page(items=hits, warnings=warnings)
+
+    def _findings(
+        self, request: Search, condition: Condition, reach: Reach, warnings: list[str]
+    ) -> list[Hit]:
+        query = Query(request.query, self._keywords, reach.finding_spaces)
         if not query.documents:
-            return Page(items=[], warnings=warnings)
+            return []
 
         try:
             meaning = self._meaning(query, warnings)
-            hits = self._rank(request, query, condition, meaning)
+            return self._rank(request, query, condition, meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self._keywords.text else "Nothing can be searched"
             warnings.append(f"{left}. {error}")
-            hits = self._rank(request, query, condition, None)
-
-        return Page(items=hits, warnings=warnings)
+            return self._rank(request, query, condition, None)
 
     def _finish_keyword_index(self) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""
@@ -132,6 +144,14 @@ class Searcher:
                 hits.append(hit)
 
         return hits
+
+
+def _with_trail(findings: list[Hit], trail: list[Hit]) -> list[Hit]:
+    for hit in trail:
+        hit.score = round(_TRAIL_SHARE * hit.score, 4)
+        hit.signals = {name: round(_TRAIL_SHARE * share, 4) for name, share in hit.signals.items()}
+
+    return sorted(findings + trail, key=lambda hit: -hit.score)
 
 
 def _rounded(ranked: Ranked) -> dict[str, float]:

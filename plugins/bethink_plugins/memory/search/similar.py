@@ -56,7 +56,7 @@ class SimilarFinder:
         longest = sorted(terms, key=len, reverse=True)[:_TERMS_SEARCHED]
         shared: defaultdict[int, float] = defaultdict(float)
 
-        for space in reach.spaces:
+        for space in reach.finding_spaces:
             for ids in self._keywords.text.postings(space, longest, _POSTINGS):
                 for seq in ids:
                     shared[seq] += 1 + 2 / len(ids)

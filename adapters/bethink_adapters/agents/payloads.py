@@ -1,0 +1,110 @@
+"""Turns the payload of an agent's hook into a small event for the spool."""
+
+import os
+import time
+
+from bethink.agent_events import call_fingerprint, clean, gemini_shell_result, tool_event
+
+Payload = dict[str, object]
+Event = dict[str, object]
+
+AGENTS = ("claude-code", "codex", "gemini-cli")
+
+
+def event_from(agent: str, payload: Payload) -> Event | None:
+    """None for anything that Bethink has no use for."""
+    session = _text(payload, "session_id")
+    # Cursor also runs the hooks in Claude Code's settings, with payloads of its own.
+    if not session or "cursor_version" in payload or not (event := _reduced(agent, payload)):
+        return None
+
+    cwd = _text(payload, "cwd") or os.getcwd()
+    # An id that the agent gave keeps an event single, should a hook be installed twice.
+    given = _text(payload, "tool_use_id")
+    turn = _text(payload, "prompt_id") or _text(payload, "turn_id")
+    if turn and event["kind"] in ("prompt", "answer"):
+        given = call_fingerprint(f"{turn}/{event['kind']}", event)
+
+    return {
+        **event,
+        "id": given or os.urandom(12).hex(),
+        "agent": agent,
+        "session": session,
+        "at": time.time(),
+        "folder": _launch_folder(agent, cwd),
+        "cwd": cwd,
+        "subagent": _text(payload, "agent_id") or None,
+    }
+
+
+def wants_context(event: Event) -> bool:
+    return event["kind"] in ("start", "prompt") or bool(event.get("paths") or event.get("error"))
+
+
+def _reduced(agent: str, payload: Payload) -> Event | None:
+    match payload.get("hook_event_name"):
+        case "SessionStart":
+            return {"kind": "start", "text": clean(_text(payload, "source"), 100)}
+        case "UserPromptSubmit" | "BeforeAgent":
+            return {"kind": "prompt", "text": clean(_text(payload, "prompt"))}
+        case "PreToolUse" | "BeforeTool":
+            return _memory_call(payload)
+        case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
+            return _tool_event(agent, payload)
+        case "Stop" | "AfterAgent":
+            answer = _text(payload, "last_assistant_message") or _text(payload, "prompt_response")
+            return {"kind": "answer", "text": clean(answer), **_transcript(payload)}
+        case "SessionEnd":
+            reason = clean(_text(payload, "reason"), 100)
+            return {"kind": "end", "text": reason, **_transcript(payload)}
+
+    return None
+
+
+def _tool_event(agent: str, payload: Payload) -> Event | None:
+    tool, arguments = _text(payload, "tool_name"), payload.get("tool_input")
+    response = payload.get("tool_response")
+
+    if payload["hook_event_name"] == "PostToolUseFailure":
+        error = _text(payload, "error")
+        output = error.partition("\n")[2] if error.startswith("Exit code") else error
+        return None if payload.get("is_interrupt") else tool_event(tool, arguments, output, True)
+
+    if agent == "codex" and tool == "Bash" and isinstance(response, str):
+        return tool_event(tool, arguments, response, None)
+
+    if agent == "gemini-cli" and isinstance(response, dict):
+        if response.get("error"):
+            return None
+        if tool == "run_shell_command":
+            return tool_event(tool, arguments, *gemini_shell_result(_text(response, "llmContent")))
+
+    return tool_event(tool, arguments)
+
+
+def _memory_call(payload: Payload) -> Event | None:
+    """Announces a call to our MCP server, which can then credit it to this session."""
+    _, ours, tool = _text(payload, "tool_name").rpartition("bethink_")
+    call = _text(payload, "tool_use_id")
+    call = call or call_fingerprint(tool.lstrip("_"), payload.get("tool_input"))
+
+    return {"kind": "memory_call", "text": call} if ours else None
+
+
+def _transcript(payload: Payload) -> Event:
+    path = _text(payload, "transcript_path")
+    if not os.path.isfile(path):
+        return {}
+
+    return {"transcript": os.path.abspath(path), "transcriptSize": os.path.getsize(path)}
+
+
+def _launch_folder(agent: str, cwd: str) -> str:
+    """Claude Code's cwd follows its `cd`, while its MCP server stays where it was started."""
+    launched = os.environ.get("CLAUDE_PROJECT_DIR", "") if agent == "claude-code" else ""
+    return launched if launched and cwd.startswith(launched + os.sep) else cwd
+
+
+def _text(payload: Payload, name: str) -> str:
+    value = payload.get(name)
+    return value if isinstance(value, str) else ""

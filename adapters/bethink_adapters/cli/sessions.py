@@ -1,0 +1,125 @@
+"""`bethink sessions`."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+import click
+
+from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
+from bethink_adapters.cli.output import indented, print_json, print_table, remark, say
+
+_LONGEST_SHOWN = 110
+
+
+@click.group(invoke_without_command=True, epilog="Example: bethink sessions show ID")
+@json_option
+@config_option
+@click.pass_context
+def sessions(context: click.Context, as_json: bool) -> None:
+    """List, show, resume and end sessions. Alone, it lists them."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_, as_json=as_json)
+
+
+@sessions.command("list", epilog="Example: bethink sessions list --limit 5")
+@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@project_option
+@json_option
+@config_option
+def list_(limit: int, project: str | None, as_json: bool) -> None:
+    """List this project's sessions, the latest first."""
+    page = open_client().call("session.list", {"limit": limit, "project": project})
+
+    if as_json:
+        print_json(page)
+    elif page["items"]:
+        print_table(
+            [("id", "agent", "last active", "status", "prompts"), *map(_row, page["items"])]
+        )
+    else:
+        remark("No sessions yet. Connect an agent with `bethink setup`.")
+
+
+@sessions.command(epilog="Example: bethink sessions show ID")
+@click.argument("id")
+@json_option
+@config_option
+def show(id: str, as_json: bool) -> None:
+    """Print a session's counters and its timeline."""
+    client = open_client()
+    session = client.call("session.get", {"id": id})
+    events: list[Any] = []
+    cursor = None
+
+    while True:
+        page = client.call("session.timeline", {"id": id, "cursor": cursor, "limit": 1000})
+        events += page["items"]
+        if not (cursor := page["next"]):
+            break
+
+    if as_json:
+        print_json({**session, "timeline": events})
+    else:
+        _print_session(session, events)
+
+
+@sessions.command(epilog="Example: bethink sessions resume ID")
+@click.argument("id")
+@json_option
+@config_option
+def resume(id: str, as_json: bool) -> None:
+    """Make a session active again, and print where it stopped."""
+    client = open_client()
+    session = client.call("session.resume", {"id": id})
+    filters = {"sessionId": id, "eventType": "turn"}
+    turns = client.list(project=session["project"], filters=filters, limit=1).items
+
+    if as_json:
+        print_json(session)
+        return
+
+    remark(f"Resumed {id}")
+    for turn in turns:
+        say(turn.content)
+
+
+@sessions.command(epilog="Example: bethink sessions end ID --reason done")
+@click.argument("id")
+@click.option("--reason", default="ended", show_default=True)
+@config_option
+def end(id: str, reason: str) -> None:
+    """End a session."""
+    open_client().call("session.end", {"id": id, "reason": reason})
+    remark(f"Ended {id}")
+
+
+def _row(session: Any) -> tuple[object, ...]:
+    active = f"{_local(session['lastActiveAt']):%Y-%m-%d %H:%M}"
+    prompts = session["counters"]["interactions"]
+    return session["id"], session["agent"] or "", active, session["status"], prompts
+
+
+def _print_session(session: Any, events: list[Any]) -> None:
+    reason = f" ({session['endReason']})" if session["status"] == "ended" else ""
+    counters = [
+        (re.sub("([A-Z])", r" \1", name).lower(), round(value))
+        for name, value in session["counters"].items()
+        if value is not None
+    ]
+    about = [("id", session["id"]), ("agent", session["agent"] or "none")]
+    print_table([*about, ("status", session["status"] + reason), *counters])
+    day = None
+
+    for event in events:
+        if (at := _local(event["at"])).date() != day:
+            say(f"\n{(day := at.date())}")
+
+        text = " ".join(event.get("text", "").split())[:_LONGEST_SHOWN]
+        say(f"{at:%H:%M:%S}  {event['kind']:11}  {text}".rstrip())
+        if "error" in event:
+            say(indented(f"failed: {event['error']}"))
+
+
+def _local(time: str) -> datetime:
+    return datetime.fromisoformat(time).astimezone()

@@ -1,0 +1,172 @@
+"""What the hooks cost in a home from fill.py, and how well a prompt's injection is aimed."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+import recall_sets
+from contenders import Bethink
+from fill import PROJECT
+from recall_sets import Case
+from sessions import Timings
+from stores import SharedModel
+
+_ROUNDS = 100
+_COLD_ROUNDS = 7
+_THRESHOLDS = (0.5, 0.6, 0.7, 0.8)
+
+_SMALL_TALK = """
+    hi|good morning|thanks, that is all|ok go ahead|how are you today?|that looks great|lol
+    |sorry, my mistake|never mind|hold on a second|what do you think?|are you still there?
+    |let's take a break|I'm back from lunch|can you tell me a joke?|nice weather today
+    |hmm, interesting|no, the other one|that didn't work|please try again|who are you?
+    |have a good weekend|sounds good to me|wait, what?|I don't understand|keep going
+    |what's the time?|you are the best|never do that again|one more thing
+"""
+
+
+class Agent:
+    """Runs the real hook as Claude Code would, in a folder that belongs to the home's project."""
+
+    def __init__(self, store: Bethink) -> None:
+        self._store = store
+        self.session = ""
+
+    def hook(self, event: str, fields: dict) -> bytes:
+        payload = {"hook_event_name": event, "session_id": self.session, **fields}
+        return subprocess.run(
+            [f"{self._store.command[0]}-hook", "--agent", "claude-code"],
+            input=json.dumps({**payload, "cwd": str(self._store.folder)}).encode(),
+            env=self._store.environment,
+            capture_output=True,
+            check=True,
+        ).stdout
+
+
+def a_turn(query: str, number: int) -> dict[str, tuple[str, dict]]:
+    read = {"tool_name": "Read", "tool_input": {"file_path": f"src/module_{number % 10}.py"}}
+    run = {"tool_name": "Bash", "tool_input": {"command": f"pytest tests/test_{number}.py"}}
+
+    return {
+        "start (injects)": ("SessionStart", {"source": "startup"}),
+        "prompt (injects)": ("UserPromptSubmit", {"prompt": query}),
+        "file read (injects)": ("PostToolUse", read),
+        "failed command (injects)": (
+            "PostToolUseFailure",
+            {**run, "error": f"ValueError: {query}"},
+        ),
+        "command (captures)": ("PostToolUse", run),
+        "stop (captures)": ("Stop", {"last_assistant_message": f"Done with step {number}."}),
+    }
+
+
+def time_hooks(store: Bethink, case: Case) -> None:
+    agent, timings = Agent(store), defaultdict(Timings)
+    bare = [sys.executable, "-c", "pass"]
+
+    for number, question in enumerate(case.questions[:_ROUNDS]):
+        agent.session = str(uuid.uuid4())
+
+        for name, event in a_turn(question.query, number).items():
+            timings["python -c pass"].take(subprocess.run, bare)
+            timings[name].take(agent.hook, *event)
+            time.sleep(0.05)
+
+        time.sleep(0.6)  # a person reads the answer
+
+    for question in case.questions[_ROUNDS : 2 * _ROUNDS]:
+        request = {"query": question.query, "project": PROJECT}
+        timings["build-context over MCP"].take(
+            lambda r=request: store.session.tool("build-context", **r)
+        )
+
+    for name, taken in timings.items():
+        print(f"{name:28} {taken}; {taken.p50 / timings['python -c pass'].p50:.1f} times python")
+
+
+def time_cold_hooks(store: Bethink, case: Case) -> None:
+    agent = Agent(store)
+
+    for name in ("start (injects)", "prompt (injects)", "stop (captures)"):
+        taken, answered = Timings(), 0
+
+        for question in case.questions[:_COLD_ROUNDS]:
+            store.run("stop")
+            agent.session = str(uuid.uuid4())
+            answered += bool(taken.take(agent.hook, *a_turn(question.query, 0)[name]))
+            time.sleep(3)
+
+        print(f"no server: {name:17} p50 {taken.p50:.0f} ms; context in {answered} of {len(taken)}")
+
+
+def measure_cost(case: Case, filled: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        store = Bethink(Path(folder) / "project", home=shutil.copytree(filled, Path(folder) / "h"))
+        store.project = PROJECT
+
+        for number in range(10):
+            store.run("remember", f"A note on module {number}", "--file", f"src/module_{number}.py")
+        store.call("project.merge", into=PROJECT)
+        store.call("index.repair")  # outlasts the one that the server began with
+
+        store.connect()
+        try:
+            store.search("load the model")
+            time_hooks(store, case)
+        finally:
+            store.close()
+
+        time_cold_hooks(store, case)
+        store.run("stop")
+
+
+def measure_aim(case: Case, unrelated: dict[str, list[str]]) -> None:
+    model = SharedModel()
+
+    with tempfile.TemporaryDirectory() as folder:
+        with model.open(Path(folder)) as store:
+            ids = case.capture(store, text_alone=False)
+            store.settle()
+
+        for threshold in _THRESHOLDS:
+            with model.open(
+                Path(folder), config=f"plugins.context.threshold = {threshold}"
+            ) as store:
+
+                def injected(prompt: str) -> set[str]:
+                    request = {"query": prompt, "project": recall_sets.PROJECT}
+                    return {ids[id] for id in store.call("context.inject", request)["ids"]}
+
+                right = mean(bool(injected(q.query) & {*q.evidence}) for q in case.questions)
+                wrong = {n: mean(bool(injected(p)) for p in ps) for n, ps in unrelated.items()}
+
+            shares = ", ".join(f"{name} {share:.3f}" for name, share in wrong.items())
+            print(f"threshold {threshold}: the right memory {right:.3f}; anything for {shares}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recall_set", type=Path)
+    parser.add_argument("--unrelated", type=Path, help="a set on another subject: measure the aim")
+    parser.add_argument("--home", type=Path, help="filled with the set: measure the cost in a copy")
+    arguments = parser.parse_args()
+    case = recall_sets.load(arguments.recall_set)[0]
+
+    if arguments.unrelated:
+        questions = [q.query for c in recall_sets.load(arguments.unrelated) for q in c.questions]
+        small_talk = [prompt.strip() for prompt in _SMALL_TALK.split("|")]
+        measure_aim(case, {arguments.unrelated.stem: questions, "small talk": small_talk})
+    if arguments.home:
+        measure_cost(case, arguments.home)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Context: memories, formatted for a model's prompt."""
+
+from typing import Annotated, Protocol
+
+from msgspec import Meta
+
+from bethink.contracts.memory import InProject, Names
+from bethink.operations import Caller, Name, Result
+
+HEADING = "## Relevant Context"
+BLOCK_TAG = "bethink-memories"
+
+# In UTF-8 bytes.
+Size = Annotated[int, Meta(ge=0, le=1_000_000)]
+
+
+class Occasion(InProject, kw_only=True):
+    """What an agent is doing. With none of `query`, `files` and `error`, it is starting."""
+
+    query: str | None = None
+    files: Names | None = None
+    error: str | None = None
+    # It is given nothing that it produced, and nothing twice.
+    session_id: Name | None = None
+    # One that has a context of its own, and is given memories on its own account.
+    subagent: Name | None = None
+    # The session's context was compacted, and has lost what it was given.
+    compacted: bool = False
+    max_size: Size | None = None
+
+
+class Context(Result, kw_only=True):
+    # Empty when nothing is relevant.
+    text: str = ""
+    ids: list[str] = []
+
+
+class Injector(Protocol):
+    def inject(self, request: Occasion, caller: Caller) -> Context: ...

@@ -1,0 +1,89 @@
+"""Sessions: one stretch of an agent's or a person's work, with its trail of events."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol
+
+from bethink.operations import Caller, Record, Result, Time
+
+EventKind = Literal[
+    "start",
+    "prompt",
+    "answer",
+    "file_read",
+    "file_write",
+    "command_run",
+    "memory_call",
+    "injection",
+    "end",
+]
+Status = Literal["active", "ended", "expired"]
+
+# Captured by a hook or an import, memories of these types are a trail, and no findings.
+TRAIL_TYPES = ("file_read", "file_write", "command_run")
+
+
+class Counters(Record, kw_only=True):
+    interactions: int = 0
+    file_reads: int = 0
+    file_writes: int = 0
+    executions: int = 0
+    memory_reads: int = 0
+    memory_writes: int = 0
+    # A command that failed again with the same error.
+    repeated_failures: int = 0
+    # From a prompt to its answer.
+    mean_response_ms: float | None = None
+    # None unless the agent reports them.
+    tokens: int | None = None
+
+
+class Session(Result, kw_only=True):
+    id: str
+    user: str
+    project: str
+    agent: str | None
+    status: Status
+    started_at: Time
+    last_active_at: Time
+    expires_at: Time
+    ended_at: Time | None
+    end_reason: str | None
+    context: dict[str, Any]
+    data: dict[str, Any]
+    counters: Counters
+
+
+class SessionEvent(Record, kw_only=True, omit_defaults=True):
+    id: str
+    kind: EventKind
+    at: Time
+    # A preview, a path, a command or a reason. It must have been through the text filters.
+    text: str = ""
+    # Of a command that failed: its error, which may be empty.
+    error: str | None = None
+    # The memory that holds the same text. Forgetting that one blanks this.
+    memory: str | None = None
+
+
+class Sessions(Protocol):
+    """Writes join the storage's open transaction."""
+
+    def find(self, caller: Caller, id: str) -> Session | None: ...
+
+    def ensure(
+        self, caller: Caller, id: str, project: str, agent: str | None, at: Time
+    ) -> Session: ...
+
+    def record(self, session: str, event: SessionEvent) -> bool:
+        """Add to the trail and count it. False, and nothing changes, if its id is known."""
+
+    def attach(self, session: str, events: Sequence[str], memory: str) -> None:
+        """Name the memory that was made of these events."""
+
+    def count(
+        self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
+    ) -> None:
+        """Add what no event shows. An unknown session is left alone."""
+
+    def making_call(self, caller: Caller, call: str) -> str | None:
+        """The session whose hook has lately announced this MCP call."""

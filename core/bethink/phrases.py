@@ -1,0 +1,45 @@
+"""What capture and injection must read alike: small talk, and whether two errors are the same."""
+
+import hashlib
+import re
+
+_COURTESIES = frozenset(
+    """
+    hi hello hey hiya yo howdy good morning afternoon evening night day there how are you doing is
+    it going what whats s up thanks thank thx ty cheers much so very a lot great nice cool perfect
+    awesome excellent job work well done bye goodbye see later tomorrow claude codex gemini again
+    all for now that thats the help today hola hallo bonjour salut ciao gracias danke merci
+    """.split()
+)
+_GO_AHEADS = frozenset(
+    "ok okay yes yeah yep no nope sure please continue go on ahead do proceed next sounds".split()
+)
+_LONGEST_SMALL_TALK = 8
+
+# What differs from one occurrence of an error to the next: folders, addresses, times, positions.
+_CIRCUMSTANCES = re.compile(
+    r"[^\s'\"(]*/(?=[\w.-]+)|0x[0-9a-f]+|[0-9a-f]{8,}|(?<![a-z\d])\d+(?:\.\d+)*", re.IGNORECASE
+)
+
+
+def is_courtesy(prompt: str) -> bool:
+    """A greeting or thanks, and nothing else."""
+    return _only(_COURTESIES, prompt)
+
+
+def is_small_talk(prompt: str) -> bool:
+    """A courtesy or a go-ahead: it names no subject."""
+    return _only(_COURTESIES | _GO_AHEADS, prompt)
+
+
+def error_signatures(error: str) -> list[str]:
+    """One for each line that says enough to tell one error from another."""
+    lines = (" ".join(_CIRCUMSTANCES.sub("", line[:300]).split()) for line in error.splitlines())
+    telling = (line for line in lines if len(re.findall(r"[^\W\d]{2,}", line)) >= 2)
+
+    return [hashlib.sha256(line.encode()).hexdigest()[:16] for line in dict.fromkeys(telling)][:8]
+
+
+def _only(vocabulary: frozenset[str], prompt: str) -> bool:
+    words = re.findall(r"\w+", prompt[:200].lower())
+    return len(prompt) <= 200 and len(words) <= _LONGEST_SMALL_TALK and vocabulary.issuperset(words)

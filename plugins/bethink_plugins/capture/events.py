@@ -1,0 +1,56 @@
+"""What capture works on: the events of hooks, and the turns that they add up to."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from bethink import Record, Request
+from bethink.operations import Name, Time
+
+Agent = Literal["claude-code", "codex", "gemini-cli"]
+StepKind = Literal["file_read", "file_write", "command_run"]
+
+
+class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
+    """A file of the spool. A newer hook may have written it, so unknown fields are let through."""
+
+    verbatim: ClassVar[frozenset[str]] = frozenset({"id", "session", "folder", "cwd", "transcript"})
+
+    id: Name
+    agent: Agent
+    session: Name
+    kind: Literal["start", "prompt", "memory_call", "answer", "end"] | StepKind
+    # In seconds since 1970.
+    at: Annotated[float, Meta(ge=0, le=1e11)]
+    # Where the agent was started, and where it is now.
+    folder: str
+    cwd: str
+    text: str = ""
+    paths: list[str] = []
+    failed: bool = False
+    error: str = ""
+    subagent: Name | None = None
+    transcript: str | None = None
+    # How long the transcript was, as it may have grown by the time that it is read.
+    transcript_size: int = 0
+
+
+class Step(Record, kw_only=True, omit_defaults=True):
+    id: str
+    kind: StepKind
+    at: Time
+    text: str = ""
+    paths: list[str] = []
+    failed: bool = False
+    error: str = ""
+
+
+class Turn(Record, kw_only=True):
+    id: str
+    started_at: Time
+    ended_at: Time
+    # None for the rest of a turn that began before the part of a transcript that was read.
+    prompt: str | None
+    steps: list[Step] = []
+    answer: str = ""
+    tokens: int = 0

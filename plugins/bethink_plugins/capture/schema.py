@@ -1,0 +1,25 @@
+from bethink import Migration
+
+MIGRATIONS = [
+    Migration(
+        "create_turns",
+        """
+        CREATE TABLE capture_sessions (
+            session TEXT PRIMARY KEY,
+            open_turn BLOB,
+            transcript TEXT NOT NULL,
+            read_up_to INTEGER NOT NULL,
+            last_counted TEXT NOT NULL
+        );
+
+        CREATE TABLE capture_turns (
+            prompt TEXT NOT NULL,
+            answer TEXT NOT NULL,
+            session TEXT NOT NULL,
+            origin TEXT NOT NULL,
+            started_at INTEGER NOT NULL
+        );
+        CREATE INDEX capture_turns_by_prompt ON capture_turns (prompt);
+        """,
+    )
+]

@@ -1,0 +1,90 @@
+"""Sessions, their trails and their counters."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Annotated
+
+from msgspec import Meta
+
+from bethink import (
+    Event,
+    Exported,
+    Host,
+    Migration,
+    Operation,
+    Record,
+    Service,
+    SessionEvent,
+    Sessions,
+    Settings,
+    Storage,
+    Task,
+    hookimpl,
+)
+from bethink_plugins.sessions.operations import SessionOperations
+from bethink_plugins.sessions.registry import SessionRegistry
+from bethink_plugins.sessions.schema import MIGRATIONS
+from bethink_plugins.sessions.trail import Trail
+
+_EXPORT_PAGE = 500
+
+
+class SessionSettings(Settings, frozen=True):
+    expiry_hours: Annotated[float, Meta(gt=0, le=87_600)] = 24
+
+
+class ExportedEvent(Record):
+    session: str
+    event: SessionEvent
+
+
+@hookimpl
+def bethink_settings() -> type[Settings]:
+    return SessionSettings
+
+
+@hookimpl
+def bethink_migrations() -> Iterable[Migration]:
+    return MIGRATIONS
+
+
+@hookimpl
+def bethink_services(host: Host) -> Iterator[Service]:
+    lifetime = timedelta(hours=host.settings(SessionSettings).expiry_hours)
+
+    yield Service(SessionRegistry, lambda: SessionRegistry(host, lifetime))
+    yield Service(Trail, lambda: Trail(host))
+    yield Service(Sessions, lambda: host.use(Trail))
+
+
+@hookimpl
+def bethink_operations(host: Host) -> Iterable[Operation]:
+    return SessionOperations(host)
+
+
+@hookimpl
+def bethink_tasks(host: Host) -> Iterator[Task]:
+    sweep = host.use(SessionRegistry).sweep
+    yield Task(name="sessions.sweep", run=sweep, every_seconds=300, exclusive=True)
+
+
+@hookimpl
+def bethink_event(host: Host, event: Event) -> None:
+    if event.name == "memory.forgotten":
+        host.use(Trail).blank(event.data["id"])
+
+
+@hookimpl
+def bethink_merge_projects(host: Host, source: str, target: str) -> None:
+    host.use(Storage).execute("UPDATE sessions SET project = ? WHERE project = ?", [target, source])
+
+
+@hookimpl
+def bethink_export(host: Host) -> Iterator[Exported]:
+    for session in host.use(SessionRegistry).select("ORDER BY started_at, id"):
+        yield Exported("session", session)
+        last = 0
+
+        while page := host.use(Trail).events(session.id, last, _EXPORT_PAGE):
+            yield from (Exported("sessionEvent", ExportedEvent(session.id, e)) for _, e in page)
+            last = page[-1][0]

@@ -1,0 +1,133 @@
+"""The table of sessions: their life, and their data."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from bethink import Caller, ConflictError, Event, Host, InvalidInputError, Session, Storage
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.session import Counters, Status
+from bethink.contracts.storage import Params, Row
+
+_MAX_DATA_BYTES = 1024 * 1024
+_COUNTED = (
+    "interactions file_reads file_writes executions memory_reads memory_writes repeated_failures"
+).split()
+_SELECT = f"""
+    SELECT id, owner, project, agent, status, started_at, last_active_at, ended_at, end_reason,
+        context, data, tokens, answers, answering_micros, {", ".join(_COUNTED)}
+    FROM sessions
+"""
+
+
+class SessionRegistry:
+    def __init__(self, host: Host, lifetime: timedelta) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._lifetime = lifetime
+
+    def select(self, clauses: str, params: Params = ()) -> list[Session]:
+        return [self._from_row(row) for row in self._storage.query(f"{_SELECT} {clauses}", params)]
+
+    def find(self, caller: Caller, id: str) -> Session | None:
+        return next(iter(self.select("WHERE id = ? AND owner = ?", [id, caller.user])), None)
+
+    def create(
+        self,
+        caller: Caller,
+        id: str,
+        project: str,
+        agent: str | None,
+        at: datetime,
+        context: dict[str, Any],
+    ) -> None:
+        if not self._storage.execute(
+            """
+            INSERT INTO sessions
+                (id, owner, project, agent, status, started_at, last_active_at, context, data)
+            VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id
+            """,
+            [id, caller.user, project, agent, *[to_micros(at)] * 2, _pack(context), _pack({})],
+        ):
+            raise ConflictError(f"id: there already is a session {id}")
+
+        self._host.announce(Event("session.started", {"id": id, "project": project}))
+
+    def merge_data(self, session: Session, changes: dict[str, Any]) -> None:
+        sql = "UPDATE sessions SET data = ? WHERE id = ?"
+        self._storage.execute(sql, [_pack(_merged(session.data, changes)), session.id])
+
+    def touch(self, id: str, at: datetime) -> None:
+        """Activity keeps a session alive, or brings it back. A late report of it does neither."""
+        self._storage.execute(
+            "UPDATE sessions SET last_active_at = ?, status = 'active', ended_at = NULL,"
+            " end_reason = NULL WHERE id = ? AND last_active_at <= ?",
+            [to_micros(at), id, to_micros(at)],
+        )
+
+    def end(self, id: str, reason: str, at: datetime) -> None:
+        self._close("ended", reason, at, "id = ? AND last_active_at <= ?", [id, to_micros(at)])
+
+    def sweep(self) -> None:
+        now = self._host.clock.now()
+        self._close("expired", "expired", now, "last_active_at <= ?", [self.idle_limit()])
+
+    def idle_limit(self) -> int:
+        return to_micros(self._host.clock.now() - self._lifetime)
+
+    def _close(self, status: Status, reason: str, at: datetime, where: str, params: Params) -> None:
+        with self._storage.transaction():
+            for id, project in self._storage.execute(
+                "UPDATE sessions SET status = ?, end_reason = ?, ended_at = ?, asked_at = NULL"
+                f" WHERE status = 'active' AND {where} RETURNING id, project",
+                [status, reason, to_micros(at), *params],
+            ):
+                self._host.announce(Event("session.ended", {"id": id, "project": project}))
+
+    def _from_row(self, row: Row) -> Session:
+        id, owner, project, agent, status, started, active, ended, reason, context, data = row[:11]
+        tokens, answers, answering, *counts = row[11:]
+        overdue = status == "active" and active <= self.idle_limit()  # the sweep has yet to come
+
+        return Session(
+            id=id,
+            user=owner,
+            project=project,
+            agent=agent,
+            status="expired" if overdue else status,
+            started_at=from_micros(started),
+            last_active_at=from_micros(active),
+            expires_at=from_micros(active) + self._lifetime,
+            ended_at=None if ended is None else from_micros(ended),
+            end_reason=reason,
+            context=msgspec.json.decode(context),
+            data=msgspec.json.decode(data),
+            counters=Counters(
+                **dict(zip(_COUNTED, counts, strict=True)),
+                mean_response_ms=answering / answers / 1000 if answers else None,
+                tokens=tokens or None,
+            ),
+        )
+
+
+def _merged(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """As in a JSON merge patch: objects merge, null removes, and anything else replaces."""
+    merged = dict(data)
+
+    for key, value in changes.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict):
+            merged[key] = _merged(old if isinstance(old := data.get(key), dict) else {}, value)
+        else:
+            merged[key] = value
+
+    return merged
+
+
+def _pack(data: dict[str, Any]) -> bytes:
+    if len(packed := msgspec.json.encode(data)) > _MAX_DATA_BYTES:
+        raise InvalidInputError("A session's context and data may take 1 MiB each")
+
+    return packed

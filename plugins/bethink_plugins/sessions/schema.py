@@ -1,0 +1,53 @@
+from bethink import Migration
+
+MIGRATIONS = [
+    Migration(
+        "create_sessions",
+        """
+        CREATE TABLE sessions (
+            id TEXT PRIMARY KEY,
+            owner TEXT NOT NULL,
+            project TEXT NOT NULL,
+            agent TEXT,
+            status TEXT NOT NULL,
+            started_at INTEGER NOT NULL,
+            last_active_at INTEGER NOT NULL,
+            ended_at INTEGER,
+            end_reason TEXT,
+            context BLOB NOT NULL,
+            data BLOB NOT NULL,
+            interactions INTEGER NOT NULL DEFAULT 0,
+            file_reads INTEGER NOT NULL DEFAULT 0,
+            file_writes INTEGER NOT NULL DEFAULT 0,
+            executions INTEGER NOT NULL DEFAULT 0,
+            memory_reads INTEGER NOT NULL DEFAULT 0,
+            memory_writes INTEGER NOT NULL DEFAULT 0,
+            repeated_failures INTEGER NOT NULL DEFAULT 0,
+            tokens INTEGER NOT NULL DEFAULT 0,
+            answers INTEGER NOT NULL DEFAULT 0,
+            answering_micros INTEGER NOT NULL DEFAULT 0,
+            asked_at INTEGER,
+            events INTEGER NOT NULL DEFAULT 0
+        );
+        CREATE INDEX sessions_by_project ON sessions (project, owner, last_active_at, id);
+        CREATE INDEX sessions_by_activity ON sessions (last_active_at) WHERE status = 'active';
+
+        CREATE TABLE session_events (
+            session TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            id TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            text TEXT NOT NULL,
+            error TEXT,
+            memory TEXT,
+            PRIMARY KEY (session, number)
+        );
+        CREATE UNIQUE INDEX session_events_by_id ON session_events (session, id);
+        CREATE INDEX session_events_in_order ON session_events (session, at, number);
+        CREATE INDEX session_events_by_memory ON session_events (memory) WHERE memory IS NOT NULL;
+        CREATE INDEX session_failures ON session_events (session) WHERE error IS NOT NULL;
+        CREATE INDEX session_calls ON session_events (text, at) WHERE kind = 'memory_call';
+        """,
+    )
+]

@@ -1,0 +1,295 @@
+"""The real `bethink-hook`."""
+
+import fcntl
+import json
+import socket
+import stat
+import subprocess
+import sys
+
+import apsw
+import pytest
+
+from bethink.home import Home
+from bethink.spool import MOST_EVENTS, Spool
+from tests.support.agents import (
+    CART_MEMORY,
+    ClaudeCode,
+    Codex,
+    GeminiCli,
+    fix_the_cart,
+    through_the_hook,
+)
+from tests.support.processes import Program, eventually
+from tests.support.repositories import git, make_repository
+
+KEY = "sk-ant-api03-" + "Zq7" * 12
+
+
+def connected(program, kind=ClaudeCode, session="session-1"):
+    return kind(through_the_hook(program), program.project, session)
+
+
+def turns(program):
+    page = program.call("memory.list", filters={"eventType": "turn"})
+    return [memory["content"] for memory in page["items"]]
+
+
+def warm_up(program):
+    program.run("recall", "anything")
+    eventually(lambda: program.json("status")["embedder"]["state"] == "ready")
+
+
+@pytest.fixture
+def held_lock(program):
+    """Makes the hook believe that a server runs."""
+    program.home.mkdir(exist_ok=True)
+    with (program.home / "server.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def test_what_one_session_learns_reaches_the_next(program, agent_kind):
+    make_repository(program.project)
+    warm_up(program)
+
+    first = connected(program, agent_kind)
+    first.start()
+    fix_the_cart(first)
+    first.end()
+
+    assert "rounds half up" in connected(program, agent_kind, "session-2").start()
+    assert turns(program) == [CART_MEMORY]
+    assert git(program.project, "status", "--porcelain", "--ignored") == ""
+
+    timeline = program.run("sessions", "show", "session-1").stdout
+    assert "failed: AssertionError: total 1999 != 2000" in timeline
+    assert f"session-1  {agent_kind.name}" in program.run("sessions").stdout
+    assert "rounds half up" in program.run("sessions", "resume", "session-1").stdout
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_with_no_server_a_hook_sees_to_it_that_the_spool_is_emptied(program, shared):
+    program.configure(f"shared = {str(shared).lower()}")
+    agent = connected(program)
+    agent.hooks_on = False
+    agent.prompt("Which port?")
+    agent.hooks_on = True
+
+    agent.answer("7411")
+
+    eventually(lambda: not Spool(program.home).waiting())
+    assert bool(program.server_pid()) == shared
+    assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
+    assert "7411" in eventually(connected(program, session="session-2").start)
+
+
+@pytest.mark.usefixtures("held_lock")
+def test_the_spool_is_private_holds_no_body_or_secret_and_is_capped(program):
+    agent, spool = connected(program), Spool(program.home)
+    agent.run(f"deploy --key {KEY}", "BODY OF THE FILE")
+
+    [file] = (program.home / "spool").iterdir()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert json.loads(file.read_text())["text"] == "deploy --key [REDACTED API key]"
+    assert "BODY" not in file.read_text()
+
+    for number in range(MOST_EVENTS - 1):
+        file.with_name(f"{number}.json").touch()
+
+    agent.run("make")
+    assert (len(spool.waiting()), "new ones are dropped" in spool.failure) == (MOST_EVENTS, True)
+
+    agent.answer("A conclusion still has room")
+    assert len(spool.waiting()) == MOST_EVENTS + 1
+
+
+@pytest.mark.sqlite
+def test_a_key_in_a_prompt_and_in_output_reaches_no_file(program, agent_kind, tmp_path):
+    agent = connected(program, agent_kind)
+    agent.prompt(f"Try the key {KEY}")
+    agent.run(f"curl -H 'x-api-key: {KEY}' api", f"error: {KEY} is revoked", code=22)
+    agent.answer(f"{KEY} is revoked.")
+
+    assert "[REDACTED API key] is revoked" in turns(program)[0]
+    program.run("import", agent.transcript)
+    program.run("export", program.home / "export.jsonl")
+
+    files = [file for file in program.home.rglob("*") if file.is_file()]
+    assert [file for file in files if b"Zq7Zq7" in file.read_bytes()] == []
+
+
+def test_a_paused_capture_keeps_nothing_and_still_injects(program):
+    program.run("remember", "Answer tersely", "--type", "user_preferences")
+    program.run("capture", "pause")
+    agent = connected(program)
+
+    assert "tersely" in agent.start()
+    agent.turn("Where is the wombat?", "In the shed.")
+    assert "paused" in program.run("status").stdout
+
+    program.run("capture", "resume")
+    agent.turn("Which port?", "7411")
+    assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "not JSON",
+        "[]",
+        "[" * 100_000,
+        '{"hook_event_name": "Stop"}',
+        '{"hook_event_name": "SomethingNew", "session_id": "s"}',
+        '{"hook_event_name": "PostToolUse", "session_id": "s", "tool_input": 5, "cwd": null}',
+        '{"hook_event_name": "SessionStart", "session_id": "s", "cursor_version": "2"}',
+    ],
+    ids=lambda text: text[:40],
+)
+def test_useless_input_prints_and_stores_nothing(program, text):
+    assert program.hook("claude-code", text).stdout == ""
+    assert Spool(program.home).waiting() == []
+
+
+def test_wrong_usage_still_exits_zero(program):
+    done = program.hook("emacs", "{}")
+
+    assert (done.stdout, done.stderr.startswith("Usage: ")) == ("", True)
+
+
+def test_input_that_never_ends_is_given_up_on(program):
+    command = [program.command + "-hook", "--agent", "codex"]
+
+    with subprocess.Popen(command, env=program.environment, stdin=subprocess.PIPE) as hook:
+        assert hook.wait(30) == 0
+
+
+@pytest.mark.usefixtures("held_lock")
+def test_a_server_that_accepts_and_never_answers_is_given_up_on(program):
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(str(Home.find(path=program.home).socket_path()))
+        silent.listen()
+        agent = connected(program)
+
+        assert (agent.read("a.py"), agent.prompt("Which port?")) == ("", "")
+        assert "did not answer in time" in agent.start()
+
+    assert len(Spool(program.home).waiting()) == 3
+
+
+@pytest.mark.sqlite
+def test_events_outlast_a_locked_store(program):
+    warm_up(program)
+    database = apsw.Connection(str(program.home / "bethink.db"))
+    database.set_busy_timeout(30_000)
+
+    database.execute("BEGIN IMMEDIATE")
+    connected(program).turn("Which port?", "7411")
+    database.close()
+
+    assert eventually(lambda: turns(program)) == ["Asked: Which port?\nConcluded: 7411"]
+
+
+@pytest.mark.sqlite
+def test_a_home_that_cannot_be_written_is_reported_at_the_start(program):
+    (program.project / "file").touch()
+    program.extra_environment = {"BETHINK_HOME": str(program.project / "file/home")}
+    agent = connected(program)
+
+    assert agent.turn("Which port?", "7411") == ""
+    assert "capture has been failing: an event could not be saved" in agent.start()
+
+
+@pytest.mark.sqlite
+def test_a_failure_is_shown_by_status_and_told_to_the_next_session(program):
+    program.configure("storage = 'sqlit'")
+    connected(program).turn("Which port?", "7411")
+    eventually(lambda: "did you mean sqlite" in (Spool(program.home).failure or ""))
+    eventually(lambda: not program.drains_in_the_background())
+
+    program.configure("")
+    warm_up(program)
+    assert "Capture has been failing" in program.run("status").stderr
+
+    context = connected(program, session="session-2").start()
+    assert ("capture has been failing" in context, "7411" in context) == (True, True)
+    assert "failing" not in connected(program, session="session-3").start()
+    assert program.run("status").stderr == ""
+
+
+@pytest.mark.sqlite
+def test_ten_thousand_memories_with_emoji_stay_under_the_cap(program):
+    program.configure("embedder = 'none'")
+    for batch in range(10):
+        texts = [f"rule{batch}x{number} " + "🙂" * (7 * number % 900) for number in range(1000)]
+        items = [{"eventType": "user_preferences", "content": text} for text in texts]
+        program.call("memory.captureBatch", items=items)
+
+    agent = connected(program)
+    brief, on_prompt = agent.start(), agent.prompt("rule3x700 \ud83d")
+
+    assert 3000 < len(brief.encode()) <= 4000
+    assert ("rule3x700 🙂" in on_prompt, len(on_prompt.encode()) <= 2000) == (True, True)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_any_locale_and_a_home_with_a_space_and_an_accent(embedder, tmp_path, encoding):
+    program = Program(tmp_path / "my café", tmp_path / "project")
+    program.extra_environment = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": encoding}
+    about = {"session_id": "s", "cwd": str(program.project)}
+
+    try:
+        for event in (
+            {"hook_event_name": "UserPromptSubmit", "prompt": "Où est 記憶?"},
+            {"hook_event_name": "Stop", "last_assistant_message": "Là 🙂"},
+        ):
+            program.hook("codex", json.dumps({**about, **event}, ensure_ascii=False))
+
+        assert "> Asked: Où est 記憶?\n> Concluded: Là 🙂" in eventually(connected(program).start)
+    finally:
+        program.stop_everything()
+
+
+@pytest.mark.usefixtures("held_lock")
+def test_a_capturing_hook_imports_nothing_heavy(program):
+    program.extra_environment = {"PYTHONPROFILEIMPORTTIME": "1"}
+    report = program.hook("codex", '{"hook_event_name": "Stop", "session_id": "s"}').stderr
+    ours = report.partition("| site\n")[2]
+    packages = {line.split("|")[-1].strip().partition(".")[0] for line in ours.splitlines()}
+
+    assert packages - sys.stdlib_module_names == {"bethink", "bethink_adapters"}
+    assert packages.isdisjoint({"pathlib", "socket", "typing", "subprocess"})
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
+def test_mcp_calls_are_credited_to_their_session(program, kind):
+    client = program.raw_mcp().initialize()
+
+    for session in ("before-clear", "after-clear"):
+        agent = connected(program, kind, session)
+        agent.start()
+
+        for tool, arguments in (
+            ("capture-memory", {"eventType": "note", "content": f"Learned {session}"}),
+            ("retrieve-memories", {"query": session}),
+        ):
+            call, meta = {"tool_input": arguments}, {}
+            if kind is ClaudeCode:
+                meta = {"claudecode/toolUseId": (id := f"toolu-{session}-{tool}")}
+                agent.hook("PreToolUse", tool_name=f"mcp__bethink__{tool}", tool_use_id=id, **call)
+            elif kind is GeminiCli:
+                agent.hook("BeforeTool", tool_name=f"mcp_bethink_{tool}", **call)
+            else:
+                meta = {"sessionId": session}
+                eventually(lambda: not Spool(program.home).waiting())
+
+            client.send("tools/call", {"name": tool, "arguments": arguments, "_meta": meta})
+            assert not client.receive()["result"].get("isError")
+
+        [memory] = program.call("memory.list", filters={"sessionId": session})["items"]
+        counters = program.call("session.get", id=session)["counters"]
+        assert memory["content"] == f"Learned {session}"
+        assert (counters["memoryReads"], counters["memoryWrites"]) == (1, 1)
+
+    assert client.tool("build-context", query="learned").startswith("## Relevant Context")

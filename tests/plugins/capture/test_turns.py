@@ -1,0 +1,257 @@
+import base64
+import json
+import random
+
+import pytest
+
+from bethink import Storage
+from bethink.spool import Spool
+from bethink_adapters.agents.payloads import event_from
+from bethink_plugins.capture.transcripts.reading import Transcript
+from tests.support.agents import CART_MEMORY, ClaudeCode, Codex, fix_the_cart, in_process, turns
+from tests.support.hits import capture_all, contents
+
+
+def everything_stored(store):
+    storage = store.host.use(Storage)
+    return repr([storage.query(f"SELECT * FROM {table}") for table in storage.tables()])
+
+
+def test_a_turn_becomes_one_memory(store, agent):
+    fix_the_cart(agent)
+
+    [memory] = store.list(filters={"event_type": "turn"}).items
+    assert memory.content == CART_MEMORY
+    assert (memory.files, memory.origin) == (["src/cart.py"], "hook")
+    assert (memory.session_id, memory.source) == ("session-1", agent.name)
+    assert "BODY OF THE FILE" not in everything_stored(store)
+
+
+def test_the_trail_is_found_by_file_name_below_any_finding(store, claude):
+    finding = store.remember("Totals are rounded in one place", files=["src/cart.py"]).id
+    capture_all(store, [f"Build number {number} passed on the first try" for number in range(20)])
+
+    for session in ("one", "two"):
+        agent = claude(session)
+        agent.read("src/cart.py")
+        agent.write("src/cart.py")
+        agent.run("ruff check src/cart.py")
+
+    first, *rest = store.recall("cart.py")
+
+    assert first.id == finding
+    assert {hit.content for hit in rest[:3]} == {
+        "Read src/cart.py",
+        "Changed src/cart.py",
+        "ruff check src/cart.py",
+    }
+    assert {hit.event_type for hit in store.recall("cart.py", include_trail=False)} == {"note"}
+    assert store.stats().total_memories == 24
+
+
+def test_a_long_trail_crowds_out_no_finding_and_costs_no_embedding(store):
+    commands = [f"pytest tests/test_{number}.py" for number in range(300)]
+    capture_all(store, commands, eventType="command_run", origin="hook")
+    assert store.stats().pending_embeddings == 0
+
+    finding = store.remember("The suite is slow, so give pytest four workers").id
+    store.settle()
+
+    assert store.recall("pytest tests")[0].id == finding
+    assert not any(store.call("index.repair").values())
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        ("Hi there!", "Hello! " + "I can read, write and test your code. " * 20),
+        ("thanks, that's all", "You're welcome."),
+        ("ok", "Anything else?"),
+        ("This session is being continued from a previous conversation. Summary: carts", "Noted."),
+        ("<command-name>/compact</command-name>", "<summary>The cart was rounded</summary>"),
+        ("OUR BLOCK", "Noted."),
+        ("What do you remember?", "OUR BLOCK"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_greetings_recaps_and_our_own_text_are_not_stored(store, agent, prompt, answer):
+    store.remember("Prices are integer cents")
+    block = store.call("context.build", {"query": "cents"})["text"]
+
+    agent.start()
+    agent.turn(prompt.replace("OUR BLOCK", block), answer.replace("OUR BLOCK", block))
+    agent.end()
+
+    assert contents(store.list().items) == ["Prices are integer cents"]
+
+
+def test_our_own_text_is_cut_out_of_a_real_turn(store, agent):
+    store.remember("Prices are integer cents")
+    block = store.call("context.build", {"query": "cents"})["text"]
+    escaped = block.replace("<", "&lt;").replace(">", "&gt;")
+
+    agent.turn(f"Which port?\n<hook_context>{escaped}</hook_context>", f"{block}\nIt is 7411.")
+
+    assert turns(store) == ["Asked: Which port?\nConcluded: It is 7411."]
+
+
+def test_work_after_a_go_ahead_is_kept_even_if_it_is_interrupted(store, agent):
+    agent.prompt("yes please")
+    agent.write("src/cart.py")
+    agent.prompt("No, stop")
+
+    assert turns(store) == ["Changed: src/cart.py"]
+
+
+def test_the_turn_of_a_killed_agent_is_closed_when_its_session_expires(store, claude, fake_clock):
+    agent = claude()
+    agent.prompt("Round the total")
+    agent.write("src/cart.py")
+
+    fake_clock.advance(hours=25)
+    store.run_task("sessions.sweep")
+
+    assert turns(store) == ["Asked: Round the total\nChanged: src/cart.py"]
+
+
+def test_a_fix_names_the_commands_that_led_to_it(store, agent):
+    agent.prompt("Start the app")
+    agent.run("grep -r port src", code=1)
+    agent.run("python app.py", "ModuleNotFoundError: No module named 'flask'", code=1)
+    agent.run("ls")
+    agent.run("pip install flask")
+    agent.run("python app.py")
+    agent.run("make docs", "make: *** No rule to make target 'docs'.", code=2)
+    agent.answer("It runs.")
+
+    [memory] = turns(store)
+    assert "Then worked:\n```bash\npip install flask\npython app.py\n```" in memory
+    assert memory.endswith("make docs\n```\nwith: make: *** No rule to make target 'docs'.")
+    assert "grep" not in memory
+
+
+def test_codexs_outcomes_come_from_its_transcript(store):
+    agent = Codex(in_process(store), store.project)
+    agent.prompt("Check it")
+    agent.run("./check --strict", "two problems were found", code=1)
+    agent.run("./check", "ValueError: this one was expected, and caught")
+    agent.answer("Only the lax check passes.")
+
+    [memory] = turns(store)
+    assert "with: two problems were found\nThen worked:\n```bash\n./check\n```" in memory
+    assert "ValueError" not in memory
+
+
+def test_blobs_binary_output_and_here_documents_are_not_stored(store, agent):
+    blob = base64.b64encode(random.Random(0).randbytes(4_000_000)).decode()
+
+    agent.prompt(f"What is in data:image/png;base64,{blob}")
+    agent.read("logo.png", blob)
+    agent.run("./dump", blob, code=1)
+    agent.run("./dump --raw", "ELF\0\x01\ufffd error: RAW BYTES", code=1)
+    agent.run("cat > notes.txt <<'EOF'\nBODY OF THE FILE\nEOF")
+    agent.answer("A logo.")
+
+    stored = everything_stored(store)
+    assert "base64,[binary]" in turns(store)[0]
+    assert [t for t in (blob[:40], blob[-40:], "RAW BYTES", "BODY OF") if t in stored] == []
+
+
+def test_excluded_paths_and_those_outside_the_project_leave_no_trace(start):
+    store = start('plugins.capture.exclude_paths = ["secrets/", "*.tfstate"]')
+    agent = ClaudeCode(in_process(store), store.project)
+
+    agent.prompt("Rotate things")
+    agent.write("secrets/prod.yaml")
+    agent.read("deploy/main.tfstate")
+    agent.run("jq . 'deploy/main.tfstate'", "error: unexpected field", code=1)
+    agent.write("../elsewhere.txt")
+    agent.write("src/cart.py")
+    agent.answer("Done.")
+
+    stored = everything_stored(store)
+    assert turns(store)[0].endswith("Changed: src/cart.py")
+    assert [word for word in ("prod.yaml", "tfstate", "elsewhere") if word in stored] == []
+
+
+@pytest.mark.parametrize("pattern", ["project", "{folder}", "{folder.parent}", "*/proj*"])
+def test_an_excluded_project_is_not_captured(start, tmp_path, pattern):
+    pattern = pattern.format(folder=tmp_path / "project")
+    store = start(f"plugins.capture.exclude_projects = ['{pattern}']")
+
+    fix_the_cart(ClaudeCode(in_process(store), store.project))
+
+    assert (store.list().items, store.call("session.list")["items"]) == ([], [])
+
+
+def test_the_configs_own_patterns_are_redacted_everywhere(start):
+    store = start("plugins.redaction.patterns = ['ACME-[0-9]+']")
+    agent = ClaudeCode(in_process(store), store.project)
+
+    agent.prompt("Is ACME-4711 valid?")
+    agent.run("check ACME-4711", "error: ACME-4711 is revoked", code=1)
+    assert "4711" not in everything_stored(store)
+
+    agent.answer("ACME-4711 is not.")
+    assert "4711" not in everything_stored(store)
+
+
+def test_forgetting_a_turn_blanks_it_in_the_timeline(store, claude):
+    claude().turn("Where is the wombat?", "The wombat is in the shed.")
+    store.forget(store.list().items[0].id)
+
+    assert "wombat" not in json.dumps(store.call("session.timeline", {"id": "session-1"}))
+
+
+def test_an_event_is_taken_in_once_however_often_it_arrives(store):
+    spool, events = Spool(store.host.home.path), []
+    fix_the_cart(ClaudeCode(lambda *sent: events.append(event_from(*sent)), store.project))
+
+    # Twice at once, as from two installed hooks, and all again, as after a crash.
+    for event in [*(event for event in events for _ in range(2)), *events]:
+        spool.add(event)
+    store.run_task("capture.drain")
+
+    assert turns(store) == [CART_MEMORY]
+    assert store.call("session.get", {"id": "session-1"})["counters"]["executions"] == 2
+
+
+@pytest.mark.parametrize("server", ["keeps up", "comes late"])
+def test_a_hundred_stops_on_a_growing_transcript_read_each_turn_once(
+    store, agent_kind, monkeypatch, server
+):
+    read, rows = [], Transcript.rows
+    monkeypatch.setattr(Transcript, "rows", lambda *a: (read.append(r) or r for r in rows(*a)))
+
+    def deliver(name, payload):
+        Spool(store.host.home.path).add(event_from(name, payload))
+        if server == "keeps up":
+            store.run_task("capture.drain")
+
+    agent = agent_kind(deliver, store.project)
+    for number in range(100):
+        agent.hooks_on = False
+        agent.prompt(f"Question {number}")
+        agent.hooks_on = True
+        agent.answer(f"Answer {number}")
+    store.run_task("capture.drain")
+
+    assert turns(store, limit=200) == [
+        f"Asked: Question {n}\nConcluded: Answer {n}" for n in range(100)
+    ]
+    assert len(read) == len(agent.transcript.read_text().splitlines())
+    assert store.call("session.get", {"id": "session-1"})["counters"]["tokens"] == 100 * 110
+
+
+def test_a_damaged_event_is_set_aside_and_holds_up_no_other(store):
+    spool = Spool(store.host.home.path)
+    spool.add({"kind": "prompt", "session": 7})
+    agent = ClaudeCode(lambda *sent: spool.add(event_from(*sent)), store.project)
+    agent.turn("Which port?", "7411")
+
+    store.run_task("capture.drain")
+
+    status = store.call("system.status")
+    assert (len(turns(store)), status["pendingEvents"]) == (1, 0)
+    assert "an event was rejected" in status["capture"]["failure"]
+    assert len(spool.waiting(".rejected")) == 1
