@@ -26,7 +26,9 @@ _ERROR = (
     r"|Connection refused|Segmentation fault|panicked at"
 )
 _FILE_VIEWERS = "cat head tail sed nl bat less".split()
-_LOOKERS = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat".split()
+_LOOKERS = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat sort uniq true".split()
+_GIT_LOOKERS = ("git status", "git log", "git diff", "git show", "git grep", "git blame")
+_QUOTED = r"'[^']*'" r'|"(?:[^"\\]|\\.)*"'
 
 
 def clean(text: str, limit: int = LONGEST_TEXT) -> str:
@@ -81,24 +83,18 @@ def gemini_shell_result(report: str) -> tuple[str, bool]:
 
 def only_looks(command: str) -> bool:
     """Whether it just shows something. What it shows is then no error of its own."""
-    words = command.split()
-    if words[:1] == ["cd"] and "&&" in command:
-        return only_looks(command.partition("&&")[2])
-
-    changes = "-i" in words or any(sign in command for sign in (" >", "&&", ";"))
-    git_looks = words[:1] == ["git"] and words[1:2] in (["status"], ["log"], ["diff"], ["show"])
-    return not words or (not changes and (git_looks or words[0] in _FILE_VIEWERS + _LOOKERS))
+    return all(map(_looks, _simple_commands(command)))
 
 
-def error_lines(output: str, *, surely_failed: bool = True) -> str:
-    """The few lines of a command's output that name the error."""
+def error_lines(output: str, *, any_line: bool) -> str:
+    """The few lines of a command's output that name the error; with `any_line`, else its last."""
     tail = output[-_READ_AHEAD:]
     if "\0" in tail or tail.count("\ufffd") > 8:
         return ""
 
     lines = [line.strip() for line in clean(tail, _READ_AHEAD).splitlines() if line.strip()]
     telling = [line for line in lines if re.search(_ERROR, line[:1000])]
-    kept = list(dict.fromkeys(telling))[:_ERROR_LINES] or (lines[-2:] if surely_failed else [])
+    kept = list(dict.fromkeys(telling))[:_ERROR_LINES] or (lines[-2:] if any_line else [])
 
     return "\n".join(line[:_LONGEST_LINE] for line in kept)
 
@@ -114,13 +110,43 @@ def _command_event(command: str, output: str, failed: bool | None) -> dict[str, 
     if "<<" in command:  # a here-document is often a file's body
         command = re.sub(r"(<<-?\s*\\?['\"]?\w+['\"]?.*)\n[\s\S]*", "\\1 \u2026", command, count=1)
 
-    event: dict[str, object] = {"kind": "command_run", "text": clean(command, _LONGEST_COMMAND)}
-    words = [word.strip("'\"") for word in str(event["text"]).split()]
+    if ">" in command and ("echo" in command or "printf" in command):  # and so is this
+        command = re.sub(rf"\b(echo|printf)(?:\s+(?:-\w+|{_QUOTED}))+\s*>", "\\1 \u2026 >", command)
 
-    if only_looks(command):
-        # Codex reads files with the shell. Which of these words are files is decided later.
-        named = words[1:] if words[:1] and words[0] in _FILE_VIEWERS else []
-        return {**event, "paths": [word for word in named if word[:1] not in "-|"][:8]}
+    text = clean(command, _LONGEST_COMMAND)
+    parts = _simple_commands(text)
+    # Codex reads files with the shell. Which of these words are files is decided later.
+    viewed = [word for words in parts if words[0] in _FILE_VIEWERS for word in words[1:]]
+    paths = [word for word in viewed if word[0] != "-" and not word.isdigit()][:12]
 
-    error = "" if failed is False else error_lines(output, surely_failed=bool(failed))
-    return {**event, "failed": bool(failed or error), "error": error}
+    if failed is False or all(map(_looks, parts)):
+        return {"kind": "command_run", "text": text, "paths": paths}
+
+    # Beside a file's text, only a line that names an error is taken, and only if it surely failed.
+    error = error_lines(output, any_line=bool(failed) and not paths) if failed or not paths else ""
+    return {"kind": "command_run", "text": text, "failed": bool(failed or error), "error": error}
+
+
+def _simple_commands(command: str) -> list[list[str]]:
+    """The words of each, roughly. A quoted text that is more than a name becomes `_`."""
+    if "'" in command or '"' in command:
+        command = re.sub(_QUOTED, _unquoted, command)
+
+    for harmless in ("2>&1", "2>/dev/null", ">/dev/null"):
+        command = command.replace(harmless, "")
+    for separator in "&|;":
+        command = command.replace(separator, "\n")
+
+    return [words for line in command.splitlines() if (words := line.split())]
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    inside = quoted[0][1:-1]
+    return inside if inside and set(inside).isdisjoint(" \t\n&|;>") else "_"
+
+
+def _looks(words: list[str]) -> bool:
+    edits = words[0] == "sed" and any(word.startswith(("-i", "--in-place")) for word in words)
+    shows = words[0] in _FILE_VIEWERS + _LOOKERS or " ".join(words[:2]) in _GIT_LOOKERS
+
+    return shows and not edits and not any(">" in word for word in words)

@@ -27,6 +27,17 @@ def is_courtesy(prompt: str) -> bool:
     return _only(_COURTESIES, prompt)
 
 
+def opens_with_courtesy(prompt: str) -> bool:
+    opening = re.match(
+        r"(?:thanks|thank you|hi|hello|hey|bye|cheers|great|perfect)\b", prompt.lower()
+    )
+    return bool(opening) and "?" not in prompt
+
+
+def is_go_ahead(prompt: str) -> bool:
+    return is_small_talk(prompt) and not is_courtesy(prompt)
+
+
 def is_small_talk(prompt: str) -> bool:
     """A courtesy or a go-ahead: it names no subject."""
     return _only(_COURTESIES | _GO_AHEADS, prompt)

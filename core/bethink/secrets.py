@@ -52,6 +52,14 @@ _AUTHORIZATION = _pattern(
     re.IGNORECASE,
 )
 
+_FLAG_HINTS = ("--pass", "--token", "--api-key", "--secret", "curl ", "sshpass ", "mysql")
+_FLAG = _pattern(
+    r"(--(?:pass(?:word|phrase)?|token|api-key|secret)[ ]|\bsshpass[ ]-p[ ]?"
+    r"|\bcurl\b[^\n|;]{0,300}?[ ](?:-u|--user)[ ]['\"]?[^\s:]{1,100}:"
+    r"|\bmysql\w{0,8}\b[^\n|;]{0,300}?[ ]-p)"
+    r"('[^'\n]{1,256}'|\"[^\"\n]{1,256}\"|[^\s'\"`-][^\s'\"`]{0,256})"
+)
+
 _SECRET_WORD = (
     r"(?:pass(?:word|wd|phrase)|(?<=[_.-])p(?:ass|wd)|secret|token|credentials?"
     r"|(?:api|access|secret|private|signing|encryption|account|auth|master)[_ -]?key)"
@@ -120,7 +128,15 @@ def _redact_by_context(text: str, marker: Callable[[str], str]) -> str:
         plain = re.fullmatch(r"[A-Za-z][a-z.-]+|[A-Z_]+", match[2])
         return match[0] if plain else match[1] + marker("token")
 
+    def after_flag(match: re.Match[str]) -> str:
+        # "--password is optional" is prose.
+        value, in_prose = match[2].strip("'\""), match[1].startswith("--") and match[2][0].isalpha()
+        secret = _is_secret("password", value, quoted=not in_prose, in_prose=in_prose)
+        return match[1] + marker("password") if secret else match[0]
+
     lower = text.lower()
+    if any(hint in text for hint in _FLAG_HINTS):
+        text = _FLAG().sub(after_flag, text)
     if "://" in text:
         text = _URL_PASSWORD().sub(in_url, text)
     if "bearer" in lower or "authorization" in lower:

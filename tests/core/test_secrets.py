@@ -94,3 +94,23 @@ def test_a_megabyte_of_near_misses_ends(unit):
 @given(st.text(), st.text())
 def test_a_key_is_found_in_any_surroundings(before, after):
     assert RANDOM not in redact(f"{before} ghp_{RANDOM} {after}")[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mysql -u root -p{} shop",
+        "curl -s -u admin:{} localhost",
+        "sshpass -p {} ssh box",
+        "docker login --password {} registry",
+    ],
+)
+def test_a_password_on_a_command_line_is_redacted(command):
+    assert redact(command.format("Zx81kkq0Pp"))[0] == command.format("[REDACTED password]")
+    assert redact(command.format("$PASSWORD"))[0] == command.format("$PASSWORD")
+
+
+def test_talk_of_such_flags_is_kept():
+    text = "Pass --password or --token when asked, and run mysql -p -h db"
+
+    assert redact(text)[0] == text

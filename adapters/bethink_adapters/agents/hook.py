@@ -69,6 +69,8 @@ class _Hook:
         try:
             if not self._spool.paused:
                 self._spool.add(event, essential=not of_a_tool)
+            elif event["kind"] == "prompt":  # its turn must not be stored after a resume either
+                self._spool.add({**event, "kind": "withheld", "text": ""}, essential=True)
         except OSError as error:  # context may still be had
             self._failure = f"an event could not be saved ({error})"
 

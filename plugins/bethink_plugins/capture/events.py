@@ -19,7 +19,7 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     id: Name
     agent: Agent
     session: Name
-    kind: Literal["start", "prompt", "memory_call", "answer", "end"] | StepKind
+    kind: Literal["start", "prompt", "memory_call", "answer", "end", "withheld"] | StepKind
     # In seconds since 1970.
     at: Annotated[float, Meta(ge=0, le=1e11)]
     # Where the agent was started, and where it is now.
@@ -49,8 +49,10 @@ class Turn(Record, kw_only=True):
     id: str
     started_at: Time
     ended_at: Time
-    # None for the rest of a turn that began before the part of a transcript that was read.
+    # None for the rest of a turn whose start was not seen.
     prompt: str | None
     steps: list[Step] = []
     answer: str = ""
     tokens: int = 0
+    # It began while capture was paused, so it makes no memory.
+    withheld: bool = False

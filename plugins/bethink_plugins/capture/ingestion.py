@@ -11,6 +11,7 @@ import msgspec
 from bethink import Caller, Host, InvalidInputError, Projects, Session, Sessions, Storage
 from bethink.agent_events import only_looks
 from bethink.contracts.session import TRAIL_TYPES
+from bethink.phrases import is_go_ahead
 from bethink_plugins.capture.events import HookEvent, Step, Turn
 from bethink_plugins.capture.recorder import Recorder
 from bethink_plugins.capture.scope import Scope
@@ -47,6 +48,14 @@ class Ingestion:
         """All or nothing, and nothing the second time."""
         caller = self.caller_of(event)
         if self._scope.excludes(caller):
+            return
+
+        if event.kind == "withheld":
+            withheld = msgspec.structs.replace(_turn_from(event, None), withheld=True)
+            with self._storage.transaction():
+                self._save(
+                    event.session, replace(self._progress(event.session), open_turn=withheld)
+                )
             return
 
         self._scope.root(caller)
@@ -94,9 +103,10 @@ class Ingestion:
 
         if event.kind in TRAIL_TYPES:
             step = self.step_of(event)
-            if not (step and recorder.step(step) and turn):
+            if not (step and recorder.step(step)):
                 return False
 
+            turn = progress.open_turn = turn or _turn_from(event, None)
             if step.kind == "file_write" or not only_looks(step.text):
                 turn.steps, turn.ended_at = [*turn.steps[-_STEPS_KEPT:], step], at
             return True
@@ -106,40 +116,51 @@ class Ingestion:
         if event.kind in ("start", "memory_call"):
             return recorder.note(event.id, event.kind, at, event.text)
 
-        is_new = (recorder.words if event.kind == "prompt" else recorder.note)(
-            event.id, event.kind, at, event.text
-        )
-        if is_new and turn:  # it was interrupted, and got no answer
-            recorder.conclude(turn, turn.id)
+        return self._prompt_or_end(event, recorder, progress)
 
-        prompt = self._host.filter_text(event.text).text
-        started = Turn(id=event.id, started_at=at, ended_at=at, prompt=prompt)
-        progress.open_turn = started if event.kind == "prompt" else None
+    def _prompt_or_end(self, event: HookEvent, recorder: Recorder, progress: _Progress) -> bool:
+        at, unanswered = _time_of(event), progress.open_turn
+
+        if event.kind == "end":
+            is_new, progress.open_turn = recorder.note(event.id, "end", at, event.text), None
+        else:
+            is_new = recorder.words(event.id, "prompt", at, event.text)
+            if unanswered and unanswered.prompt and is_go_ahead(event.text):
+                return False  # "continue" takes up the turn that was interrupted
+
+            progress.open_turn = _turn_from(event, self._host.filter_text(event.text).text)
+
+        if is_new and unanswered:
+            recorder.conclude(unanswered, unanswered.id)
+
         return is_new
 
     def _answer(
         self, event: HookEvent, recorder: Recorder, progress: _Progress, written: list[Turn]
     ) -> bool:
-        turn, progress.open_turn = progress.open_turn, None
+        turn, progress.open_turn = progress.open_turn or _turn_from(event, None), None
         last = written[-1] if written else None
+        if turn.withheld:
+            return recorder.note(event.id, "answer", _time_of(event))
+
+        if last:
+            last.steps = list(filter(None, (self._narrowed(step, event) for step in last.steps)))
 
         # Without the prompt's hook, the transcript tells. Earlier turns may have been paused.
-        if turn is None and last and last.prompt is not None:
+        if turn.prompt is None and last and last.prompt is not None:
             turn = last
-            turn.steps = list(filter(None, (self._narrowed(step, event) for step in turn.steps)))
             if not recorder.has_seen(turn):
                 recorder.replay(turn)
-        elif turn and last:
+        elif last:
             _correct_outcomes(turn, last)
 
         answer = event.text or (last.answer if last else "")
         if not recorder.words(event.id, "answer", _time_of(event), answer):
             return False
 
-        if turn:
-            turn.answer, turn.ended_at = answer, _time_of(event)
-            if not recorder.has_seen(turn):
-                recorder.conclude(turn, event.id)
+        turn.answer, turn.ended_at = answer, _time_of(event)
+        if not recorder.has_seen(turn):
+            recorder.conclude(turn, event.id)
 
         return True
 
@@ -198,6 +219,10 @@ def _correct_outcomes(turn: Turn, written: Turn) -> None:
     for step in turn.steps:
         if step.kind == "command_run" and step.id in known:
             step.failed, step.error = known[step.id].failed, known[step.id].error
+
+
+def _turn_from(event: HookEvent, prompt: str | None) -> Turn:
+    return Turn(id=event.id, started_at=_time_of(event), ended_at=_time_of(event), prompt=prompt)
 
 
 def _time_of(event: HookEvent) -> datetime:

@@ -101,7 +101,7 @@ class Recorder:
             "INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?)",
             [*_marks(turn), self.session, self.origin, to_micros(turn.started_at)],
         )
-        if (fields := summarise(turn)) is None:
+        if turn.withheld or (fields := summarise(turn)) is None:
             return False
 
         stored = self._capture([turn.id, answer_id], turn.ended_at, **fields)

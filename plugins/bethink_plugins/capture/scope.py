@@ -3,6 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from bethink_plugins.capture.events import Step
 from bethink_plugins.capture.settings import CaptureSettings
 
 _LONGEST_PATH = 400
-_WORD = re.compile(r"[^\s'\"=<>|;&()]+")
+_WORD = re.compile(r"[^\s'\"=<>|;&():,]+")
 
 
 class Scope:
@@ -51,11 +52,15 @@ class Scope:
 
     def narrowed(self, step: Step, root: Path, cwd: Path) -> Step | None:
         """With its paths relative to the project. None if it touches nothing that is kept."""
-        if step.kind == "command_run":
-            named = (_relative(word, root, cwd) or word for word in _WORD.findall(step.text))
-            if self._excluded_paths.patterns and any(map(self._excluded_paths.match_file, named)):
-                return None
 
+        def names_an_excluded_path(text: str) -> bool:
+            named = (_relative(word, root, cwd) or word for word in _WORD.findall(text))
+            return any(map(self._excluded_paths.match_file, named))
+
+        if names_an_excluded_path(step.text):
+            return None
+
+        error = "\n".join(filterfalse(names_an_excluded_path, step.error.splitlines()))
         paths = [
             path
             for path in (_relative(written, root, cwd) for written in step.paths)
@@ -66,7 +71,7 @@ class Scope:
         elif not paths:
             return None
 
-        return msgspec.structs.replace(step, paths=paths)
+        return msgspec.structs.replace(step, paths=paths, error=error)
 
 
 def _relative(written: str, root: Path, cwd: Path) -> str | None:

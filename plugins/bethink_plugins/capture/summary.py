@@ -1,11 +1,12 @@
 """Makes one memory of a turn: what was asked and concluded, what changed, and what fixed what."""
 
 import re
+from itertools import chain
 from typing import Any, NamedTuple
 
 from bethink.agent_events import only_looks
 from bethink.contracts.context import BLOCK_TAG, HEADING
-from bethink.phrases import error_signatures, is_courtesy, is_small_talk
+from bethink.phrases import error_signatures, is_courtesy, is_small_talk, opens_with_courtesy
 from bethink_plugins.capture.events import Step, Turn
 
 _LONGEST_PROMPT = 600
@@ -14,26 +15,26 @@ _FILES_NAMED = 12
 _FAILURES_TOLD = 3
 _STEPS_OF_A_FIX = 3
 # After "yes" or "go on", a shorter answer says nothing that the next session could use.
-_SHORTEST_LONE_ANSWER = 200
+_SHORTEST_LONE_ANSWER = 80
 
 # Text that Bethink or the agent's own program put into the conversation.
 _INSERTED_TAGS = (
     f"{BLOCK_TAG} hook_context session_context environment_context system-reminder state_snapshot"
-    " task-notification command-name command-message local-command-stdout local-command-caveat"
+    " task-notification command-message local-command-stdout local-command-caveat"
     " user-prompt-submit-hook ide_opened_file ide_selection bash-input bash-stdout bash-stderr"
 ).split()
 _INSERTED = re.compile(
-    rf"(?:{HEADING}\s*)?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?:>|&gt;)"
-    r".*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
-    r"|</?command-args>|\[Request interrupted by user[^\]]*\]",
+    rf"(?:{HEADING}\s*)?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?:>|&gt;).*?(?:<|&lt;)/\1(?:>|&gt;)"
+    rf"|{HEADING}\s*(?:<|&lt;){BLOCK_TAG}.*|\[Request interrupted by user[^\]]*\]",
     re.DOTALL,
 )
-_RECAPS = (
-    "This session is being continued from a previous conversation",
-    "Another language model started to solve this problem",
-    "<summary>",
-    "/compact",
-    "/compress",
+# How Claude Code's transcript spells a slash command, which its hook gives as it was typed.
+_COMMAND_TAG = re.compile(r"\s*</?command-(?:name|args)>\s*")
+_RECAP = re.compile(
+    r"This session is being continued from a previous conversation"
+    r"|Another language model started to solve this problem"
+    r"|(?:<analysis>|<summary>).*</summary>$|/comp(?:act|ress)(?:\s|$)",
+    re.DOTALL,
 )
 
 
@@ -45,8 +46,8 @@ class Failure(NamedTuple):
 
 def own_words(text: str) -> str:
     """Without what was inserted. Nothing is left of a compaction's recap."""
-    text = _INSERTED.sub("", text).strip()
-    return "" if text.startswith(_RECAPS) else text
+    text = _COMMAND_TAG.sub(" ", _INSERTED.sub("", text)).strip()
+    return "" if _RECAP.match(text) else text
 
 
 def summarise(turn: Turn) -> dict[str, Any] | None:
@@ -56,7 +57,7 @@ def summarise(turn: Turn) -> dict[str, Any] | None:
     failures = _failures(turn.steps)
     fixed = [failure for failure in failures if failure.fix]
 
-    if not (changed or fixed or _says_something(prompt, answer)):
+    if not (changed or fixed or _says_something(turn, prompt, answer)):
         return None
 
     parts = [
@@ -76,11 +77,14 @@ def summarise(turn: Turn) -> dict[str, Any] | None:
     }
 
 
-def _says_something(prompt: str, answer: str) -> bool:
-    if is_courtesy(prompt):  # as is an empty one
+def _says_something(turn: Turn, prompt: str, answer: str) -> bool:
+    # An agent also goes on by itself, as when a background task reports.
+    unprompted = turn.prompt is None or turn.prompt.startswith("<task-notification>")
+    if is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
         return False
 
-    return len(answer) >= (_SHORTEST_LONE_ANSWER if is_small_talk(prompt) else 1)
+    stands_alone = is_small_talk(prompt) or opens_with_courtesy(prompt)
+    return len(answer) >= (_SHORTEST_LONE_ANSWER if stands_alone else 1)
 
 
 def _changed_files(steps: list[Step]) -> list[str]:
@@ -101,19 +105,20 @@ def _failures(steps: list[Step]) -> list[Failure]:
 
 
 def _fix_for(failed: Step, later: list[Step]) -> list[Step]:
-    """Up to the same command's success, or else to that of one that is mostly the same."""
-    words = set(failed.text.split())
+    """Up to the same command's success, or else to its success with other flags or a launcher."""
 
-    def likeness(step: Step) -> float:
-        theirs = set(step.text.split())
-        return 2 * len(words & theirs) / (len(words) + len(theirs))
+    def gist(step: Step) -> list[str]:
+        """Without flags, and without the 3 of python3."""
+        words = [word for word in step.text.split() if not word.startswith("-")]
+        return [
+            word.rstrip("0123456789.") if word.startswith(("py", "pip")) else word for word in words
+        ]
 
-    for least in (1, 0.5):
-        for place, step in enumerate(later):
-            if step.kind == "command_run" and likeness(step) >= least:
-                return later[: place + 1]
+    commands = [(place, step) for place, step in enumerate(later) if step.kind == "command_run"]
+    same = (place for place, step in commands if step.text == failed.text)
+    varied = (place for place, step in commands if gist(step)[-len(gist(failed)) :] == gist(failed))
 
-    return []
+    return later[: next(chain(same, varied), -1) + 1]
 
 
 def _told(failure: Failure) -> str:

@@ -127,8 +127,12 @@ def test_a_paused_capture_keeps_nothing_and_still_injects(program):
     assert "tersely" in agent.start()
     agent.turn("Where is the wombat?", "In the shed.")
     assert "paused" in program.run("status").stdout
+    agent.prompt("And the quokka?")
 
     program.run("capture", "resume")
+    agent.answer(
+        "The quokka is in the garden, where it has been ever since the wombat took the shed."
+    )
     agent.turn("Which port?", "7411")
     assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
 

@@ -28,7 +28,7 @@ EXISTING = {
         ".codex/config.toml": '# mine\nmodel = "x"  # fast\n\n[mcp_servers.other]\ncommand = "o"\n',
     },
     "gemini-cli": {".gemini/settings.json": as_json(hooks=THEIR_HOOKS, mcpServers=THEIR_SERVERS)},
-    "cursor": {".cursor/mcp.json": as_json(mcpServers=THEIR_SERVERS)},
+    "cursor": {".cursor/mcp.json": as_json(mcpServers=THEIR_SERVERS, key="their-secret")},
 }
 
 
@@ -103,6 +103,7 @@ def test_the_installed_command_runs_in_a_bare_shell(program, user, tmp_path, age
         ("gemini-cli", ".gemini/settings.json", '{\n  // my comment\n  "theme": "dark"\n}'),
         ("cursor", ".cursor/mcp.json", '{"a": 1, "a": 2}'),
         ("codex", ".codex/config.toml", "model = "),
+        ("codex", ".codex/config.toml", 'mcp_servers = { a = { command = "x" } }'),
     ],
 )
 def test_a_file_that_cannot_be_parsed_leaves_every_file_untouched(program, user, agent, name, text):
@@ -110,6 +111,29 @@ def test_a_file_that_cannot_be_parsed_leaves_every_file_untouched(program, user,
 
     assert f"{user / name}: " in program.run("setup", agent, code=1).stderr
     assert files_of(user) == {name: text}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers.a.command = "x"\nmodel = "m"\n',
+        '[mcp_servers.a]\ncommand = "x"\n\n[other]\nn = 1\n\n[mcp_servers.b]\ncommand = "y"\n',
+    ],
+)
+def test_any_layout_of_codexs_config_is_kept(program, user, text):
+    old_entry = '[mcp_servers.bethink]\ncommand = "/old"\nenabled = true\n\n'
+    later = "# about the rest\n[tui]\nwide = true\n"
+    write(user, {".codex/config.toml": f"{text}\n{old_entry}{later}"})
+
+    program.run("setup", "codex")
+    settings = tomllib.loads((user / ".codex/config.toml").read_text())
+    ours = settings["mcp_servers"].pop("bethink")
+
+    assert (ours["command"], ours["enabled"]) == (program.command, True)
+    assert settings == tomllib.loads(text + later)
+
+    program.run("setup", "codex", "--remove")
+    assert (user / ".codex/config.toml").read_text() == f"{text}\n{later}"
 
 
 def test_an_older_entry_is_replaced_in_its_place_through_a_link(program, user, tmp_path):

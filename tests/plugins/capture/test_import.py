@@ -47,6 +47,16 @@ def test_no_turn_is_stored_twice(store, agent):
     assert counters(store) == counted
 
 
+def test_a_slash_command_is_the_same_turn_in_the_transcript(store, claude):
+    agent = claude()
+    agent.turn("/fix-bug 123", "It was a typo.")
+    tags = "<command-name>/fix-bug</command-name> <command-args>123</command-args>"
+    written = f"<command-message>fix-bug</command-message>{tags}"
+    agent.transcript.write_text(agent.transcript.read_text().replace("/fix-bug 123", written))
+
+    assert imported(store, agent.transcript) == (0, 1, 0)
+
+
 def test_a_forgotten_turn_stays_forgotten(store, agent):
     agent.turn("Where is the wombat?", "In the shed.")
     store.forget(store.list().items[0].id)

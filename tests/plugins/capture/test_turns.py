@@ -66,6 +66,7 @@ def test_a_long_trail_crowds_out_no_finding_and_costs_no_embedding(store):
     [
         ("Hi there!", "Hello! " + "I can read, write and test your code. " * 20),
         ("thanks, that's all", "You're welcome."),
+        ("thanks, that is everything I needed", "You're welcome!"),
         ("ok", "Anything else?"),
         ("This session is being continued from a previous conversation. Summary: carts", "Noted."),
         ("<command-name>/compact</command-name>", "<summary>The cart was rounded</summary>"),
@@ -130,6 +131,73 @@ def test_a_fix_names_the_commands_that_led_to_it(store, agent):
     assert "grep" not in memory
 
 
+@pytest.mark.parametrize(
+    ("failed", "passed", "is_a_fix"),
+    [
+        ("npm test", "npm ls", False),
+        ("pytest tests/test_cart.py -q", "pytest tests/test_tax.py -q", False),
+        ("pytest", "pytest tests/test_tax.py", False),
+        ("pytest tests", "uv run pytest -x tests", True),
+        ("python app.py", "python3 app.py", True),
+    ],
+)
+def test_only_the_same_work_done_another_way_is_a_fix(store, claude, failed, passed, is_a_fix):
+    agent = claude()
+    agent.prompt("Check it")
+    agent.run(failed, "error: it does not work", code=1)
+    agent.run(passed)
+    agent.answer("So it stands.")
+
+    assert ("Then worked" in turns(store)[0]) == is_a_fix
+
+
+def test_what_a_command_shows_of_a_file_is_no_error(store, agent):
+    source = "try:\n    pass\nexcept ValueError: # BODY OF THE FILE"
+
+    agent.prompt("Look around")
+    agent.run("sed -n 1,80p src/cart.py && rg -i 'except|raise' src | head", source)
+    agent.run("cat ~/.netrc && ./login", "BODY OF THE FILE", code=1)
+    agent.run("printf 'BODY OF THE FILE\\n' > src/new.py")
+    agent.answer("Seen.")
+
+    assert "BODY" not in everything_stored(store)
+
+
+def test_a_conclusion_after_the_first_stop_is_kept(store, claude):
+    findings = [
+        f"The {part} leaks, as its cache is never emptied. " * 2 for part in ("pool", "mailer")
+    ]
+    agent = claude()
+
+    agent.turn("Find the leak", "I will look into it.")
+    agent.write("src/pool.py")
+    agent.answer(findings[0])
+    agent.turn("<task-notification>The helper is done</task-notification>", findings[1])
+
+    assert turns(store)[1:] == [
+        f"Concluded: {findings[0].strip()}\nChanged: src/pool.py",
+        f"Concluded: {findings[1].strip()}",
+    ]
+
+
+def test_an_interrupted_question_is_taken_up_by_a_go_ahead(store, agent):
+    agent.prompt("Which Redis do we run?")
+    agent.turn("continue", "7.2")
+    store.call("capture.import", {"path": str(agent.transcript)})
+
+    assert turns(store) == ["Asked: Which Redis do we run?\nConcluded: 7.2"]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["Why does <system-reminder> break it?", "<summary> tags do not fold", "/compact-db now"],
+)
+def test_talk_of_tags_and_recaps_is_kept_whole(store, claude, prompt):
+    claude().turn(prompt, "The <hook_context> tag is not closed.")
+
+    assert turns(store) == [f"Asked: {prompt}\nConcluded: The <hook_context> tag is not closed."]
+
+
 def test_codexs_outcomes_come_from_its_transcript(store):
     agent = Codex(in_process(store), store.project)
     agent.prompt("Check it")
@@ -165,6 +233,7 @@ def test_excluded_paths_and_those_outside_the_project_leave_no_trace(start):
     agent.write("secrets/prod.yaml")
     agent.read("deploy/main.tfstate")
     agent.run("jq . 'deploy/main.tfstate'", "error: unexpected field", code=1)
+    agent.run("./plan", "main.tfstate:3: error: bad field", code=1)
     agent.write("../elsewhere.txt")
     agent.write("src/cart.py")
     agent.answer("Done.")

@@ -29,7 +29,7 @@ def setup(agent: str, dry_run: bool, remove: bool) -> None:
         load(home)
 
     # Every file is read and changed in memory first, so that one bad file leaves all untouched.
-    changed = [file for file in planned_files(agent, home, remove=remove) if file.is_changed]
+    changed = [file for file in planned_files(agent, home, remove=remove) if file.prepare()]
 
     for file in changed:
         if dry_run:

@@ -142,6 +142,9 @@ def _set_server(file: SettingsFile, key: str, wanted: dict[str, Any] | None) -> 
 
     # What the user has added to our entry stays.
     entry = file.part(file.part(file.data, key, dict), "bethink", dict)
+    if "url" in entry or "httpUrl" in entry:
+        return  # the user has chosen a server elsewhere
+
     for name, value in wanted.items():
         if name == "env":
             file.part(entry, name, dict).update(value)

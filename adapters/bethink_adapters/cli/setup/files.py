@@ -7,25 +7,29 @@ import os
 import re
 import shutil
 import tempfile
+import tomllib
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.exceptions import TOMLKitError
 
 from bethink.errors import ConfigError
 
+_OUR_TABLE = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*["']?bethink["']?\s*[].]""")
+
 
 class SettingsFile:
-    """JSON or TOML, by its suffix. Change `data`, then call `write`."""
+    """JSON or TOML, by its suffix. Change `data`, then call `prepare` and `write`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._text = self._read()
+        self._text = self._new_text = self._read()
 
         try:
             self.data: Any = self._parse(self._text.removeprefix("\ufeff"))
-        except (ValueError, TOMLKitError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise self.refusal(f"it cannot be parsed ({error})") from None
 
         if not isinstance(self.data, dict):
@@ -33,15 +37,22 @@ class SettingsFile:
 
         self._before = copy.deepcopy(self.data)
 
-    @property
-    def is_changed(self) -> bool:
-        return bool(self.data != self._before)
+    def prepare(self) -> bool:
+        """Whether there is anything to write. Refuses a text that would not read back the same."""
+        if self.data == self._before:
+            return False
+
+        self._new_text = self._format(self.data)
+        with suppress(ValueError):
+            if self._parse(self._new_text.removeprefix("\ufeff")) == self.data:
+                return True
+
+        raise self.refusal("its MCP servers are not written as [mcp_servers.NAME] tables")
 
     def part(self, parent: Any, key: str, kind: type[dict[Any, Any] | list[Any]]) -> Any:
         """The object or list under a key, made if it is missing."""
         if parent.get(key) is None:
-            is_toml = self.path.suffix == ".toml"
-            parent[key] = tomlkit.table(is_super_table=parent is self.data) if is_toml else kind()
+            parent[key] = kind()
 
         if not isinstance(parent[key], kind):
             raise self.refusal(f"its {key} is not {'a list' if kind is list else 'an object'}")
@@ -52,10 +63,15 @@ class SettingsFile:
         return ConfigError(f"{self.path}: {reason}. No file was changed; correct it and try again")
 
     def difference(self) -> str:
-        """Without context lines, as the file may hold keys."""
-        before = self._format(self._before).splitlines() if self._text else []
-        after, name = self._format(self.data).splitlines(), str(self.path)
-        return "\n".join(difflib.unified_diff(before, after, name, name, n=0, lineterm=""))
+        """No line of the user's shows, not even for a comma, as it may hold a key."""
+        is_toml = self.path.suffix == ".toml"
+        old_text = self._text if is_toml or not self._text else self._format(self._before)
+        old, new = (
+            [line.rstrip(",") for line in t.splitlines()] for t in (old_text, self._new_text)
+        )
+
+        name = str(self.path)
+        return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
     def write(self) -> None:
         file = self.path.resolve()  # a dotfiles manager's link stays a link
@@ -65,7 +81,7 @@ class SettingsFile:
             descriptor, draft = tempfile.mkstemp(dir=file.parent)
             with os.fdopen(descriptor, "wb") as stream:
                 # An escape stands for a lone surrogate, which JSON can hold and UTF-8 cannot.
-                stream.write(self._format(self.data).encode(errors="backslashreplace"))
+                stream.write(self._new_text.encode(errors="backslashreplace"))
 
             if file.exists():
                 shutil.copymode(file, draft)
@@ -85,18 +101,38 @@ class SettingsFile:
 
     def _parse(self, text: str) -> Any:
         if self.path.suffix == ".toml":
-            return tomlkit.parse(text)
+            return tomllib.loads(text)
 
         return json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
 
     def _format(self, data: Any) -> str:
         mark = "\ufeff" if self._text.startswith("\ufeff") else ""
-        if self.path.suffix == ".toml":
-            return mark + tomlkit.dumps(data)
+        old = self._text.removeprefix(mark).replace("\r\n", "\n")
 
-        indent = re.search(r"\n([ \t]+)\S", self._text)
-        text = json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        if self.path.suffix == ".toml":
+            text = _with_our_table(old, data.get("mcp_servers", {}).get("bethink"))
+        else:
+            indent = re.search(r"\n([ \t]+)\S", old)
+            text = json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+
         return mark + (text.replace("\n", "\r\n") if "\r\n" in self._text else text)
+
+
+def _with_our_table(text: str, entry: dict[str, Any] | None) -> str:
+    """As text: an editor of TOML documents moves other keys about in some layouts."""
+    kept = []
+
+    for table in re.split(r"^(?=[ \t]*\[)", text, flags=re.MULTILINE):
+        lines = table.splitlines(keepends=True)
+
+        if _OUR_TABLE.match(table):  # the comments at its end belong to the next one
+            after = takewhile(lambda line: line.strip()[:1] in ("", "#"), reversed(lines))
+            kept.append("".join(reversed(list(after))).lstrip("\n"))
+        else:
+            kept.append(table)
+
+    ours = tomlkit.dumps({"mcp_servers": {"bethink": entry}}) if entry else ""
+    return "\n\n".join(filter(None, ["".join(kept).rstrip("\n"), ours.rstrip("\n")])) + "\n"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

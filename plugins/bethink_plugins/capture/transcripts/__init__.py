@@ -18,7 +18,7 @@ READERS: dict[Agent, type[Transcript]] = {
 
 def open_transcript(path: Path) -> Transcript:
     """Tells the agent by the content, and learns the session and its folder."""
-    for row in Transcript(path).rows():
+    for row in CodexTranscript(path).rows():  # all of them read rows alike
         for reader in READERS.values():
             if (transcript := reader(path)).recognises(row):
                 return transcript

@@ -31,6 +31,8 @@ class ClaudeCodeTranscript(Transcript):
         elif results := [block for block in blocks if block["type"] == "tool_result"]:
             for result in results:
                 self._read_result(result)
+        elif text_of(message["content"]).startswith("[Request interrupted by user"):
+            self.say("")
         # A compaction may fall in the middle of a turn.
         elif not row.get("isCompactSummary") and (prompt := text_of(message["content"])):
             self.ask(str(row.get("uuid") or self.offset), prompt)

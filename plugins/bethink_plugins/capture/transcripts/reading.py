@@ -2,6 +2,7 @@
 
 import codecs
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ import msgspec
 
 from bethink import InvalidInputError
 from bethink.agent_events import clean, tool_event
+from bethink.phrases import is_go_ahead
 from bethink_plugins.capture.events import Agent, Step, Turn
 
 Row = dict[str, Any]
@@ -20,7 +22,7 @@ Row = dict[str, Any]
 _UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
-class Transcript:
+class Transcript(ABC):
     agent: Agent
 
     def __init__(self, path: Path) -> None:
@@ -38,13 +40,13 @@ class Transcript:
         self._steps: dict[str, Step] = {}
         self._finished: list[Turn] = []
 
+    @abstractmethod
     def recognises(self, row: Row) -> bool:
         """If this row shows that the transcript is this agent's, note the session and folder."""
-        raise NotImplementedError
 
+    @abstractmethod
     def read(self, row: Row) -> None:
         """Pass what the row holds to `ask`, `call`, `say` and `spend`."""
-        raise NotImplementedError
 
     def rows(self, stop: int | None = None) -> Iterator[Row]:
         try:
@@ -86,7 +88,9 @@ class Transcript:
         yield from self._finished
 
     def ask(self, id: str, prompt: str) -> None:
-        if id != self._turn.id:
+        takes_up = self._turn.prompt and not self._turn.answer and is_go_ahead(prompt)
+
+        if id != self._turn.id and not takes_up:
             self._finish()
             self._turn = Turn(id=id, started_at=self._now, ended_at=self._now, prompt=clean(prompt))
 
