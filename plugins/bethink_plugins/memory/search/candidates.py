@@ -66,8 +66,16 @@ class Candidates:
 
     def matching(self, index: TextIndex, k: int) -> list[int]:
         budget = min(max(self._query.documents // 2, _SMALLEST_BUDGET), _LARGEST_BUDGET)
+        found = self._matching_within(budget, index, k) if self._few is None else []
+
         # With a filter, the only match may lie anywhere in any list.
-        ranked = self._by_term_weight(index, _UNLIMITED if self._condition else budget)
+        if self._condition and len(found) < k:
+            return self._matching_within(_UNLIMITED, index, k)
+
+        return found
+
+    def _matching_within(self, budget: int, index: TextIndex, k: int) -> list[int]:
+        ranked = self._by_term_weight(index, budget)
         found: list[int] = []
         start, size = 0, k
 
