@@ -78,7 +78,7 @@ def main() -> None:
     host = Runtime(Plugins(Home.find(path=arguments.home))).start(background=False)
 
     try:
-        [(space,)] = host.use(Storage).query("SELECT id FROM memory_spaces")
+        [(space,)] = host.use(Storage).query("SELECT min(id) FROM memory_spaces")
         print(f"kept of the exact top ten: {share_kept(host, space, queries):.3f}")
         show_plans(host, space)
     finally:

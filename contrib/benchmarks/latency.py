@@ -1,15 +1,17 @@
-"""Capture, search and start-up times over MCP with caches off, beside the rivals in one run."""
+"""Recall, and capture, search and start-up times, over MCP with caches off, beside the rivals."""
 
 import argparse
+import re
 import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import mean
 
 import recall_sets
 from contenders import Bethink, Contender, Mem0, MemoryService
-from recall_sets import Case
+from recall_sets import Case, Question
 from sessions import Timings
 from stores import name_a_new_store
 
@@ -21,6 +23,7 @@ class Figures:
     capture: Timings = field(default_factory=Timings)
     search: Timings = field(default_factory=Timings)
     start: Timings = field(default_factory=Timings)
+    recalls: list[float] = field(default_factory=list)
     load_seconds: float = 0
 
 
@@ -33,6 +36,17 @@ def load(contender: Contender, case: Case, figures: Figures) -> None:
 
     contender.settle()
     figures.load_seconds = time.perf_counter() - started
+
+
+def recall(case: Case, question: Question, reply: list[str]) -> float:
+    """By the text of the evidence, as each tool has its own ids and its own layout."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\\+[nrt]?|[\W_]", "", text)
+
+    shown = letters(" ".join(reply))
+    evidence = {m["content"] for m in case.memories if m["id"] in question.evidence}
+    return sum(letters(text) in shown for text in evidence) / len(question.evidence)
 
 
 def restart(contender: Contender, query: str) -> None:
@@ -55,7 +69,8 @@ def measure(contenders: dict[str, Contender], case: Case) -> dict[str, Figures]:
         for first in range(0, len(case.questions), 25):
             for name, contender in contenders.items():
                 for question in case.questions[first : first + 25]:
-                    results[name].search.take(contender.search, question.query)
+                    reply = results[name].search.take(contender.search, question.query)
+                    results[name].recalls.append(recall(case, question, reply))
 
         for question in case.questions[:_STARTS]:
             for name, contender in contenders.items():
@@ -68,6 +83,7 @@ def measure(contenders: dict[str, Contender], case: Case) -> dict[str, Figures]:
 def report(results: dict[str, Figures]) -> None:
     for name, figures in results.items():
         print(name)
+        print(f"  recall@10   {mean(figures.recalls):.3f}")
         print(f"  capture     {figures.capture}")
         print(f"  search      {figures.search}")
         print(f"  searchable  after {figures.load_seconds:.1f} s")

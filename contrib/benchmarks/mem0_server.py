@@ -36,7 +36,7 @@ def main() -> None:
         if "id" in message:
             is_tool = message["method"] == "tools/call"
             answer = run_tool(memory, **message["params"]) if is_tool else None
-            result = {"content": [{"type": "text", "text": json.dumps(answer)}]}
+            result = {"content": [{"type": "text", "text": json.dumps(answer, ensure_ascii=False)}]}
             print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 
 

@@ -112,3 +112,13 @@ def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(program):
     assert "? gateway timeout\n    The payment gateway times out after 60" in output
     assert "hunter2" not in output
     assert not program.home.exists()
+
+
+@pytest.mark.sqlite
+def test_a_setting_is_added_among_dotted_keys(program):
+    program.configure("plugins.memory.chunk_tokens = 99\nplugins.memory.chunk_overlap = 9\n")
+
+    program.run("config", "set", "plugins.server.idle_seconds", "5")
+
+    plugins = program.json("config")["plugins"]
+    assert (plugins["server"]["idle_seconds"], plugins["memory"]["chunk_overlap"]) == (5, 9)

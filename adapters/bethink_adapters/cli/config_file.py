@@ -2,7 +2,9 @@
 
 import os
 import tempfile
+import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,29 +26,46 @@ def load(home: Home, text: str | None = None) -> "Runtime":
 
 def edited(home: Home, values: Mapping[str, str]) -> str:
     """The file's text with these dotted keys set. A value is TOML, or else a plain string."""
-    import tomlkit
-    from tomlkit.exceptions import TOMLKitError
+    text = home.read_config() if home.config_file.exists() else ""
 
     try:
-        document = tomlkit.parse(home.read_config() if home.config_file.exists() else "")
-    except TOMLKitError as error:
+        for key, value in values.items():
+            text = _with_value(home, text, key.split("."), _parsed(value))
+    except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{home.config_file}: not valid TOML: {error}") from None
 
-    for key, value in values.items():
-        *sections, name = key.split(".")
-        table: Any = document
+    return text
 
-        for section in sections:
-            table = table.setdefault(section, tomlkit.table(is_super_table=section == "plugins"))
-            if not isinstance(table, dict):
-                raise ConfigError(f"{home.config_file}: {section} is not a section")
 
-        try:
-            table[name] = tomlkit.parse(f"value = {value}")["value"]
-        except TOMLKitError:
-            table[name] = value
+def _parsed(value: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return value
 
-    return tomlkit.dumps(document)
+
+def _with_value(home: Home, text: str, path: list[str], value: Any) -> str:
+    import tomlkit
+
+    expected, document = tomllib.loads(text), tomlkit.parse(text)
+    plain: Any = expected
+    table: Any = document
+
+    for section in path[:-1]:
+        if not isinstance(plain := plain.setdefault(section, {}), dict):
+            raise ConfigError(f"{home.config_file}: {section} is not a section")
+        table = table.setdefault(section, tomlkit.table(is_super_table=section == "plugins"))
+
+    plain[path[-1]] = table[path[-1]] = value
+
+    # Among dotted keys, tomlkit may put a new section where it captures the lines after it.
+    dotted = f"{tomlkit.key(path).as_string()} = {tomlkit.item([value]).as_string()[1:-1]}"
+    for candidate in (tomlkit.dumps(document), f"{dotted}\n{text}"):
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(candidate) == expected:
+                return candidate
+
+    raise ConfigError(f"{home.config_file}: its layout is too unusual to edit; set it by hand")
 
 
 def write_checked(home: Home, text: str) -> None:

@@ -222,7 +222,8 @@ def _fetch_by(deadline: float, connection: Connection, sql: str, params: Params)
         with connection.transaction():
             return _fetch_by(deadline, connection, sql, params)
 
-    left = max(int((deadline - time.monotonic()) * 1000), _SHORTEST_TIMEOUT_MILLISECONDS)
+    milliseconds = (deadline - time.monotonic()) * 1000
+    left = int(min(max(milliseconds, _SHORTEST_TIMEOUT_MILLISECONDS), 2**31 - 1))
     connection.execute(b"SELECT set_config('statement_timeout', $1, true)", [str(left)])
     rows = _fetch(connection, sql, params)
     connection.execute(b"SET LOCAL statement_timeout = DEFAULT")
