@@ -3,6 +3,7 @@
 from bethink.client import Client, open
 from bethink.clock import Clock
 from bethink.config import Secret, Settings
+from bethink.contracts.code import Freshness
 from bethink.contracts.context import Context
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
 from bethink.contracts.export import Exported
@@ -10,6 +11,7 @@ from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import Captured, Hit, Memory, Stats
 from bethink.contracts.project import Projects
+from bethink.contracts.project_index import ProjectIndex
 from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
 from bethink.contracts.scheduling import Task
 from bethink.contracts.session import Session, SessionEvent, Sessions
@@ -29,7 +31,7 @@ from bethink.errors import (
 )
 from bethink.filtering import Filtered
 from bethink.hookspecs import hookimpl
-from bethink.operations import Caller, Operation, Page, Record, Request, Result
+from bethink.operations import Caller, Operation, Page, Record, Request, Result, Wrapper
 
 __all__ = [
     "BethinkError",
@@ -52,6 +54,7 @@ __all__ = [
     "Filtered",
     "Floats",
     "ForbiddenError",
+    "Freshness",
     "Hit",
     "Host",
     "InvalidInputError",
@@ -62,6 +65,7 @@ __all__ = [
     "Page",
     "Params",
     "PluginError",
+    "ProjectIndex",
     "Projects",
     "Ranked",
     "Ranker",
@@ -83,6 +87,7 @@ __all__ = [
     "Transport",
     "UnavailableError",
     "VectorIndex",
+    "Wrapper",
     "hookimpl",
     "open",
 ]

@@ -19,6 +19,8 @@ DEFAULT_PLUGINS = (
     "projects",
     "memory",
     "redaction",
+    "git",
+    "project-index",
     "sessions",
     "context",
     "capture",

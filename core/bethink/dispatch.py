@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,7 +20,7 @@ from bethink.errors import (
     suggest,
 )
 from bethink.filtering import RequestFilter, TextFilter
-from bethink.operations import Caller, Operation, Result
+from bethink.operations import Caller, Operation, Result, Wrapper
 from bethink.validation import check_json, convert
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,11 @@ class Dispatcher:
         self,
         operations: Iterable[Operation],
         filters: list[TextFilter],
+        wrappers: list[Wrapper],
         stop_queries_at: Callable[[float | None], AbstractContextManager[None]],
     ) -> None:
         self._filters = filters
+        self._wrappers = wrappers
         self._stop_queries_at = stop_queries_at
         self.operations: dict[str, Operation] = {}
 
@@ -71,13 +74,26 @@ class Dispatcher:
         filtering = RequestFilter(self._filters if operation.access == "write" else [])
         request = filtering.apply(request)
 
+        run: Callable[[Any], Any] = partial(_handle, operation, caller)
+        for wrapper in self._wrappers:
+            if wrapper.operation == operation.name:
+                run = partial(_wrap, wrapper, run, caller)
+
         with self._stop_queries_at(caller.deadline):
-            result = operation.handler(request, caller)
+            result = run(request)
 
         if filtering.notices and isinstance(result, Result):
             return msgspec.structs.replace(result, warnings=[*filtering.notices, *result.warnings])
 
         return result
+
+
+def _handle(operation: Operation, caller: Caller, request: Any) -> Any:
+    return operation.handler(request, caller)
+
+
+def _wrap(wrapper: Wrapper, inner: Callable[[Any], Any], caller: Caller, request: Any) -> Any:
+    return wrapper.run(request, caller, inner)
 
 
 def _authorise(operation: Operation, caller: Caller) -> None:

@@ -12,7 +12,7 @@ from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration
 from bethink.contracts.transport import Transport
 from bethink.filtering import TextFilter
-from bethink.operations import Operation
+from bethink.operations import Operation, Wrapper
 
 hookspec = pluggy.HookspecMarker("bethink")
 hookimpl = pluggy.HookimplMarker("bethink")
@@ -51,6 +51,11 @@ def bethink_tasks(host: Host) -> Iterable[Task] | None:
 @hookspec
 def bethink_text_filters(host: Host) -> Iterable[TextFilter] | None:
     """Filters for text that is about to be stored. They must not use the store."""
+
+
+@hookspec
+def bethink_wrappers(host: Host) -> Iterable[Wrapper] | None:
+    """Code to run around operations, whichever plugin declares them. It must not use the store."""
 
 
 @hookspec

@@ -75,3 +75,15 @@ class Operation:
     handler: Callable[[Any, Caller], Any]
     # Whether a resent request is harmless. Reads always are.
     repeatable: bool = False
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """Runs around an operation, to add to its request or to annotate its result.
+
+    It must not use the store, so that it can run where the caller's files are.
+    """
+
+    operation: str
+    # Takes the filtered request, the caller, and a function that runs the operation on a request.
+    run: Callable[[Any, Caller, Callable[[Any], Any]], Any]

@@ -72,7 +72,10 @@ class Runtime:
             self._storage = self.use(Storage)
             self._filters = self.collect("bethink_text_filters")
             self._dispatcher = Dispatcher(
-                self.collect("bethink_operations"), self._filters, self._storage.deadline
+                self.collect("bethink_operations"),
+                self._filters,
+                self.collect("bethink_wrappers"),
+                self._storage.deadline,
             )
 
             if background and self.provides(Scheduler):

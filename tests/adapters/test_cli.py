@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -110,6 +111,7 @@ def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(program):
 
     assert "? how do we represent money?\n    Prices are integer cents" in output
     assert "? gateway timeout\n    The payment gateway times out after 60" in output
+    assert re.search(r"\[fresh\].*\[STALE: File content mismatch.*\+ +i.cents / 100", output, re.S)
     assert "hunter2" not in output
     assert not program.home.exists()
 

@@ -1,5 +1,6 @@
 """What each agent tells its hooks and writes to its transcript, for one and the same turn."""
 
+import difflib
 import json
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -46,6 +47,12 @@ class Agent:
         self.answer(answer)
         return context
 
+    def edit(self, path, old, new):
+        """Unlike `write`, this changes the file too."""
+        before = (self.project / path).read_text()
+        (self.project / path).write_text(before.replace(old, new))
+        return self._edited(path, before, old, new)
+
     def row(self, **fields):
         with self.transcript.open("a") as file:
             print(json.dumps({"timestamp": self._now().isoformat(), **fields}), file=file)
@@ -77,6 +84,10 @@ class ClaudeCode(Agent):
         self._message("assistant", [{"type": "thinking", "thinking": "Hm"}], id)
         self._message("assistant", [{"type": "text", "text": text}], id)
         return self.hook("Stop", last_assistant_message=text, prompt_id=self._turn)
+
+    def _edited(self, path, before, old, new):
+        arguments = {"file_path": str(self.project / path), "old_string": old, "new_string": new}
+        return self._tool("Edit", arguments, "")
 
     def _tool(self, name, arguments, output, code=0, **more):
         id, error = self._new_id(), f"Exit code {code}\n{output}"
@@ -126,6 +137,16 @@ class Codex(Agent):
         self._item("AgentMessage", content=[{"type": "Text", "text": text}])
         return self.hook("Stop", last_assistant_message=text, turn_id=self._turn)
 
+    def _edited(self, path, before, old, new):
+        after = (self.project / path).read_text()
+        hunks = list(difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm=""))[2:]
+        body = "\n".join("@@" if line.startswith("@@") else line for line in hunks)
+
+        changes = {str(self.project / path): {"type": "update"}}
+        id = self._item("FileChange", changes=changes, status="completed")
+        patch = f"*** Begin Patch\n*** Update File: {path}\n{body}\n*** End Patch\n"
+        return self._tool(id, "apply_patch", patch, "Exit code: 0")
+
     def _tool(self, id, name, command, output):
         call = {"tool_name": name, "tool_input": {"command": command}, "tool_use_id": id}
         return self.hook("PostToolUse", tool_response=output, **call)
@@ -169,6 +190,9 @@ class GeminiCli(Agent):
     def answer(self, text):
         self.row(id=self._new_id(), type="gemini", content=text, tokens={"total": 110})
         return self.hook("AfterAgent", prompt_response=text)
+
+    def _edited(self, path, before, old, new):
+        return self._tool("replace", {"file_path": path, "old_string": old, "new_string": new}, "")
 
     def _tool(self, name, arguments, output):
         message = {"id": self._new_id(), "type": "gemini", "content": "", "tokens": {"total": 110}}

@@ -102,9 +102,9 @@ class Program:
     def call(self, operation, **request):
         return json.loads(self.run("call", operation, "-", input=json.dumps(request)).stdout)
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, through=()):
         child = subprocess.Popen(
-            [self.command, *arguments],
+            [*through, self.command, *arguments],
             cwd=self.project,
             env=self.environment,
             stdin=subprocess.PIPE,

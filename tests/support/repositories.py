@@ -24,3 +24,22 @@ def make_repository(folder, *, remote=None, commits=1):
         commit(folder, f"Commit {number} in {folder}")
 
     return folder
+
+
+def write(folder, files):
+    """Takes each path's text or bytes; None removes the file."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+        if content is None:
+            path.unlink()
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def commit_files(folder, files, message="Change some files", *options):
+    write(folder, files)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--allow-empty", "-m", message, *options)
+    return git(folder, "rev-parse", "HEAD")

@@ -19,6 +19,9 @@ def event_from(agent: str, payload: Payload) -> Event | None:
         return None
 
     cwd = _text(payload, "cwd") or os.getcwd()
+    if event["kind"] == "file_write":
+        event["edits"] = _edits(payload, cwd)
+
     # An id that the agent gave keeps an event single, should a hook be installed twice.
     given = _text(payload, "tool_use_id")
     turn = _text(payload, "prompt_id") or _text(payload, "turn_id")
@@ -80,6 +83,14 @@ def _tool_event(agent: str, payload: Payload) -> Event | None:
             return tool_event(tool, arguments, *gemini_shell_result(_text(response, "llmContent")))
 
     return tool_event(tool, arguments)
+
+
+def _edits(payload: Payload, cwd: str) -> list[object]:
+    from bethink.edits import edited_lines
+
+    arguments, response = payload.get("tool_input"), payload.get("tool_response")
+    original = response.get("originalFile") if isinstance(response, dict) else None
+    return edited_lines(arguments, original, cwd) if isinstance(arguments, dict) else []
 
 
 def _memory_call(payload: Payload) -> Event | None:

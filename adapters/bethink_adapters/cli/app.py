@@ -14,8 +14,10 @@ from bethink_adapters.cli import (
     demo,
     instance,
     memories,
+    project,
     sessions,
     setup,
+    staleness,
     switching,
 )
 from bethink_adapters.cli.common import config_option
@@ -47,6 +49,12 @@ for command in (
     memories.show,
     memories.forget,
     memories.inject,
+    staleness.check,
+    staleness.diff,
+    staleness.confirm,
+    project.index,
+    project.files,
+    project.project,
     setup.setup,
     capturing.capture,
     capturing.import_,

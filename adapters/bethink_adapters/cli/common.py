@@ -1,12 +1,14 @@
 """The options and the connection that commands share."""
 
+import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from bethink.errors import BethinkError
+from bethink.errors import BethinkError, NotFoundError
 from bethink.home import Home
 from bethink.spool import Spool
 from bethink_adapters.cli.output import warn
@@ -14,6 +16,7 @@ from bethink_adapters.cli.output import warn
 if TYPE_CHECKING:
     from bethink.client import Client
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -50,22 +53,35 @@ def current_home() -> Home:
     return Home.find(named_config())
 
 
-def open_client(*, start_server: bool = True, background: bool = False) -> "Client":
+def open_client(
+    *, start_server: bool = True, background: bool = False, cwd: Path | None = None
+) -> "Client":
     """A client that closes when the command ends."""
     from bethink.client import Client
     from bethink.connections import connect
 
-    client = Client(connect(current_home(), start=start_server, background=background))
+    home = current_home()
+    if cwd:  # for good, as a client that reconnects tells the server again where it stands
+        os.chdir(cwd)
+
+    client = Client(connect(home, start=start_server, background=background))
     click.get_current_context().with_resource(client)
 
     # Without a server, nothing else may have taken in what the hooks left.
-    if Spool(current_home().path).waiting():
+    if Spool(home.path).waiting():
         try:
             client.call("capture.drain")
         except BethinkError as error:
             warn([f"Events from agents are waiting and cannot be stored: {error}"])
 
     return client
+
+
+def by_id_or_key(action: Callable[..., T], name: str, **fields: Any) -> T:
+    try:
+        return action(id=name, **fields)
+    except NotFoundError:
+        return action(key=name, **fields)
 
 
 def text_or_stdin(argument: str) -> str:

@@ -11,13 +11,24 @@ from typing import TYPE_CHECKING
 import click
 
 from bethink.home import Home
-from bethink_adapters.cli.output import remark, say, warn
+from bethink_adapters.cli.memories import describe_freshness
+from bethink_adapters.cli.output import indented, remark, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
 
 if TYPE_CHECKING:
     from bethink.client import Client
 
 _CART = "class Cart:\n    def total(self):\n        return sum(i.cents for i in self.items)\n"
+_TIDIED_CART = """class Cart:
+    def clear(self):
+        self.items = []
+
+    def total(self):
+        # Of every item.
+        return sum(
+            i.cents for i in self.items
+        )
+"""
 
 _FACTS = [
     ("Prices are integer cents, never floats", ["src/cart.py::Cart.total"]),
@@ -52,6 +63,7 @@ def demo() -> None:
 
         with Client(LocalConnection.open(home, background=True, cwd=shop)) as agent:
             _ask(agent)
+            _change_the_code(agent, shop / "src" / "cart.py")
 
     say('\nNow with your own: bethink remember "...", then bethink recall "..."')
 
@@ -105,3 +117,23 @@ def _ask(agent: "Client") -> None:
             say(f"    {hit.content} ({', '.join(details)})")
         if not hits:
             say("    nothing found")
+
+
+def _change_the_code(agent: "Client", cart: Path) -> None:
+    edits = [
+        ("Someone reformats Cart.total and adds a method. The memory still holds:", _TIDIED_CART),
+        ("Then Cart.total itself changes:", _TIDIED_CART.replace("i.cents", "i.cents / 100")),
+    ]
+
+    for story, code in edits:
+        cart.write_text(code)
+        say(f"\n{story}\n")
+
+        for hit in agent.recall(_FACTS[0][0], limit=1):
+            say(f"    {hit.content}")
+            say(f"    [{hit.freshness and describe_freshness(hit.freshness)}]")
+
+    say("\nThe agent can see what changed, and confirm, correct or forget the memory:\n")
+    for memory in agent.call("memory.check")["items"]:
+        for change in agent.call("memory.diff", {"id": memory["id"]})["items"]:
+            say(indented(change["diff"]))

@@ -1,13 +1,12 @@
 """The everyday commands."""
 
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from bethink.errors import NotFoundError
 from bethink_adapters.cli.common import (
+    by_id_or_key,
     config_option,
     json_option,
     open_client,
@@ -17,9 +16,10 @@ from bethink_adapters.cli.common import (
 from bethink_adapters.cli.output import indented, print_json, print_table, remark, say, warn
 
 if TYPE_CHECKING:
+    from bethink.contracts.code import Freshness
     from bethink.contracts.memory import Hit, Memory
 
-T = TypeVar("T")
+_FILES_SHOWN = 3
 
 
 @click.command(epilog='Example: bethink remember "Prices are integer cents" --file src/cart.py')
@@ -64,6 +64,7 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
 @click.option("--type", "event_type", multiple=True, help="Only this type. Repeatable.")
 @click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable.")
 @click.option("--file", "files", multiple=True, help="Only about this file or folder.")
+@click.option("--branch", "git_branch", help="Only what was captured on this branch.")
 @click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
 @project_option
 @json_option
@@ -74,7 +75,7 @@ def recall(
     explain: bool,
     project: str | None,
     as_json: bool,
-    **filters: tuple[str, ...],
+    **filters: Any,
 ) -> None:
     """Find memories by meaning and by keyword."""
     found = open_client().search(
@@ -100,7 +101,7 @@ def recall(
 @config_option
 def show(name: str, project: str | None, as_json: bool) -> None:
     """Print a whole memory. ID may also be its key."""
-    memory = _by_id_or_key(open_client().get, name, project)
+    memory = by_id_or_key(open_client().get, name, project=project)
 
     if as_json:
         print_json(memory)
@@ -114,7 +115,7 @@ def show(name: str, project: str | None, as_json: bool) -> None:
 @config_option
 def forget(name: str, project: str | None) -> None:
     """Delete a memory for good. ID may also be its key."""
-    _by_id_or_key(open_client().forget, name, project)
+    by_id_or_key(open_client().forget, name, project=project)
     remark(f"Forgot {name}")
 
 
@@ -144,23 +145,26 @@ def inject(
 
 
 def print_hit(hit: "Hit") -> None:
-    labels = [hit.event_type, f"{hit.timestamp.astimezone():%Y-%m-%d}", *hit.files]
+    labels = [hit.event_type, f"{hit.timestamp.astimezone():%Y-%m-%d}", *hit.files[:_FILES_SHOWN]]
+    if len(hit.files) > _FILES_SHOWN:
+        labels.append(f"+{len(hit.files) - _FILES_SHOWN}")
     if hit.truncated:
         labels.append("(cut; `bethink show` has it whole)")
 
     say(f"{hit.score:.2f}  {hit.id}  {'  '.join(labels)}")
     say(indented(hit.content))
 
+    if hit.freshness and hit.freshness.labels:
+        say(indented(f"! {describe_freshness(hit.freshness)}"))
+
     if hit.signals:
         shares = sorted(hit.signals.items(), key=lambda entry: -entry[1])
         say(indented("= " + ", ".join(f"{name} {share:+.3f}" for name, share in shares)))
 
 
-def _by_id_or_key(action: Callable[..., T], name: str, project: str | None) -> T:
-    try:
-        return action(name, project=project)
-    except NotFoundError:
-        return action(key=name, project=project)
+def describe_freshness(freshness: "Freshness") -> str:
+    told = ", ".join(freshness.labels).upper() or freshness.status
+    return f"{told}: {'; '.join(freshness.issues)}" if freshness.issues else told
 
 
 def _print_memory(memory: "Memory") -> None:
@@ -174,9 +178,12 @@ def _print_memory(memory: "Memory") -> None:
         "summary": memory.summary,
         "tags": ", ".join(memory.tags),
         "files": ", ".join(memory.files),
+        "freshness": memory.freshness and describe_freshness(memory.freshness),
+        "now at": ", ".join(memory.locations.values()),
         "author": memory.author,
         "session": memory.session_id,
         "branch": memory.git_branch,
+        "commit": memory.code and (memory.code.commit or "")[:12],
         "supersedes": ", ".join(memory.supersedes),
         "superseded by": memory.superseded_by,
         "metadata": memory.metadata and json.dumps(memory.metadata, ensure_ascii=False),

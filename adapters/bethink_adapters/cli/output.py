@@ -45,3 +45,7 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 
 def indented(text: str) -> str:
     return "\n".join(f"    {line}" for line in text.replace("\r\n", "\n").split("\n"))
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

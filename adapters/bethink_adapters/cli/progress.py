@@ -1,9 +1,11 @@
-"""Waits for the model and the indexes, with a progress bar on stderr."""
+"""Progress bars on stderr, and waiting for the model and the indexes."""
 
 import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from bethink.client import Client
 
 _POLL_SECONDS = 0.2
@@ -11,16 +13,20 @@ _POLL_SECONDS = 0.2
 _FAILURE_PATIENCE_SECONDS = 5
 
 
-def wait_until_indexed(client: "Client", *, backlog: bool = True) -> str | None:
-    """Returns the reason if the work cannot be finished. Without `backlog`, just the model."""
+def progress_bars() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def wait_until_indexed(client: "Client", *, backlog: bool = True) -> str | None:
+    """Returns the reason if the work cannot be finished. Without `backlog`, just the model."""
     most = 0
     healthy_at = time.monotonic()
-    console = Console(stderr=True)
 
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bars() as progress:
         bar = progress.add_task("Loading the model", total=None)
 
         while True:

@@ -66,6 +66,16 @@ def _context(result: Context) -> list[str]:
     return _with_remarks(result.text or "Nothing relevant is stored.", result.warnings)
 
 
+def _memory(result: Memory) -> list[str]:
+    fields = msgspec.to_builtins(result)
+    del fields["code"]  # fingerprints tell an agent nothing
+    return [as_json(fields)]
+
+
+def _confirmed(result: Memory) -> list[str]:
+    return _with_remarks(f"Memory confirmed: {result.id}", result.warnings)
+
+
 def _updated(result: Memory) -> list[str]:
     return _with_remarks(f"Memory updated: {result.id}", result.warnings)
 
@@ -90,13 +100,14 @@ _BUILT_IN = [
             "private": "Keep out of search",
             "scope": "global shows in every project",
         },
-        hidden=("origin",),
+        hidden=("origin", "code"),
     ),
     Tool(
         "retrieve-memories",
         "memory.search",
         "Search memories by meaning and keyword, best first. A hit marked truncated is part of a"
-        " longer memory: use get-memory.",
+        " longer memory: use get-memory. If its freshness is changed or missing, the code has moved"
+        " on: check before relying on it.",
         _retrieved,
         notes={"query": "A question or some keywords", "limit": "Default 10"},
         hidden=("explain", "includeTrail"),
@@ -109,14 +120,33 @@ _BUILT_IN = [
         notes={"maxSize": "In bytes; default 2000"},
         hidden=("filters", "minScore"),
     ),
-    Tool("get-memory", "memory.get", "Read a whole memory and its history, by id or key."),
+    Tool(
+        "get-memory",
+        "memory.get",
+        "Read a whole memory and its history, by id or key.",
+        _memory,
+        hidden=("peek",),
+    ),
     Tool(
         "update-memory",
         "memory.update",
         "Change the given fields of a memory, by id or key. Earlier text is kept.",
         _updated,
         notes={"value": "Any JSON"},
-        hidden=("source", "author", "sessionId", "timestamp", "tier", "system"),
+        hidden=("source", "author", "sessionId", "timestamp", "tier", "system", "code"),
+    ),
+    Tool(
+        "diff-memory",
+        "memory.diff",
+        "Show how the code behind a stale memory has changed. Then confirm, update or forget it.",
+        hidden=("scope",),
+    ),
+    Tool(
+        "confirm-memory",
+        "memory.confirm",
+        "Say that a stale memory still holds for the code as it is now.",
+        _confirmed,
+        hidden=("scope",),
     ),
     Tool(
         "forget-memory",

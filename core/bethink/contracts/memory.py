@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from msgspec import UNSET, Meta, UnsetType, field
 
+from bethink.contracts.code import CodeState, Freshness
 from bethink.operations import Limit, Name, Record, Request, Result, Time
 
 Scope = Literal["project", "global"]
@@ -60,6 +61,11 @@ class Memory(Result, kw_only=True):
     supersedes: list[str] = []
     # Oldest first. Listings leave this and `supersedes` empty.
     history: list[Version] = []
+    code: CodeState | None = None
+    # These two are worked out for the caller's working tree, and never stored.
+    freshness: Freshness | None = None
+    # Where each of `files` is now, as `path:line`, if that adds anything.
+    locations: dict[str, str] = {}
 
 
 class InProject(Request, kw_only=True):
@@ -90,6 +96,7 @@ class Capture(InProject, kw_only=True):
     system: bool | None = None
     scope: Scope = "project"
     origin: Origin = "deliberate"
+    code: CodeState | None = None
 
 
 class Similar(Record, kw_only=True):
@@ -123,6 +130,11 @@ class Target(InProject, kw_only=True):
             raise ValueError("give id or key, not both")
 
 
+class Get(Target, kw_only=True):
+    # Do not count it as a read.
+    peek: bool = False
+
+
 class Update(Target, kw_only=True):
     event_type: Name | UnsetType = UNSET
     content: Content | UnsetType = UNSET
@@ -131,6 +143,7 @@ class Update(Target, kw_only=True):
     tags: Names | UnsetType = UNSET
     metadata: dict[str, Any] | UnsetType = UNSET
     files: Names | UnsetType = UNSET
+    code: CodeState | UnsetType | None = UNSET
     source: Name | UnsetType | None = UNSET
     author: Name | UnsetType | None = UNSET
     session_id: Name | UnsetType | None = UNSET
@@ -147,9 +160,11 @@ class Filters(Request, kw_only=True):
     event_type: Name | Names | None = None
     tags: Names | None = None
     files: Names | None = None
+    anchored: bool | None = None
     session_id: Name | None = None
     git_branch: Name | None = None
     author: Name | None = None
+    origin: Origin | None = None
     since: Time | None = None
     until: Time | None = None
     min_importance: Importance | None = None
@@ -187,6 +202,10 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     truncated: bool = False
     # Each signal's share of the score, when the search asks to explain.
     signals: dict[str, float] = {}
+    freshness: Freshness | None = None
+    locations: dict[str, str] = {}
+    # The git plugin turns this into the two above, and removes it.
+    code: CodeState | None = None
 
 
 class Listing(InProject, kw_only=True):

@@ -5,10 +5,16 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from bethink import Record, Request
+from bethink.contracts.code import EditedLine
 from bethink.operations import Name, Time
 
 Agent = Literal["claude-code", "codex", "gemini-cli"]
 StepKind = Literal["file_read", "file_write", "command_run"]
+
+
+class Edit(Record, kw_only=True):
+    path: str
+    lines: list[EditedLine]
 
 
 class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
@@ -27,6 +33,7 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     cwd: str
     text: str = ""
     paths: list[str] = []
+    edits: list[Edit] = []
     failed: bool = False
     error: str = ""
     subagent: Name | None = None
@@ -43,6 +50,7 @@ class Step(Record, kw_only=True, omit_defaults=True):
     paths: list[str] = []
     failed: bool = False
     error: str = ""
+    edits: list[Edit] = []
 
 
 class Turn(Record, kw_only=True):

@@ -12,6 +12,7 @@ from bethink import Caller, Host, InvalidInputError, Projects, Session, Sessions
 from bethink.agent_events import only_looks
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.phrases import is_go_ahead
+from bethink_plugins.capture.anchors import anchor_turn
 from bethink_plugins.capture.events import HookEvent, Step, Turn
 from bethink_plugins.capture.recorder import Recorder
 from bethink_plugins.capture.scope import Scope
@@ -61,12 +62,13 @@ class Ingestion:
         self._scope.root(caller)
         progress = self._progress(event.session)
         written = self._read_transcript(event, progress) if event.kind in ("answer", "end") else []
+        anchored = anchor_turn(self._host, caller, event, progress.open_turn)
 
         with self._storage.transaction():
             project = self._host.use(Projects).ensure(caller)
             at = _time_of(event)
             session = self._sessions.ensure(caller, event.session, project, event.agent, at)
-            recorder = self._recorder(caller, project, session)
+            recorder = replace(self._recorder(caller, project, session), anchored=anchored)
 
             if self._apply(event, recorder, progress, written):
                 self._sessions.count(event.session, tokens=sum(turn.tokens for turn in written))

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+import msgspec
+
 from bethink import Caller, Host, SessionEvent, Sessions, Storage
+from bethink.anchors import path_of
 from bethink.clock import to_micros
+from bethink.contracts.code import Anchored
 from bethink.contracts.session import EventKind
 from bethink_plugins.capture.events import Step, Turn
 from bethink_plugins.capture.summary import own_words, summarise
@@ -28,6 +32,8 @@ class Recorder:
     session: str
     agent: str | None
     origin: Literal["hook", "import"]
+    # The code of the turn that is about to end, which had to be read before the transaction.
+    anchored: Anchored | None = None
 
     def note(self, id: str, kind: EventKind, at: datetime, text: str = "", **more: Any) -> bool:
         """False if the trail already has this event."""
@@ -103,6 +109,11 @@ class Recorder:
         )
         if turn.withheld or (fields := summarise(turn)) is None:
             return False
+
+        if self.anchored:
+            files, code = self.anchored
+            unread = [path for path in fields["files"] if path not in map(path_of, files)]
+            fields |= {"files": files + unread, "code": msgspec.to_builtins(code)}
 
         stored = self._capture([turn.id, answer_id], turn.ended_at, **fields)
         self.host.use(Sessions).count(self.session, memory_writes=stored)

@@ -10,7 +10,7 @@ import msgspec
 from pathspec import GitIgnoreSpec
 
 from bethink import Caller, Host, Projects
-from bethink_plugins.capture.events import Step
+from bethink_plugins.capture.events import Edit, Step
 from bethink_plugins.capture.settings import CaptureSettings
 
 _LONGEST_PATH = 400
@@ -50,6 +50,9 @@ class Scope:
             for name in names
         )
 
+    def allows(self, path: str) -> bool:
+        return not self._excluded_paths.match_file(path)
+
     def narrowed(self, step: Step, root: Path, cwd: Path) -> Step | None:
         """With its paths relative to the project. None if it touches nothing that is kept."""
 
@@ -71,7 +74,12 @@ class Scope:
         elif not paths:
             return None
 
-        return msgspec.structs.replace(step, paths=paths, error=error)
+        edits = [
+            Edit(path=path, lines=edit.lines)
+            for edit in step.edits
+            if (path := _relative(edit.path, root, cwd)) and path in paths
+        ]
+        return msgspec.structs.replace(step, paths=paths, error=error, edits=edits)
 
 
 def _relative(written: str, root: Path, cwd: Path) -> str | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from bethink import Context, Hit, Memory
+from bethink.anchors import Place
 from bethink.contracts.context import BLOCK_TAG, HEADING
 from bethink_plugins.context.quoting import fenced, language_of, one_line, quotation, size
 
@@ -54,10 +55,28 @@ def _header(entry: Entry) -> str:
     memory = entry.memory
     score = f"score {memory.score:.2f}" if isinstance(memory, Hit) else ""
     date = f"{memory.timestamp.astimezone():%Y-%m-%d}"
-    anchors = ", ".join(anchor[-120:] for anchor in memory.files[:_ANCHORS_SHOWN])
-    parts = [memory.id, entry.reason, score, date, memory.event_type[:40], anchors]
+    anchors = ", ".join(_located(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN])
+    parts = [memory.id, entry.reason, score, date, memory.event_type[:40], anchors, _doubts(memory)]
 
     return one_line("### " + " | ".join(filter(None, parts)))
+
+
+def _located(memory: Hit | Memory, anchor: str) -> str:
+    """As `path:line`, with the symbol after it."""
+    if anchor not in memory.locations:
+        return anchor
+
+    now, symbol = Place.parse(memory.locations[anchor]), Place.parse(anchor).symbol
+    return f"{now.path}:{now.lines[0]} ({symbol})" if symbol and now.lines else str(now)
+
+
+def _doubts(memory: Hit | Memory) -> str:
+    if not (memory.freshness and memory.freshness.labels):
+        return ""
+
+    labels, issues = ", ".join(memory.freshness.labels).upper(), memory.freshness.issues
+    told = f"{labels} ({memory.freshness.status})" if memory.freshness.stale else labels
+    return f"{told}: {issues[0][:160]}" if issues else told
 
 
 def _body(memory: Hit | Memory) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bethink import Caller, Hit, Host, InvalidInputError, Memory
+from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.phrases import error_signatures
 from bethink_plugins.context.block import Entry
@@ -10,6 +11,7 @@ from bethink_plugins.context.block import Entry
 _PREFERENCES = ["user_preferences", "preference", "preferences"]
 _SEARCHED = 10
 _LISTED = 30
+_IMPORTS_LISTED = 5
 
 
 class Chooser:
@@ -24,19 +26,30 @@ class Chooser:
     def for_query(self, query: str, threshold: float, **more: Any) -> list[Entry]:
         request = {"query": query, "limit": _SEARCHED, "includeTrail": False, **more}
         hits: list[Hit] = self._call("memory.search", request)
-        return [Entry(hit) for hit in hits if hit.score >= threshold]
+
+        # Being stale lowers a score, and must not hide a memory that is as relevant as ever.
+        return [
+            Entry(hit)
+            for hit in hits
+            if hit.score >= threshold * (STALE_SHARE if _is_stale(hit) else 1)
+        ]
 
     def for_files(self, files: list[str]) -> list[Entry]:
         memories = []
 
         for file in files:
             try:
-                memories += self._list(files=[file])
+                # Apart, or a long history of commits would crowd out what was learned.
+                for origin in ("deliberate", "hook"):
+                    memories += self._list(files=[file], origin=origin)
+                memories += self._list(files=[file], origin="import", limit=_IMPORTS_LISTED)
             except InvalidInputError as error:  # agents also read outside the project
                 self.warnings.append(str(error))
 
         # What someone chose to store says more about a file than a turn that touched it.
-        memories.sort(key=lambda m: (m.origin == "deliberate", m.timestamp), reverse=True)
+        memories.sort(
+            key=lambda m: (m.origin == "deliberate", not _is_stale(m), m.timestamp), reverse=True
+        )
         return [Entry(memory, "about this file") for memory in memories]
 
     def for_error(self, error: str, threshold: float) -> list[Entry]:
@@ -65,14 +78,18 @@ class Chooser:
 
         return [*stopped, *standing]
 
-    def _list(self, **filters: Any) -> list[Memory]:
-        memories: list[Memory] = self._call("memory.list", {"filters": filters, "limit": _LISTED})
+    def _list(self, limit: int = _LISTED, **filters: Any) -> list[Memory]:
+        memories: list[Memory] = self._call("memory.list", {"filters": filters, "limit": limit})
         return [m for m in memories if not m.private and not _is_trail(m)]
 
     def _call(self, operation: str, request: dict[str, Any]) -> Any:
         page = self._host.call(operation, {**request, "project": self._project}, self._caller)
         self.warnings += page.warnings
-        return page.items
+        return [m for m in page.items if not (m.freshness and m.freshness.unmerged)]
+
+
+def _is_stale(memory: Hit | Memory) -> bool:
+    return bool(memory.freshness and memory.freshness.stale)
 
 
 def _is_trail(memory: Memory) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from bethink import InvalidInputError, Memory, StorageError
+from bethink.contracts.code import CodeState
 
 MAX_SIZE = 10 * 1024 * 1024
 MAX_METADATA_SIZE = 256 * 1024
@@ -23,6 +24,7 @@ class Body(msgspec.Struct, omit_defaults=True):
     tags: list[str] = []
     metadata: dict[str, Any] = {}
     files: list[str] = []
+    code: CodeState | None = None
 
 
 def pack(body: msgspec.Struct) -> bytes:

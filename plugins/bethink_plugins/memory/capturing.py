@@ -18,10 +18,10 @@ from bethink import (
     Projects,
     Storage,
 )
+from bethink.anchors import relative_anchors
 from bethink.clock import to_micros
 from bethink.contracts.memory import Capture, CaptureBatch
 from bethink.contracts.session import TRAIL_TYPES
-from bethink_plugins.memory.anchors import relative_anchors
 from bethink_plugins.memory.bodies import seal
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.indexing.indexer import Indexer
@@ -113,11 +113,14 @@ class Capturer:
             value=None if request.value is UNSET else request.value,
             tags=list(dict.fromkeys(request.tags or ())),
             metadata=request.metadata or {},
-            files=relative_anchors(request.files or [], caller, checkout),
+            files=relative_anchors(
+                request.files or [], caller.cwd, checkout.root if checkout else None
+            ),
+            code=request.code,
             source=request.source,
             author=request.author,
             session_id=request.session_id or caller.session_id,
-            git_branch=checkout.branch if checkout else None,
+            git_branch=state.branch if (state := request.code or checkout) else None,
             timestamp=request.timestamp or now,
             importance=DEFAULT_IMPORTANCE if request.importance is None else request.importance,
             private=request.private,
@@ -148,7 +151,9 @@ class Capturer:
 
         # The caller's branch says nothing about a global or imported memory, or another project's.
         own = project is None or (caller.cwd and memory.project == self._projects.find(caller))
-        if request.scope == "global" or request.origin == "import" or not own:
+        if not request.code and (
+            request.scope == "global" or request.origin == "import" or not own
+        ):
             memory.git_branch = None
 
         if caller.resent and (first := self._first_try(spaces, memory)):
@@ -209,5 +214,7 @@ def _changes(draft: _Draft) -> dict[str, Any]:
     fields += [name for name in _OPTIONAL if getattr(request, name) is not None]
     if request.value is not UNSET:
         fields.append("value")
+    if request.code or request.files is not None:
+        fields.append("code")
 
     return {name: getattr(memory, name) for name in fields}

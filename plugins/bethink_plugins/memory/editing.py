@@ -18,8 +18,8 @@ from bethink import (
     Result,
     Storage,
 )
+from bethink.anchors import relative_anchors
 from bethink.contracts.memory import Target, Update
-from bethink_plugins.memory.anchors import relative_anchors
 from bethink_plugins.memory.bodies import check_size, seal
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import Records, Stored
@@ -49,7 +49,12 @@ class Editor:
 
         if "files" in changes:
             checkout = self._projects.checkout(caller)
-            changes["files"] = relative_anchors(changes["files"], caller, checkout)
+            changes["files"] = relative_anchors(
+                changes["files"], caller.cwd, checkout.root if checkout else None
+            )
+            changes.setdefault("code", None)
+        if changes.get("code"):
+            changes["git_branch"] = changes["code"].branch
         if "tags" in changes:
             changes["tags"] = list(dict.fromkeys(changes["tags"]))
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from bethink import Memory
-from bethink_plugins.memory.anchors import path_of
+from bethink.anchors import path_of
 
 TAG = "tag"
 FILE = "file"

@@ -3,11 +3,11 @@
 from typing import Any
 
 from bethink import Caller, InvalidInputError, Projects, Storage
+from bethink.anchors import relative_anchors
 from bethink.clock import to_micros
 from bethink.contracts.memory import Filters
 from bethink.errors import suggest
 from bethink_plugins.memory import facets
-from bethink_plugins.memory.anchors import relative_anchors
 
 _RANGES = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _OPERATORS = ("$eq", "$in", *_RANGES)
@@ -81,8 +81,15 @@ class FilterCompiler:
             condition.facet(facets.TAG, "f.text = ?", facets.indexable(tag))
 
         if filters.files:
-            files = relative_anchors(filters.files, caller, self._projects.checkout(caller))
+            checkout = self._projects.checkout(caller)
+            files = relative_anchors(filters.files, caller.cwd, checkout.root if checkout else None)
             condition.facet(facets.FILE, "f.text IN ?", list(map(facets.indexable, files)))
+
+        if filters.anchored:
+            condition.facet(facets.FILE, "f.text IS NOT NULL")
+        elif filters.anchored is not None:
+            files_of = "FROM memory_facets AS f WHERE f.seq = m.seq AND f.name = ?"
+            condition.add(f"NOT EXISTS (SELECT 1 {files_of})", facets.FILE)
 
         for key, test in (filters.metadata or {}).items():
             _add_metadata(condition, key, test)
@@ -103,6 +110,7 @@ def _add_columns(condition: Condition, filters: Filters) -> None:
         ("m.session_id = ?", filters.session_id),
         ("m.git_branch = ?", filters.git_branch),
         ("m.author = ?", filters.author),
+        ("m.origin = ?", filters.origin),
         ("m.timestamp >= ?", filters.since and to_micros(filters.since)),
         ("m.timestamp <= ?", filters.until and to_micros(filters.until)),
         ("m.importance >= ?", filters.min_importance),

@@ -97,7 +97,7 @@ def reads(host: Host) -> Iterator[Operation]:
         name="memory.get",
         summary="Read one whole memory, with its history.",
         access="read",
-        request=contract.Target,
+        request=contract.Get,
         result=Memory,
         handler=reader.get,
     )

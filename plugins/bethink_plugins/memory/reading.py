@@ -6,7 +6,7 @@ from typing import Any
 
 from bethink import Caller, Host, InvalidInputError, Memory, Page, Stats, Storage
 from bethink.clock import from_micros
-from bethink.contracts.memory import InProject, Listing, Target
+from bethink.contracts.memory import Get, InProject, Listing
 from bethink_plugins.memory.filters import Condition, FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import VISIBLE, Records
@@ -23,12 +23,13 @@ class Reader:
         self._reads = host.use(ReadCounter)
         self._indexer = host.use(Indexer)
 
-    def get(self, request: Target, caller: Caller) -> Memory:
+    def get(self, request: Get, caller: Caller) -> Memory:
         reach = self._spaces.reach(caller, request.project)
 
         with self._reads.lock:
             stored = self._records.find(reach, request)
-            self._reads.count(stored.seq, stored.memory)
+            if not request.peek:
+                self._reads.count(stored.seq, stored.memory)
 
         return self._records.with_history(stored, caller.user)
 

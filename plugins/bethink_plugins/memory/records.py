@@ -167,7 +167,13 @@ def _not_found(name: str | None) -> NotFoundError:
 
 def _to_row(memory: Memory) -> list[object]:
     body = Body(
-        memory.content, memory.summary, memory.value, memory.tags, memory.metadata, memory.files
+        memory.content,
+        memory.summary,
+        memory.value,
+        memory.tags,
+        memory.metadata,
+        memory.files,
+        memory.code,
     )
     row: list[object] = [pack(body)]
 
@@ -197,6 +203,7 @@ def _from_row(row: Row) -> Stored:
         tags=body.tags,
         metadata=body.metadata,
         files=body.files,
+        code=body.code,
         **fields,
     )
     return Stored(seq, space, memory)

@@ -1,19 +1,16 @@
 """Works out what identifies the repository or folder around a working directory."""
 
 import logging
-import os
 import re
-import subprocess
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from bethink import UnavailableError
 from bethink.contracts.project import Alias, Checkout
+from bethink.git import NoGitError, locate, run_git, storable
 
 log = logging.getLogger(__name__)
 
-_GIT_SECONDS = 60
 _URL = re.compile(r"\w[\w+.-]*://(?:[^/]*@)?([^/:]+)(?::\d+)?/+([^?#]*).*")
 _SCP_STYLE = re.compile(r"(?:[^/@]*@)?([^/:]+):/*(?!/)(.+)")
 
@@ -39,22 +36,16 @@ class Workspace:
 
 
 def find_checkout(cwd: Path) -> Checkout:
-    top, git_dir = _find_repository(cwd)
-    head = _read(git_dir / "HEAD") if git_dir else ""
-    branch = head.removeprefix("ref: refs/heads/")
-
-    # A repository in reftable format keeps only a dummy in this file.
-    return Checkout(root=top, branch=None if branch in (head, ".invalid") else storable(branch))
+    location = locate(cwd)
+    return Checkout(root=location.root, branch=location.branch)
 
 
 def find_workspace(cwd: Path) -> Workspace:
-    top, git_dir = _find_repository(cwd)
+    top, git_dir = location = locate(cwd)
     if git_dir is None:
         return Workspace(storable(top.name or "root"), storable(str(top)))
 
-    common = git_dir
-    if link := _read(git_dir / "commondir"):
-        common = (git_dir / link).resolve()
+    common = location.common_dir
 
     # Git is asked again only when the remotes may have changed, or a first commit has come.
     stamp = _stamp(common / "config")
@@ -73,22 +64,6 @@ def normalise_remote(url: str) -> str | None:
         return None
 
     return f"{found[1]}/{found[2].rstrip('/').removesuffix('.git')}".lower()
-
-
-def storable(name: str) -> str:
-    """A file name need not be valid UTF-8, and a database wants it to be."""
-    return os.fsencode(name).decode("utf-8", "backslashreplace")
-
-
-def _find_repository(cwd: Path) -> tuple[Path, Path | None]:
-    for folder in (cwd, *cwd.parents):
-        marker = folder / ".git"
-        if os.path.isfile(marker / "HEAD"):
-            return folder, marker
-        if (link := _read(marker)).startswith("gitdir: "):  # a worktree or a submodule
-            return folder, (folder / link.removeprefix("gitdir: ")).resolve()
-
-    return cwd, None
 
 
 @lru_cache(maxsize=256)
@@ -116,31 +91,13 @@ def _ask_git(top: Path, common: Path, stamp: tuple[int, ...]) -> Workspace:
 
 def _git(top: Path, *arguments: str) -> list[str]:
     """The lines that git prints. It fails when there is nothing to tell, as before any commit."""
-    # The server may have been started from a git hook, whose GIT_DIR names another repository.
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
-
     try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", "-C", str(top), *arguments],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        )
-    except FileNotFoundError:
+        output = run_git(top, *arguments, ok=(0, 1, 128))
+    except NoGitError:
         log.warning("There is no git program, so %s is known by its path alone", top)
         return []
-    except subprocess.TimeoutExpired:
-        raise UnavailableError(f"git took over {_GIT_SECONDS} s to describe {top}") from None
 
-    return done.stdout.decode("utf-8", "backslashreplace").splitlines()
-
-
-def _read(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes()).strip()
-    except OSError:
-        return ""
+    return output.decode("utf-8", "backslashreplace").splitlines()
 
 
 def _stamp(*paths: Path) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from bethink import Hit
 from bethink_plugins.context.block import Entry, lay_out
 from tests.support.hits import capture_all
+from tests.support.repositories import write
 
 
 def build(store, query, **more):
@@ -21,6 +22,7 @@ def entry(content, number=0, **more):
 
 
 def test_the_block_gives_each_memory_with_its_id_score_date_and_place(store):
+    write(store.project, {"src/cart.py": "".join(f"x{n} = {n}\n" for n in range(30))})
     fields = {"files": ["src/cart.py:10-24"], "timestamp": "2025-06-15T12:00:00Z"}
     best = store.remember("The cart total rounds half up", **fields).id
     second = store.remember("An empty cart shows a hint").id

@@ -76,6 +76,7 @@ def test_an_injection_is_a_read(store, claude):
 
 
 def test_opening_a_file_gives_the_memories_anchored_to_it_once(store, agent):
+    (store.project / "src/cart.py").write_text("".join(f"x{n} = {n}\n" for n in range(30)))
     wanted = store.remember("Totals round half up", files=["src/cart.py:10-24"]).id
     store.remember("Taxes are regional", files=["src/tax.py"])
     store.remember("My own doubt", files=["src/cart.py"], private=True)

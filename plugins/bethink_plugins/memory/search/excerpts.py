@@ -53,6 +53,7 @@ def to_hit(memory: Memory, ranked: Ranked, query: Query, passage: Span | None) -
         value=value,
         tags=memory.tags,
         files=memory.files,
+        code=memory.code,
         metadata=metadata,
         author=memory.author,
         session_id=memory.session_id,

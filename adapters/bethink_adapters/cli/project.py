@@ -1,0 +1,164 @@
+"""The commands about a project's files and history."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bethink.errors import NotFoundError
+from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
+from bethink_adapters.cli.output import counted, print_json, print_table, remark, say, warn
+from bethink_adapters.cli.progress import progress_bars
+
+_CATEGORIES = ["code", "test", "docs", "config", "data", "other"]
+_NAMES_SHOWN = 12
+
+
+@click.command(epilog="Example: bethink index ~/code/shop")
+@click.argument("path", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".")
+@json_option
+@config_option
+def index(path: Path, as_json: bool) -> None:
+    """Index the files and commit messages of the project around PATH. Run it again any time."""
+    client = open_client(cwd=path)
+    offered = {operation["name"] for operation in client.call("system.operations")["items"]}
+    result: dict[str, Any] = {"files": None, "commits": None, "warnings": []}
+
+    if offered.isdisjoint(("project.scan", "git.indexCommits")):
+        raise click.ClickException("The plugins git and project-index are both disabled")
+
+    if "project.scan" in offered:
+        scan = partial(client.call, "project.scan", {"maxSeconds": 1})
+        result["files"] = _in_steps("Reading files", scan, result["warnings"])
+        result["files"]["total"] = client.call("project.summary")["totalFiles"]
+    if "git.indexCommits" in offered:
+        read = partial(client.call, "git.indexCommits")
+        result["commits"] = _in_steps("Reading commits", read, result["warnings"])
+
+    if as_json:
+        print_json(result)
+        return
+
+    if of := result["files"]:
+        changes = "{added} new, {changed} changed, {removed} gone".format(**of)
+        say(f"{counted(of['total'], 'file')}: {changes}")
+    if of := result["commits"]:
+        say(f"{counted(of['stored'], 'commit message')} stored, {of['skipped']} passed over")
+    warn(result["warnings"])
+
+
+@click.command(epilog="Example: bethink files src --category code")
+@click.argument("path", required=False)
+@click.option("--category", type=click.Choice(_CATEGORIES))
+@click.option("--min-importance", type=click.IntRange(0, 100), default=0)
+@click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
+@project_option
+@json_option
+@config_option
+def files(path: str | None, min_importance: int, as_json: bool, **request: Any) -> None:
+    """List the indexed files, the most important first. For one file, also how it relates."""
+    request |= {"path": path and os.path.abspath(path), "minImportance": min_importance}
+    page = open_client().call("project.files", request)
+
+    if as_json:
+        print_json(page)
+        return
+
+    columns = ("importance", "category", "language", "purpose", "path")
+    if items := page["items"]:
+        print_table([columns, *([file[name] or "" for name in columns] for file in items)])
+
+    if path and len(items) == 1:
+        for label in ("imports", "imported by", "tests", "tested by"):
+            if related := items[0][label.replace(" by", "By")]:
+                say(f"{label}: {', '.join(related)}")
+
+    warn(page["warnings"])
+    if page["next"]:
+        remark("There are more; raise --limit.")
+
+
+@click.command(epilog="Example: bethink project")
+@json_option
+@config_option
+def project(as_json: bool) -> None:
+    """Describe this project: its git state, what it is built with, and its index's health."""
+    client = open_client()
+    parts: dict[str, Any] = {"git": None, "health": None, "summary": None}
+    warnings: list[str] = []
+
+    for part in parts:
+        try:
+            parts[part] = client.call("git.state" if part == "git" else f"project.{part}")
+        except NotFoundError as error:
+            warnings.append(str(error))
+        else:
+            warnings += parts[part]["warnings"]
+
+    if as_json:
+        print_json({**parts, "warnings": list(dict.fromkeys(warnings))})
+        return
+
+    rows = _git_rows(parts["git"]) | _index_rows(parts["summary"], parts["health"])
+    print_table([(name, value) for name, value in rows.items() if value])
+    warn(dict.fromkeys(warnings))
+
+
+def _in_steps(title: str, step: Callable[[], Any], warnings: list[str]) -> dict[str, int]:
+    """Repeats it until nothing remains, and adds up its counts."""
+    counts: Counter[str] = Counter()
+    remaining = None
+
+    with progress_bars() as progress:
+        bar = progress.add_task(title, total=None)
+
+        while remaining != 0:
+            result = step()
+            remaining = result.pop("remaining")
+            warnings += [warning for warning in result.pop("warnings") if warning not in warnings]
+            counts.update(result)
+            progress.update(bar, completed=counts.total(), total=counts.total() + remaining)
+
+    return dict(counts)
+
+
+def _git_rows(state: dict[str, Any] | None) -> dict[str, str]:
+    if not (state and state["isRepository"]):
+        return {}
+
+    conditions = [name for name in ("detached", "rebasing", "shallow") if state[name]]
+    return {
+        "root": state["root"],
+        "branch": ", ".join(filter(None, [state["branch"], *conditions])),
+        "commit": (state["commit"] or "")[:12],
+        "changed": _some(state["changedFiles"]),
+    }
+
+
+def _index_rows(summary: dict[str, Any] | None, health: dict[str, Any] | None) -> dict[str, str]:
+    if not (summary and health):
+        return {}
+
+    categories = ", ".join(
+        f"{count:,} {name}" for name, count in summary["filesByCategory"].items()
+    )
+    return {
+        "root": summary["root"],
+        "type": _some(summary["types"]),
+        "frameworks": _some(summary["frameworks"]),
+        "dependencies": _some(summary["dependencies"]),
+        "files": f"{summary['totalFiles']:,}" + (f" ({categories})" if categories else ""),
+        "health": f"{health['score']} of 100" + (", healthy" if health["healthy"] else ""),
+        "orphaned": _some(health["orphaned"], health["orphanedCount"]),
+        "not indexed": _some(health["missing"], health["missingCount"]),
+        "untouched": health["untouchedCount"] and f"{health['untouchedCount']:,} for 90 days",
+    }
+
+
+def _some(names: list[str], total: int = 0) -> str:
+    more = max(total, len(names)) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,106 @@
+"""The commands about memories whose code has changed."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bethink_adapters.cli.common import by_id_or_key, config_option, json_option, open_client
+from bethink_adapters.cli.output import counted, indented, print_json, remark, say, warn
+
+if TYPE_CHECKING:
+    from bethink.client import Client
+
+_LONGEST_SHOWN = 300
+
+
+@click.command(epilog="Example: bethink check --exit-code")
+@click.option("--file", "files", multiple=True, help="Only about this file or folder.")
+@click.option("--all", "everything", is_flag=True, help="Also captured turns and commits.")
+@click.option("--exit-code", is_flag=True, help="Exit with 1 if any is stale, as for a CI job.")
+@json_option
+@config_option
+def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bool) -> None:
+    """List this project's memories whose code has changed or gone."""
+    request = {"filters": {"files": files}, "includeAutomatic": everything}
+    result = _all_pages(open_client(), request)
+    stale = result["items"]
+
+    if as_json:
+        print_json(result)
+    else:
+        for memory in stale:
+            _print_stale(memory)
+
+        warn(result["warnings"])
+        checked = counted(result["checked"], "anchored memory", "anchored memories")
+        advice = (
+            " See why with `bethink diff ID`; then confirm, correct or forget." if stale else ""
+        )
+        remark(f"{len(stale)} stale of {checked}.{advice}")
+
+    if stale and exit_code:
+        raise SystemExit(1)
+
+
+@click.command(epilog="Example: bethink diff mem_1767225600000_3f9a1c07be")
+@click.argument("name", metavar="ID")
+@json_option
+@config_option
+def diff(name: str, as_json: bool) -> None:
+    """Show how a memory's code has changed since capture. ID may also be its key."""
+    result = by_id_or_key(partial(_call, open_client(), "memory.diff"), name)
+
+    if as_json:
+        print_json(result)
+        return
+
+    for change in result["items"]:
+        say(change["issue"])
+        if change["diff"]:
+            say(change["diff"])
+
+    warn(result["warnings"])
+    if not result["items"]:
+        remark(
+            "Its code has not changed." if result["freshness"] else "It is not anchored to code."
+        )
+
+
+@click.command(epilog="Example: bethink confirm mem_1767225600000_3f9a1c07be")
+@click.argument("names", metavar="ID...", nargs=-1, required=True)
+@config_option
+def confirm(names: tuple[str, ...]) -> None:
+    """Say that memories still hold, and anchor them to the code as it is."""
+    client = open_client()
+
+    for name in names:
+        memory = by_id_or_key(partial(_call, client, "memory.confirm"), name)
+        warn(memory["warnings"])
+        remark(f"Confirmed {name}")
+
+
+def _call(client: "Client", operation: str, **request: str) -> Any:
+    return client.call(operation, request)
+
+
+def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
+    whole: dict[str, Any] = client.call("memory.check", request)
+
+    while whole["next"]:
+        page = client.call("memory.check", {**request, "cursor": whole["next"]})
+        whole["items"] += page["items"]
+        whole["checked"] += page["checked"]
+        whole["warnings"] = list(dict.fromkeys(whole["warnings"] + page["warnings"]))
+        whole["next"] = page["next"]
+
+    return whole
+
+
+def _print_stale(memory: dict[str, Any]) -> None:
+    content = memory["content"]
+    say(f"{memory['id']}  {memory['freshness']['status']}")
+    say(indented(content[:_LONGEST_SHOWN] + "\u2026" * (len(content) > _LONGEST_SHOWN)))
+
+    for issue in memory["freshness"]["issues"]:
+        say(indented(f"! {issue}"))

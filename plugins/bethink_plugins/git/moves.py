@@ -1,0 +1,93 @@
+"""Looks for code that is no longer where its anchor says."""
+
+import re
+from collections.abc import Sequence
+from posixpath import basename, splitext
+from typing import NamedTuple
+
+from bethink.anchors import path_of
+from bethink.contracts.code import Anchor
+from bethink_plugins.git.caches import Memo
+from bethink_plugins.git.fingerprints import Sighting, symbol_of
+from bethink_plugins.git.tree import WorkingTree
+
+_MOST_READ = 200
+_MOST_PARSED = 8
+_DEFINING = (
+    r"\b(?:def|class|function|fn|func|struct|enum|interface|trait|type|const|let|var|define)"
+)
+
+
+class Move(NamedTuple):
+    path: str
+    sighting: Sighting
+
+
+class MoveFinder:
+    def __init__(self, tree: WorkingTree) -> None:
+        self._tree = tree
+        self._ranked: Memo[list[str]] = Memo(2000)
+
+    def find(self, anchors: Sequence[Anchor]) -> list[Move | None]:
+        """Together, as one search of the tree then serves them all."""
+        if not anchors:
+            return []
+
+        names = [symbol_of(anchor) or "" for anchor in anchors]
+        holding = self._tree.search.holding({word for name in names for word in words_of(name)})
+
+        return [
+            self._find(anchor, self.likely_homes(name, holding))
+            for anchor, name in zip(anchors, names, strict=True)
+        ]
+
+    def likely_homes(self, name: str, holding: dict[str, list[str]]) -> list[str]:
+        """Of the files that have all of a name's words, the few that most seem to define it."""
+        if not (words := words_of(name)):
+            return []
+
+        paths = sorted(set.intersection(*(set(holding[word]) for word in words)))[:_MOST_READ]
+        if len(paths) <= _MOST_PARSED:
+            return paths
+
+        def rank() -> list[str]:
+            ranked = sorted(paths, key=lambda path: -_signs(self._tree.text(path), words))
+            return ranked[:_MOST_PARSED]
+
+        return self._ranked.get((name, *paths), rank)
+
+    def _find(self, anchor: Anchor, homes: list[str]) -> Move | None:
+        tree, path = self._tree, path_of(anchor.target)
+        is_gone, name = tree.entry(path).kind != "file", symbol_of(anchor)
+
+        renamed = tree.renames.later_names(path) if tree.renames and is_gone else []
+        new = [
+            other for other in tree.search.new_files() if splitext(other)[1] == splitext(path)[1]
+        ]
+        if is_gone and not homes:
+            homes = new + tree.search.named(basename(path))[:20]
+
+        moves = [
+            Move(other, tree.find(anchor, other))
+            for other in dict.fromkeys([*renamed, *homes])
+            if other != path and tree.entry(other).kind == "file"
+        ]
+        moves = [move for move in moves if move.path in renamed or move.sighting.symbol == name]
+        if same := [move for move in moves if move.sighting.outcome == "same"]:
+            return same[0]
+
+        # Code that differs is only taken for ours where it has plainly come from our file.
+        followers = [m for m in moves if m.path in renamed or (name and m.path in new)]
+        return followers[0] if followers else None
+
+
+def words_of(name: str) -> list[str]:
+    """Of a symbol's own name and its owner's."""
+    return re.findall(r"\w+", name)[-2:]
+
+
+def _signs(text: str, words: list[str]) -> int:
+    after_a_keyword = (rf"{_DEFINING}\s+(?:\([^()]*\)\s*)?{word}\b" for word in words)
+    with_a_body = rf"\b{words[-1]}\s*\([^;()]*\)[^;()]*\{{|(?m:^){words[-1]}\s*[:=]"
+
+    return sum(bool(re.search(pattern, text)) for pattern in (*after_a_keyword, with_a_body))

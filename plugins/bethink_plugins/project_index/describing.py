@@ -1,0 +1,54 @@
+"""Reads one file for the index."""
+
+import codecs
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from bethink_plugins.project_index import imports
+from bethink_plugins.project_index.frameworks import frameworks_among
+from bethink_plugins.project_index.kinds import PRIORITY, Kind, kind_of
+from bethink_plugins.project_index.settings import IndexSettings
+from bethink_plugins.project_index.walking import Found
+
+# Git looks as far for a NUL.
+_SNIFFED = 8000
+_READ_FOR_IMPORTS = 200_000
+
+
+class Description(NamedTuple):
+    path: str
+    found: Found
+    kind: Kind
+    framework: str | None
+    imports: list[str]
+
+
+class Describer:
+    def __init__(self, settings: IndexSettings) -> None:
+        self._priority = GitIgnoreSpec.from_lines(settings.priority)
+
+    def kind(self, path: str) -> Kind:
+        kind = kind_of(path)
+        return kind._replace(importance=PRIORITY) if self._priority.match_file(path) else kind
+
+    def describe(self, path: str, found: Found) -> Description | None:
+        """None for a binary file. It raises OSError."""
+        kind = self.kind(path)
+        has_imports = kind.language in imports.LANGUAGES and kind.purpose != "generated"
+
+        with open(found.location, "rb") as file:
+            text = decoded(file.read(_READ_FOR_IMPORTS if has_imports else _SNIFFED))
+
+        if "\0" in text[:_SNIFFED]:
+            return None
+
+        imported = imports.read_imports(path, kind.language or "", text) if has_imports else []
+        framework = kind.language if kind.language in ("vue", "svelte") else None
+        framework = next(iter(frameworks_among(imported)), framework)
+        return Description(path, found, kind, framework, imported)
+
+
+def decoded(data: bytes) -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
