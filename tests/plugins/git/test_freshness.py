@@ -92,7 +92,7 @@ def test_away_from_the_files_it_is_unchecked(store, shop, tmp_path):
 def test_a_stale_memory_ranks_lower_and_is_still_found_and_injected(store, shop):
     write(shop, {"src/other.py": CART})
     stale = anchored(store, TOTAL, text="The cart total is in cents")
-    other = anchored(store, "src/other.py", text="The cart total is in pence")
+    other = anchored(store, "src/other.py", text="Each cart total excludes tax")
     query = "cart total"
     store.update(stale, importance=60)
     assert ids(store.recall(query)) == [stale, other]
