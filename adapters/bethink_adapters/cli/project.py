@@ -61,7 +61,8 @@ def index(path: Path, as_json: bool) -> None:
 @config_option
 def files(path: str | None, min_importance: int, as_json: bool, **request: Any) -> None:
     """List the indexed files, the most important first. For one file, also how it relates."""
-    request |= {"path": path and os.path.abspath(path), "minImportance": min_importance}
+    here = os.path.abspath(path) if path and os.path.exists(path) else path
+    request |= {"path": here, "minImportance": min_importance}
     page = open_client().call("project.files", request)
 
     if as_json:

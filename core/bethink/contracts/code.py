@@ -44,6 +44,7 @@ class Marks(Record, kw_only=True, omit_defaults=True):
     path: Name
     added: Annotated[list[int], Meta(max_length=100)] = []
     removed: Annotated[list[int], Meta(max_length=100)] = []
+    created: bool = False
 
 
 class Work(Record, kw_only=True, omit_defaults=True):
@@ -66,6 +67,8 @@ class CodeState(Record, kw_only=True, omit_defaults=True):
     # None on the trunk.
     work: Work | None = None
     anchors: Annotated[list[Anchor], Meta(max_length=1000)] = []
+    # If it was confirmed on a branch: what still goes for the trees that lack that branch's work.
+    before: "CodeState | None" = None
 
 
 class Freshness(Record, kw_only=True):

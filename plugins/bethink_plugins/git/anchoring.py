@@ -4,16 +4,19 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 
 from bethink import Caller, Host, InvalidInputError
 from bethink.anchors import path_of
 from bethink.contracts.code import LONGEST_EXCERPT, Anchor, Anchored, CodeState, EditedLine
 from bethink.git import GitError
 from bethink_plugins.git import fingerprints
+from bethink_plugins.git.excerpts import redacted_excerpt
 from bethink_plugins.git.fingerprints import ABSENT, FOLDER, UnresolvedError
 from bethink_plugins.git.mentions import named_anchors
 from bethink_plugins.git.sites import Site, Sites
-from bethink_plugins.git.targets import present_numbers, targets_for
+from bethink_plugins.git.syntax.source import Source
+from bethink_plugins.git.targets import anchors_for, present_numbers, targets_for
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +67,8 @@ class Anchorer:
 
     def add_edited(self, path: str, lines: Sequence[EditedLine]) -> None:
         if source := self._tree.source(path):
-            for target in targets_for(source, present_numbers(source, lines)):
+            # If none is left, a formatter has rewritten them where they stood.
+            for target in targets_for(source, present_numbers(source, lines) or dict(lines)):
                 self.add(target if _fits(target) else path, quoted=False)
             return
 
@@ -107,15 +111,17 @@ class Anchorer:
         if not source or source.is_binary or any(part[0] == "." for part in path.split("/")):
             return None
 
+        if (self._tree.root / path).resolve() != self._tree.root / path:  # a link may hide either
+            return None
+
         with suppress(GitError):  # `stamp` reports it
             is_changed = repository is None or path in repository.changes().paths
             is_worth_it = is_changed or (
                 anchor.lines and repository and path in repository.tracked()
             )
-            text = source.excerpt(anchor.lines)
 
-            if is_worth_it and len(text) <= LONGEST_EXCERPT:
-                text = self._host.filter_text(text).text
+            if is_worth_it and len(source.excerpt(anchor.lines)) <= LONGEST_EXCERPT:
+                text = redacted_excerpt(source, anchor.lines, self._host.filter_text)
                 return text if len(text) <= LONGEST_EXCERPT else None
 
         return None
@@ -132,6 +138,10 @@ class EditAnchoring:
         if (site := self._sites.around(caller)) is None:
             return Anchored(list(edits), None)
 
+        with suppress(GitError):  # the stamp below reports it
+            if anchored := _on_the_branch_just_left(site, edits):
+                return anchored
+
         anchorer = Anchorer(self._host, site)
         for path, lines in edits.items():
             if len(anchorer.files) < _MOST_FOR_EDITS:
@@ -146,6 +156,35 @@ class EditAnchoring:
             log.warning("%s", warning)
 
         return Anchored(anchorer.files, state)
+
+
+def _on_the_branch_just_left(
+    site: Site, edits: Mapping[str, Sequence[EditedLine]]
+) -> Anchored | None:
+    """For a turn that committed its edits and then switched away from them."""
+    edits = dict(islice(edits.items(), _MOST_FOR_EDITS))
+    marks = [(path, mark) for path, lines in edits.items() for _, mark in lines]
+    here = sum(mark in site.tree.marks(path) for path, mark in marks)
+
+    repository = site.tree.repository
+    if here == len(marks) or not (repository and site.sampler and (left := repository.left_last())):
+        return None
+
+    blobs = repository.blobs([f"{left.commit}:{path}" for path in edits])
+    sources = {path: Source(path, data) for path, data in zip(edits, blobs, strict=True) if data}
+    if sum(path in sources and mark in sources[path].marks for path, mark in marks) <= here:
+        return None
+
+    anchors = [
+        anchor
+        for path, source in sources.items()
+        for anchor in anchors_for(source, present_numbers(source, edits[path]))
+    ]
+    work = site.sampler.of_commit(left)
+    state = CodeState(
+        branch=left.branch, commit=left.commit, work=work, anchors=anchors[:_MOST_ANCHORS]
+    )
+    return Anchored([anchor.target for anchor in state.anchors], state)
 
 
 def _modified_after(site: Site, anchor: Anchor, moment: datetime) -> bool:

@@ -11,6 +11,7 @@ from bethink.anchors import Place, path_of, relative_anchors
 from bethink.contracts.code import STALE_SHARE, Anchor, Status
 from bethink.contracts.memory import Listing, Search, Target
 from bethink.git import GitError
+from bethink_plugins.git.moves import Stamped
 from bethink_plugins.git.sites import Site, Sites
 from bethink_plugins.git.verdicts import Verdict, judge, unanchored
 
@@ -71,6 +72,9 @@ class Annotator:
         if site is None:
             return []
 
+        with suppress(GitError):  # reported below
+            _undo_unmerged_confirmations(judged, site)
+
         anchored = [memory for memory in judged if memory.files]
         for memory, verdicts in zip(anchored, _verdicts(site, anchored), strict=True):
             _label(memory, site, verdicts)
@@ -108,6 +112,11 @@ def anchors_of(memory: Hit | Memory) -> list[Anchor]:
     return memory.code.anchors if memory.code and memory.files else []
 
 
+def stamped_anchors(memory: Hit | Memory) -> list[Stamped]:
+    commit = memory.code.commit if memory.code else None
+    return [Stamped(anchor, commit) for anchor in anchors_of(memory)]
+
+
 def unread_files(memory: Hit | Memory) -> list[str]:
     """A plain path also counts as read if a part of its file was."""
     read = {name for a in anchors_of(memory) for name in (a.target, path_of(a.target))}
@@ -120,13 +129,13 @@ def _verdicts(site: Site, memories: list[Hit | Memory]) -> list[dict[str, Verdic
 
     for part in (slice(_JUDGED_FIRST), slice(_JUDGED_FIRST, None)):
         waiting = [
-            (verdicts, anchor)
+            (verdicts, stamped)
             for memory, verdicts in zip(memories, found, strict=True)
             if not any(verdict.is_stale for verdict in verdicts.values())
-            for anchor in anchors_of(memory)[part]
+            for stamped in stamped_anchors(memory)[part]
         ]
-        answers = judge(site.tree, site.moves, [anchor for _, anchor in waiting])
-        for (verdicts, anchor), verdict in zip(waiting, answers, strict=True):
+        answers = judge(site.tree, site.moves, [stamped for _, stamped in waiting])
+        for (verdicts, (anchor, _)), verdict in zip(waiting, answers, strict=True):
             verdicts[anchor.target] = verdict
 
     return found
@@ -151,6 +160,14 @@ def _label(memory: Hit | Memory, site: Site, verdicts: dict[str, Verdict]) -> No
         if verdict.path and target in memory.files and target in read
         if (location := str(Place(verdict.path, lines=verdict.lines))) != target
     }
+
+
+def _undo_unmerged_confirmations(memories: list[Hit | Memory], site: Site) -> None:
+    for memory in memories:
+        state = memory.code
+        if state and state.before and site.ancestry and site.ancestry.unmerged([state])[0]:
+            memory.code = state.before
+            memory.files = [anchor.target for anchor in state.before.anchors]
 
 
 def _label_unmerged(memories: list[Hit | Memory], site: Site) -> None:

@@ -2,13 +2,12 @@
 
 import difflib
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from bethink.anchors import Place, path_of
 from bethink.contracts.code import Anchor, CodeState, Lines
-from bethink.filtering import Filtered
 from bethink_plugins.git import fingerprints
+from bethink_plugins.git.excerpts import Redact, redacted_excerpt
 from bethink_plugins.git.syntax.source import Source
 from bethink_plugins.git.tree import WorkingTree
 from bethink_plugins.git.verdicts import Verdict
@@ -26,7 +25,9 @@ class Earlier(NamedTuple):
     is_exact: bool = True
 
 
-def earlier_code(tree: WorkingTree, state: CodeState, anchor: Anchor) -> Earlier | None:
+def earlier_code(
+    tree: WorkingTree, state: CodeState, anchor: Anchor, redact: Redact
+) -> Earlier | None:
     if anchor.excerpt is not None or anchor.fingerprint == fingerprints.ABSENT:
         return Earlier(anchor.excerpt or "", anchor.lines[0] if anchor.lines else 1)
     if not (tree.repository and anchor.blob):
@@ -45,7 +46,11 @@ def earlier_code(tree: WorkingTree, state: CodeState, anchor: Anchor) -> Earlier
         return None
 
     lines = sighting.lines or anchor.lines
-    return Earlier(source.excerpt(lines), lines[0] if lines else 1, sighting.outcome == "same")
+    return Earlier(
+        redacted_excerpt(source, lines, redact),
+        lines[0] if lines else 1,
+        sighting.outcome == "same",
+    )
 
 
 def present_lines(
@@ -76,18 +81,15 @@ def diff(
     anchor: Anchor,
     verdict: Verdict,
     earlier: Earlier,
-    redact: Callable[[str], Filtered],
+    redact: Redact,
 ) -> str:
     source = tree.source(verdict.path) if verdict.path and verdict.status != "missing" else None
     lines = present_lines(tree, anchor, verdict, earlier)
     if source and source.is_binary:
         return "The file is binary"
 
-    # The earlier text may have been stored redacted, so compare like with like.
-    old, new = (
-        redact(text).text.split("\n")[:_MOST_LINES] if text else []
-        for text in (earlier.text, source.excerpt(lines) if source else "")
-    )
+    present = redacted_excerpt(source, lines, redact) if source else ""
+    old, new = (text.split("\n")[:_MOST_LINES] if text else [] for text in (earlier.text, present))
     names = f"a/{path_of(anchor.target)}", f"b/{verdict.path}" if source else "/dev/null"
     shifts = earlier.first_line - 1, (lines[0] - 1 if source and lines else 0)
 

@@ -170,8 +170,11 @@ def _windows(tokens: list[Token], parts: list[str]) -> Iterator[Lines]:
 
     for start in islice(starts, _MOST_WINDOWS):
         window = tokens[start : start + length]
-        if _digest(text for text, _ in window) == digest:
-            yield window[0][1], window[-1][1]
+        lines = window[0][1], window[-1][1]
+
+        # With more on its first or last line, such as a condition, it is other code.
+        if _digest(text for text, _ in window) == digest and len(_within(tokens, lines)) == length:
+            yield lines
 
 
 def _within(tokens: list[Token], lines: Lines) -> list[Token]:

@@ -73,7 +73,9 @@ def _symbols(
 
     holding = tree.search.holding({word for name in elsewhere for word in words_of(name)})
     for name in elsewhere:
-        found[name] = _definitions(tree, name, moves.likely_homes(name, holding))
+        places = _definitions(tree, name, moves.likely_homes(name, holding))
+        # A plain word such as `open` is too common to be taken for some class's member.
+        found[name] = [p for p in places if p.symbol == name or _LOOKS_LIKE_CODE.search(name)]
 
     return [places[0] for places in found.values() if len(places) == 1]
 

@@ -9,6 +9,7 @@ from bethink.anchors import path_of
 from bethink.contracts.code import Anchor
 from bethink_plugins.git.caches import Memo
 from bethink_plugins.git.fingerprints import Sighting, symbol_of
+from bethink_plugins.git.syntax.source import Source
 from bethink_plugins.git.tree import WorkingTree
 
 _MOST_READ = 200
@@ -16,6 +17,12 @@ _MOST_PARSED = 8
 _DEFINING = (
     r"\b(?:def|class|function|fn|func|struct|enum|interface|trait|type|const|let|var|define)"
 )
+
+
+class Stamped(NamedTuple):
+    anchor: Anchor
+    # HEAD at capture.
+    commit: str | None
 
 
 class Move(NamedTuple):
@@ -26,20 +33,31 @@ class Move(NamedTuple):
 class MoveFinder:
     def __init__(self, tree: WorkingTree) -> None:
         self._tree = tree
+        self._was_there: Memo[bool] = Memo(5000)
         self._ranked: Memo[list[str]] = Memo(2000)
 
-    def find(self, anchors: Sequence[Anchor]) -> list[Move | None]:
+    def find(self, anchors: Sequence[Stamped]) -> list[Move | None]:
         """Together, as one search of the tree then serves them all."""
         if not anchors:
             return []
 
-        names = [symbol_of(anchor) or "" for anchor in anchors]
+        names = [symbol_of(anchor) or "" for anchor, _ in anchors]
         holding = self._tree.search.holding({word for name in names for word in words_of(name)})
 
         return [
-            self._find(anchor, self.likely_homes(name, holding))
-            for anchor, name in zip(anchors, names, strict=True)
+            self._find(anchor, commit, self.likely_homes(name, holding))
+            for (anchor, commit), name in zip(anchors, names, strict=True)
         ]
+
+    def was_there(self, commit: str | None, path: str, symbol: str | None) -> bool:
+        """What was already there at capture is a twin, and nothing has moved to it."""
+
+        def look() -> bool:
+            repository = self._tree.repository
+            [data] = repository.blobs([f"{commit}:{path}"]) if repository and commit else [None]
+            return data is not None and (symbol is None or symbol in Source(path, data).symbols)
+
+        return self._was_there.get((commit, path, symbol), look)
 
     def likely_homes(self, name: str, holding: dict[str, list[str]]) -> list[str]:
         """Of the files that have all of a name's words, the few that most seem to define it."""
@@ -56,7 +74,7 @@ class MoveFinder:
 
         return self._ranked.get((name, *paths), rank)
 
-    def _find(self, anchor: Anchor, homes: list[str]) -> Move | None:
+    def _find(self, anchor: Anchor, commit: str | None, homes: list[str]) -> Move | None:
         tree, path = self._tree, path_of(anchor.target)
         is_gone, name = tree.entry(path).kind != "file", symbol_of(anchor)
 
@@ -73,8 +91,9 @@ class MoveFinder:
             if other != path and tree.entry(other).kind == "file"
         ]
         moves = [move for move in moves if move.path in renamed or move.sighting.symbol == name]
-        if same := [move for move in moves if move.sighting.outcome == "same"]:
-            return same[0]
+        for move in (move for move in moves if move.sighting.outcome == "same"):
+            if move.path in renamed or not self.was_there(commit, move.path, name):
+                return move
 
         # Code that differs is only taken for ours where it has plainly come from our file.
         followers = [m for m in moves if m.path in renamed or (name and m.path in new)]

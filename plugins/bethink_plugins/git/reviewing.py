@@ -1,6 +1,7 @@
 """What a person or an agent does about stale memories: list them, see why, and confirm them."""
 
 import msgspec
+from msgspec.structs import replace
 
 from bethink import Caller, Freshness, Host, InvalidInputError, Memory, Page, Record, Result
 from bethink.anchors import Place, path_of
@@ -9,7 +10,7 @@ from bethink.contracts.memory import Filters, InProject, Target
 from bethink.operations import Limit, Name
 from bethink_plugins.git import diffs
 from bethink_plugins.git.anchoring import Anchorer
-from bethink_plugins.git.annotating import anchors_of, unread_files
+from bethink_plugins.git.annotating import anchors_of, stamped_anchors, unread_files
 from bethink_plugins.git.fingerprints import ABSENT, symbol_of
 from bethink_plugins.git.sites import Site, Sites
 from bethink_plugins.git.stamping import peek
@@ -71,7 +72,7 @@ class Reviewer:
             if verdict.status == "fresh":
                 continue
 
-            earlier = diffs.earlier_code(site.tree, memory.code or CodeState(), anchor)
+            earlier = self._earlier(site, memory, anchor)
             text = earlier and diffs.diff(
                 site.tree, anchor, verdict, earlier, self._host.filter_text
             )
@@ -95,14 +96,18 @@ class Reviewer:
             if anchor.fingerprint == ABSENT and verdict.status == "fresh":
                 anchorer.add_edited(anchor.target, [])
             elif verdict.status != "missing":
-                target = _present_target(site, memory, anchor, verdict)
+                target = _present_target(site, anchor, verdict, self._earlier(site, memory, anchor))
                 anchorer.add(target, quoted=quoted and not anchor.named, named=anchor.named)
 
         unread = [(file, unanchored(site.tree, file)) for file in unread_files(memory)]
         for file in (file for file, verdict in unread if verdict.status != "missing"):
             anchorer.add(file, quoted=quoted)
 
-        fields = {"code": msgspec.to_builtins(anchorer.stamp()), "files": anchorer.files}
+        state, was = anchorer.stamp(), memory.code
+        if state and state.work and was:
+            state.before = was.before if was.branch == state.branch else replace(was, before=None)
+
+        fields = {"code": msgspec.to_builtins(state), "files": anchorer.files}
         target_fields = {"id": memory.id, "project": request.project}
         confirmed: Memory = self._host.call("memory.update", {**target_fields, **fields}, caller)
 
@@ -118,8 +123,13 @@ class Reviewer:
         if memory.scope == "global":
             raise InvalidInputError(f"{memory.id} is global, so it is not checked against code")
 
-        site, anchors = self._site(caller, target.project), anchors_of(memory)
-        return site, memory, list(zip(anchors, judge(site.tree, site.moves, anchors), strict=True))
+        site = self._site(caller, target.project)
+        verdicts = judge(site.tree, site.moves, stamped_anchors(memory))
+        return site, memory, list(zip(anchors_of(memory), verdicts, strict=True))
+
+    def _earlier(self, site: Site, memory: Memory, anchor: Anchor) -> diffs.Earlier | None:
+        state = memory.code or CodeState()
+        return diffs.earlier_code(site.tree, state, anchor, self._host.filter_text)
 
     def _site(self, caller: Caller, project: str | None) -> Site:
         if site := self._sites.around(caller, project):
@@ -132,11 +142,12 @@ def _change(target: str, verdict: Verdict, diff: str | None) -> Change:
     return Change(anchor=target, status=verdict.status, issue=verdict.issue, diff=diff)
 
 
-def _present_target(site: Site, memory: Memory, anchor: Anchor, verdict: Verdict) -> str:
+def _present_target(
+    site: Site, anchor: Anchor, verdict: Verdict, earlier: diffs.Earlier | None
+) -> str:
     place = Place.parse(anchor.target)._replace(path=verdict.path or path_of(anchor.target))
 
     if place.lines:
-        earlier = diffs.earlier_code(site.tree, memory.code or CodeState(), anchor)
         lines = diffs.present_lines(site.tree, anchor, verdict, earlier)
         place = place._replace(lines=lines or place.lines)
     elif verdict.symbol and verdict.symbol != symbol_of(anchor):

@@ -1,10 +1,12 @@
 """Turns the lines that an edit or a commit touched into the anchors that cover them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from bethink.anchors import Place
-from bethink.contracts.code import EditedLine
+from bethink.contracts.code import Anchor, EditedLine
 from bethink.edits import line_mark
+from bethink_plugins.git.fingerprints import UnresolvedError, take
 from bethink_plugins.git.syntax.source import Source
 
 # With more than these in a file, it is about the whole file.
@@ -32,6 +34,13 @@ def targets_for(source: Source, numbers: Iterable[int]) -> list[str]:
         return [source.path]
 
     return [str(Place(source.path, lines=lines)) for lines in ranges]
+
+
+def anchors_for(source: Source, numbers: Iterable[int]) -> Iterator[Anchor]:
+    for target in targets_for(source, numbers):
+        with suppress(UnresolvedError):  # the file then counts as unread
+            if len(target) <= 512:
+                yield take(source, target)
 
 
 def present_numbers(source: Source, edited: Sequence[EditedLine]) -> list[int]:

@@ -1,13 +1,14 @@
 """Compares anchors with the working tree."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from bethink.anchors import Place
 from bethink.contracts.code import Anchor, Lines, Status
 from bethink.git import GitError
-from bethink_plugins.git.fingerprints import ABSENT, FOLDER, Sighting, is_known
-from bethink_plugins.git.moves import MoveFinder
+from bethink_plugins.git.fingerprints import ABSENT, FOLDER, Sighting, is_known, symbol_of
+from bethink_plugins.git.moves import MoveFinder, Stamped
 from bethink_plugins.git.tree import WorkingTree
 
 
@@ -24,12 +25,14 @@ class Verdict(NamedTuple):
         return self.status in ("changed", "missing")
 
 
-def judge(tree: WorkingTree, moves: MoveFinder, anchors: Sequence[Anchor]) -> list[Verdict]:
-    verdicts = [_in_its_own_file(tree, anchor) for anchor in anchors]
+def judge(tree: WorkingTree, moves: MoveFinder, anchors: Sequence[Stamped]) -> list[Verdict]:
+    verdicts = [
+        _unless_a_twin(moves, each, _in_its_own_file(tree, each.anchor)) for each in anchors
+    ]
     lost = [
         place
         for place, verdict in enumerate(verdicts)
-        if verdict.status == "missing" and anchors[place].blob
+        if verdict.status == "missing" and anchors[place].anchor.blob
     ]
 
     try:
@@ -42,7 +45,7 @@ def judge(tree: WorkingTree, moves: MoveFinder, anchors: Sequence[Anchor]) -> li
 
     for place, move in zip(lost, found, strict=True):
         if move:
-            verdicts[place] = _verdict(anchors[place], *move)
+            verdicts[place] = _verdict(anchors[place].anchor, *move)
 
     return verdicts
 
@@ -58,6 +61,18 @@ def unanchored(tree: WorkingTree, target: str) -> Verdict:
         return Verdict("missing", f"Symbol not found: {target}", place.path)
 
     return Verdict("unchecked", f"Not read at capture: {target}", place.path)
+
+
+def _unless_a_twin(moves: MoveFinder, stamped: Stamped, verdict: Verdict) -> Verdict:
+    """A symbol that is found in another class may have been there all along."""
+    anchor, commit = stamped
+
+    with suppress(GitError):  # then nothing speaks against it
+        is_elsewhere = verdict.symbol and verdict.symbol != symbol_of(anchor)
+        if is_elsewhere and moves.was_there(commit, verdict.path or "", verdict.symbol):
+            return _verdict(anchor, verdict.path or "", Sighting("absent"))
+
+    return verdict
 
 
 def _in_its_own_file(tree: WorkingTree, anchor: Anchor) -> Verdict:

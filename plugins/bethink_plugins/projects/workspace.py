@@ -1,6 +1,7 @@
 """Works out what identifies the repository or folder around a working directory."""
 
 import logging
+import os
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -75,10 +76,13 @@ def _ask_git(top: Path, common: Path, stamp: tuple[int, ...]) -> Workspace:
     remotes = {key: url for key, _, url in (line.partition(" ") for line in lines)}
     url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
 
+    # A shallow clone's first commit is not the root, but a local origin can tell what is.
+    whole = top / url.removeprefix("file://") if (common / "shallow").exists() else top
     roots, all_roots = [], []
-    if not (common / "shallow").exists():  # a shallow clone's first commit is not the root
-        roots = _git(top, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
-        all_roots = _git(top, "rev-list", "--max-parents=0", "--all", "--reflog", "--")
+
+    if os.path.isdir(whole) and _git(whole, "rev-parse", "--is-shallow-repository") == ["false"]:
+        roots = _git(whole, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
+        all_roots = _git(whole, "rev-list", "--max-parents=0", "--all", "--reflog", "--")
 
     return Workspace(
         name=storable(name or "root"),

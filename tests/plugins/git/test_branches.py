@@ -108,6 +108,52 @@ def test_a_squash_of_a_branch_that_rewrote_its_own_lines(store, shop):
     assert not is_unmerged(store, id)
 
 
+def test_an_edit_that_was_thrown_away_holds_nothing_back(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    write(shop, {"README.md": "# A trial\n"})
+    id = store.remember("Coupons apply before tax").id
+    git(shop, "switch", "--force", "main")
+
+    merge(shop, "merge")
+
+    assert not is_unmerged(store, id)
+
+
+@pytest.mark.parametrize("is_squashed", [True, False])
+def test_a_worktree_that_rewrote_its_lines_and_is_gone(store, shop, tmp_path, is_squashed):
+    git(shop, "worktree", "add", "-b", "coupons", other := tmp_path / "other")
+    commit_files(other, {"src/cart.py": CART.replace("100", "200")})
+    id = store.as_caller(cwd=other).remember("The limit is higher").id
+    commit_files(other, {"src/cart.py": CART.replace("100", "300")})
+
+    if is_squashed:
+        merge(shop, "squash")
+    git(shop, "worktree", "remove", other)
+    git(shop, "branch", "-D", "coupons")
+
+    assert is_unmerged(store, id) != is_squashed
+
+
+@pytest.mark.parametrize(
+    "work", [COUPONS, "# Shop\n# Shop\n"], ids=["new lines", "a repeated line"]
+)
+def test_a_squash_of_a_branch_that_took_in_the_trunk(store, shop, work):
+    git(shop, "branch", "coupons")
+    commit_files(shop, {"docs.md": "Docs\n"})
+    git(shop, "switch", "coupons")
+    commit_files(shop, {"README.md": work})
+    git(shop, "merge", "main", "--no-edit")
+    id = store.remember("Coupons apply before tax").id
+    git(shop, "switch", "main")
+    assert is_unmerged(store, id)
+
+    merge(shop, "squash")
+    commit_files(shop, {"README.md": "Something else\n"})
+
+    assert not is_unmerged(store, id)
+
+
 def test_an_older_branch_lacks_the_trunks_later_work(store, shop):
     earlier = store.remember("Carts hold items").id
     git(shop, "branch", "release")

@@ -197,6 +197,30 @@ def test_a_namesake_elsewhere_is_not_the_symbol(store, shop):
     assert status(store, id) == "missing"
 
 
+def test_a_twin_that_was_always_there_is_no_move(store, shop):
+    both = "class Old:\n    def wait(self): return 1\nclass New:\n    def wait(self): return 1\n"
+    commit_files(shop, {"x.py": "RETRIES = 3\n", "y.py": "RETRIES = 3\n", "z.py": both})
+    memories = [
+        anchored(store, "x.py::RETRIES"),
+        anchored(store, "z.py::Old.wait", text="It waits"),
+    ]
+
+    write(shop, {"x.py": "MOST = 9\n", "z.py": both[both.index("class New") :]})
+    assert [status(store, id) for id in memories] == ["missing", "missing"]
+
+    write(shop, {"z.py": both.replace("Old", "Renamed")})
+    assert status(store, memories[1]) == "fresh"
+
+
+def test_a_range_that_gains_a_condition_has_changed(store, shop):
+    write(shop, {"a.js": "load();\nsave(1);\n"})
+    id = anchored(store, "a.js:2")
+
+    edit(shop, "a.js", "save", "if (ok) save")
+
+    assert status(store, id) == "changed"
+
+
 def test_a_syntax_error_elsewhere_leaves_a_symbol_fresh(store, shop):
     id = anchored(store, TOTAL)
 
@@ -281,6 +305,7 @@ def test_folders_and_binary_files(store, shop):
         ("In src/cart.py, round_up() goes to fives", ["src/cart.py::round_up"]),
         ("src/cart.py::Cart.add appends", ["src/cart.py::Cart.add"]),
         ("We add the total to the cart", []),
+        ("Never call `total` or total() on a set", []),
         ("See https://example.com/src/cart.py and src/gone.py or no_such_name()", []),
     ],
 )

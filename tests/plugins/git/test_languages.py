@@ -188,6 +188,54 @@ def test_another_form_of_the_same_file(suffix, encode):
     assert outcome(suffix, None, FILES[suffix].encode(), encode(FILES[suffix])) == "same"
 
 
+@pytest.mark.parametrize(
+    ("suffix", "symbol", "before", "old", "new", "expected"),
+    [
+        ("py", "APPS", "APPS = [1]\nAPPS += [2]", "2", "3", "different"),
+        ("py", "f", 'def f(): return f"{a+b:>3} c"', "a+b", "a + b", "same"),
+        ("py", "f", 'def f(): return f"{a+b:>3} c"', ":>", ": >", "different"),
+        ("py", "D", 'D = {"a": 1}', '"a"', "a", "different"),
+        ("js", "f", 'const f = () => ({"a": "b"})', '"a"', "a", "same"),
+        ("js", "f", 'const f = () => ({"a": "b"})', '"b"', "b", "different"),
+        ("js", "f", "const f = () => `a ${b+1}`", "b+1", "b + 1", "same"),
+        ("js", "f", "const f = () => `a ${b+1}`", "a $", "a  $", "different"),
+        ("js", "GET", "export const { GET } = make(1)", "1", "2", "different"),
+        ("ts", "Size.Big", "enum Size { Small = 1, Big = 2 }", "1", "0", "same"),
+        ("tsx", "F", "const F = () => <p>a <b/></p>", "a <", 'a{" "}\n{/* c */}<', "same"),
+        ("go", "B", "package p\nconst (\nA = iota\nB\n)", "\nB", "\nN\nB", "different"),
+        ("rs", "f", "fn f() { g(|x| x + 1) }", "x + 1", "{ x + 1 }", "same"),
+        ("rs", "f", "fn f() { g(|x| x + 1) }", "x + 1", "{ x + 1; }", "different"),
+        (
+            "c",
+            "N",
+            "#define N(x) do { \\\n/* c */ \\\na(x); \\\n} while(0)\n",
+            "a(",
+            "b(",
+            "different",
+        ),
+        ("c", "f", "void f() {\n#if A\ng();\n#endif\n}", "A\n", "A\n\n", "same"),
+        (
+            "kt",
+            "total",
+            "if (total() > 0) {\n  x()\n}\nprivate fun total() = 1",
+            "= 1",
+            "= 2",
+            "different",
+        ),
+        (
+            "cs",
+            "Total",
+            "Total(a,\n  b);\nint Total(int a) {\n  return 1;\n}",
+            "1",
+            "2",
+            "different",
+        ),
+    ],
+)
+def test_a_less_usual_form(suffix, symbol, before, old, new, expected):
+    assert outcome(suffix, symbol, before.encode(), before.replace(old, new).encode()) == expected
+
+
 def test_indentation_that_moves_a_statement_is_a_change():
     before = b"def f(x):\n    if x:\n        a()\n        b()\n"
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from bethink import InvalidInputError
@@ -59,6 +61,29 @@ def test_a_secret_in_the_code_is_neither_stored_nor_shown(store, shop):
     assert "+POOL = 2" in diff_of(store, id)
     assert "hunter2" not in diff_of(store, id) + str(store.get(id))
     assert "plain" not in str(store.get(id))
+
+
+def test_a_secret_is_not_kept_by_a_narrow_range_or_a_link(store, shop):
+    key = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBg\nkqhkiG9w0BAQEF\n-----END PRIVATE KEY-----\n"
+    commit_files(shop, {"key.txt": key, ".env": "A=plain\n"})
+    (shop / "settings").symlink_to(".env")
+
+    id = store.remember("The keys", files=["key.txt:2-3", "settings"]).id
+    edit(shop, "key.txt", "kqhk", "abcd")
+
+    assert not re.search("MIIE|plain", str(store.get(id)) + diff_of(store, id))
+
+
+def test_confirming_on_a_branch_leaves_the_trunk_its_memory(store, shop, stale):
+    git(shop, "switch", "-c", "euros")
+    store.call("memory.confirm", {"id": stale})
+    commit_files(shop, {})
+
+    git(shop, "switch", "main")
+    assert (store.get(stale).freshness.labels, store.get(stale).git_branch) == ([], "main")
+
+    git(shop, "merge", "euros")
+    assert store.get(stale).freshness.labels == []
 
 
 def test_confirming_anchors_it_to_the_code_as_it_is(store, shop, stale):

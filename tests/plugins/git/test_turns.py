@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.agents import in_process
 from tests.support.code import edit
+from tests.support.repositories import commit_files, git
 
 OLD, NEW = "sum(item.cents for item in self.items)", "round(sum(self.prices))"
 
@@ -58,3 +59,27 @@ def test_code_that_changed_while_the_event_waited_is_not_vouched_for(store, shop
     agent.answer("The sum is now rounded once, at the end.")
 
     assert turn_memory(store).freshness.status == "unchecked"
+
+
+def test_a_formatter_that_runs_after_the_edit_keeps_its_symbol(store, shop, agent):
+    agent.prompt("Fix the totals, which are a cent out")
+    agent.edit("src/cart.py", OLD, NEW)
+    edit(shop, "src/cart.py", NEW, f"({NEW})")
+    agent.answer("The sum is now rounded once, at the end.")
+
+    assert turn_memory(store).files == ["src/cart.py::Cart.total"]
+
+
+def test_a_turn_that_ends_on_another_branch_belongs_to_its_edits(store, shop, agent):
+    git(shop, "switch", "-c", "rounding")
+    agent.prompt("Fix the totals, which are a cent out")
+    agent.edit("src/cart.py", OLD, NEW)
+    commit_files(shop, {})
+    git(shop, "switch", "main")
+    agent.answer("The sum is now rounded once, at the end.")
+
+    memory = turn_memory(store)
+    assert (memory.git_branch, memory.freshness.unmerged) == ("rounding", True)
+
+    git(shop, "merge", "rounding")
+    assert turn_memory(store).freshness.labels == []

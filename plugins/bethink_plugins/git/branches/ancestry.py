@@ -6,15 +6,12 @@ from functools import partial
 
 from bethink.contracts.code import CodeState, Marks, Work
 from bethink.edits import line_mark
-from bethink.git import storable
 from bethink_plugins.git.branches.work import WorkSampler
 from bethink_plugins.git.caches import Memo
 from bethink_plugins.git.repository.repository import Repository, literally
 from bethink_plugins.git.tree import WorkingTree
 
 _COMMITS_READ = 300
-_CHECKOUTS_READ = 2000
-_LEFT = re.compile(r" checkout: moving from (\S+) to \S+\n(\w+) ")
 
 
 class Ancestry:
@@ -26,7 +23,6 @@ class Ancestry:
         self._contained: Memo[bool | None] = Memo(20_000)
         self._added: Memo[frozenset[int]] = Memo(100)
         self._firsts: Memo[str] = Memo(1000)
-        self._left_at: Memo[dict[str, str]] = Memo(1)
 
     def unmerged(self, states: list[CodeState]) -> list[bool]:
         branch, head = self._repository.head()
@@ -52,14 +48,30 @@ class Ancestry:
             return work.base != commit or self._has_what_followed(state, tips, work, head)
 
         has_commits = is_in_head or self._holds(work.committed or work.latest, work, head)
-        if has_commits and self._holds(work.latest, work, head):
+        if has_commits and (not work.latest or self._holds(work.latest, work, head)):
             return True
 
         # The branch may have gone on to rewrite the very lines that were sampled.
         if later := self._later_tips(state, tips, head):
             return any(self._has_tip(tip, work, head) for tip in later)
 
-        return not tips and bool(work.committed) and has_commits
+        # Edits that never became a commit say nothing against the commits before them.
+        if has_commits and work.committed:
+            return True
+
+        is_traceless = not tips and state.branch not in self._repository.departures()
+        return is_traceless and self._is_overtaken(work.committed or work.latest)
+
+    def _is_overtaken(self, sample: list[Marks]) -> bool:
+        """Whether the files that it made are here, and the lines that it replaced are gone."""
+        signs = [
+            self._tree.entry(marks.path).kind == "file"
+            if marks.created
+            else self._tree.marks(marks.path).isdisjoint(marks.removed)
+            for marks in sample
+            if marks.created or marks.removed
+        ]
+        return bool(signs) and all(signs)
 
     def _has_what_followed(self, state: CodeState, tips: list[str], work: Work, head: str) -> bool:
         """For a memory from before its branch had any work, which is then about the first."""
@@ -75,7 +87,7 @@ class Ancestry:
 
     def _later_tips(self, state: CodeState, tips: list[str], head: str) -> list[str]:
         assert state.commit
-        if not tips and (last := self._last_seen(head).get(state.branch or "")):
+        if not tips and (last := self._repository.departures().get(state.branch or "")):
             tips = [last]
 
         self._learn(state.commit, tips)
@@ -85,19 +97,19 @@ class Ancestry:
         if self._contains(head, tip):
             return True
 
-        base = self._sampler.base_of(tip)
-        samples = [self._sampler.between(base, tip), self._sampler.between(None, tip)]
-        return all(self._holds(marks, work, head) for marks in samples)
+        whole = self._sampler.between(self._sampler.base_of(tip), tip)
+        last = self._sampler.between(None, tip)  # of a merge, nothing
+        return self._holds(whole, work, head) and (not last or self._holds(last, work, head))
 
     def _holds(self, sample: list[Marks], work: Work, head: str) -> bool:
         """Whether most of its lines are in the files now, or came by since the branch began."""
-        total = sum(len(marks.added) + len(marks.removed) for marks in sample)
+        total = sum(len(marks.added or marks.removed) for marks in sample)
         found, lacking = 0, list[int]()
 
         for marks in sample:
             present = self._tree.marks(marks.path)
             found += sum(mark in present for mark in marks.added)
-            found += sum(mark not in present for mark in marks.removed)
+            found += sum(mark not in present for mark in marks.removed if not marks.added)
             lacking += [mark for mark in marks.added if mark not in present]
 
         if 2 * found <= total and lacking:
@@ -110,26 +122,14 @@ class Ancestry:
         def read() -> frozenset[int]:
             patches = self._repository.run(
                 *("log", "--format=", "--patch", "--unified=0", "--no-ext-diff", "--no-textconv"),
-                *("--ignore-missing", f"--max-count={_COMMITS_READ}", head),
+                *("--full-index", "--ignore-missing", f"--max-count={_COMMITS_READ}", head),
                 *([f"^{base}"] if base else []),
                 *literally(paths),
             )
-            return frozenset(line_mark(line[1:]) for line in patches.split("\n") if line[:1] == "+")
+            lines_and_blobs = re.findall(r"(?m)^(?:\+|index \w+\.\.(?=\w))((?<=\+).*|\w+)", patches)
+            return frozenset(map(line_mark, lines_and_blobs))
 
         return self._added.get((base, head, *paths), read)
-
-    def _last_seen(self, head: str) -> dict[str, str]:
-        """Where each branch stood when this tree last left it. Git forgets it with the branch."""
-
-        def read() -> dict[str, str]:
-            options = ("--walk-reflogs", "--format=%H %gs", f"--max-count={_CHECKOUTS_READ}")
-            entries = storable(self._repository.run("log", *options, "HEAD", "--"))
-            steps = (
-                _LEFT.match(entries, found.end()) for found in re.finditer(r"(?m)^\w+", entries)
-            )
-            return dict(reversed([(step[1], step[2]) for step in steps if step]))
-
-        return self._left_at.get((head, str(self._repository.refs())), read)
 
     def _contains(self, tip: str, commit: str) -> bool:
         self._learn(tip, [commit])

@@ -1,8 +1,10 @@
 """Samples what a branch has changed, so that it can be recognised after a squash or a rebase."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from bethink.contracts.code import Marks, Work
+from bethink.edits import line_mark
 from bethink_plugins.git.caches import Memo
 from bethink_plugins.git.repository.repository import Head, Repository
 from bethink_plugins.git.syntax.source import Source
@@ -11,7 +13,12 @@ from bethink_plugins.git.tree import WorkingTree
 _MOST_FILES = 12
 _MOST_MARKS = 24
 
-_Lines = frozenset[int]
+
+class _Version(NamedTuple):
+    """Of a file; empty if there is none."""
+
+    blob: str = ""
+    marks: frozenset[int] = frozenset()
 
 
 class WorkSampler:
@@ -20,7 +27,7 @@ class WorkSampler:
         self._repository = repository
         self._bases: Memo[str | None] = Memo(50)
         self._between: Memo[list[Marks]] = Memo(200)
-        self._committed: Memo[list[_Lines]] = Memo(10)
+        self._committed: Memo[list[_Version]] = Memo(10)
 
     def sample(self, head: Head, anchored: Iterable[str]) -> Work | None:
         """None on the trunk. An untracked file is only part of the work if it is `anchored`."""
@@ -31,7 +38,7 @@ class WorkSampler:
         base, changes = self.base_of(head.commit), self._repository.changes()
         paths = _spread(sorted({*changes.tracked, *set(anchored).intersection(changes.new)}))
         before = self._committed.get((head.commit, *paths), lambda: self._at(head.commit, paths))
-        uncommitted = _sample(paths, before, [self._tree.marks(path) for path in paths])
+        uncommitted = _sample(paths, before, list(map(self._now, paths)))
 
         if base == head.commit:
             return Work(base=base, latest=uncommitted, uncommitted=bool(uncommitted))
@@ -42,6 +49,14 @@ class WorkSampler:
             latest=uncommitted or self.between(None, head.commit),
             uncommitted=bool(uncommitted),
         )
+
+    def of_commit(self, head: Head) -> Work | None:
+        """For a branch that is not checked out."""
+        if head.commit is None or head.branch == self._repository.refs().trunk:
+            return None
+
+        base, latest = self.base_of(head.commit), self.between(None, head.commit)
+        return Work(base=base, committed=self.between(base, head.commit), latest=latest)
 
     def base_of(self, commit: str) -> str | None:
         refs = self._repository.refs()
@@ -63,9 +78,14 @@ class WorkSampler:
 
         return self._between.get((start, end), compare)
 
-    def _at(self, commit: str | None, paths: list[str]) -> list[_Lines]:
+    def _at(self, commit: str | None, paths: list[str]) -> list[_Version]:
         blobs = self._repository.blobs([f"{commit}:{path}" for path in paths])
-        return [Source("", data).marks if data else frozenset() for data in blobs]
+        sources = (None if data is None else Source("", data) for data in blobs)
+        return [_Version(source.blob, source.marks) if source else _Version() for source in sources]
+
+    def _now(self, path: str) -> _Version:
+        kind, blob = self._tree.entry(path)
+        return _Version(blob, self._tree.marks(path)) if kind == "file" else _Version()
 
 
 def _spread(paths: list[str]) -> list[str]:
@@ -73,14 +93,19 @@ def _spread(paths: list[str]) -> list[str]:
     return usable[:: -(-len(usable) // _MOST_FILES) or 1]
 
 
-def _sample(paths: list[str], before: Sequence[_Lines], after: Sequence[_Lines]) -> list[Marks]:
+def _sample(paths: list[str], before: Sequence[_Version], after: Sequence[_Version]) -> list[Marks]:
     """Only lines that a file did not have anywhere, or no longer has, can show where it stands."""
     share = max(_MOST_MARKS // (len(paths) or 1), 2)
+    sample = []
 
-    return [
-        Marks(path=path, added=sorted(new - old)[:share])
-        if new - old
-        else Marks(path=path, removed=sorted(old - new)[:share])
-        for path, old, new in zip(paths, before, after, strict=True)
-        if old != new
-    ]
+    for path, (old_blob, old), (new_blob, new) in zip(paths, before, after, strict=True):
+        added, removed = (
+            sorted(one - other - {line_mark(old_blob), line_mark(new_blob)})[:share]
+            for one, other in ((new, old), (old, new))
+        )
+        if new_blob != old_blob:
+            # Where lines were only moved or repeated, the whole file has to serve.
+            added = added or ([] if removed or not new_blob else [line_mark(new_blob)])
+            sample.append(Marks(path=path, added=added, removed=removed, created=not old_blob))
+
+    return sample

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,7 +17,7 @@ from bethink_plugins.git.settings import GitSettings
 from bethink_plugins.git.sites import Site, Sites
 from bethink_plugins.git.states import NO_REPOSITORY
 from bethink_plugins.git.syntax.source import Source
-from bethink_plugins.git.targets import targets_for
+from bethink_plugins.git.targets import anchors_for
 
 MIGRATION = Migration(
     "create_commits",
@@ -157,11 +156,8 @@ def _anchors(repository: Repository, changes: list[FileChange]) -> list[Anchor]:
     edits = [change for change in changes if change.blob]
 
     for change, data in zip(edits, repository.blobs([c.blob or "" for c in edits]), strict=True):
-        source = Source(change.path, data or b"")
-
-        for target in targets_for(source, change.lines) if data is not None else ():
-            with suppress(fingerprints.UnresolvedError):  # the file is then listed as unread
-                anchors += [fingerprints.take(source, target)] if len(target) <= 512 else []
+        if data is not None:
+            anchors += anchors_for(Source(change.path, data), change.lines)
 
     return anchors
 

@@ -1,12 +1,13 @@
 """What git knows about one working tree."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink.git import Location, run_git, storable
+from bethink.git import Location, read_text, run_git, storable
 from bethink_plugins.git.caches import Watched
 
 _TRUNKS = ("main", "master", "trunk", "develop")
@@ -14,6 +15,8 @@ _TRUNKS = ("main", "master", "trunk", "develop")
 _WATCHED_FILES = 200
 _STATUS_SECONDS = 2
 _GIT_SECONDS = 20
+_REFLOG_READ = 1_000_000
+_CHECKOUT = re.compile(r"(?m)^([0-9a-f]{40,64}) \w+ .* (\d+) \S+\tcheckout: moving from (\S+) to ")
 
 
 class Head(NamedTuple):
@@ -50,6 +53,7 @@ class Repository:
 
         self.head = Watched(self._read_head).get
         self.refs = Watched(self._read_refs).get
+        self.departures = Watched(self._read_departures).get
         self.tracked = Watched(self._read_tracked).get
         self.changes = Watched(self._read_changes, _STATUS_SECONDS).get
 
@@ -101,6 +105,13 @@ class Repository:
         lines = self.run("cat-file", "--batch-check=%(objectname)", stdin=objects).splitlines()
         return {line for line in lines if " " not in line}
 
+    def left_last(self) -> Head | None:
+        """What this worktree had checked out before its last switch."""
+        for commit, _, branch in _checkouts(self.git_dir / "logs/HEAD")[-1:]:
+            return Head(None if branch == commit else branch, commit)
+
+        return None
+
     def merge_base(self, commit: str, *others: str) -> str | None:
         return self.run("merge-base", commit, *others, ok=(0, 1)).strip() or None
 
@@ -133,6 +144,13 @@ class Repository:
         folders = [Path(top) for kind in kinds for top, _, _ in os.walk(self._common / kind)]
         trunk = next((name for name in trunks if name in tips), None)
         return Refs(tips, trunk), [self._common / "refs", *folders, *self._packed_refs()]
+
+    def _read_departures(self) -> tuple[dict[str, str], list[Path]]:
+        """Where each branch stood when a worktree last left it, which outlasts the branch."""
+        worktrees = self._common / "worktrees"
+        logs = [folder / "logs/HEAD" for folder in (self._common, *worktrees.glob("*"))]
+        found = sorted((step for log in logs for step in _checkouts(log)), key=lambda s: int(s[1]))
+        return {branch: commit for commit, _, branch in found}, [worktrees, *logs]
 
     def _read_tracked(self) -> tuple[list[str], list[Path]]:
         return self.run("ls-files", "-z").split("\0")[:-1], [self.git_dir / "index"]
@@ -168,6 +186,11 @@ class Repository:
 def literally(paths: Iterable[str]) -> list[str]:
     """The end of a command line, where a path can be no option, revision or pattern."""
     return ["--", *(f":(literal){path}" for path in paths)]
+
+
+def _checkouts(log: Path) -> list[tuple[str, str, str]]:
+    """The commit, the time and the branch that each left."""
+    return _CHECKOUT.findall(storable(read_text(log)[-_REFLOG_READ:]))
 
 
 def _branch_of(ref: str) -> str:

@@ -29,7 +29,7 @@ _PYTHON = Language(
     parser="python",
     functions=_kinds("function_definition"),
     types=_kinds("class_definition"),
-    values=_kinds("assignment type_alias_statement"),
+    values=_kinds("assignment augmented_assignment type_alias_statement"),
     wrappers=_kinds("decorated_definition assignment"),
     optional_semicolons=True,
 )
@@ -57,7 +57,8 @@ _TYPESCRIPT = replace(
         " type_alias_declaration"
     ),
     values=_kinds(
-        "variable_declarator assignment_expression public_field_definition pair property_signature"
+        "variable_declarator assignment_expression public_field_definition pair"
+        " property_signature enum_assignment"
     ),
     scopes=_kinds("internal_module"),
 )

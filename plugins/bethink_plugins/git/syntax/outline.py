@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property")
+_PATTERNS = ("pattern_list", "tuple_pattern", "object_pattern", "array_pattern")
 _UNLABELLED_DECLARATORS = ("reference_declarator", "parenthesized_declarator")
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<[^()]*>|\[.*\])")
 _NO_PART_OF_A_NAME = re.compile(
@@ -108,8 +109,8 @@ def _names(node: SgNode) -> list[str]:
 
     labelled = (node.field_children(label) for label in _NAME_FIELDS)
     parts = node.field_children("type") if kind == "impl_item" else next(filter(None, labelled), [])
-    if parts and parts[0].kind() in ("pattern_list", "tuple_pattern"):
-        parts = parts[0].named_children()
+    if parts and parts[0].kind() in _PATTERNS:
+        parts = [part.field("value") or part for part in parts[0].named_children()]
 
     owner = ""
     if (receiver := node.field("receiver")) and (of_type := receiver.find(kind="type_identifier")):
@@ -154,6 +155,10 @@ def _with_decoration(node: SgNode, language: Language) -> list[SgNode]:
         if sum(child.kind() == "variable_declarator" for child in parent.children()) > 1:
             break  # `const a = 1, b = 2` is two symbols
         node = parent
+
+    # In Go, what stands above a constant may decide its value.
+    if node.kind() == "const_spec" and (block := node.parent()) and block.find(kind="iota"):
+        return [*(spec for spec in reversed(node.prev_all()) if spec.kind() == "const_spec"), node]
 
     nodes = [node]
     while language.prefixes and (before := node.prev()):

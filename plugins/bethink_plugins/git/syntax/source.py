@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import re
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from bethink.contracts.code import Lines
 from bethink.edits import line_mark
+from bethink.text_files import decode
 from bethink_plugins.git.syntax.languages import language_of
 from bethink_plugins.git.syntax.outline import Symbol, normal_name, outline
 from bethink_plugins.git.syntax.tokens import Token, tokens_of
@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 
 # A larger file is generated, and is compared as text.
 _LARGEST_PARSED = 1_000_000
+# What stands before a name that is being defined: keywords and types, and no expression.
+_DEFINES = re.compile(
+    r"\s*(?!(?:return|new|await|else|if|unless|throw|yield|puts|echo|print|case|when)\b)"
+    r"[A-Za-z@][\w@<>\[\]?,. ]{0,200}[\w>\]?] +(?:self\.)?"
+)
+# The grammar ends a macro at its first comment.
+_COMMENT_IN_A_MACRO = re.compile(r"(?m)/\*[^\n\"]{0,500}?\*/(?=.*\\$)")
+_PROSE = (".md", ".mdx", ".rst", ".txt", ".yaml", ".yml", ".toml")
 _HEADING = re.compile(r"#{1,6}(?= )")
 
 
@@ -26,7 +34,7 @@ class Source:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.blob = blob_id(data)
-        self.text = _decoded(data)
+        self.text = decode(data, "backslashreplace")[0]
         self.is_binary = "\0" in self.text
         self.language = None if self.is_binary or len(data) > _LARGEST_PARSED else language_of(path)
 
@@ -36,7 +44,8 @@ class Source:
 
     @cached_property
     def marks(self) -> frozenset[int]:
-        return frozenset(line_mark(line) for line in self.lines if line.strip())
+        """Of each line, and of its blob for the whole."""
+        return frozenset(line_mark(line) for line in [*self.lines, self.blob] if line.strip())
 
     @cached_property
     def symbols(self) -> dict[str, Symbol]:
@@ -85,9 +94,15 @@ class Source:
         word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
         blocks = [self._block_at(n) for n, line in enumerate(self.lines, 1) if word.search(line)]
 
-        def likelihood(block: Lines) -> tuple[bool, int]:
+        def likelihood(block: Lines) -> tuple[bool, bool, int]:
             before = word.split(self.lines[block[0] - 1], 1)[0]
-            return block[1] > block[0] or not before.strip(), -len(re.findall(r"\S", before))
+            has_a_body = block[1] > block[0] or not before.strip()
+            is_prose = self.path.endswith(_PROSE)
+            return (
+                not is_prose and bool(_DEFINES.fullmatch(before)),
+                has_a_body,
+                -len("".join(before.split())),
+            )
 
         return max(blocks[:100], key=likelihood) if name.strip() and blocks else None
 
@@ -121,22 +136,13 @@ class Source:
         from ast_grep_py import SgRoot
 
         assert self.language
-        return SgRoot(self.text, self.language.parser).root()
+        is_c = self.language.parser in ("c", "cpp")
+        text = _COMMENT_IN_A_MACRO.sub(" ", self.text) if is_c else self.text
+        return SgRoot(text, self.language.parser).root()
 
 
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def _decoded(data: bytes) -> str:
-    """With every line end as a line feed."""
-    try:
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "backslashreplace")
-
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _indent(line: str) -> int:

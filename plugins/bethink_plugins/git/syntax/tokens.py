@@ -32,8 +32,9 @@ _NUMBERS = set(
     "number integer float int_literal float_literal integer_literal number_literal".split()
 )
 # A grammar hides some of the text of these from their children.
-_LITERALS = re.compile(r"string$|(?:string|char|rune|character)_literal$|^regex$")
+_LITERALS = re.compile(r"(?<!template_)string$|(?:string|char|rune|character)_literal$|^regex$")
 _STRING = re.compile(r"(\w*)(\"\"\"|'''|\"|')(.*)\2", re.DOTALL)
+_SPACE_IN_A_FIELD = re.compile(r'("[^"]*"|:.*)|(?<!\w) +| +(?!\w)')
 _MACRO_NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|//.*|\\\n|(?<!\w)\s+|\s+(?!\w)')
 
 
@@ -61,7 +62,14 @@ def _add(node: SgNode, language: Language, tokens: list[Token]) -> None:
 
 
 def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
-    dropped = {"line_continuation", "comment", "line_comment", "block_comment", "html_comment"}
+    dropped = {
+        "\n",
+        "line_continuation",
+        "comment",
+        "line_comment",
+        "block_comment",
+        "html_comment",
+    }
     if language.optional_semicolons and kind not in _LOOP_HEADS:
         dropped |= {";", "empty_statement"}
     if kind in _OPTIONAL_COMMAS:
@@ -80,6 +88,9 @@ def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
     if kind in _OPTIONAL_PARENTHESES and items:
         children = [pair for pair in children if pair[0] not in ("(", ")")]
 
+    if kind == "block" and items == 3 and _is_bare_in_rust(node):
+        children = children[1:2]
+
     # A trailing comma matters only where it makes a tuple of one.
     last = len(children) - 1 - (bool(children) and children[-1][0] in _CLOSERS)
     if last > 0 and children[last][0] == "," and not (kind in _TUPLES and items == 1):
@@ -88,12 +99,21 @@ def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
     return [child for _, child in children]
 
 
+def _is_bare_in_rust(block: SgNode) -> bool:
+    """rustfmt adds or drops the braces of a closure's or an arm's one expression."""
+    parent = block.parent()
+    return parent is not None and parent.kind() in ("closure_expression", "match_arm")
+
+
 def _says_nothing(node: SgNode, kind: str, parent: str) -> bool:
     """A docstring, the brackets of `class Cart():`, or the space between JSX's tags."""
     if kind == "expression_statement" and parent in ("block", "module"):
         return [child.kind() for child in node.children()] in (["string"], ["concatenated_string"])
     if kind == "argument_list" and parent == "class_definition":
         return not node.named_children()
+    if kind == "jsx_expression":
+        inside = (child for child in node.named_children() if child.kind() != "comment")
+        return all(child.text() in ('" "', "' '") for child in inside)
 
     return kind == "jsx_text" and node.text().isspace()
 
@@ -106,13 +126,20 @@ def _text(node: SgNode, kind: str) -> str:
 
     text = node.text()
     if kind in ("string", "string_literal") and node.is_named():
-        return '"'.join(_string(text))
+        return text[1:-1] if _is_quoted_key(node, text) else '"'.join(_string(text))
     if kind == "preproc_arg":
         return _MACRO_NOISE.sub(r"\1", text)
     if kind == "jsx_text":
         return " ".join(text.split())
 
     return text.lower().replace("_", "") if kind in _NUMBERS else text
+
+
+def _is_quoted_key(node: SgNode, text: str) -> bool:
+    """In JavaScript, `{"a": 1}` is `{a: 1}`."""
+    pair = node.parent() if text[1:-1].isidentifier() else None
+    holder = pair.parent() if pair and pair.kind() == "pair" and not node.prev() else None
+    return holder is not None and holder.kind() == "object"
 
 
 def _string(text: str) -> tuple[str, str]:
@@ -126,6 +153,11 @@ def _string(text: str) -> tuple[str, str]:
     if "r" not in prefix:
         content = re.sub(r"\\(?:(['\"])|\n)|(\\\\)", r"\1\2", content)
     if "f" in prefix:
-        content = re.sub(r"\{[^{}]*\}", lambda part: part[0].replace("'", '"'), content)
+        content = re.sub(r"\{[^{}]*\}", _replacement_field, content)
 
     return "".join(sorted(prefix)), content
+
+
+def _replacement_field(found: re.Match[str]) -> str:
+    """Of an f-string. Space counts in its strings and its format, and between words."""
+    return _SPACE_IN_A_FIELD.sub(r"\1", found[0].replace("'", '"'))

@@ -1,0 +1,124 @@
+"""Text files as people save them."""
+
+import codecs
+import fcntl
+import os
+import re
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+LARGEST_FILE = 10 * 1024 * 1024
+
+_MARKS = [
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+]
+# A block that starts with a blank line or has no key is text between two rules.
+_FRONT_MATTER = re.compile(r"---[ \t]*\n((?:(?=[^\n])(?:.*\n)*?)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+
+
+class UnreadableError(Exception):
+    """The message says why, without the file's name."""
+
+
+class Form(NamedTuple):
+    """How a file is written, so that a rewrite can keep it so."""
+
+    encoding: str = "utf-8"
+    mark: bytes = b""
+    line_end: str = "\n"
+
+    def encode(self, text: str) -> bytes:
+        """Without the mark. It raises UnicodeEncodeError for what the encoding lacks."""
+        return text.replace("\n", self.line_end).encode(self.encoding)
+
+    def whole_file(self, text: str) -> bytes:
+        try:
+            return self.mark + self.encode(text)
+        except UnicodeEncodeError:
+            return Form(line_end=self.line_end).encode(text)
+
+
+def decode(data: bytes, errors: str = "strict") -> tuple[str, Form]:
+    """By its byte order mark, else as UTF-8, else as Windows-1252. Line ends become line feeds."""
+    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+
+    try:
+        text = data[len(mark) :].decode(encoding)
+    except UnicodeDecodeError:
+        encoding = encoding if mark else "cp1252"
+        text = data[len(mark) :].decode(encoding, errors)
+
+    return with_line_feeds(text), Form(encoding, mark, "\r\n" if "\r\n" in text else "\n")
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read(path: Path) -> tuple[str, Form]:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise UnreadableError("it is over 10 MiB")
+        text, form = decode(path.read_bytes())
+    except OSError as error:
+        raise UnreadableError(str(error.strerror).lower()) from error
+    except UnicodeDecodeError as error:
+        raise UnreadableError("its encoding is unknown; save it as UTF-8") from error
+
+    if "\0" in text:
+        raise UnreadableError("it is binary, or UTF-16 without a byte order mark; save it as UTF-8")
+
+    return text, form
+
+
+def split_front_matter(text: str) -> tuple[str | None, str]:
+    """The YAML between the rules, if there is any, and the rest."""
+    found = _FRONT_MATTER.match(text)
+    if found and (not found[1] or re.search(r"(?m)^[^\s:]+:", found[1])):
+        return found[1], text[found.end() :]
+
+    return None, text
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A link is written through, and a file keeps its mode. A new one is for its owner alone."""
+    path = Path(os.path.realpath(path))
+    draft = path.with_name(f".bethink-{secrets.token_hex(4)}.tmp")
+
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Against other threads and other processes."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
