@@ -10,6 +10,8 @@ from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import Captured, Hit, Memory, Stats
+from bethink.contracts.mirrors import Mirror, Mirrors
+from bethink.contracts.notes import Note, Notes
 from bethink.contracts.project import Projects
 from bethink.contracts.project_index import ProjectIndex
 from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
@@ -60,7 +62,11 @@ __all__ = [
     "InvalidInputError",
     "Memory",
     "Migration",
+    "Mirror",
+    "Mirrors",
     "NotFoundError",
+    "Note",
+    "Notes",
     "Operation",
     "Page",
     "Params",

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink import places
+from bethink import places, text_files
 from bethink.errors import ConfigError, StorageError
 
 StrPath = str | os.PathLike[str]
@@ -30,6 +30,21 @@ class Home(NamedTuple):
     @property
     def server_lock(self) -> Path:
         return self.path / "server.lock"
+
+    def identity(self) -> str:
+        """Tells it from other homes that share a database, and stays when it is moved."""
+        file = self.path / "id"
+
+        if not file.exists():
+            with text_files.locked(self.path / "id.lock"):
+                if not file.exists():
+                    text_files.write_atomically(file, os.urandom(8).hex().encode())
+
+        return file.read_text().strip()
+
+    def named_path(self, written: str) -> Path:
+        """A path from the config, which may start with `~` or be relative to the config file."""
+        return Path(os.path.abspath(self.config_file.parent / os.path.expanduser(written)))
 
     def create(self) -> None:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_type_hints
 
 import msgspec
 from msgspec import Meta
@@ -75,6 +75,28 @@ class Operation:
     handler: Callable[[Any, Caller], Any]
     # Whether a resent request is harmless. Reads always are.
     repeatable: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        handler: Callable[[Any, Caller], Any],
+        name: str,
+        access: Access,
+        summary: str,
+        *,
+        repeatable: bool = False,
+    ) -> "Operation":
+        """Takes the request and the result from the handler's annotations."""
+        request, *_, result = get_type_hints(handler, include_extras=True).values()
+        return cls(
+            name=name,
+            summary=summary,
+            access=access,
+            request=request,
+            result=result,
+            handler=handler,
+            repeatable=repeatable,
+        )
 
 
 @dataclass(frozen=True)

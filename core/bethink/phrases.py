@@ -1,8 +1,18 @@
-"""What capture and injection must read alike: small talk, and whether two errors are the same."""
+"""What plugins must read alike: empty words, small talk, and whether two errors are the same."""
 
 import hashlib
 import re
 
+STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being both but
+    by can could did didn't do does doesn't doing don't during each for from had has have
+    having he her here hers him his how i if in into is isn't it its just me might more most
+    my no nor not now of on or other our ours she should so some such than that the their
+    them then there these they this those to too us very was we were what when where whether
+    which while who whom whose why will with would you your yours
+    """.split()
+)
 _COURTESIES = frozenset(
     """
     hi hello hey hiya yo howdy good morning afternoon evening night day there how are you doing is

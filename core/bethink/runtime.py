@@ -38,6 +38,9 @@ _BACKEND_CONTRACTS = {
     "ranker": Ranker,
 }
 
+_START_SECONDS = 1
+_FINISH_SECONDS = 5
+
 
 class Runtime:
     """The core's implementation of `Host`."""
@@ -78,9 +81,8 @@ class Runtime:
                 self._storage.deadline,
             )
 
-            if background and self.provides(Scheduler):
-                self._scheduler = self.use(Scheduler)
-                self._scheduler.start(self.collect("bethink_tasks"))
+            if self.provides(Scheduler):
+                self._start_tasks(background)
         except BaseException:
             self.close()
             raise
@@ -94,7 +96,16 @@ class Runtime:
                 self._scheduler.stop()
 
             if finish and self.provides(Scheduler):
-                self.use(Scheduler).finish(self.collect("bethink_tasks"))
+                last = [task for task in self.collect("bethink_tasks") if task.before_exit]
+                self.use(Scheduler).run_briefly(last, _FINISH_SECONDS)
+
+    def _start_tasks(self, background: bool) -> None:
+        scheduler, tasks = self.use(Scheduler), self.collect("bethink_tasks")
+        scheduler.run_briefly([task for task in tasks if task.at_start], _START_SECONDS)
+
+        if background:
+            self._scheduler = scheduler
+            scheduler.start(tasks)
 
     def provides(self, contract: object) -> bool:
         return contract in self._providers

@@ -68,6 +68,13 @@ def test_a_shallow_clone_is_known_by_its_remote(project_of, tmp_path):
     assert project_of(main) == project_of(tmp_path / "shallow")
 
 
+def test_a_shallow_clone_of_a_local_folder_is_its_project(project_of, tmp_path):
+    origin = make_repository(tmp_path / "api", commits=2)
+    git(tmp_path, "clone", "--depth=1", origin.as_uri(), "shallow")
+
+    assert project_of(origin) == project_of(tmp_path / "shallow")
+
+
 def test_another_repository_in_the_same_place_is_another_project(project_of, tmp_path):
     folder = make_repository(tmp_path / "api")
     before = project_of(folder)
@@ -122,6 +129,15 @@ def test_an_unknown_name_is_empty_on_a_read_and_made_by_a_write(store):
 
     store.remember("First", project="new")
     assert [project["name"] for project in store.call("project.list")["items"]] == ["new"]
+
+
+def test_a_project_made_by_name_belongs_to_the_first_folder_of_that_name(
+    store, project_of, tmp_path
+):
+    named = store.get(store.remember("By name", project="api").id, project="api").project
+
+    assert project_of(make_repository(tmp_path / "one/api")) == named
+    assert project_of(make_repository(tmp_path / "two/api")) != named
 
 
 def test_rename(store):

@@ -10,10 +10,13 @@ from bethink.errors import BethinkError
 from bethink.version import VERSION
 from bethink_adapters.cli import (
     capturing,
+    chats,
     configuring,
     demo,
     instance,
+    markdown,
     memories,
+    notes,
     project,
     sessions,
     setup,
@@ -55,6 +58,9 @@ for command in (
     project.index,
     project.files,
     project.project,
+    notes.note,
+    markdown.markdown,
+    chats.chat,
     setup.setup,
     capturing.capture,
     capturing.import_,

@@ -11,7 +11,7 @@ import click
 from bethink.errors import BethinkError, NotFoundError
 from bethink.home import Home
 from bethink.spool import Spool
-from bethink_adapters.cli.output import warn
+from bethink_adapters.cli.output import print_json, warn
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -75,6 +75,19 @@ def open_client(
             warn([f"Events from agents are waiting and cannot be stored: {error}"])
 
     return client
+
+
+def call_or_print(operation: str, as_json: bool, **request: Any) -> Any:
+    """The result, after printing its warnings. None if it has been printed as JSON."""
+    given = {name: value for name, value in request.items() if value not in (None, ())}
+    result = open_client().call(operation, given)
+
+    if as_json:
+        print_json(result)
+        return None
+
+    warn(result["warnings"])
+    return result
 
 
 def by_id_or_key(action: Callable[..., T], name: str, **fields: Any) -> T:

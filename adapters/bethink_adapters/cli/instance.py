@@ -18,7 +18,7 @@ from bethink_adapters.cli.common import (
     open_client,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import print_json, print_table, remark, warn
+from bethink_adapters.cli.output import counted, print_json, print_table, remark, warn
 
 
 @click.command(epilog="""Example: bethink call memory.list '{"limit": 5}'""")
@@ -121,3 +121,8 @@ def _print_status(report: dict[str, Any]) -> None:
     if report.get("failedEmbeddings"):
         warn([f"{report['failedEmbeddings']} memories cannot be embedded; the log says why"])
     warn(f"{task}: {reason}" for task, reason in report.get("failingTasks", {}).items())
+
+    for files in ("notes", "markdown"):
+        warn(report.get(files, {}).get("problems", ()))
+    if conflicts := report.get("notes", {}).get("conflicts"):
+        warn([f"{counted(conflicts, 'note')} in conflict; `bethink note list` marks them"])

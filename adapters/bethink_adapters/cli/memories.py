@@ -148,6 +148,8 @@ def print_hit(hit: "Hit") -> None:
     labels = [hit.event_type, f"{hit.timestamp.astimezone():%Y-%m-%d}", *hit.files[:_FILES_SHOWN]]
     if len(hit.files) > _FILES_SHOWN:
         labels.append(f"+{len(hit.files) - _FILES_SHOWN}")
+    if hit.source:
+        labels.append(hit.source)
     if hit.truncated:
         labels.append("(cut; `bethink show` has it whole)")
 

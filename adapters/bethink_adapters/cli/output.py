@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import click
@@ -49,3 +50,7 @@ def indented(text: str) -> str:
 
 def counted(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def local_time(written: str) -> str:
+    return f"{datetime.fromisoformat(written).astimezone():%Y-%m-%d %H:%M}"

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from bethink import Captured, ConfigError, Context, Hit, Host, Memory, Page, Result
+from bethink import Captured, ConfigError, Context, Hit, Host, Memory, Note, Page, Result
 from bethink.errors import suggest
 
 INSTRUCTIONS = (
@@ -74,6 +74,10 @@ def _memory(result: Memory) -> list[str]:
 
 def _confirmed(result: Memory) -> list[str]:
     return _with_remarks(f"Memory confirmed: {result.id}", result.warnings)
+
+
+def _noted(result: Note) -> list[str]:
+    return _with_remarks(f"Note saved: {result.id} (version {result.version})", result.warnings)
 
 
 def _updated(result: Memory) -> list[str]:
@@ -154,6 +158,21 @@ _BUILT_IN = [
         "Delete a memory for good, by id or key.",
         _forgotten,
         destructive=True,
+    ),
+    Tool(
+        "write-note",
+        "note.create",
+        "Write a longer Markdown note, such as a plan, that people can read and edit as a file."
+        " retrieve-memories finds it.",
+        _noted,
+        hidden=("format", "category", "sessionId", "author", "related", "pinned", "encrypted"),
+    ),
+    Tool(
+        "update-note",
+        "note.update",
+        "Replace the given fields of a note. Earlier content is kept as a version.",
+        _noted,
+        hidden=("format", "category", "author", "parent", "related", "pinned", "baseVersion"),
     ),
 ]
 

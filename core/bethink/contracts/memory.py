@@ -9,7 +9,9 @@ from bethink.contracts.code import CodeState, Freshness
 from bethink.operations import Limit, Name, Record, Request, Result, Time
 
 Scope = Literal["project", "global"]
-Origin = Literal["deliberate", "hook", "import"]
+CapturedOrigin = Literal["deliberate", "hook", "import"]
+# A mirror repeats a note or a piece of a file.
+Origin = Literal["deliberate", "hook", "import", "mirror"]
 Tier = Literal["hot", "warm", "cold"]
 
 Content = Annotated[str, Meta(min_length=1)]
@@ -95,7 +97,7 @@ class Capture(InProject, kw_only=True):
     private: bool = False
     system: bool | None = None
     scope: Scope = "project"
-    origin: Origin = "deliberate"
+    origin: CapturedOrigin = "deliberate"
     code: CodeState | None = None
 
 
@@ -200,6 +202,8 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     scope: Scope = "project"
     # True when this shows only part of the memory; `memory.get` has it whole.
     truncated: bool = False
+    # Of a mirror: the note, or the file and line, that it repeats.
+    source: str | None = None
     # Each signal's share of the score, when the search asks to explain.
     signals: dict[str, float] = {}
     freshness: Freshness | None = None

@@ -36,5 +36,7 @@ class Projects(Protocol):
     def ensure(self, caller: Caller, name: str | None = None) -> str:
         """Like `find`, creating the project if it is new. It joins an open transaction."""
 
+    def get(self, id: str) -> Project: ...
+
     def checkout(self, caller: Caller) -> Checkout | None:
         """This may run git, so call it before opening a transaction. None for a remote caller."""

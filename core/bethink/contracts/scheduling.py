@@ -15,6 +15,8 @@ class Task:
     # Run in one of the processes that share the store, and keep the schedule across restarts.
     # Otherwise it runs in each of them, first at start.
     exclusive: bool = False
+    # Give it a moment before any process answers its first request.
+    at_start: bool = False
     # Give it a few last seconds when an in-process client closes, as no server may follow.
     before_exit: bool = False
     # Set this to run the task early.
@@ -26,8 +28,8 @@ class Scheduler(Protocol):
 
     def stop(self) -> None: ...
 
-    def finish(self, tasks: Sequence[Task]) -> None:
-        """Run the `before_exit` tasks in this thread, for a few seconds at most."""
+    def run_briefly(self, tasks: Sequence[Task], seconds: float) -> None:
+        """Run each once in this thread, and again while it has more to do and there is time."""
 
     def busy(self) -> bool:
         """Whether a task is working through a backlog, so that the server should stay up."""

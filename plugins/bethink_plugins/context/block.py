@@ -56,9 +56,14 @@ def _header(entry: Entry) -> str:
     score = f"score {memory.score:.2f}" if isinstance(memory, Hit) else ""
     date = f"{memory.timestamp.astimezone():%Y-%m-%d}"
     anchors = ", ".join(_located(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN])
+    anchors = anchors or _place_of_mirror(memory)[-160:]
     parts = [memory.id, entry.reason, score, date, memory.event_type[:40], anchors, _doubts(memory)]
 
     return one_line("### " + " | ".join(filter(None, parts)))
+
+
+def _place_of_mirror(memory: Hit | Memory) -> str:
+    return (memory.source or "") if isinstance(memory, Hit) else ""
 
 
 def _located(memory: Hit | Memory, anchor: str) -> str:

@@ -25,7 +25,7 @@ from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.bodies import seal
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.records import Records, new_memory
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.spaces import Reach, Spaces
 from bethink_plugins.memory.text.terms import count_terms
@@ -102,9 +102,9 @@ class Capturer:
         now = self._host.clock.now()
         checkout = self._projects.checkout(caller)
 
-        memory = Memory(
+        memory = new_memory(
+            now,
             id=f"mem_{to_micros(now) // 1000}_{secrets.token_hex(5)}",
-            project=None,
             scope=request.scope,
             event_type=request.event_type,
             content=request.content,
@@ -127,15 +127,6 @@ class Capturer:
             system=bool(request.system),
             owner=caller.user,
             origin=request.origin,
-            tier="warm",
-            checksum="",
-            size=0,
-            created_at=now,
-            updated_at=now,
-            accessed_at=None,
-            access_count=0,
-            update_count=0,
-            superseded_by=None,
         )
         seal(memory)
         return _Draft(request, memory, count_terms(memory.content))

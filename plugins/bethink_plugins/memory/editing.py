@@ -53,7 +53,7 @@ class Editor:
                 changes["files"], caller.cwd, checkout.root if checkout else None
             )
             changes.setdefault("code", None)
-        if changes.get("code"):
+        if changes.get("code") and not changes["code"].before:
             changes["git_branch"] = changes["code"].branch
         if "tags" in changes:
             changes["tags"] = list(dict.fromkeys(changes["tags"]))
@@ -65,6 +65,7 @@ class Editor:
 
         with self._storage.transaction():
             stored = self._records.find(reach, request)
+            self._refuse_a_mirror(stored.seq)
             if changes.get("private", stored.memory.private) != stored.memory.private:
                 self._check_privacy_can_change(stored, reach)
 
@@ -84,6 +85,7 @@ class Editor:
                 return Result()
 
             seq, memory_id, project = self._records.locate(reach, request)
+            self._refuse_a_mirror(seq)
             self._tombstones.add(seq, self._host.clock.now())
             self._indexer.remove(seq)
             self._records.delete(seq)
@@ -119,6 +121,7 @@ class Editor:
         found = [self._records.named(reach, name, "supersedes") for name in listed]
 
         for old in found:
+            self._refuse_a_mirror(old.seq)
             if old.memory.superseded_by not in (None, successor and successor.memory.id):
                 raise ConflictError(
                     f"supersedes: {old.memory.id} is already superseded by"
@@ -139,6 +142,12 @@ class Editor:
         self._records.save(changed)
         self._indexer.update(stored, changed, content_terms)
         self._host.announce(Event(event, {"id": new.id, "project": new.project}))
+
+    def _refuse_a_mirror(self, seq: int) -> None:
+        select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"
+
+        for id, source in self._storage.query(select, [seq]):
+            raise ConflictError(f"{id} only repeats {source}; change or delete it there")
 
     def _was_forgotten(self, request: Target, reach: Reach) -> bool:
         if request.id is not None:

@@ -9,6 +9,7 @@ from bethink import (
     Exported,
     Host,
     Migration,
+    Mirrors,
     Operation,
     Projects,
     Service,
@@ -28,6 +29,7 @@ from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.repair import IndexRepair
 from bethink_plugins.memory.links import Links
 from bethink_plugins.memory.merging import merge_projects
+from bethink_plugins.memory.mirrors import MirrorStore
 from bethink_plugins.memory.reading import Reader
 from bethink_plugins.memory.records import Records
 from bethink_plugins.memory.schema import MIGRATIONS
@@ -64,6 +66,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(FilterCompiler, lambda: FilterCompiler(host.use(Storage), host.use(Projects)))
     yield Service(ReadCounter, lambda: ReadCounter(host.use(Storage), host.clock))
     yield Service(Reads, lambda: host.use(ReadCounter))
+    yield Service(Mirrors, partial(MirrorStore, host))
     yield Service(operations.Searching, lambda: _searcher(host))
 
     for part in (Indexer, IndexRepair, SimilarFinder, Editor, Capturer, Reader, Links):
@@ -135,8 +138,9 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 def _all_records(host: Host) -> Iterator[Exported]:
     records = host.use(Records)
     last = 0
+    following = "WHERE seq > ? AND origin != 'mirror' ORDER BY seq LIMIT ?"
 
-    while page := records.select("WHERE seq > ? ORDER BY seq LIMIT ?", [last, _EXPORT_PAGE]):
+    while page := records.select(following, [last, _EXPORT_PAGE]):
         yield from (Exported("memory", records.with_history(stored)) for stored in page)
         last = page[-1].seq
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bethink import Memory, NotFoundError, Storage
 from bethink.clock import from_micros, to_micros
@@ -12,6 +12,7 @@ from bethink_plugins.memory.bodies import Body, pack, unpack
 from bethink_plugins.memory.facets import facets_of
 from bethink_plugins.memory.schema import advance
 from bethink_plugins.memory.spaces import Reach
+from bethink_plugins.memory.usage import DEFAULT_IMPORTANCE
 
 # The columns that hold the field of the same name.
 _FIELDS = """
@@ -159,6 +160,18 @@ class Records:
     def _write_facets(self, seq: int, memory: Memory) -> None:
         if rows := [(seq, *facet) for facet in facets_of(memory)]:
             self._storage.execute_many("INSERT INTO memory_facets VALUES (?, ?, ?, ?)", rows)
+
+
+def new_memory(now: datetime, **fields: Any) -> Memory:
+    """One that has never been read or changed. It still has to be sealed."""
+    unset = (
+        "project key summary value source author session_id git_branch accessed_at superseded_by"
+    )
+    defaults: dict[str, Any] = dict.fromkeys(unset.split())
+    defaults.update(tags=[], metadata={}, files=[], private=False, system=False, tier="warm")
+    defaults.update(importance=DEFAULT_IMPORTANCE, checksum="", size=0, access_count=0)
+
+    return Memory(**defaults | fields, created_at=now, updated_at=now, update_count=0)
 
 
 def _not_found(name: str | None) -> NotFoundError:

@@ -61,12 +61,23 @@ class Spaces:
         if space := reach.space_for(scope, trail=trail):
             return reach, space, project
 
+        space = self._create(caller.user, project, trail=trail)
+        return self._reach(caller.user, known), space, project
+
+    def of(self, user: str, project: str | None) -> int:
+        """Inside a transaction: the space for a project's findings, or else the user's own."""
+        space = self._reach(user, project).space_for(
+            "project" if project else "global", trail=False
+        )
+        return space or self._create(user, project, trail=False)
+
+    def _create(self, user: str, project: str | None, *, trail: bool) -> int:
         space = advance(self._storage, "space")
         self._storage.execute(
             "INSERT INTO memory_spaces VALUES (?, ?, ?, ?)",
-            [space, project, None if project else caller.user, int(trail)],
+            [space, project, None if project else user, int(trail)],
         )
-        return self._reach(caller.user, known), space, project
+        return space
 
     def _reach(self, user: str, project: str | None) -> Reach:
         rows = self._storage.query(

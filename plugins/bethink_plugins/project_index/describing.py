@@ -1,10 +1,10 @@
 """Reads one file for the index."""
 
-import codecs
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from bethink.text_files import decode
 from bethink_plugins.project_index import imports
 from bethink_plugins.project_index.frameworks import frameworks_among
 from bethink_plugins.project_index.kinds import PRIORITY, Kind, kind_of
@@ -38,7 +38,7 @@ class Describer:
         has_imports = kind.language in imports.LANGUAGES and kind.purpose != "generated"
 
         with open(found.location, "rb") as file:
-            text = decoded(file.read(_READ_FOR_IMPORTS if has_imports else _SNIFFED))
+            text, _ = decode(file.read(_READ_FOR_IMPORTS if has_imports else _SNIFFED), "replace")
 
         if "\0" in text[:_SNIFFED]:
             return None
@@ -47,8 +47,3 @@ class Describer:
         framework = kind.language if kind.language in ("vue", "svelte") else None
         framework = next(iter(frameworks_among(imported)), framework)
         return Description(path, found, kind, framework, imported)
-
-
-def decoded(data: bytes) -> str:
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")

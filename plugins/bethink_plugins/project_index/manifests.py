@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from bethink_plugins.project_index.describing import decoded
+from bethink.text_files import decode
 from bethink_plugins.project_index.walking import Found
 
 _DEEPEST = 2
@@ -42,7 +42,7 @@ def read_manifests(files: Mapping[str, Found]) -> Manifests:
         found.types.append(kind)
 
         try:
-            text = decoded(Path(files[path].location).read_bytes()).replace("\r\n", "\n")
+            text, _ = decode(Path(files[path].location).read_bytes(), "replace")
             found.dependencies += filter(_NAME.fullmatch, read(text))
         except (OSError, ValueError, SyntaxError, RecursionError, configparser.Error) as error:
             # A parser may quote the text, which may hold a token.

@@ -50,7 +50,7 @@ class ProjectRegistry:
 
         workspace = _workspace_of(caller)
         known = self._sharing_an_alias(workspace)
-        project = _best_match(workspace, known)
+        project = _best_match(workspace, known) or self._waiting_for(workspace)
 
         # Learning on reads too keeps a project through a first commit and then a move.
         if project and not known[project].issuperset(workspace.aliases):
@@ -114,6 +114,15 @@ class ProjectRegistry:
             )
 
         return matches[0] if matches else None
+
+    def _waiting_for(self, workspace: Workspace) -> str | None:
+        """A project that was made by its name alone belongs to the first folder of that name."""
+        rows = self._storage.query(
+            "SELECT id FROM projects WHERE name = ? AND merged_into IS NULL"
+            " AND NOT EXISTS (SELECT 1 FROM project_aliases WHERE project = id)",
+            [workspace.name],
+        )
+        return rows[0][0] if len(rows) == 1 else None
 
     def _sharing_an_alias(self, workspace: Workspace) -> dict[str, set[Alias]]:
         """All the aliases of each project that has one of the workspace's, oldest project first."""

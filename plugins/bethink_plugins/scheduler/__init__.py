@@ -11,7 +11,6 @@ from bethink.contracts.scheduling import Scheduler
 
 log = logging.getLogger(__name__)
 
-_FINISH_SECONDS = 5
 _STOP_SECONDS = 10
 # How often a process looks whether an exclusive task is due.
 _LONGEST_POLL_SECONDS = 30
@@ -63,11 +62,11 @@ class ThreadScheduler:
             if thread.is_alive():
                 log.warning("The task %s did not stop in time", task.name)
 
-    def finish(self, tasks: Sequence[Task]) -> None:
-        deadline = time.monotonic() + _FINISH_SECONDS
+    def run_briefly(self, tasks: Sequence[Task], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
 
         for task in tasks:
-            while task.before_exit and self._step(task) and time.monotonic() < deadline:
+            while self._step(task) and time.monotonic() < deadline:
                 pass
 
     def busy(self) -> bool:

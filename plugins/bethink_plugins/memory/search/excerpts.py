@@ -58,6 +58,7 @@ def to_hit(memory: Memory, ranked: Ranked, query: Query, passage: Span | None) -
         author=memory.author,
         session_id=memory.session_id,
         scope=memory.scope,
+        source=memory.source if memory.origin == "mirror" else None,
         truncated=(content, value, summary, metadata) != whole,
     )
 

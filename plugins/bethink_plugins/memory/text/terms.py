@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import Stemmer
 
+from bethink.phrases import STOP_WORDS
+
 # Raise this with any change to the terms that a text gives: stores then rebuild their index.
 VERSION = 1
 
@@ -138,16 +140,4 @@ def _analyse(chunk: str) -> Chunk:
 _analyse_cached = lru_cache(maxsize=20_000)(_analyse)
 
 # Stored like any term, but a query uses them only when it has nothing else.
-STOP_TERMS = frozenset(
-    map(
-        stem,
-        """
-        a about after again all also am an and any are as at be because been before being both but
-        by can could did didn't do does doesn't doing don't during each for from had has have
-        having he her here hers him his how i if in into is isn't it its just me might more most
-        my no nor not now of on or other our ours she should so some such than that the their
-        them then there these they this those to too us very was we were what when where whether
-        which while who whom whose why will with would you your yours
-        """.split(),
-    )
-)
+STOP_TERMS = frozenset(map(stem, STOP_WORDS))

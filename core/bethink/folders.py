@@ -1,0 +1,104 @@
+"""Notices changes in a folder of Markdown files.
+
+It compares listings, as no file watch sees a disk come back or an edit on a network share.
+"""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+SUFFIXES = (".md", ".markdown")
+
+# An editor may remove or empty a file for a moment as it saves.
+_SETTLING_SECONDS = 0.2
+_REST_PER_WORK = 50
+_LONGEST_REST_SECONDS = 10
+
+
+class Listing(NamedTuple):
+    # For each path from the folder, a text that changes when the file does.
+    stamps: dict[str, str]
+    # What could not be listed or named, and why. Nothing under such a path counts as removed.
+    problems: dict[str, str]
+
+    def hides(self, path: str) -> bool:
+        return any(not top or f"{path}/".startswith(f"{top}/") for top in self.problems)
+
+
+def stamp_of(path: Path | os.DirEntry[str]) -> str:
+    """Empty if there is no such regular file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return ""
+
+    is_file = stat.S_ISREG(found.st_mode)
+    return f"{found.st_ctime_ns}:{found.st_size}:{found.st_ino}" if is_file else ""
+
+
+def list_markdown(root: Path) -> Listing:
+    """Without hidden files and folders, such as `.obsidian` and `.trash`."""
+    listing, waiting = Listing({}, {}), [""]
+
+    while waiting:
+        folder = waiting.pop()
+        try:
+            with os.scandir(root / folder) as found:
+                entries = [entry for entry in found if not entry.name.startswith(".")]
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            listing.problems[folder.rstrip("/")] = str(error.strerror).lower()
+            continue
+
+        for entry in entries:
+            path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
+            if not (is_folder or entry.name.lower().endswith(SUFFIXES)):
+                continue
+
+            if (readable := path.encode(errors="replace").decode()) != path:
+                listing.problems[readable] = "its name is not UTF-8; rename it"
+            elif is_folder and entry.name != "node_modules":
+                waiting.append(f"{path}/")
+            elif stamp := stamp_of(entry):
+                listing.stamps[path] = stamp
+
+    return listing
+
+
+def settled_listing(root: Path, known: dict[str, str]) -> Listing:
+    """Looks a second time if a known file has just gone, or any has just changed."""
+    listing = list_markdown(root)
+    recently = time.time_ns() - _SETTLING_SECONDS * 1e9
+    changed = (stamp for path, stamp in listing.stamps.items() if known.get(path) != stamp)
+
+    if known.keys() - listing.stamps.keys() or any(
+        int(s.split(":")[0]) > recently for s in changed
+    ):
+        time.sleep(_SETTLING_SECONDS)
+        return list_markdown(root)
+
+    return listing
+
+
+class Pace:
+    """Keeps the looking to a small share of the time, however large the folder."""
+
+    def __init__(self) -> None:
+        self._rest_until = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._rest_until
+
+    @contextmanager
+    def looking(self) -> Iterator[None]:
+        began = time.thread_time()
+        yield
+        # A small folder is always due, so that a read never misses an edit.
+        rest = min(_REST_PER_WORK * (time.thread_time() - began), _LONGEST_REST_SECONDS)
+        self._rest_until = time.monotonic() + rest if rest > 0.5 else 0

@@ -1,0 +1,33 @@
+"""Describes the difference between two versions of a text."""
+
+import difflib
+from collections import Counter
+
+
+def describe(old: str, new: str) -> tuple[str, int]:
+    """Such as "Added 3 lines, 20 words", and how many characters were added and removed."""
+    lines, words = (
+        (Counter(split(old)), Counter(split(new))) for split in (str.splitlines, str.split)
+    )
+    lines_in, lines_out = lines[1] - lines[0], lines[0] - lines[1]
+    words_in, words_out = words[1] - words[0], words[0] - words[1]
+
+    growth = lines_in.total() - lines_out.total()
+    added = _amounts("added", max(growth, 0), words_in.total())
+    removed = _amounts("removed", max(-growth, 0), words_out.total())
+    summary = "; ".join(filter(None, [added, removed])) or "changed the order or spacing"
+
+    in_words = sum(len(word) * count for word, count in (words_in + words_out).items())
+    return summary.capitalize(), max(in_words, abs(len(new) - len(old)), 1)
+
+
+def unified(old: str, new: str, old_name: str, new_name: str) -> str:
+    lines = difflib.unified_diff(
+        old.splitlines(), new.splitlines(), old_name, new_name, lineterm=""
+    )
+    return "\n".join(lines)
+
+
+def _amounts(verb: str, lines: int, words: int) -> str:
+    amounts = [f"{n} {noun}{'s' * (n != 1)}" for n, noun in ((lines, "line"), (words, "word")) if n]
+    return f"{verb} {', '.join(amounts)}" if amounts else ""

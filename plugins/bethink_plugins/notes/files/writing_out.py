@@ -1,0 +1,86 @@
+"""From the database to the files."""
+
+from pathlib import Path
+from typing import Any
+
+from bethink import Host, text_files
+from bethink.clock import from_micros
+from bethink.folders import stamp_of
+from bethink_plugins.notes.files import names
+from bethink_plugins.notes.files.formats import NoteFile
+from bethink_plugins.notes.files.ledger import Agreed, Ledger
+from bethink_plugins.notes.records import Entry, Records
+
+
+class Writer:
+    def __init__(self, host: Host, ledger: Ledger) -> None:
+        self._host = host
+        self._records = host.use(Records)
+        self._ledger = ledger
+        self._folders = names.ProjectFolders(host)
+
+    def write(self, id: str, agreed: Agreed | None) -> bool:
+        """False if the file has changed since it was read, which has to be taken in first."""
+        entry = self._records.find(id)
+        path = self._ledger.root / agreed.path if agreed and agreed.stamp else None
+        if agreed and path and stamp_of(path) != agreed.stamp:
+            return False
+
+        if entry is None:
+            if path:
+                path.unlink()
+            self._ledger.drop(id)
+        elif agreed and not path and entry.archived:  # its file was deleted, and stays so
+            self._ledger.put(agreed._replace(revision=entry.revision))
+        elif not agreed or agreed.revision != entry.revision:
+            self._write(entry, path)
+
+        return True
+
+    def _write(self, entry: Entry, path: Path | None) -> None:
+        file = NoteFile.read(path) if path else NoteFile()
+        fields, content = self._parts(entry, file)
+        stem, former = (names.stem_for(entry, t) for t in (fields.get("title", ""), file.title))
+
+        if path is None:
+            path = names.free_path(self._folder_for(entry), stem)
+        elif stem != former and names.is_named_after(path, former):  # a person's own name stays
+            path = path.rename(names.free_path(path.parent, stem))
+
+        data = file.rewritten(fields, content)
+        text_files.write_atomically(path, data)
+
+        inside = str(path.relative_to(self._ledger.root))
+        self._ledger.agree(entry, inside, stamp_of(path), NoteFile.parse(*text_files.decode(data)))
+
+    def _parts(self, entry: Entry, file: NoteFile) -> tuple[dict[str, Any], str | None]:
+        flags = {"pinned": entry.pinned, "archived": entry.archived}
+        if entry.encrypted:
+            return {"id": entry.id, "encrypted": True, **flags}, entry.body.decode()
+
+        text = self._records.text_of(entry)
+        created = from_micros(entry.created_at).astimezone().replace(microsecond=0)
+        fields: dict[str, Any] = {
+            "id": entry.id,
+            "title": text.title,
+            "created": created.isoformat(),
+            "tags": text.tags,
+        }
+        fields |= {"format": text.format if text.format != "markdown" else None, **flags}
+
+        # The database has it redacted, which must not reach back into a person's own file.
+        def is_same(written: str, stored: str) -> bool:
+            return self._host.filter_text(written).text == stored.strip("\n")
+
+        if is_same(file.title, text.title):
+            fields["title"] = file.title
+
+        return fields, None if file.body and is_same(file.content, text.content) else text.content
+
+    def _folder_for(self, entry: Entry) -> Path:
+        root = self._ledger.root
+        folder = root / self._folders.name_for(entry.project) if entry.project else root
+
+        root.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder

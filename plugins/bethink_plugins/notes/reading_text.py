@@ -1,0 +1,62 @@
+"""What can be told from a note's text."""
+
+import re
+
+from bethink.contracts.notes import Category
+
+UNTITLED = "Untitled"
+
+_LONGEST_TITLE = 50
+_READ_FOR_CATEGORY = 20_000
+_MARKUP = re.compile(r"^(?:#{1,6}\s+|>\s*|[-*+]\s+(?:\[[ xX]\]\s+)?)")
+_SENTENCE_END = re.compile(r"(?<=\w\w)(?:\.(?=\s|$)|(?<=[!?])(?=\s))|(?<=[!?])(?=\s)|\u3002")
+_CODE = re.compile(r"(?ms)^(```|~~~).*?^\1|`[^`\n]*`")
+_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,300})?\]\]")
+
+# The title counts for more than the text. On a tie, the earlier wins.
+_SIGNS: dict[Category, re.Pattern[str]] = {
+    "code": re.compile(
+        r"(?m)^\s*(?:```|(?:async )?(?:def|fn|func|function) \w+\(|class \w+.*[:{]$"
+        r"|(?:from \S+ )?import [\w.{]+|(?:const|let|var) \w+ =|#include )|(?i:\bsnippet\b)"
+    ),
+    "meeting": re.compile(r"(?i)\b(?:meeting|agenda|attendees|stand-?up|retro|action items)\b"),
+    "task": re.compile(r"(?im)^\s*[-*] \[[ x]\]|\b(?:to-?dos?|tasks?|deadline|fixme)\b"),
+    "idea": re.compile(r"(?i)\b(?:ideas?|brainstorm\w*|what if|proposal|we could)\b"),
+    "documentation": re.compile(
+        r"(?i)\b(?:documentation|docs|guide|how[ -]to|readme|tutorial|usage|installation|manual)\b"
+    ),
+}
+
+
+def title_from(content: str) -> str | None:
+    """Its first line or sentence."""
+    lines = (line.strip() for line in content[:5000].splitlines() if not line.startswith("```"))
+    first = next((line for line in lines if any(map(str.isalnum, line))), "")
+    title = one_line(_SENTENCE_END.split(_MARKUP.sub("", first), 1)[0])
+
+    return (title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 3]}...") or None
+
+
+def one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+
+
+def category_of(title: str, content: str) -> Category:
+    def weight(category: Category) -> int:
+        signs = _SIGNS[category]
+        return 3 * bool(signs.search(title)) + min(
+            len(signs.findall(content[:_READ_FOR_CATEGORY])), 3
+        )
+
+    best = max(_SIGNS, key=weight)
+    return best if weight(best) else "general"
+
+
+def linked_names(content: str) -> list[str]:
+    """Of `[[Title]]`, `[[folder/file|shown text]]` and `[[Title#heading]]`, outside code."""
+    links = _LINK.findall(_CODE.sub("", content)) if "[[" in content else []
+    return list(dict.fromkeys(map(link_name, links)))[:1000]
+
+
+def link_name(written: str) -> str:
+    return one_line(written).casefold().removesuffix(".md")[:300]

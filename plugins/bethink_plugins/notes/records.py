@@ -1,0 +1,233 @@
+"""Notes and their versions in the database."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TypeVar
+
+import msgspec
+
+from bethink import Event, Host, InvalidInputError, Mirror, Mirrors, Storage, StorageError
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.notes import Category, Format, NoteVersion
+from bethink.contracts.storage import Params, Row
+from bethink_plugins.notes import changes
+from bethink_plugins.notes.cipher import Cipher
+from bethink_plugins.notes.reading_text import category_of, link_name, linked_names
+
+T = TypeVar("T")
+
+# Below the limit of the memory that mirrors it.
+LARGEST_NOTE = 8 * 1024 * 1024
+
+_COLUMNS = """
+    id project owner session_id parent conflict_of pinned archived encrypted version revision
+    created_at updated_at body
+""".split()
+
+
+class Text(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """All that encryption hides."""
+
+    title: str
+    content: str
+    format: Format = "markdown"
+    tags: list[str] = []
+    # Unless it is inferred.
+    category: Category | None = None
+    related: list[str] = []
+
+    @property
+    def own_category(self) -> Category:
+        return self.category or category_of(self.title, self.content)
+
+
+@dataclass(kw_only=True)
+class Entry:
+    id: str
+    project: str | None
+    owner: str
+    session_id: str | None = None
+    parent: str | None = None
+    conflict_of: str | None = None
+    pinned: bool = False
+    archived: bool = False
+    encrypted: bool = False
+    version: int = 0
+    # Rises with every change, and not only those of the content.
+    revision: int = 0
+    created_at: int
+    updated_at: int = 0
+    # Its `Text` as JSON, or as a Fernet token of that.
+    body: bytes = field(default=b"", repr=False)
+
+
+def new_id(now: datetime) -> str:
+    return f"note_{to_micros(now) // 1000}_{secrets.token_hex(5)}"
+
+
+class Records:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._mirrors = host.use(Mirrors)
+        self.cipher = Cipher(host)
+
+    def select(self, clauses: str, params: Params = ()) -> list[Entry]:
+        rows = self._storage.query(f"SELECT {', '.join(_COLUMNS)} FROM notes {clauses}", params)
+        return list(map(_entry, rows))
+
+    def find(self, id: str) -> Entry | None:
+        return next(iter(self.select("WHERE id = ?", [id])), None)
+
+    def text_of(self, entry: Entry) -> Text:
+        return self.unpack(entry.body, Text, encrypted=entry.encrypted)
+
+    def save(self, entry: Entry, text: Text, author: str, summary: str | None = None) -> Entry:
+        """A new content is a new version. Nothing is written if nothing has changed."""
+        if len(text.content.encode()) > LARGEST_NOTE:
+            raise InvalidInputError("content is too large: a note may take 8 MiB")
+
+        with self._storage.transaction():
+            was = self.find(entry.id)
+            earlier = self.text_of(was) if was else None
+            if was == entry and earlier == text:
+                return entry
+
+            now = to_micros(self._host.clock.now())
+            saved = replace(entry, revision=entry.revision + 1, updated_at=now)
+            saved.body = self._pack(text, entry)
+
+            if earlier is None:
+                saved.version = 1
+                self._add_version(saved, "", text.content, author, summary or "Created")
+            elif earlier.content != text.content:
+                saved.version += 1
+                self._add_version(saved, earlier.content, text.content, author, summary)
+
+            self._write(saved)
+            self._index(saved, text)
+            self._announce("note.updated" if was else "note.created", saved)
+
+        return saved
+
+    def archive(self, entry: Entry) -> Entry:
+        """Unlike `save`, this needs no key."""
+        archived = replace(entry, archived=True, revision=entry.revision + 1)
+
+        with self._storage.transaction():
+            self._write(archived)
+            self._mirrors.remove([entry.id])
+            self._announce("note.updated", entry)
+
+        return archived
+
+    def delete(self, entry: Entry) -> None:
+        id, now = entry.id, to_micros(self._host.clock.now())
+
+        with self._storage.transaction():
+            for table, column in [
+                ("notes", "id"),
+                ("note_versions", "note"),
+                ("note_labels", "note"),
+            ]:
+                self._storage.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
+            for column in ("parent", "conflict_of"):
+                self._storage.execute(f"UPDATE notes SET {column} = NULL WHERE {column} = ?", [id])
+
+            self._storage.execute(
+                "INSERT INTO note_tombstones VALUES (?, ?) ON CONFLICT DO NOTHING", [id, now]
+            )
+            self._mirrors.remove([id])
+            self._announce("note.deleted", entry)
+
+    def was_deleted(self, id: str) -> bool:
+        return bool(self._storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
+
+    def versions(self, entry: Entry, latest: int, count: int) -> list[NoteVersion]:
+        """From this one back."""
+        rows = self._storage.query(
+            "SELECT body FROM note_versions WHERE note = ? AND version <= ?"
+            " ORDER BY version DESC LIMIT ?",
+            [entry.id, latest, count],
+        )
+        return [self.unpack(body, NoteVersion, encrypted=entry.encrypted) for (body,) in rows]
+
+    def unpack(self, body: bytes, kind: type[T], *, encrypted: bool) -> T:
+        try:
+            return msgspec.json.decode(self.cipher.open(body) if encrypted else body, type=kind)
+        except msgspec.DecodeError as error:
+            raise StorageError(f"The stored text of a note is damaged: {error}") from error
+
+    def _add_version(
+        self, entry: Entry, old: str, new: str, author: str, summary: str | None
+    ) -> None:
+        described, size = changes.describe(old, new)
+        version = NoteVersion(
+            version=entry.version,
+            content=new,
+            author=author,
+            change_size=size,
+            summary=summary or described,
+            created_at=from_micros(entry.updated_at),
+        )
+        row = [entry.id, entry.version, self._pack(version, entry)]
+        self._storage.execute("INSERT INTO note_versions VALUES (?, ?, ?)", row)
+
+    def _pack(self, record: msgspec.Struct, entry: Entry) -> bytes:
+        data = msgspec.json.encode(record)
+        return self.cipher.seal(data) if entry.encrypted else data
+
+    def _write(self, entry: Entry) -> None:
+        values = (getattr(entry, column) for column in _COLUMNS)
+        self._storage.execute("DELETE FROM notes WHERE id = ?", [entry.id])
+        self._storage.execute(
+            f"INSERT INTO notes ({', '.join(_COLUMNS)}) VALUES (?{', ?' * (len(_COLUMNS) - 1)})",
+            [int(value) if isinstance(value, bool) else value for value in values],
+        )
+
+    def _index(self, entry: Entry, text: Text) -> None:
+        if entry.encrypted:
+            return
+
+        self._storage.execute(
+            "DELETE FROM note_labels WHERE note = ? AND kind != 'file'", [entry.id]
+        )
+        self._storage.execute_many(
+            "INSERT INTO note_labels VALUES (?, ?, ?)",
+            [(entry.id, *label) for label in set(_labels(text))],
+        )
+
+        if entry.archived:
+            self._mirrors.remove([entry.id])
+            return
+
+        mirror = Mirror(
+            id=entry.id,
+            project=entry.project,
+            owner=entry.owner,
+            event_type="note",
+            content=text.content if text.content.strip() else text.title,
+            summary=text.title,
+            tags=text.tags,
+            source="a note",
+            timestamp=from_micros(entry.updated_at),
+        )
+        self._mirrors.put([mirror])
+
+    def _announce(self, name: str, entry: Entry) -> None:
+        self._host.announce(Event(name, {"id": entry.id, "project": entry.project}))
+
+
+def _entry(row: Row) -> Entry:
+    fields = dict(zip(_COLUMNS, row, strict=True))
+    fields.update({name: bool(fields[name]) for name in ("pinned", "archived", "encrypted")})
+    return Entry(**fields)
+
+
+def _labels(text: Text) -> Iterator[tuple[str, str]]:
+    yield "title", link_name(text.title)
+    yield "category", text.own_category
+    yield from (("tag", tag) for tag in text.tags)
+    yield from (("link", name) for name in [*text.related, *linked_names(text.content)])
