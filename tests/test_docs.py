@@ -58,9 +58,9 @@ def test_every_setting_of_a_plugin(name):
     assert set(rows(section("config", name))) == (fields(settings()) if settings else set())
 
 
-def test_every_operation_and_its_fields(bethink_instance):
+def test_every_operation_and_its_fields(open_bethink):
     documented = rows(page("operations").partition("\n## ")[0])
-    operations = bethink_instance.host.operations
+    operations = open_bethink('enable = ["executions"]').host.operations
     assert documented.keys() == operations.keys()
 
     for name, operation in operations.items():

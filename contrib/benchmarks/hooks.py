@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -111,6 +112,7 @@ def measure_cost(case: Case, filled: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = Bethink(Path(folder) / "project", home=shutil.copytree(filled, Path(folder) / "h"))
         store.project = PROJECT
+        os.sync()  # or the first commits would wait for the copy to be written
 
         for number in range(10):
             store.run("remember", f"A note on module {number}", "--file", f"src/module_{number}.py")

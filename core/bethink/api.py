@@ -6,6 +6,7 @@ from bethink.config import Secret, Settings
 from bethink.contracts.code import Freshness
 from bethink.contracts.context import Context
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
+from bethink.contracts.execution import Execution, Executions
 from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.indexes import TextIndex, VectorIndex
@@ -52,6 +53,8 @@ __all__ = [
     "EmbeddingModel",
     "Event",
     "Evidence",
+    "Execution",
+    "Executions",
     "Exported",
     "Filtered",
     "Floats",

@@ -27,6 +27,7 @@ DEFAULT_PLUGINS = (
     "sessions",
     "context",
     "capture",
+    "hooks",
     "export",
     "server",
     "mcp",

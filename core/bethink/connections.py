@@ -27,7 +27,7 @@ class Connection(Protocol):
 class LocalConnection:
     def __init__(self, runtime: "Runtime", cwd: Path | None = None) -> None:
         self._runtime: Runtime | None = runtime
-        self._caller = runtime.caller(cwd or Path(link.working_directory()))
+        self._caller = runtime.own_caller(cwd or Path(link.working_directory()))
 
     @classmethod
     def open(cls, home: Home, *, background: bool, cwd: Path | None = None) -> "LocalConnection":

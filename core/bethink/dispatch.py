@@ -25,6 +25,8 @@ from bethink.validation import check_json, convert
 
 log = logging.getLogger(__name__)
 
+_OFF_UNTIL_ENABLED = {"execution": "executions"}
+
 
 class Dispatcher:
     def __init__(
@@ -44,6 +46,13 @@ class Dispatcher:
                 raise PluginError(f"Two plugins declare the operation {operation.name}")
 
     def find(self, name: str) -> Operation:
+        plugin = _OFF_UNTIL_ENABLED.get(area := name.partition(".")[0])
+        if plugin and not any(known.startswith(f"{area}.") for known in self.operations):
+            raise NotFoundError(
+                f'The plugin {plugin} is off; add enable = ["{plugin}"] to the config file,'
+                " which `bethink config path` names"
+            )
+
         if name not in self.operations:
             raise NotFoundError(f"Unknown operation {name}{suggest(name, self.operations)}")
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from bethink.errors import UnavailableError, error_from_code
 from bethink.home import Home
-from bethink.places import open_private, variables_in
+from bethink.places import inherited_causes, open_private, variables_in
 from bethink.version import VERSION
 
 _GREETING_SECONDS = 10
@@ -41,6 +41,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
         "version": VERSION,
         "config": str(home.config_file),
         "cwd": working_directory(),
+        "causes": inherited_causes(),
         "variables": variables_in(config_text),
         **details,
     }

@@ -63,6 +63,8 @@ class Caller:
     deadline: float | None = None
     # The connection broke before the reply to this same request, which may have been carried out.
     resent: bool = False
+    # The user hooks whose commands have led to this request.
+    causes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

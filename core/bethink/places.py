@@ -11,6 +11,8 @@ _LONGEST_SOCKET_PATH = 100
 
 VARIABLE = r"\$\{(\w+)\}"
 
+CAUSES_VARIABLE = "BETHINK_CAUSES"
+
 
 def find_places(config: str | None = None, home: str | None = None) -> tuple[str, str, bool]:
     """The home, the config file, and whether the user named that file."""
@@ -66,3 +68,8 @@ def _platform_folders() -> tuple[str, str]:
     data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     settings = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
     return _absolute(f"{data}/bethink"), _absolute(f"{settings}/bethink")
+
+
+def inherited_causes() -> tuple[str, ...]:
+    """The user hooks that have started this process. See `bethink.causes`."""
+    return tuple(os.environ.get(CAUSES_VARIABLE, "").split())

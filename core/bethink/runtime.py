@@ -6,9 +6,12 @@ import pwd
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from bethink import causes
 from bethink.clock import Clock, SystemClock
 from bethink.config import Settings, describe_config
 from bethink.contracts.embedding import Embedder
@@ -24,7 +27,7 @@ from bethink.home import Home
 from bethink.loading import Plugins, blame, invoke
 from bethink.logs import log_to_file
 from bethink.operations import Caller, Operation
-from bethink.places import open_private
+from bethink.places import inherited_causes, open_private
 
 log = logging.getLogger(__name__)
 
@@ -141,14 +144,19 @@ class Runtime:
     def caller(self, cwd: Path | None = None) -> Caller:
         return Caller(user=self.user, cwd=cwd)
 
+    def own_caller(self, cwd: Path) -> Caller:
+        """For requests that come from this very process."""
+        return replace(self.caller(cwd), causes=inherited_causes())
+
     def call(self, operation: str, request: object, caller: Caller) -> Any:
-        return self._dispatcher.dispatch(operation, request, caller)
+        with causes.because_of(caller.causes or causes.current() or ()):
+            return self._dispatcher.dispatch(operation, request, caller)
 
     def filter_text(self, text: str) -> Filtered:
         return filter_text(self._filters, text)
 
     def announce(self, event: Event) -> None:
-        self._storage.after_commit(lambda: self._deliver(event))
+        self._storage.after_commit(partial(self._deliver, replace(event, causes=causes.current())))
 
     def _deliver(self, event: Event) -> None:
         for listener in self.plugins.implementations("bethink_event"):

@@ -4,11 +4,17 @@ import os
 import time
 
 from bethink.agent_events import call_fingerprint, clean, gemini_shell_result, tool_event
+from bethink.places import inherited_causes
 
 Payload = dict[str, object]
 Event = dict[str, object]
 
 AGENTS = ("claude-code", "codex", "gemini-cli")
+
+_BODIES_AND_PATHS = (
+    "content old_string new_string new_source instruction ai_proposed_content command file_path"
+    " notebook_path"
+).split()
 
 
 def event_from(agent: str, payload: Payload) -> Event | None:
@@ -21,6 +27,12 @@ def event_from(agent: str, payload: Payload) -> Event | None:
     cwd = _text(payload, "cwd") or os.getcwd()
     if event["kind"] == "file_write":
         event["edits"] = _edits(payload, cwd)
+
+    if "tool_name" in payload and event["kind"] != "memory_call":
+        event["tool"], event["input"] = (
+            _text(payload, "tool_name")[:200],
+            _small_fields(payload.get("tool_input")),
+        )
 
     # An id that the agent gave keeps an event single, should a hook be installed twice.
     given = _text(payload, "tool_use_id")
@@ -36,6 +48,7 @@ def event_from(agent: str, payload: Payload) -> Event | None:
         "at": time.time(),
         "folder": _launch_folder(agent, cwd),
         "cwd": cwd,
+        "causes": list(inherited_causes()),
         "subagent": _text(payload, "agent_id") or None,
     }
 
@@ -83,6 +96,17 @@ def _tool_event(agent: str, payload: Payload) -> Event | None:
             return tool_event(tool, arguments, *gemini_shell_result(_text(response, "llmContent")))
 
     return tool_event(tool, arguments)
+
+
+def _small_fields(arguments: object) -> dict[str, object]:
+    """For user hooks. The path and the command are in the event already."""
+    fields = list(arguments.items())[:30] if isinstance(arguments, dict) else []
+
+    return {
+        name: clean(value, 1000) if isinstance(value, str) else value
+        for name, value in fields
+        if name not in _BODIES_AND_PATHS and name.isidentifier() and isinstance(value, str | int)
+    }
 
 
 def _edits(payload: Payload, cwd: str) -> list[object]:

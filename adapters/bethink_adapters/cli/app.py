@@ -13,6 +13,7 @@ from bethink_adapters.cli import (
     chats,
     configuring,
     demo,
+    executions,
     instance,
     markdown,
     memories,
@@ -22,6 +23,7 @@ from bethink_adapters.cli import (
     setup,
     staleness,
     switching,
+    user_hooks,
 )
 from bethink_adapters.cli.common import config_option
 from bethink_adapters.cli.output import safe
@@ -61,6 +63,9 @@ for command in (
     notes.note,
     markdown.markdown,
     chats.chat,
+    executions.run,
+    executions.jobs,
+    user_hooks.hooks,
     setup.setup,
     capturing.capture,
     capturing.import_,

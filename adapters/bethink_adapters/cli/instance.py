@@ -19,6 +19,7 @@ from bethink_adapters.cli.common import (
     text_or_stdin,
 )
 from bethink_adapters.cli.output import counted, print_json, print_table, remark, warn
+from bethink_adapters.cli.user_hooks import trouble_of
 
 
 @click.command(epilog="""Example: bethink call memory.list '{"limit": 5}'""")
@@ -114,6 +115,11 @@ def _print_status(report: dict[str, Any]) -> None:
 
     if capture := report.get("capture"):
         rows.append(("capture", "paused" if capture["paused"] else "on"))
+
+    if jobs := report.get("executions"):
+        rows.append(("jobs", f"{jobs['running']} running, {jobs['queued']} queued"))
+
+    rows += [(f"hook {hook['name']}", trouble_of(hook) or "ok") for hook in report.get("hooks", ())]
 
     print_table([*rows, ("pending events", report["pendingEvents"])])
     if capture and capture["failure"]:

@@ -27,7 +27,7 @@ class LocalServer:
     def connect(self, resent: list[str | int]) -> socket.socket:
         # An unnamed pair, which even a sandbox that forbids sockets allows: asyncio needs one too.
         ours, theirs = socket.socketpair()
-        caller = self._runtime.caller(Path(working_directory()))
+        caller = self._runtime.own_caller(Path(working_directory()))
 
         async def serve() -> None:
             async with await UNIXSocketStream.from_socket(theirs) as stream:

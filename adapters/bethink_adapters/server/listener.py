@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ class Hello(msgspec.Struct):
     protocol: str
     version: str = VERSION
     config: str = ""
+    causes: tuple[str, ...] = ()
     cwd: str = "/"
     variables: dict[str, str] = {}
     resent: list[str | int] = []
@@ -60,7 +62,9 @@ class Listener:
         while True:
             await anyio.sleep(min(1, self._idle_seconds / 4))
 
-            if host.provides(Scheduler) and host.use(Scheduler).busy():
+            if host.provides(Scheduler) and await anyio.to_thread.run_sync(
+                host.use(Scheduler).busy
+            ):
                 lifetime.touch()
 
             if not (socket.exists() and self._holds_lock()):
@@ -113,7 +117,7 @@ class Listener:
             return
 
         await answer("ready")
-        caller = self._host.caller(Path(hello.cwd))
+        caller = replace(self._host.caller(Path(hello.cwd)), causes=hello.causes)
 
         if mcp:
             await mcp.serve(stream, caller, hello.resent)

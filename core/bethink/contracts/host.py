@@ -26,10 +26,12 @@ class Service:
 
 @dataclass(frozen=True)
 class Event:
-    """A committed change, such as `memory.captured`. It holds ids, never stored text."""
+    """A committed change, such as `memory.captured`. It holds no text but an agent's own."""
 
     name: str
     data: Mapping[str, Any] = field(default_factory=dict)
+    # Filled in as it is announced: the user hooks that led to it; None if the background did.
+    causes: tuple[str, ...] | None = None
 
 
 class Host(Protocol):

@@ -19,6 +19,8 @@ class Task:
     at_start: bool = False
     # Give it a few last seconds when an in-process client closes, as no server may follow.
     before_exit: bool = False
+    # Whether it has work under way between its runs, which keeps the server up.
+    is_busy: Callable[[], bool] = bool
     # Set this to run the task early.
     wake: threading.Event = field(default_factory=threading.Event)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from bethink import BethinkError, DeadlineError, Host, StorageError, UnavailableError
+from bethink import BethinkError, DeadlineError, Host, StorageError, UnavailableError, causes
 from bethink.link import try_lock
 from bethink.places import open_private
 from bethink.spool import Spool
@@ -57,7 +57,9 @@ class SpoolDrain:
 
     def _take_in(self, path: Path) -> None:
         try:
-            self._ingestion.ingest(msgspec.json.decode(path.read_bytes(), type=HookEvent))
+            event = msgspec.json.decode(path.read_bytes(), type=HookEvent)
+            with causes.because_of(event.causes):
+                self._ingestion.ingest(event)
         except (DeadlineError, StorageError, UnavailableError):
             raise  # the store's fault, so the event waits
         except Exception as error:

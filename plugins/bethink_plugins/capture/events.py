@@ -36,6 +36,10 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     edits: list[Edit] = []
     failed: bool = False
     error: str = ""
+    # These three are for user hooks.
+    tool: str = ""
+    input: dict[str, str | int | bool] = {}
+    causes: list[str] = []
     subagent: Name | None = None
     transcript: str | None = None
     # How long the transcript was, as it may have grown by the time that it is read.

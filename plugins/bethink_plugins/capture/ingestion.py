@@ -13,6 +13,7 @@ from bethink.agent_events import only_looks
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.phrases import is_go_ahead
 from bethink_plugins.capture.anchors import anchor_turn
+from bethink_plugins.capture.announcing import announce
 from bethink_plugins.capture.events import HookEvent, Step, Turn
 from bethink_plugins.capture.recorder import Recorder
 from bethink_plugins.capture.scope import Scope
@@ -73,6 +74,9 @@ class Ingestion:
             if self._apply(event, recorder, progress, written):
                 self._sessions.count(event.session, tokens=sum(turn.tokens for turn in written))
                 self._save(event.session, progress)
+
+                step = self.step_of(event) if event.kind in TRAIL_TYPES else None
+                announce(self._host, event, step, project, self._scope.root(caller))
 
     def abandon(self, session_id: str) -> None:
         """Close the turn of a session that has expired, as when its agent was killed."""

@@ -70,7 +70,10 @@ class ThreadScheduler:
                 pass
 
     def busy(self) -> bool:
-        return bool(self._in_backlog)
+        try:
+            return bool(self._in_backlog) or any(task.is_busy() for task, _ in self._threads)
+        except BethinkError:  # the task's next run reports it
+            return True
 
     def _repeat(self, task: Task) -> None:
         pause = task.every_seconds

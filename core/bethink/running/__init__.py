@@ -1,0 +1,1 @@
+"""Runs a command under limits, and leaves none of its processes behind."""
