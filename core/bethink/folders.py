@@ -43,6 +43,7 @@ def stamp_of(path: Path | os.DirEntry[str]) -> str:
 def list_markdown(root: Path) -> Listing:
     """Without hidden files and folders, such as `.obsidian` and `.trash`."""
     listing, waiting = Listing({}, {}), [""]
+    tops = [Path(os.path.realpath(root))]
 
     while waiting:
         folder = waiting.pop()
@@ -57,6 +58,11 @@ def list_markdown(root: Path) -> Listing:
 
         for entry in entries:
             path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
+            if entry.is_symlink():
+                is_folder = _leads_to_a_new_folder(entry, tops)
+                if not os.path.exists(entry):
+                    listing.problems[path.encode(errors="replace").decode()] = "its link is broken"
+
             if not (is_folder or entry.name.lower().endswith(SUFFIXES)):
                 continue
 
@@ -68,6 +74,17 @@ def list_markdown(root: Path) -> Listing:
                 listing.stamps[path] = stamp
 
     return listing
+
+
+def _leads_to_a_new_folder(link: os.DirEntry[str], tops: list[Path]) -> bool:
+    """One that overlaps none of those listed, so that no file is found twice."""
+    target = Path(os.path.realpath(link))
+    overlaps = any(target.is_relative_to(top) or top.is_relative_to(target) for top in tops)
+    if overlaps or not os.path.isdir(target):
+        return False
+
+    tops.append(target)
+    return True
 
 
 def settled_listing(root: Path, known: dict[str, str]) -> Listing:

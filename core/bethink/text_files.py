@@ -6,8 +6,9 @@ import os
 import re
 import secrets
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +21,8 @@ _MARKS = [
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 ]
-# A block that starts with a blank line or has no key is text between two rules.
-_FRONT_MATTER = re.compile(r"---[ \t]*\n((?:(?=[^\n])(?:.*\n)*?)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_FRONT_MATTER = re.compile(r"\n*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 
 
 class UnreadableError(Exception):
@@ -53,10 +54,21 @@ def decode(data: bytes, errors: str = "strict") -> tuple[str, Form]:
     try:
         text = data[len(mark) :].decode(encoding)
     except UnicodeDecodeError:
-        encoding = encoding if mark else "cp1252"
-        text = data[len(mark) :].decode(encoding, errors)
+        body = data[len(mark) :]
+        if encoding == "utf-8" and not body.decode(errors="ignore").isascii():
+            text = _STRAY_BYTES.sub(
+                partial(_as_windows, errors), body.decode(errors="surrogateescape")
+            )
+        else:
+            encoding = encoding if mark else "cp1252"
+            text = body.decode(encoding, errors)
 
     return with_line_feeds(text), Form(encoding, mark, "\r\n" if "\r\n" in text else "\n")
+
+
+def _as_windows(errors: str, stray: re.Match[str]) -> str:
+    """In UTF-8 that has had something pasted into it."""
+    return stray[0].encode(errors="surrogateescape").decode("cp1252", errors)
 
 
 def with_line_feeds(text: str) -> str:
@@ -82,14 +94,18 @@ def read(path: Path) -> tuple[str, Form]:
 def split_front_matter(text: str) -> tuple[str | None, str]:
     """The YAML between the rules, if there is any, and the rest."""
     found = _FRONT_MATTER.match(text)
+    # Without a key, it is text between two rules.
     if found and (not found[1] or re.search(r"(?m)^[^\s:]+:", found[1])):
         return found[1], text[found.end() :]
 
     return None, text
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """A link is written through, and a file keeps its mode. A new one is for its owner alone."""
+def write_atomically(path: Path, data: bytes, only_if: Callable[[], bool] = lambda: True) -> bool:
+    """A link is written through, and a file keeps its mode. A new one is for its owner alone.
+
+    `only_if` is asked at the last moment, and its answer returned.
+    """
     path = Path(os.path.realpath(path))
     draft = path.with_name(f".bethink-{secrets.token_hex(4)}.tmp")
 
@@ -102,6 +118,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
 
+        if not only_if():
+            return False
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -111,6 +129,8 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+    return True
 
 
 @contextmanager

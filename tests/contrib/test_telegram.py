@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.bot_api import TOKEN, BotApi
+from tests.support.processes import eventually
 
 SOURCE = Path(__file__).parents[2] / "contrib/bethink-telegram/bethink_telegram"
 
@@ -88,6 +89,10 @@ def test_strangers_long_answers_and_failures(program, api, configure):
     assert program.call("chat.stats")["totalMessages"] == 2
     assert "chat 99, which is not in allowed_chats" in program.log
     assert "a private detail" in program.log
+
+    api.ask(1, "hang", replies=0)
+    program.run("stop")
+    eventually(lambda: api.sent[-1][1].startswith("I was stopped"))
 
 
 def test_a_wrong_token_is_named_and_not_shown(program, configure):

@@ -97,6 +97,15 @@ def test_an_entry_takes_the_files_form(store, folder, save):
     assert [content for *_, content in pieces(store)] == ["Caf\u00e9", "Th\u00e9", "\u8336"]
 
 
+def test_utf8_with_a_stray_byte_keeps_its_bytes(store, folder):
+    write(folder, {"MEMORY.md": b"- caf\xc3\xa9, it\x92s\n"})
+
+    store.call("markdown.append", {"content": "\u2192"})
+
+    assert (folder / "MEMORY.md").read_bytes().startswith(b"- caf\xc3\xa9, it\x92s\n")
+    assert pieces(store)[0][2] == "caf\u00e9, it\u2019s"
+
+
 def test_a_bad_entry_or_file_is_refused(store, folder):
     write(folder, {"MEMORY.md": b"\0"})
 
@@ -131,7 +140,8 @@ def test_further_folders_and_their_problems(start, tmp_path):
     config = '[plugins.markdown]\nfolders = ["../vault", "/no/such"]\n'
     config += f'[plugins.notes]\nfolder = "{tmp_path}/vault/notes"'
     store = start(config)
-    store.call("note.create", {"content": "A note is found once"})
+    write(tmp_path / "vault", {"notes/mine.md": "A note is found once"})
+    store.run_task("note.sync")
 
     missing, unreadable = store.call("markdown.sync", {"rebuild": True})["warnings"]
     assert (missing, "bad.md: it is binary" in unreadable) == (

@@ -198,7 +198,7 @@ def sync(**options: Any) -> None:
         say(synced["folder"])
 
 
-@note.command(epilog="Example: bethink note key > notes.key")
+@note.command(epilog="Example: bethink note key > copy-of-the-key.txt")
 @json_option
 @config_option
 def key(as_json: bool) -> None:

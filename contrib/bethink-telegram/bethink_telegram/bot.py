@@ -65,11 +65,20 @@ class Bot:
             log.warning("Ignored a message from the chat %d, which is not in allowed_chats", id)
             return
 
+        try:
+            await self._answer(id, sender, message.text or "")
+        except anyio.get_cancelled_exc_class():
+            # Telegram does not deliver it again, and running its command twice could do harm.
+            with anyio.move_on_after(2, shield=True), suppress(TelegramError):
+                await self._api.send_message(id, "I was stopped before I could answer. Ask again.")
+            raise
+
+    async def _answer(self, id: int, sender: int, text: str) -> None:
         async with self._turns[id]:
             try:
                 with suppress(TelegramError):  # only a nicety
                     await self._api.send_chat_action(id, ChatAction.TYPING)
-                reply = await self._chats[id].reply_to(message.text or "", sender)
+                reply = await self._chats[id].reply_to(text, sender)
             except (CommandError, BethinkError) as error:
                 log.error(
                     "Cannot answer the chat %d: %s %s", id, error, getattr(error, "detail", "")

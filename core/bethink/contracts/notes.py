@@ -1,5 +1,6 @@
 """Notes: longer texts with versions, which people also read and edit as files."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Protocol
 
 from msgspec import UNSET, Meta, UnsetType
@@ -146,6 +147,9 @@ class RestoreVersion(WhichNote, kw_only=True):
 
 
 class Notes(Protocol):
+    @property
+    def folder(self) -> Path: ...
+
     def create(self, request: CreateNote, caller: Caller) -> Note: ...
 
     def get(self, request: WhichNote, caller: Caller) -> Note: ...

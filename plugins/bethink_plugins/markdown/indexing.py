@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from bethink import Host, Migration, Mirror, Mirrors, Settings, Storage, text_files
+from bethink import Host, Migration, Mirror, Mirrors, Notes, Settings, Storage, text_files
 from bethink.contracts.storage import Row
 from bethink.folders import Pace, settled_listing, stamp_of
 from bethink_plugins.markdown.chunks import chunks_of
@@ -153,12 +153,16 @@ class MarkdownIndex:
                 f"Cannot read {root / path}: {why}" for path, why in listing.problems.items()
             ]
 
+        if self._host.provides(Notes):  # search has those files already
+            notes = f"{self._host.use(Notes).folder}/"
+            found = {path: stamp for path, stamp in found.items() if not path.startswith(notes)}
+
         self._folder_problems = problems
         return {p: p in found for p in sorted(known | found) if known.get(p) != found.get(p)}
 
     def _mirrors_of(self, path: Path) -> Iterator[Mirror]:
         text, _ = text_files.read(path)
-        if _A_NOTE.search(text_files.split_front_matter(text)[0] or ""):  # search has it already
+        if _A_NOTE.search(text_files.split_front_matter(text)[0] or ""):  # a copy of one
             return
 
         written_at, seen = _time_of(path, self._host.clock.now()), Counter[str]()

@@ -29,6 +29,10 @@ class Cipher:
             raise StorageError(f"Cannot write {self.key_file}: {error.strerror}") from error
 
     def key(self) -> str:
+        self._fernet()  # what is no key must not pass for a copy of one
+        return self._written()
+
+    def _written(self) -> str:
         try:
             return text_files.read(self.key_file)[0].strip()
         except text_files.UnreadableError as error:
@@ -51,6 +55,6 @@ class Cipher:
         from cryptography.fernet import Fernet
 
         try:
-            return Fernet(self.key())
+            return Fernet(self._written())
         except ValueError:
             raise LockedError(f"{self.key_file} does not hold a key") from None

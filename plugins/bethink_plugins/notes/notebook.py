@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -40,6 +41,10 @@ class Notebook:
         self._sync = host.use(Sync)
         self._views = Views(host)
         self._finder = Finder(host)
+
+    @property
+    def folder(self) -> Path:
+        return self._sync.ledger.root
 
     def create(self, request: contract.CreateNote, caller: Caller) -> Note:
         if not (request.content.strip() or (request.title or "").strip()):

@@ -35,7 +35,7 @@ def test_it_is_ciphertext_everywhere(notes, store, secret):
     assert (home / "notes.key").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("other_key", [None, "junk", "A" * 43 + "="])
+@pytest.mark.parametrize("other_key", [None, "", "junk", "A" * 43 + "="])
 def test_without_its_key_it_is_locked_and_nothing_is_lost(notes, store, secret, other_key):
     key = notes.exportKey()["key"]
     write(store.host.home.path, {"notes.key": other_key})
@@ -50,6 +50,13 @@ def test_without_its_key_it_is_locked_and_nothing_is_lost(notes, store, secret, 
 
     write(store.host.home.path, {"notes.key": f"{key}\r\n"})
     assert notes.get(secret["id"])["content"] == SECRET
+
+
+def test_an_emptied_key_file_is_not_exported(notes, store, secret):
+    write(store.host.home.path, {"notes.key": ""})
+
+    with pytest.raises(UnavailableError, match="does not hold a key"):
+        notes.exportKey()
 
 
 def test_its_file_can_be_renamed_but_not_edited(notes, secret):

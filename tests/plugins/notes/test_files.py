@@ -148,6 +148,7 @@ def test_one_bad_file_stops_no_other(notes, store, folder):
         "b.md": b"\x81\xff",
         "big.md": b"x" * (9 * 2**20),
         "empty.md": b"",
+        "huge.md": f"---\ntitle: 0x{'f' * 4000}\n---\n",
         "z.md": "Fine",
     }
     write(
@@ -238,13 +239,14 @@ def test_sync_pauses_while_the_folder_is_gone(
 ):
     folder.rename(tmp_path / "unmounted")
     if leaves_a_mount_point:
-        folder.mkdir()
+        write(folder, {".DS_Store": ""})
 
     meanwhile = notes.create(content="Meanwhile")
     assert (meanwhile["path"], "Sync is paused" in meanwhile["warnings"][0]) == (None, True)
     assert store.call("system.status")["notes"]["paused"]
-    assert (len(notes.titles()), list(folder.glob("*"))) == (2, [])
+    assert (len(notes.titles()), list(folder.glob("[!.]*"))) == (2, [])
 
+    shutil.rmtree(folder, ignore_errors=True)
     os.replace(tmp_path / "unmounted", folder)
     assert notes.list()["warnings"] == []
     assert len(os.listdir(folder / "project")) == len(notes.titles()) == 2
@@ -297,6 +299,111 @@ def test_a_secret_in_a_file_stays_there_and_nowhere_else(notes, note, path):
 
     assert "hunter2" not in str(notes.pin(note["id"]))
     assert ("hunter2" in path.read_text(), front_matter(path)["pinned"]) == (True, True)
+
+
+def test_an_update_does_not_write_the_redaction_back(notes, note, path):
+    edit(path.parent, path.name, "half up.", "half up.\nAt postgres://shop:hunter2@db/shop")
+    content = notes.get(note["id"])["content"]
+
+    notes.update(note["id"], content=f"First\n{content}\nLast")
+    assert path.read_text().endswith("half up.\nAt postgres://shop:hunter2@db/shop\nLast\n")
+
+    [warning] = notes.update(note["id"], content=content.replace("At", "See"))["warnings"]
+    assert ("overwrite a secret" in warning, "hunter2" in path.read_text()) == (True, True)
+
+
+def test_a_save_during_our_own_write_is_kept(notes, note, path, monkeypatch):
+    sync, saves = os.fsync, iter(["One", "Two"])
+
+    def save_meanwhile(descriptor):
+        with path.open("a") as file:
+            file.write(next(saves, ""))
+        sync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", save_meanwhile)
+    notes.pin(note["id"])
+
+    assert notes.get(note["id"])["content"].endswith("OneTwo")
+    assert front_matter(path)["pinned"]
+
+
+def test_fields_are_merged_one_by_one(notes, note, path, folder, tmp_path):
+    edit(path.parent, path.name, "- money", "- maths")
+    folder.rename(tmp_path / "away")
+    notes.update(note["id"], title="The basket", tags=["money", "ours"])
+    (tmp_path / "away").rename(folder)
+
+    assert (only(notes)["title"], only(notes)["tags"]) == ("The basket", ["maths", "money", "ours"])
+
+
+def test_mended_front_matter_catches_up(notes, note, path):
+    edit(path.parent, path.name, "title: ", "title: [")
+    path = Path(notes.update(note["id"], title="The basket")["path"])
+
+    edit(path.parent, path.name, "title: [", "title: ")
+
+    assert front_matter(only(notes)["path"])["title"] == "The basket"
+
+
+def test_a_projects_folder_may_be_a_link(notes, note, path, tmp_path):
+    path.parent.rename(tmp_path / "elsewhere")
+    path.parent.symlink_to(tmp_path / "elsewhere")
+    (path.parent / "loop").symlink_to(path.parent)
+    assert notes.titles() == ["The cart"]
+
+    (tmp_path / "elsewhere").rename(tmp_path / "away")
+    assert (notes.titles(), "link is broken" in notes.list()["warnings"][0]) == (["The cart"], True)
+
+
+def test_a_copy_stays_itself_after_its_original_is_gone(notes, note, path):
+    copy = Path(shutil.copy(path, path.with_name("copy.md")))
+    notes.list()
+    path.unlink()
+    before = only(notes)["id"]
+
+    copy.touch()
+
+    assert only(notes)["id"] == before != note["id"]
+
+
+def test_a_deleted_notes_file_that_comes_and_goes_is_one_note(notes, note, path):
+    text = path.read_text()
+    notes.delete(note["id"])
+
+    for content in (text, None, text, None):
+        write(path.parent, {path.name: content})
+        notes.list()
+
+    assert notes.titles(archived=True) == ["The cart"]
+
+
+def test_files_without_an_id(notes, folder):
+    write(
+        folder / "project",
+        {"mon.md": "Mood and plans for today: calm, shopping", "Untitled.md": ""},
+    )
+    notes.list()
+
+    write(folder / "project", {"mon.md": None, "tue.md": "Mood and plans for today: busy, work"})
+    (folder / "project/Untitled.md").rename(folder / "project/Ideas.md")
+
+    assert sorted((n["title"][:5], n["version"]) for n in notes.list()["items"]) == [
+        ("Ideas", 1),
+        ("Mood ", 1),
+    ]
+    assert len(notes.titles(archived=True)) == 1
+
+
+def test_blank_lines_around_the_front_matter(notes, note, path):
+    path.write_text("\n" + path.read_text().replace("---\n", "---\n\n", 1))
+
+    assert only(notes).items() >= {"title": "The cart", "tags": ["money"], "version": 1}.items()
+
+
+def test_deleting_the_last_file_pauses_nothing(notes, note, path):
+    shutil.rmtree(path.parent)
+
+    assert notes.list() == {"items": [], "next": None, "warnings": []}
 
 
 def test_a_folder_in_a_vault(start, notes_of, store, note, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bethink import text_files
+from bethink.contracts.notes import Format
 from bethink_plugins.notes.reading_text import one_line
 
 _ID = re.compile(r"(?m)^id: *['\"]?(note_\d{1,16}_[0-9a-f]{10})\b")
@@ -62,6 +63,11 @@ class NoteFile:
 
         tags = (one_line(_as_text(tag))[:512] for tag in listed[:1000])
         return list(dict.fromkeys(filter(None, tags)))
+
+    @property
+    def format(self) -> Format:
+        written = self.fields.get("format")
+        return "plain" if written == "plain" else "json" if written == "json" else "markdown"
 
     @property
     def created(self) -> datetime | None:

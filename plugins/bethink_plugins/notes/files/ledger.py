@@ -2,13 +2,18 @@
 
 import hashlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bethink import Host, Storage
 from bethink_plugins.notes.files.formats import NoteFile
 from bethink_plugins.notes.reading_text import link_name
 from bethink_plugins.notes.records import Entry
 from bethink_plugins.notes.settings import NoteSettings
+
+# Tells a folder that has been emptied from the mount point of a disk that is away.
+MARKER = ".bethink"
+
+_FIELDS = ("id", "title", "tags", "format", "pinned", "archived")
 
 
 class Agreed(NamedTuple):
@@ -20,17 +25,21 @@ class Agreed(NamedTuple):
     version: int
     revision: int
     content_hash: str
+    # A hash for each field of its front matter, as last readable.
     fields_hash: str
     fault: str | None
+
+    def had(self, field: str, value: object) -> bool:
+        return self.fields_hash.split()[_FIELDS.index(field)] == _hash(ascii(value))[:8]
 
 
 def content_hash(file: NoteFile) -> str:
     return _hash(file.content)
 
 
-def fields_hash(file: NoteFile) -> str:
-    flags = file.flag("pinned"), file.flag("archived")
-    return _hash(ascii((file.title, file.tags, flags, file.fields.get("format"))))
+def fields_of(file: NoteFile) -> dict[str, Any]:
+    values = file.id, file.title, file.tags, file.format, file.flag("pinned"), file.flag("archived")
+    return dict(zip(_FIELDS, values, strict=True))
 
 
 class Ledger:
@@ -74,7 +83,11 @@ class Ledger:
     def agree(
         self, entry: Entry, path: str, stamp: str, file: NoteFile, *, is_behind: bool = False
     ) -> None:
-        hashes = content_hash(file), fields_hash(file)
+        fields = " ".join(_hash(ascii(value))[:8] for value in fields_of(file).values())
+        if file.fault and (earlier := self.of([entry.id]).get(entry.id)):
+            fields = earlier.fields_hash
+
+        hashes = content_hash(file), fields
         revision = 0 if is_behind else entry.revision
 
         with self._storage.transaction():

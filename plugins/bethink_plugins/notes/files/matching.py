@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from bethink_plugins.notes.files.formats import NoteFile
 from bethink_plugins.notes.files.ledger import Agreed, content_hash
 
-_LEAST_LIKENESS = 0.6
+_EMPTY = content_hash(NoteFile())
+# Two files from one template are alike too, so nearly all of the old words have to remain.
+_LEAST_LIKENESS = 0.9
 _MOST_COMPARED = 50
 
 
@@ -20,9 +22,16 @@ def match_files(
     A copy of a file carries its id too, so a note goes to the file with the best claim.
     """
     at_path = {row.path: row.note for row in sorted(agreed.values(), key=lambda row: row.stamp)}
-    by_content = {row.content_hash: row.note for row in agreed.values() if row.note not in settled}
+    # An empty file is only taken for one that has just gone.
+    unsettled = (row for row in agreed.values() if row.note not in settled)
+    by_content = {r.content_hash: r.note for r in unsettled if r.stamp or r.content_hash != _EMPTY}
     matched: dict[str, str] = {}
     taken = set(settled)
+
+    def still_there(path: str, file: NoteFile) -> str | None:
+        """With the id that it had, which in a copy is another note's."""
+        id = at_path.get(path)
+        return id if id and file.id and (file.id == id or agreed[id].had("id", file.id)) else None
 
     def most_alike(file: NoteFile) -> str | None:
         gone = [row.note for row in agreed.values() if row.stamp and row.note not in taken]
@@ -31,10 +40,10 @@ def match_files(
         return best if best and likeness[best] >= _LEAST_LIKENESS else None
 
     claims: list[Callable[[str, NoteFile], str | None]] = [
-        lambda path, file: file.id if file.id == at_path.get(path) else None,
+        still_there,
         lambda path, file: file.id,
         lambda path, file: at_path.get(path),
-        lambda path, file: by_content.get(content_hash(file)) if file.content else None,
+        lambda path, file: by_content.get(content_hash(file)),
         lambda path, file: most_alike(file),
     ]
 
@@ -48,6 +57,6 @@ def match_files(
     return matched
 
 
-def _likeness(one: str, other: str) -> float:
-    words, others = set(one.split()), set(other.split())
-    return 2 * len(words & others) / (len(words) + len(others) or 1)
+def _likeness(new: str, old: str) -> float:
+    words = set(old.split())
+    return len(words.intersection(new.split())) / (len(words) or 1)

@@ -1,5 +1,6 @@
 """Keeps the notes and their files in step, both ways."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -9,11 +10,13 @@ from pathlib import Path
 from bethink import BethinkError, Host, text_files
 from bethink.folders import Listing, Pace, settled_listing
 from bethink_plugins.notes.files.formats import NoteFile
-from bethink_plugins.notes.files.ledger import Agreed, Ledger
+from bethink_plugins.notes.files.ledger import MARKER, Agreed, Ledger
 from bethink_plugins.notes.files.matching import match_files
 from bethink_plugins.notes.files.taking_in import Intake
 from bethink_plugins.notes.files.writing_out import Writer
 from bethink_plugins.notes.records import Records
+
+log = logging.getLogger(__name__)
 
 _STEP_SECONDS = 1
 _RETRY_SECONDS = 60
@@ -159,7 +162,7 @@ class Sync:
     def _write(self, id: str) -> bool:
         try:
             return self._writer.write(id, self.ledger.of([id]).get(id))
-        except (OSError, text_files.UnreadableError, BethinkError) as error:
+        except (OSError, ValueError, text_files.UnreadableError, BethinkError) as error:
             reason = getattr(error, "strerror", error)
             self._other_problems.append(f"Cannot write the file of {id} in {self._root}: {reason}")
             return False
@@ -171,6 +174,9 @@ class Sync:
             yield
         except (text_files.UnreadableError, BethinkError) as error:
             self._refused[path] = stamp, str(error)
+        except Exception as error:
+            log.exception("Cannot take in %s", self._root / path)
+            self._refused[path] = stamp, f"it cannot be taken in ({type(error).__name__})"
 
     def _content_of(self, id: str) -> str:
         entry = self._records.find(id)
@@ -183,6 +189,6 @@ class Sync:
 def _has_entries(folder: Path) -> bool:
     try:
         with os.scandir(folder) as entries:
-            return any(entries)
+            return any(entry.name == MARKER or entry.name[0] != "." for entry in entries)
     except OSError:
         return False

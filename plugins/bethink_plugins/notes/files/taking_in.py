@@ -8,7 +8,7 @@ import msgspec
 from bethink import Event, Host, Storage
 from bethink.clock import to_micros
 from bethink_plugins.notes.files.formats import NoteFile
-from bethink_plugins.notes.files.ledger import Agreed, Ledger, content_hash, fields_hash
+from bethink_plugins.notes.files.ledger import Agreed, Ledger, content_hash, fields_of
 from bethink_plugins.notes.files.names import ProjectFolders
 from bethink_plugins.notes.reading_text import UNTITLED, one_line, title_from
 from bethink_plugins.notes.records import Entry, Records, Text, new_id
@@ -43,7 +43,7 @@ class Intake:
 
             if entry and entry.version == agreed.version:
                 entry = self._records.archive(entry)
-                self._ledger.put(agreed._replace(stamp="", revision=entry.revision, fields_hash=""))
+                self._ledger.put(agreed._replace(stamp="", revision=entry.revision))
             else:
                 self._ledger.drop(agreed.note)
 
@@ -65,7 +65,10 @@ class Intake:
         self, entry: Entry, path: str, stamp: str, file: NoteFile, agreed: Agreed | None
     ) -> None:
         ours, theirs = self._records.text_of(entry), self._text_in(file, path, entry)
-        is_behind = not agreed or agreed.revision != entry.revision
+        # Mended front matter may lack what could not be written to it meanwhile.
+        is_behind = (
+            not agreed or agreed.revision != entry.revision or bool(agreed.fault and not file.fault)
+        )
         text = msgspec.structs.replace(ours)
 
         if agreed:
@@ -80,16 +83,28 @@ class Intake:
             else:
                 text.content = theirs.content
 
-        has_new_fields = agreed.fields_hash != fields_hash(file) if agreed else is_edited
-        if has_new_fields and not file.fault:
-            entry = replace(entry, pinned=file.flag("pinned"), archived=file.flag("archived"))
-            text.tags, text.format = theirs.tags, theirs.format
-        elif agreed and not agreed.stamp:
-            entry = replace(entry, archived=False)
+        fields = {} if file.fault else fields_of(file)
+        new = {
+            n for n, value in fields.items() if (not agreed.had(n, value) if agreed else is_edited)
+        }
+        new |= {"archived"} if agreed and not agreed.stamp else set()
+
+        entry = replace(
+            entry,
+            pinned=file.flag("pinned") if "pinned" in new else entry.pinned,
+            archived=file.flag("archived") if "archived" in new else entry.archived,
+        )
+        if "format" in new:
+            text.format = theirs.format
+        if "tags" in new:
+            also_ours = (
+                ours.tags if is_behind and not (agreed and agreed.had("tags", ours.tags)) else []
+            )
+            text.tags = list(dict.fromkeys(theirs.tags + also_ours))
 
         # A title that came from the text follows it, and one that was given stays.
         follows_text = not file.title and ours.title in (title_from(ours.content), _name_of(agreed))
-        if (has_new_fields and file.title) or (follows_text and text.content == theirs.content):
+        if ("title" in new and file.title) or (follows_text and text.content == theirs.content):
             text.title = theirs.title
 
         if "/" in path and (project := self._folders.known_project(path.partition("/")[0])):
@@ -115,14 +130,14 @@ class Intake:
         def filtered(text: str) -> str:
             return self._host.filter_text(text).text
 
-        content, written = filtered(file.content), file.fields.get("format")
+        content = filtered(file.content)
         return Text(
             title=filtered(file.title)
             or title_from(content)
             or filtered(one_line(Path(path).stem))
             or UNTITLED,
             content=content,
-            format=written if written in ("plain", "json") else "markdown",
+            format=file.format,
             tags=list(dict.fromkeys(map(filtered, file.tags))),
         )
 

@@ -8,7 +8,8 @@ from bethink.clock import from_micros
 from bethink.folders import stamp_of
 from bethink_plugins.notes.files import names
 from bethink_plugins.notes.files.formats import NoteFile
-from bethink_plugins.notes.files.ledger import Agreed, Ledger
+from bethink_plugins.notes.files.ledger import MARKER, Agreed, Ledger
+from bethink_plugins.notes.files.secrets import with_its_secrets
 from bethink_plugins.notes.records import Entry, Records
 
 
@@ -33,25 +34,30 @@ class Writer:
         elif agreed and not path and entry.archived:  # its file was deleted, and stays so
             self._ledger.put(agreed._replace(revision=entry.revision))
         elif not agreed or agreed.revision != entry.revision:
-            self._write(entry, path)
+            return self._write(entry, path, agreed.stamp if agreed else "")
 
         return True
 
-    def _write(self, entry: Entry, path: Path | None) -> None:
+    def _write(self, entry: Entry, path: Path | None, stamp: str) -> bool:
         file = NoteFile.read(path) if path else NoteFile()
         fields, content = self._parts(entry, file)
         stem, former = (names.stem_for(entry, t) for t in (fields.get("title", ""), file.title))
 
-        if path is None:
-            path = names.free_path(self._folder_for(entry), stem)
-        elif stem != former and names.is_named_after(path, former):  # a person's own name stays
-            path = path.rename(names.free_path(path.parent, stem))
-
+        target = path or names.free_path(self._folder_for(entry), stem)
         data = file.rewritten(fields, content)
-        text_files.write_atomically(path, data)
+        if not text_files.write_atomically(target, data, lambda: stamp_of(target) == stamp):
+            return False
 
-        inside = str(path.relative_to(self._ledger.root))
-        self._ledger.agree(entry, inside, stamp_of(path), NoteFile.parse(*text_files.decode(data)))
+        if path and stem != former and names.is_named_after(path, former):  # a chosen name stays
+            target = path.rename(names.free_path(path.parent, stem))
+
+        # An editor may have saved already, and then the next sync has to read it.
+        written = stamp_of(target)
+        written = written if target.read_bytes() == data else "changed"
+
+        inside = str(target.relative_to(self._ledger.root))
+        self._ledger.agree(entry, inside, written, NoteFile.parse(*text_files.decode(data)))
+        return True
 
     def _parts(self, entry: Entry, file: NoteFile) -> tuple[dict[str, Any], str | None]:
         flags = {"pinned": entry.pinned, "archived": entry.archived}
@@ -68,19 +74,19 @@ class Writer:
         }
         fields |= {"format": text.format if text.format != "markdown" else None, **flags}
 
-        # The database has it redacted, which must not reach back into a person's own file.
-        def is_same(written: str, stored: str) -> bool:
-            return self._host.filter_text(written).text == stored.strip("\n")
-
-        if is_same(file.title, text.title):
+        title, content = (self._host.filter_text(own).text for own in (file.title, file.content))
+        if title == text.title:
             fields["title"] = file.title
+        if file.body and content == text.content.strip("\n"):
+            return fields, None
 
-        return fields, None if file.body and is_same(file.content, text.content) else text.content
+        return fields, with_its_secrets(text.content, file.content, content)
 
     def _folder_for(self, entry: Entry) -> Path:
         root = self._ledger.root
         folder = root / self._folders.name_for(entry.project) if entry.project else root
 
         root.mkdir(mode=0o700, exist_ok=True)
+        (root / MARKER).touch(0o600)
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
