@@ -13,6 +13,7 @@ from bethink_plugins.onnx.files import ModelSource
 from bethink_plugins.onnx.settings import OnnxSettings
 from tests.support.agents import AGENTS, ClaudeCode, in_process
 from tests.support.endpoint import Endpoint
+from tests.support.http import Api
 from tests.support.processes import Program
 
 pytest_plugins = ["bethink.testing", "tests.support.databases"]
@@ -92,6 +93,14 @@ def program(embedder, tmp_path, backend_config):
     program = Program(tmp_path / "home", tmp_path / "project", backend_config)
     yield program
     program.stop_everything()
+
+
+@pytest.fixture
+def api(program):
+    """That program's HTTP server, still to be configured and started."""
+    api = Api(program)
+    with api.client:
+        yield api
 
 
 @pytest.fixture

@@ -68,6 +68,10 @@ def tool_event(
     return None
 
 
+def leaves_a_trail(tool: str) -> bool:
+    return tool in (*_READS, *_WRITES, *_SHELLS, "apply_patch")
+
+
 def file_event(kind: str, paths: list[str]) -> dict[str, object] | None:
     usable = [path for path in dict.fromkeys(paths) if path.isprintable() and 0 < len(path) <= 1000]
     return {"kind": kind, "paths": usable[:100]} if usable else None

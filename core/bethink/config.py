@@ -28,6 +28,8 @@ DEFAULT_PLUGINS = (
     "context",
     "capture",
     "hooks",
+    "tokens",
+    "metrics",
     "export",
     "server",
     "mcp",
@@ -63,6 +65,11 @@ class Config(Settings, frozen=True):
     disable: list[str] = []
     plugins: dict[str, dict[str, Any]] = {}
 
+    @property
+    def is_team(self) -> bool:
+        """Whether the memories are on a team's server."""
+        return "team" in self.plugins and "team" not in self.disable
+
 
 def parse_config(text: str, home: Home) -> Config:
     try:
@@ -73,6 +80,9 @@ def parse_config(text: str, home: Home) -> Config:
     # A plugin's section is expanded when it loads, so an unused one needs no variables.
     sections = data.pop("plugins", {})
     config = _convert({**_expand(data, home, ""), "plugins": sections}, Config, home, "")
+
+    if config.is_team:  # nothing is searched on this machine
+        config = msgspec.structs.replace(config, embedder="none")
 
     if config.storage in _VECTORS_ON_SQLITE:
         if config.vectors not in ("", config.storage):

@@ -3,12 +3,16 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import msgspec
 
+from bethink.contracts.host import Host
+from bethink.contracts.metrics import Metrics
+from bethink.contracts.project import Projects
+from bethink.contracts.remote import Forwarder
+from bethink.contracts.storage import Storage
 from bethink.errors import (
     BethinkError,
     ConflictError,
@@ -31,14 +35,17 @@ _OFF_UNTIL_ENABLED = {"execution": "executions"}
 class Dispatcher:
     def __init__(
         self,
+        host: Host,
         operations: Iterable[Operation],
         filters: list[TextFilter],
         wrappers: list[Wrapper],
-        stop_queries_at: Callable[[float | None], AbstractContextManager[None]],
     ) -> None:
+        self._host = host
         self._filters = filters
         self._wrappers = wrappers
-        self._stop_queries_at = stop_queries_at
+        self._storage = host.use(Storage)
+        self._metrics = host.use(Metrics) if host.provides(Metrics) else None
+        self._forwarder = host.use(Forwarder) if host.provides(Forwarder) else None
         self.operations: dict[str, Operation] = {}
 
         for operation in operations:
@@ -60,18 +67,21 @@ class Dispatcher:
 
     def dispatch(self, name: str, data: object, caller: Caller) -> Any:
         operation = self.find(name)
-        started = time.perf_counter()
+        started, failure = time.perf_counter(), None
 
         try:
             _authorise(operation, caller)
             return self._run(operation, data, caller)
-        except BethinkError:
+        except BethinkError as error:
+            failure = error.code
             raise
         except Exception as error:
+            failure = BethinkError.code
             log.exception("%s failed", name)
             raise BethinkError(f"{name} failed: {type(error).__name__}: {error}") from error
         finally:
-            log.debug("%s took %.1f ms", name, (time.perf_counter() - started) * 1000)
+            if self._metrics:
+                self._metrics.record(name, time.perf_counter() - started, failure)
 
     def _run(self, operation: Operation, data: object, caller: Caller) -> Any:
         if isinstance(data, Mapping):
@@ -83,12 +93,16 @@ class Dispatcher:
         filtering = RequestFilter(self._filters if operation.access == "write" else [])
         request = filtering.apply(request)
 
-        run: Callable[[Any], Any] = partial(_handle, operation, caller)
+        # Whichever plugin declares it, and whether or not its handler would ask.
+        if caller.projects is not None and hasattr(request, "project"):
+            self._host.use(Projects).find(caller, request.project)
+
+        run: Callable[[Any], Any] = partial(self._handle, operation, caller)
         for wrapper in self._wrappers:
             if wrapper.operation == operation.name:
                 run = partial(_wrap, wrapper, run, caller)
 
-        with self._stop_queries_at(caller.deadline):
+        with self._storage.deadline(caller.deadline):
             result = run(request)
 
         if filtering.notices and isinstance(result, Result):
@@ -96,9 +110,11 @@ class Dispatcher:
 
         return result
 
+    def _handle(self, operation: Operation, caller: Caller, request: Any) -> Any:
+        if self._forwarder and self._forwarder.forwards(operation.name):
+            return self._forwarder.call(operation, request, caller)
 
-def _handle(operation: Operation, caller: Caller, request: Any) -> Any:
-    return operation.handler(request, caller)
+        return operation.handler(request, caller)
 
 
 def _wrap(wrapper: Wrapper, inner: Callable[[Any], Any], caller: Caller, request: Any) -> Any:
@@ -108,6 +124,8 @@ def _wrap(wrapper: Wrapper, inner: Callable[[Any], Any], caller: Caller, request
 def _authorise(operation: Operation, caller: Caller) -> None:
     if operation.access not in caller.scopes:
         raise ForbiddenError(f"{operation.name} needs the {operation.access} scope")
+    if operation.access == "admin" and caller.projects is not None:
+        raise ForbiddenError(f"{operation.name} needs a token for all projects")
 
     if caller.deadline is not None and time.monotonic() >= caller.deadline:
         raise DeadlineError(f"The deadline passed before {operation.name} began")

@@ -50,7 +50,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
         link = _greet(home, hello)
         if link is None and start:
             home.create()
-            with _turn_to_start(home):
+            with turn_to_start(home):
                 link = _greet(home, hello) or _start(home, hello)
     except OSError:  # a sandbox that forbids sockets or processes, or a server that hangs
         return None
@@ -162,7 +162,7 @@ def _lock_holder(home: Home) -> str | None:
 
 
 @contextmanager
-def _turn_to_start(home: Home) -> Iterator[None]:
+def turn_to_start(home: Home) -> Iterator[None]:
     deadline = time.monotonic() + _START_SECONDS
 
     with open(home.path / "start.lock", opener=open_private) as lock:

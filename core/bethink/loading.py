@@ -43,6 +43,9 @@ def selected_plugins(config: Config, home: Home, installed: set[str]) -> list[st
             raise ConfigError(f"{home.config_file}: {name} is named by both {key} and disable")
 
     names = dict.fromkeys([*backends.values(), *DEFAULT_PLUGINS, *config.enable])
+    if config.is_team:  # search is on the server, which has not got this machine's Markdown
+        names = dict.fromkeys([*(name for name in names if name != "markdown"), "team"])
+
     return [name for name in names if name not in config.disable]
 
 

@@ -1,20 +1,44 @@
 """The log file in the home, which the server and in-process clients share."""
 
+import json
 import logging
 import os
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from io import TextIOWrapper
 from logging.handlers import WatchedFileHandler
 from pathlib import Path
 
 from bethink.errors import StorageError
 from bethink.places import open_private
+from bethink.secrets import redact
 
-LOGGERS = ("bethink", "bethink_plugins", "bethink_adapters")
-FORMAT = "%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s"
+LOGGERS = ("bethink", "bethink_plugins", "bethink_adapters", "uvicorn")
 
 _ROTATE_BYTES = 5_000_000
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry: dict[str, object] = {
+            "time": datetime.fromtimestamp(record.created)
+            .astimezone()
+            .isoformat("T", "milliseconds"),
+            "level": record.levelname,
+            "pid": record.process,
+            "logger": record.name,
+            "message": redact(record.getMessage())[0],
+        }
+
+        # An unexpected error's own words may quote a memory, so only its type and place are kept.
+        if record.exc_info and (error := record.exc_info[1]):
+            frames = traceback.extract_tb(error.__traceback__)
+            entry["error"] = type(error).__name__
+            entry["trace"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+
+        return json.dumps(entry)
 
 
 class _SharedLogFile(WatchedFileHandler):
@@ -43,14 +67,14 @@ def log_to_file(path: Path) -> Iterator[None]:
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}") from error
 
-    handler.setFormatter(logging.Formatter(FORMAT))
+    handler.setFormatter(JsonLines())
     handler.addFilter(_first_time_in(path))
     loggers = [logging.getLogger(name) for name in LOGGERS]
 
     for logger in loggers:
         logger.addHandler(handler)
         if logger.level == logging.NOTSET:
-            logger.setLevel(logging.INFO)
+            logger.setLevel(logging.WARNING if logger.name == "uvicorn" else logging.INFO)
 
     try:
         yield

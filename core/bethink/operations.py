@@ -59,6 +59,10 @@ class Caller:
     cwd: Path | None = None
     session_id: str | None = None
     scopes: frozenset[Access] = frozenset({"read", "write", "execute", "admin"})
+    # The ids of the only projects that it may use; None for all.
+    projects: frozenset[str] | None = None
+    # For a caller without a working directory: the project of requests that name none.
+    project: str | None = None
     # On the `time.monotonic` clock.
     deadline: float | None = None
     # The connection broke before the reply to this same request, which may have been carried out.

@@ -72,4 +72,20 @@ def _platform_folders() -> tuple[str, str]:
 
 def inherited_causes() -> tuple[str, ...]:
     """The user hooks that have started this process. See `bethink.causes`."""
-    return tuple(os.environ.get(CAUSES_VARIABLE, "").split())
+    if CAUSES_VARIABLE in os.environ:
+        return tuple(os.environ[CAUSES_VARIABLE].split())
+
+    # A hook's script may have cleared the environment; on Linux, its ancestors still show it.
+    pid, wanted = os.getppid(), f"\0{CAUSES_VARIABLE}=".encode()
+
+    try:
+        while pid > 1:
+            with open(f"/proc/{pid}/environ", "rb") as file:
+                if found := (b"\0" + file.read()).partition(wanted)[2]:
+                    return tuple(os.fsdecode(found.partition(b"\0")[0]).split())
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                pid = int(file.read().rpartition(b")")[2].split()[1])
+    except OSError:  # another user's, or no Linux
+        pass
+
+    return ()

@@ -78,10 +78,10 @@ class Runtime:
             self._storage = self.use(Storage)
             self._filters = self.collect("bethink_text_filters")
             self._dispatcher = Dispatcher(
+                self,
                 self.collect("bethink_operations"),
                 self._filters,
                 self.collect("bethink_wrappers"),
-                self._storage.deadline,
             )
 
             if self.provides(Scheduler):

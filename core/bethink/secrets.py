@@ -35,12 +35,12 @@ _TOKENS = {
     ),
     "token": (
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox xapp- hf_ npm_ pypi- _v1_ dckr_pat_ eyJ"
-        " :AA hooks.slack.com".split(),
+        " :AA hooks.slack.com bethink_".split(),
         rf"{_START}(?:gh[pousr]_[A-Za-z0-9]{{20,}}|github_pat_\w{{20,}}|glpat-[\w-]{{20,}}"
         r"|(?:xox[abeprs]|xapp)-[\w-]{10,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}"
         r"|do[opr]_v1_[a-f0-9]{64}|dckr_pat_[\w-]{20,}|\d{8,10}:AA[\w-]{30,}"
         r"|(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"
-        r"|hooks\.slack\.com/services/[\w/]{20,})",
+        r"|bethink_[a-f0-9]{48}|hooks\.slack\.com/services/[\w/]{20,})",
     ),
 }
 

@@ -9,7 +9,15 @@ from tests.support.jobs import DAEMON, is_gone, needs_bubblewrap
 from tests.support.processes import BETHINK, eventually
 from tests.support.repositories import git, make_repository, write
 
-ALLOWED = ["echo", "cat", "sh", "false", "sleep", "test", "gone", sys.executable, BETHINK]
+ALLOWED = ["echo", "cat", "env", "sh", "false", "sleep", "test", "gone", sys.executable, BETHINK]
+
+AGAIN = """
+import http.client, sys
+server = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
+body = '{"eventType": "note", "content": "Again"}'
+server.request("POST", "/v1/memory/capture", body, {"Authorization": f"Bearer {sys.argv[2]}"})
+server.getresponse()
+"""
 
 
 def config(command, event="memory.captured", top="", **more):
@@ -75,6 +83,15 @@ def test_the_other_events_of_an_agent(start, name):
     agent.end()
 
     assert [run["stdout"] for run in runs(store)] == [f"agent.{name}\n"]
+
+
+def test_a_tool_that_leaves_no_trail(start):
+    store = start(config("echo $TOOL_INPUT_url", "agent.toolUse", tool="Web.*"))
+    call = {"tool_name": "WebFetch", "tool_input": {"url": "https://example.com"}}
+
+    ClaudeCode(in_process(store), store.project).hook("PostToolUse", **call)
+
+    assert (runs(store)[0]["stdout"], store.stats().total_memories) == ("https://example.com\n", 0)
 
 
 def test_a_change_of_branch(start):
@@ -205,7 +222,13 @@ def test_a_burst_is_no_loop_and_the_record_stays_short(start):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"event": "PostToolUse"}, {"tool": "("}, {"failure_threshold": 0}]
+    "fields",
+    [
+        {"event": "PostToolUse"},
+        {"event": "agent.toolUsed"},
+        {"tool": "("},
+        {"failure_threshold": 0},
+    ],
 )
 def test_a_wrong_setting_is_named(start, fields):
     with pytest.raises(ConfigError, match=next(iter(fields))):
@@ -213,8 +236,9 @@ def test_a_wrong_setting_is_named(start, fields):
 
 
 @pytest.mark.parametrize("top", ["", "shared = false"])
-def test_a_hook_cannot_trigger_itself(program, top):
-    program.configure(f"{top}\n" + config(f"{BETHINK} remember Again --project project"))
+@pytest.mark.parametrize("first", ["", "env -u BETHINK_CAUSES"])
+def test_a_hook_cannot_trigger_itself(program, top, first):
+    program.configure(f"{top}\n" + config(f"{first} {BETHINK} remember Again --project project"))
 
     program.run("remember", "Once")
 
@@ -240,6 +264,26 @@ def test_a_hook_that_hangs_holds_up_no_agent_and_no_write(program):
 
     program.run("stop")
     eventually(lambda: is_gone(pid))
+
+
+def test_without_a_server_a_command_does_not_wait_for_its_hook(program, tmp_path):
+    waits = f"sh -c 'until test -e {tmp_path}/go; do sleep 0.1; done'"
+    program.configure("shared = false\n" + config(waits, timeout_seconds=600))
+
+    program.run("remember", "Once")
+    (tmp_path / "go").touch()
+
+    eventually(lambda: program.json("hooks", "runs")["items"][0]["status"] == "succeeded")
+
+
+def test_a_loop_over_http_ends(api, tmp_path):
+    write(tmp_path, {"again.py": AGAIN})
+    command = f"{sys.executable} {tmp_path}/again.py {api.port} {api.configure().token()}"
+    api.configure(config(command)).start().program.run("remember", "Once")
+
+    eventually(
+        lambda: api.program.json("hooks", "runs")["items"][0]["reason"] == "It triggered itself"
+    )
 
 
 def test_status_shows_an_open_breaker_until_it_is_reset(program):

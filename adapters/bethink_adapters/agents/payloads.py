@@ -3,7 +3,13 @@
 import os
 import time
 
-from bethink.agent_events import call_fingerprint, clean, gemini_shell_result, tool_event
+from bethink.agent_events import (
+    call_fingerprint,
+    clean,
+    gemini_shell_result,
+    leaves_a_trail,
+    tool_event,
+)
 from bethink.places import inherited_causes
 
 Payload = dict[str, object]
@@ -80,6 +86,9 @@ def _reduced(agent: str, payload: Payload) -> Event | None:
 def _tool_event(agent: str, payload: Payload) -> Event | None:
     tool, arguments = _text(payload, "tool_name"), payload.get("tool_input")
     response = payload.get("tool_response")
+
+    if tool and not leaves_a_trail(tool):  # it is only for user hooks
+        return {"kind": "other_tool", "failed": payload["hook_event_name"] == "PostToolUseFailure"}
 
     if payload["hook_event_name"] == "PostToolUseFailure":
         error = _text(payload, "error")

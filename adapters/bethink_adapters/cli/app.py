@@ -23,6 +23,7 @@ from bethink_adapters.cli import (
     setup,
     staleness,
     switching,
+    tokens,
     user_hooks,
 )
 from bethink_adapters.cli.common import config_option
@@ -70,6 +71,7 @@ for command in (
     capturing.capture,
     capturing.import_,
     sessions.sessions,
+    tokens.token,
     instance.call,
     instance.status,
     instance.stop,

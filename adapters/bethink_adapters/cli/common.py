@@ -77,16 +77,18 @@ def open_client(
     return client
 
 
-def call_or_print(operation: str, as_json: bool, **request: Any) -> Any:
+def call_or_print(
+    operation: str, as_json: bool, *, start_server: bool = True, **request: Any
+) -> Any:
     """The result, after printing its warnings. None if it has been printed as JSON."""
     given = {name: value for name, value in request.items() if value not in (None, ())}
-    result = open_client().call(operation, given)
+    result = open_client(start_server=start_server).call(operation, given)
 
     if as_json:
         print_json(result)
         return None
 
-    warn(result["warnings"])
+    warn(result.get("warnings", ()))
     return result
 
 

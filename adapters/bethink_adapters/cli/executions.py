@@ -2,6 +2,7 @@
 
 import base64
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _LANGUAGES = {"": "python", "py": "python", "sh": "bash", "js": "node", "rb": "ruby"}
 _EXAMPLE_ID = "exec_1767225600000_3f9a1c07be"
+_MAY_CHANGE = 20_000
 _UNFINISHED = ("queued", "running")
 
 
@@ -42,7 +44,7 @@ def run(
     ending = Path(file).suffix.lstrip(".").lower()
     request = {"code": _code_in(file), "language": language or _LANGUAGES.get(ending, ending)}
 
-    client = open_client(background=not detach)
+    client = open_client()
     job = client.call("execution.queue", {**request, "timeoutSeconds": timeout, **more})
 
     if detach:
@@ -145,26 +147,37 @@ def _code_in(file: str) -> str:
 
 
 def _follow(client: "Client", id: str, *, is_shown: bool) -> dict[str, Any]:
-    seen, attempts = {"stdoutFrom": 0, "stderrFrom": 0}, 1
+    shown, attempts = {"stdout": "", "stderr": ""}, 1
 
     while True:
+        # From the start of what may still change, as redaction sees more of a secret.
+        starts = {name: max(len(text) - _MAY_CHANGE, 0) for name, text in shown.items()}
+        positions = {f"{name}From": start for name, start in starts.items()}
         result: dict[str, Any] = client.call(
-            "execution.output", {"id": id, "waitSeconds": 0.1, **seen}
+            "execution.output", {"id": id, "waitSeconds": 0.1, **positions}
         )
 
         if result["attempts"] > attempts:
             remark("The job was interrupted, and starts again.")
-            seen, attempts = dict.fromkeys(seen, 0), result["attempts"]
+            shown, attempts = dict.fromkeys(shown, ""), result["attempts"]
             continue
 
+        now = {name: shown[name][:start] + result[name] for name, start in starts.items()}
         if is_shown:
-            _print_streams(result)
+            _print_streams({name: _news(shown[name], now[name]) for name in shown})
         if result["status"] not in _UNFINISHED:
             return result
 
-        seen = {
-            name: count + len(result[name.removesuffix("From")]) for name, count in seen.items()
-        }
+        shown = now
+
+
+def _news(shown: str, now: str) -> str:
+    if now.startswith(shown):
+        return now[len(shown) :]
+
+    pairs = zip(shown.splitlines(True), now.splitlines(True), strict=False)
+    same = sum(len(line) for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return "\n" * (not shown.endswith("\n")) + now[same:]
 
 
 def _print_streams(result: dict[str, Any]) -> None:

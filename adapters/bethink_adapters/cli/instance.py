@@ -18,7 +18,7 @@ from bethink_adapters.cli.common import (
     open_client,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import counted, print_json, print_table, remark, warn
+from bethink_adapters.cli.output import counted, print_json, print_table, remark, say, warn
 from bethink_adapters.cli.user_hooks import trouble_of
 
 
@@ -105,7 +105,9 @@ def _print_status(report: dict[str, Any]) -> None:
         *report["backends"].items(),
     ]
 
-    if model := report.get("embedder"):
+    if team := report.get("team"):
+        rows.append(("team", team["failure"] or f"connected as {team['user']}"))
+    elif model := report.get("embedder"):
         rows += [
             ("model", model["detail"] or f"{model['model'] or 'none'} ({model['state']})"),
             ("memories", report["storedMemories"]),
@@ -122,6 +124,10 @@ def _print_status(report: dict[str, Any]) -> None:
     rows += [(f"hook {hook['name']}", trouble_of(hook) or "ok") for hook in report.get("hooks", ())]
 
     print_table([*rows, ("pending events", report["pendingEvents"])])
+    if timings := report.get("operations"):
+        say()
+        _print_timings(timings)
+
     if capture and capture["failure"]:
         warn([f"Capture has been failing. {capture['failure']}"])
     if report.get("failedEmbeddings"):
@@ -132,3 +138,16 @@ def _print_status(report: dict[str, Any]) -> None:
         warn(report.get(files, {}).get("problems", ()))
     if conflicts := report.get("notes", {}).get("conflicts"):
         warn([f"{counted(conflicts, 'note')} in conflict; `bethink note list` marks them"])
+
+
+def _print_timings(timings: dict[str, dict[str, float]]) -> None:
+    rows = [
+        (
+            name,
+            of["count"],
+            *(f"{of[f'p{n}Ms']:.1f}" for n in (50, 95, 99)),
+            f"{of['errorRate']:.1%}",
+        )
+        for name, of in timings.items()
+    ]
+    print_table([("operation", "calls", "p50 ms", "p95", "p99", "errors"), *rows])

@@ -24,7 +24,11 @@ def in_its_session(host: Host, caller: Caller, params: types.CallToolRequestPara
         return caller
 
     try:
-        if "capture.drain" in host.operations and Spool(host.home.path).waiting("_call.json"):
+        if (
+            caller.cwd
+            and "capture.drain" in host.operations
+            and Spool(host.home.path).waiting("_call.json")
+        ):
             host.call("capture.drain", {}, caller)
 
         call = _as_id(meta.get("claudecode/toolUseId"))
@@ -41,7 +45,8 @@ def credit(host: Host, caller: Caller, operation: str) -> None:
 
     reads = host.operations[operation].access == "read"
     try:
-        host.use(Sessions).count(caller.session_id, memory_reads=reads, memory_writes=not reads)
+        if (sessions := host.use(Sessions)).find(caller, caller.session_id):
+            sessions.count(caller.session_id, memory_reads=reads, memory_writes=not reads)
     except BethinkError as error:  # the call has succeeded, and its reply must say so
         log.warning("Cannot count a call for the session %s: %s", caller.session_id, error)
 

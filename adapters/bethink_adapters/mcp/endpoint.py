@@ -1,7 +1,8 @@
 """Serves the tools and resources through the official SDK."""
 
 import sys
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, cast
 
@@ -36,21 +37,34 @@ class Endpoint:
     async def serve(
         self, stream: ByteStream, caller: Caller, resent: Collection[str | int] = ()
     ) -> None:
-        server = self._server(caller, set(resent))
-        server.middleware.clear()  # the SDK's own, which traces every message
+        server = self._server(lambda context: caller, set(resent))
         lines = cast(Any, _Lines(stream))
 
         async with stdio_server(lines, lines) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    def _server(self, caller: Caller, resent: set[str | int]) -> Server[Any]:
+    @asynccontextmanager
+    async def over_http(self, max_body_bytes: int) -> AsyncIterator[Any]:
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+        # With no sessions, each request stands on its own token, and any server can answer it.
+        manager = StreamableHTTPSessionManager(
+            self._server(lambda context: context.request.scope["bearer"].caller, set()),
+            json_response=True,
+            stateless=True,
+            max_request_body_size=max_body_bytes,
+        )
+        async with manager.run():
+            yield manager.handle_request
+
+    def _server(self, caller_of: Callable[[Any], Caller], resent: set[str | int]) -> Server[Any]:
         async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
             return types.ListToolsResult(tools=self._listed)
 
         async def call_tool(
             context: Any, params: types.CallToolRequestParams
         ) -> types.CallToolResult:
-            asking = replace(caller, resent=True) if context.request_id in resent else caller
+            asking = replace(caller_of(context), resent=context.request_id in resent)
             resent.discard(context.request_id)
             return await anyio.to_thread.run_sync(self._call, params, asking)
 
@@ -64,9 +78,12 @@ class Endpoint:
             )
 
         async def read_resource(context: Any, params: Any) -> types.ReadResourceResult:
-            return await anyio.to_thread.run_sync(self._read, str(params.uri), caller)
+            return await anyio.to_thread.run_sync(self._read, str(params.uri), caller_of(context))
 
-        return Server(
+        async def list_prompts(context: Any, params: Any) -> types.ListPromptsResult:
+            return types.ListPromptsResult(prompts=[])
+
+        server: Server[Any] = Server(
             "bethink",
             version=VERSION,
             instructions=INSTRUCTIONS,
@@ -74,7 +91,10 @@ class Endpoint:
             on_call_tool=call_tool,
             on_list_resources=list_resources,
             on_read_resource=read_resource,
+            on_list_prompts=list_prompts,
         )
+        server.middleware.clear()  # the SDK's own, which traces every message
+        return server
 
     def _call(self, params: types.CallToolRequestParams, caller: Caller) -> types.CallToolResult:
         if (tool := self._tools.get(params.name)) is None:

@@ -132,7 +132,7 @@ _BUILT_IN = [
         " on: check before relying on it.",
         _retrieved,
         notes={"query": "A question or some keywords", "limit": "Default 10"},
-        hidden=("explain", "includeTrail"),
+        hidden=("explain", "includeTrail", "includeCode"),
     ),
     Tool(
         "build-context",

@@ -91,6 +91,7 @@ class Listener:
     async def _greet(self, stream: BufferedByteStream, hello: Hello) -> None:
         async def answer(status: str, **more: Any) -> None:
             about = {"pid": os.getpid(), "version": VERSION, "startedAt": self._started}
+            about["onDemand"] = self._lifetime.on_demand
             await send_message(stream, {"status": status, **about, **more})
 
         if hello.protocol in ("info", "stop"):

@@ -5,15 +5,15 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import anyio
 
-from bethink import BethinkError, ConfigError, ConflictError, Transport
+from bethink import BethinkError, ConfigError, ConflictError, Transport, link
 from bethink.home import Home
 from bethink.link import try_lock
 from bethink.loading import Plugins, blame
-from bethink.logs import FORMAT, log_to_file
+from bethink.logs import JsonLines, log_to_file
 from bethink.places import open_private
 from bethink.runtime import Runtime
 from bethink.version import VERSION
@@ -26,7 +26,8 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 def run_server(home: Home, *, on_demand: bool) -> None:
     if not on_demand:
-        logging.basicConfig(format=FORMAT)
+        (to_stderr := logging.StreamHandler()).setFormatter(JsonLines())
+        logging.basicConfig(handlers=[to_stderr])
     elif os.fork():
         os._exit(0)  # the client reaps this process, and the server is then nobody's child
 
@@ -35,7 +36,14 @@ def run_server(home: Home, *, on_demand: bool) -> None:
         raise ConfigError(f"{home.config_file}: the plugin server is disabled")
 
     home.create()
-    with _sole_server(home), log_to_file(home.log_file):
+    with ExitStack() as held:
+        # In its turn, so that no client starts another server between the two.
+        with nullcontext() if on_demand else link.turn_to_start(home):
+            if not on_demand and (link.find_server(home) or {}).get("onDemand"):
+                link.stop_server(home)
+            held.enter_context(_sole_server(home))
+
+        held.enter_context(log_to_file(home.log_file))
         try:
             anyio.run(_serve, runtime, on_demand)
         except* BethinkError as failures:
@@ -60,7 +68,8 @@ async def _serve(runtime: Runtime, on_demand: bool) -> None:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(stop_on_signal)
                 for transport in runtime.collect("bethink_transports"):
-                    tasks.start_soon(_run_transport, transport)
+                    if transport.on_demand or not on_demand:
+                        tasks.start_soon(_run_transport, transport)
 
                 await lifetime.stopping.wait()
                 tasks.cancel_scope.cancel()
@@ -70,7 +79,14 @@ async def _serve(runtime: Runtime, on_demand: bool) -> None:
 
 async def _run_transport(transport: Transport) -> None:
     with blame(transport.name, "serve"):
-        await transport.serve()
+        try:
+            await transport.serve()
+        except ExceptionGroup as group:  # from a task group of its own
+            raise _first_in(group) from None
+
+
+def _first_in(error: Exception) -> Exception:
+    return _first_in(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 @contextmanager

@@ -16,4 +16,4 @@ def bethink_transports(host: Host) -> Iterator[Transport]:
     # Only the server needs the Telegram library, which is slow to import.
     from bethink_telegram.bot import Bot
 
-    yield Transport("telegram", Bot(host).serve)
+    yield Transport("telegram", Bot(host).serve, on_demand=False)

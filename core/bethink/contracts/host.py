@@ -30,6 +30,8 @@ class Event:
 
     name: str
     data: Mapping[str, Any] = field(default_factory=dict)
+    # The only user who may hear of it, as for a private or global memory.
+    private_to: str | None = None
     # Filled in as it is announced: the user hooks that led to it; None if the background did.
     causes: tuple[str, ...] | None = None
 

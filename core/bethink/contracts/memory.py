@@ -183,6 +183,8 @@ class Search(InProject, kw_only=True):
     explain: bool = False
     # Also the files and commands that agents touched, below any finding.
     include_trail: bool = True
+    # Leave each hit's `code` in, for a caller that judges freshness itself.
+    include_code: bool = False
 
 
 class Hit(Record, kw_only=True, omit_defaults=True):

@@ -7,6 +7,9 @@ import msgspec
 
 from bethink.operations import Caller, Record, Time
 
+# No project has this id or name, so a read of it finds only the caller's global memories.
+UNKNOWN_PROJECT = "prj_unknown"
+
 
 class Alias(msgspec.Struct, frozen=True):
     """One way to recognise a project."""
@@ -31,7 +34,10 @@ class Checkout(Record, kw_only=True):
 
 class Projects(Protocol):
     def find(self, caller: Caller, name: str | None = None) -> str | None:
-        """The id of the project with this id or name, else of the one around the caller."""
+        """The id of the project with this id or name, else of the one around the caller.
+
+        It raises ForbiddenError unless the caller may use that project.
+        """
 
     def ensure(self, caller: Caller, name: str | None = None) -> str:
         """Like `find`, creating the project if it is new. It joins an open transaction."""

@@ -11,7 +11,8 @@ class Task:
     name: str
     # Does one small piece of work. Returning True asks to be run again at once.
     run: Callable[[], bool | None]
-    every_seconds: float
+    # None for one that only runs at start or before exit.
+    every_seconds: float | None
     # Run in one of the processes that share the store, and keep the schedule across restarts.
     # Otherwise it runs in each of them, first at start.
     exclusive: bool = False

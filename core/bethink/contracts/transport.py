@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from bethink.operations import Caller
 
@@ -18,6 +19,8 @@ class Transport:
 
     name: str
     serve: Callable[[], Awaitable[None]]
+    # False: only under `bethink serve`, and not in a server that a client started.
+    on_demand: bool = True
 
 
 class McpEndpoint(Protocol):
@@ -28,3 +31,6 @@ class McpEndpoint(Protocol):
 
         `resent` holds the ids of requests that an earlier connection left unanswered.
         """
+
+    def over_http(self, max_body_bytes: int) -> AbstractAsyncContextManager[Any]:
+        """An ASGI app for streamable HTTP. Each request's scope must have its `bearer`."""

@@ -25,7 +25,10 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     id: Name
     agent: Agent
     session: Name
-    kind: Literal["start", "prompt", "memory_call", "answer", "end", "withheld"] | StepKind
+    kind: (
+        Literal["start", "prompt", "memory_call", "other_tool", "answer", "end", "withheld"]
+        | StepKind
+    )
     # In seconds since 1970.
     at: Annotated[float, Meta(ge=0, le=1e11)]
     # Where the agent was started, and where it is now.

@@ -52,6 +52,10 @@ class Ingestion:
         if self._scope.excludes(caller):
             return
 
+        if event.kind == "other_tool":
+            announce(self._host, event, None, self._host.use(Projects).find(caller), Path())
+            return
+
         if event.kind == "withheld":
             withheld = msgspec.structs.replace(_turn_from(event, None), withheld=True)
             with self._storage.transaction():

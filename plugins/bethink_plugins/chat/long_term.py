@@ -7,6 +7,7 @@ import hashlib
 from typing import Any, NamedTuple
 
 from bethink import Caller, Host, Page
+from bethink.contracts.project import UNKNOWN_PROJECT
 from bethink_plugins.chat.requests import Message, Recalled
 
 _BATCH = 1000
@@ -59,5 +60,6 @@ class LongTerm:
 
     def _call(self, operation: str, chat: Chat, **request: Any) -> Any:
         user = f"chat:{chat.owner}:{hashlib.sha256(chat.id.encode()).hexdigest()[:32]}"
-        # No project has this name, which leaves the user's global memories alone in reach.
-        return self._host.call(operation, {**request, "project": user}, Caller(user=user))
+        return self._host.call(
+            operation, {**request, "project": UNKNOWN_PROJECT}, Caller(user=user)
+        )

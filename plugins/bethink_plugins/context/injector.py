@@ -76,11 +76,11 @@ class ContextInjector:
 
         if session and request.compacted:
             sql = "DELETE FROM context_given WHERE session = ? AND subagent = ?"
-            self._storage.execute(sql, [session, request.subagent or ""])
+            self._storage.execute(sql, _reader(request, caller))
 
         entries = chooser.for_start() if starting else self._choose(chooser, request)
         if session and entries:
-            entries = self._new_to_the_session(entries, request, session)
+            entries = self._new_to_the_session(entries, request, caller)
 
         if starting:
             max_size, most = settings.brief_size, _MOST_IN_A_BLOCK
@@ -111,11 +111,11 @@ class ContextInjector:
         return entries
 
     def _new_to_the_session(
-        self, entries: list[Entry], request: Occasion, session: str
+        self, entries: list[Entry], request: Occasion, caller: Caller
     ) -> list[Entry]:
         rows = self._storage.query(
             "SELECT memory FROM context_given WHERE session = ? AND subagent = ? AND memory IN ?",
-            [session, request.subagent or "", [entry.memory.id for entry in entries]],
+            [*_reader(request, caller), [entry.memory.id for entry in entries]],
         )
         given = {memory for (memory,) in rows}
 
@@ -124,7 +124,7 @@ class ContextInjector:
             entry
             for entry in distinct(entries)
             if entry.memory.id not in given
-            and (request.compacted or entry.memory.session_id != session)
+            and (request.compacted or entry.memory.session_id != request.session_id)
         ]
 
     def _note_given(self, ids: list[str], request: Occasion, session: str, caller: Caller) -> None:
@@ -137,7 +137,7 @@ class ContextInjector:
 
             self._storage.execute_many(
                 "INSERT INTO context_given VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                [(session, request.subagent or "", id, to_micros(now)) for id in ids],
+                [(*_reader(request, caller), id, to_micros(now)) for id in ids],
             )
 
             sessions = self._host.use(Sessions) if self._host.provides(Sessions) else None
@@ -152,3 +152,8 @@ class ContextInjector:
         self._host.use(Reads).count_reads(context.ids)
         context.warnings = list(dict.fromkeys(chooser.warnings))
         return context
+
+
+def _reader(request: Occasion, caller: Caller) -> tuple[str, str]:
+    """With the user, who could otherwise keep memories from another's session."""
+    return f"{caller.user}/{request.session_id}", request.subagent or ""

@@ -64,7 +64,7 @@ class Attempt:
 
     def _command(self, job: Execution) -> Command:
         settings, work = self._settings, self._jobs.work_of(job.id)
-        words = interpreter_for(job.language, self._host)
+        home, words = self._host.home, interpreter_for(job.language, self._host)
 
         for name in ("artifacts", "tmp", "work"):
             (self._scratch / name).mkdir(mode=0o700, parents=True)
@@ -74,9 +74,10 @@ class Attempt:
         folder = work.folder or self._scratch / "work"
 
         if job.sandbox or settings.sandbox:
-            words = sandbox_words(self._host.home, folder, self._scratch) + words
+            words = sandbox_words(home, folder, self._scratch) + words
 
         own = {"BETHINK_ARTIFACTS": f"{self._scratch}/artifacts", "TMPDIR": f"{self._scratch}/tmp"}
+        own |= {"BETHINK_HOME": str(home.path), "BETHINK_CONFIG": str(home.config_file)}
         own |= {CAUSES_VARIABLE: " ".join(work.causes)} if work.causes else {}
         # As `python -c` would, it can import from the folder that it runs in.
         own |= {"PYTHONPATH": str(folder)} if job.language == "python" else {}
@@ -137,7 +138,7 @@ class Attempt:
             failure: Status = "timeout" if outcome.ending == "timeout" else "failed"
             self._jobs.finish(self._claim, failure if outcome.reason else "completed", outcome)
         elif self._jobs.is_wanted(self._claim):
-            self._jobs.give_back(self._claim, has_died=False)
+            self._jobs.give_back(self._claim)
         else:
             self._jobs.finish(self._claim, "cancelled", outcome)
 
@@ -147,12 +148,15 @@ class Attempt:
                 self._outputs.put(self._claim.id, printed, artifacts)
 
     def _printed(self, run: Run, *, is_growing: bool) -> Printed:
+        is_running = run.wait(0) is None
+
         def text_of(stream: Capped) -> str:
             text = stream.text()
             # Half of a secret would not be recognised, so a word that may be cut is left out.
-            if is_growing or stream.truncated:
-                last = re.split(r"\s", text[-_LONGEST_WORD:])[-1]
-                text = text.removesuffix(last) if len(last) < _LONGEST_WORD else text
+            last = re.split(r"\s", text[-_LONGEST_WORD:])[-1]
+            may_be_cut = is_growing or stream.truncated or (is_running and "://" in last)
+            if may_be_cut and len(last) < _LONGEST_WORD:
+                text = text.removesuffix(last)
 
             return self._host.filter_text(text).text
 

@@ -146,8 +146,8 @@ class Desk:
 
         while job.status in UNFINISHED and (left := until - time.monotonic()) > 0:
             _give_way_to_a_shutdown()
-            if not self._workers.is_in_background:
-                self._workers.dispatch()
+            if not self._workers.is_in_background:  # it would not stay to see other jobs through
+                self._workers.dispatch(only=job.id)
 
             with self._workers.ended:
                 if (job := self._jobs.get(job.id)).status in UNFINISHED:

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+import logging
 import secrets
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bethink import Caller, Event, Execution, Host, Storage, causes
+from bethink import BethinkError, Caller, Event, Execution, Host, Storage, causes
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.execution import Queue, Status
 from bethink.contracts.storage import Params
 from bethink.running.commands import Outcome
 from bethink_plugins.executions.outputs import Outputs
+
+log = logging.getLogger(__name__)
 
 UNFINISHED = ("queued", "running")
 
@@ -89,18 +92,18 @@ class Jobs:
     def has_waiting(self) -> bool:
         return bool(self._storage.query("SELECT 1 FROM executions WHERE status = 'queued' LIMIT 1"))
 
-    def claim(self, worker: str) -> Claim | None:
+    def claim(self, worker: str, only: str | None = None) -> Claim | None:
         rows = self._storage.claim(
             """
             UPDATE executions SET status = 'running', attempts = attempts + 1, attempt = ?,
                 worker = ?, started_at = ?, seen_at = ?
             WHERE status = 'queued' AND id IN (
-                SELECT id FROM executions WHERE status = 'queued'
+                SELECT id FROM executions WHERE status = 'queued' AND ? IN (id, '')
                 ORDER BY turn, number LIMIT 1 FOR UPDATE SKIP LOCKED
             )
             RETURNING id, attempt
             """,
-            [secrets.token_hex(8), worker, self._now(), self._now()],
+            [secrets.token_hex(8), worker, self._now(), self._now(), only or ""],
         )
         return Claim(*rows[0]) if rows else None
 
@@ -128,7 +131,7 @@ class Jobs:
             if rows == [("queued",)]:
                 self.finish(Claim(id, ""), "cancelled", None)
 
-    def give_back(self, claim: Claim, *, has_died: bool) -> None:
+    def give_back(self, claim: Claim) -> None:
         """Once its processes are gone. It keeps its place in the queue."""
         with self._storage.transaction():
             select = "SELECT deaths, is_cancelled FROM executions WHERE id = ? AND attempt = ?"
@@ -136,12 +139,12 @@ class Jobs:
             for deaths, is_cancelled in self._storage.query(select, claim):
                 if is_cancelled:
                     self.finish(claim, "cancelled", None)
-                elif has_died and deaths >= _MOST_REQUEUES:
-                    reason = f"Its worker died {deaths + 1} times"
+                elif deaths >= _MOST_REQUEUES:
+                    reason = f"Its worker died or was stopped {deaths + 1} times"
                     self.finish(claim, "failed", Outcome(ending="error", reason=reason))
                 else:
                     cleared = dict.fromkeys(("attempt", "worker", "pid", "started_at"))
-                    self._update(claim, status="queued", deaths=deaths + has_died, **cleared)
+                    self._update(claim, status="queued", deaths=deaths + 1, **cleared)
                     self._outputs.delete([claim.id])
 
     def finish(self, claim: Claim, status: Status, outcome: Outcome | None) -> None:
@@ -166,11 +169,17 @@ class Jobs:
     def _tell_of(self, job: Execution, code: str, hooks: list[str]) -> None:
         with causes.because_of(hooks):
             if job.attempts and "memory.capture" in self._host.operations:
-                memory = _memory_of(job, code, *self._outputs.texts(job.id))
-                self._host.call("memory.capture", memory, Caller(user=job.owner))
+                self._remember(job, _memory_of(job, code, *self._outputs.texts(job.id)))
 
             data = {"id": job.id, "project": job.project, "status": job.status}
             self._host.announce(Event("execution.finished", data))
+
+    def _remember(self, job: Execution, memory: dict[str, Any]) -> None:
+        try:
+            with self._storage.transaction():
+                self._host.call("memory.capture", memory, Caller(user=job.owner))
+        except BethinkError as error:  # a team's server may be away, and the result matters more
+            log.error("The job %s leaves no memory: %s", job.id, error)
 
     def _update(self, claim: Claim, **fields: object) -> bool:
         changes = ", ".join(f"{name} = ?" for name in fields)

@@ -46,7 +46,7 @@ class Workers:
         self.is_in_background = True
         self.dispatch()
 
-    def dispatch(self) -> None:
+    def dispatch(self, only: str | None = None) -> None:
         with self._turn:
             self._recover()
 
@@ -56,7 +56,7 @@ class Workers:
                 and self._jobs.has_waiting()
             ):
                 lock = self._hold_folder()
-                if (claim := self._jobs.claim(self._name)) is None:
+                if (claim := self._jobs.claim(self._name, only)) is None:
                     return
 
                 attempt = Attempt(self._host, claim, self._folder / claim.attempt, lock)
@@ -127,7 +127,7 @@ class Workers:
 
             if is_dead and kill_marked(claim.attempt):
                 log.warning("The worker of %s has died", claim.id)
-                self._jobs.give_back(claim, has_died=True)
+                self._jobs.give_back(claim)
 
     def _hold_folder(self) -> int:
         if self._lock is None:

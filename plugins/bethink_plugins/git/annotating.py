@@ -32,7 +32,7 @@ class Annotator:
         page.warnings += self._annotate(page.items, caller, request.project)
 
         for hit in page.items:
-            hit.code = None
+            hit.code = hit.code if request.include_code else None
             if hit.freshness and hit.freshness.stale:
                 was, hit.score = hit.score, round(STALE_SHARE * hit.score, 4)
                 hit.signals |= {"stale": round(hit.score - was, 4)} if request.explain else {}

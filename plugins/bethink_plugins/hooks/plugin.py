@@ -119,15 +119,17 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
     hooks = host.use(UserHooks)
 
     for name, each in hooks.by_name.items():
-        yield Task(
-            name=f"hook.{name}",
-            run=each.run_next,
-            every_seconds=1,
-            wake=each.wake,
-            before_exit=True,
-        )
+        yield Task(name=f"hook.{name}", run=each.run_next, every_seconds=1, wake=each.wake)
 
     yield Task(name="hooks.tidy", run=hooks.tidy, every_seconds=600)
+
+    def hand_over() -> None:
+        from bethink_plugins.hooks import finishing
+
+        finishing.hand_over(host)
+
+    if hooks.by_name:
+        yield Task(name="hooks.handOver", run=hand_over, every_seconds=None, before_exit=True)
 
 
 @hookimpl

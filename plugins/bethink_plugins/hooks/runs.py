@@ -71,7 +71,7 @@ class Runs:
     ) -> None:
         with self._storage.transaction():
             [(last,)] = self._storage.query("SELECT coalesce(max(number), 0) FROM hook_runs")
-            if self._count_waiting(hook) >= MOST_WAITING:
+            if self.count_waiting(hook) >= MOST_WAITING:
                 refusal = refusal or f"{MOST_WAITING} runs are waiting"
 
             self._storage.execute(
@@ -82,7 +82,7 @@ class Runs:
                 self.finish(hook, last + 1, "skipped", reason=refusal)
 
     def claim(self, hook: str) -> Waiting | None:
-        if not self._count_waiting(hook):
+        if not self.count_waiting(hook):
             return None
 
         rows = self._storage.claim(
@@ -140,7 +140,7 @@ class Runs:
             for number, name, status, at, context, result in rows
         }
 
-    def _count_waiting(self, hook: str) -> int:
+    def count_waiting(self, hook: str) -> int:
         select = "SELECT count(*) FROM hook_runs WHERE home = ? AND hook = ? AND status = 'queued'"
         return int(self._storage.query(select, [self._home, hook])[0][0])
 

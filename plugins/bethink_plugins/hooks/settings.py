@@ -4,9 +4,21 @@ from typing import Annotated
 from msgspec import Meta
 
 from bethink import Settings
+from bethink.errors import suggest
 from bethink.running.commands import Megabytes, RunSettings, Seconds
 
 Count = Annotated[int, Meta(ge=1, le=10_000)]
+
+# Of the built-in areas, so that a slip is caught. Other plugins have events of their own.
+_EVENTS = {
+    "agent": "sessionStart prompt toolUse answer sessionEnd",
+    "execution": "finished",
+    "git": "branchChanged",
+    "memory": "captured updated superseded forgotten linked unlinked",
+    "note": "created updated deleted conflict",
+    "project": "renamed merged indexed",
+    "session": "started ended",
+}
 
 
 class Hook(Settings, frozen=True):
@@ -24,6 +36,10 @@ class Hook(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w+\.\w+", self.event):
             raise ValueError("event must be a name such as agent.toolUse or memory.captured")
+
+        area, _, verb = self.event.partition(".")
+        if verb not in (known := _EVENTS.get(area, verb).split()):
+            raise ValueError(f"event: there is no {self.event}{suggest(verb, known)}")
 
         try:
             re.compile(self.tool)

@@ -18,8 +18,8 @@ from bethink_plugins.hooks.settings import Hook, HookSettings
 
 log = logging.getLogger(__name__)
 
-# Nothing tells who caused what the background notices, such as an edited note. Such an event that
-# follows a run closely may be its echo, and skipping one after so many ends any loop.
+# Nothing tells who caused an edit to a note's file, or a request over HTTP. Such an event that
+# follows a run closely may be its echo, and skipping one after so many ends the loop.
 _ECHO_SECONDS = 15
 _MOST_ECHOES = 20
 
@@ -49,7 +49,7 @@ class UserHook:
         if event.name.startswith("session."):
             context["sessionId"] = event.data["id"]
 
-        is_own = self._is_an_echo() if event.causes is None else self.name in event.causes
+        is_own = self.name in event.causes if event.causes else self._is_an_echo(event)
         self._runs.add(
             self.name, context, event.causes or (), "It triggered itself" if is_own else None
         )
@@ -88,9 +88,14 @@ class UserHook:
         with self._running:  # until its end is recorded
             pass
 
-    def _is_an_echo(self) -> bool:
-        quiet = (self._host.clock.now() - self._ran_at).total_seconds()
-        if self._echoes > _MOST_ECHOES or (quiet > _ECHO_SECONDS and not self._run):
+    def _is_an_echo(self, event: Event) -> bool:
+        if event.causes is None:
+            quiet = (self._host.clock.now() - self._ran_at).total_seconds()
+            follows = bool(self._run) or quiet <= _ECHO_SECONDS
+        else:  # a request is made during the run, and a busy writer's would pile up
+            follows = bool(self._run) and not self._runs.count_waiting(self.name)
+
+        if self._echoes > _MOST_ECHOES or not follows:
             self._echoes = 0
         else:
             self._echoes += self._has_run  # many events after one run are one echo

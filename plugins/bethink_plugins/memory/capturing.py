@@ -25,7 +25,7 @@ from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.bodies import seal
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records import Records, new_memory
+from bethink_plugins.memory.records import Records, new_memory, private_to
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.spaces import Reach, Spaces
 from bethink_plugins.memory.text.terms import count_terms
@@ -170,9 +170,8 @@ class Capturer:
 
         if captured.status == "created":
             self._indexer.add(self._records.insert(space, memory), draft.content_terms)
-            self._host.announce(
-                Event("memory.captured", {"id": memory.id, "project": memory.project})
-            )
+            data = {"id": memory.id, "project": memory.project}
+            self._host.announce(Event("memory.captured", data, private_to(memory)))
 
         return captured, reach
 

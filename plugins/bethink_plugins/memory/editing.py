@@ -22,7 +22,7 @@ from bethink.anchors import relative_anchors
 from bethink.contracts.memory import Target, Update
 from bethink_plugins.memory.bodies import check_size, seal
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records import Records, Stored
+from bethink_plugins.memory.records import Records, Stored, private_to
 from bethink_plugins.memory.spaces import Reach, Spaces
 from bethink_plugins.memory.text.terms import count_terms
 from bethink_plugins.memory.tombstones import Tombstones
@@ -86,10 +86,15 @@ class Editor:
 
             seq, memory_id, project = self._records.locate(reach, request)
             self._refuse_a_mirror(seq)
+            [(is_private,)] = self._storage.query(
+                "SELECT private FROM memories WHERE seq = ?", [seq]
+            )
             self._tombstones.add(seq, self._host.clock.now())
             self._indexer.remove(seq)
             self._records.delete(seq)
-            self._host.announce(Event("memory.forgotten", {"id": memory_id, "project": project}))
+
+            data, is_own = {"id": memory_id, "project": project}, is_private or project is None
+            self._host.announce(Event("memory.forgotten", data, caller.user if is_own else None))
 
         return Result()
 
@@ -141,7 +146,7 @@ class Editor:
         changed = stored._replace(memory=new)
         self._records.save(changed)
         self._indexer.update(stored, changed, content_terms)
-        self._host.announce(Event(event, {"id": new.id, "project": new.project}))
+        self._host.announce(Event(event, {"id": new.id, "project": new.project}, private_to(new)))
 
     def _refuse_a_mirror(self, seq: int) -> None:
         select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"

@@ -6,7 +6,7 @@ from bethink import Caller, Event, Host, InvalidInputError, NotFoundError, Page,
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Link, LinkEnds, NewLink, Reached, Traversal
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.records import Records, Stored
+from bethink_plugins.memory.records import Records, Stored, private_to
 from bethink_plugins.memory.spaces import Reach, Spaces
 from bethink_plugins.memory.text.fields import preview
 
@@ -119,7 +119,9 @@ class Links:
 
     def _announce(self, event: str, source: Stored, target: Stored) -> None:
         data = {"id": source.memory.id, "to": target.memory.id, "project": source.memory.project}
-        self._host.announce(Event(event, data))
+        self._host.announce(
+            Event(event, data, private_to(source.memory) or private_to(target.memory))
+        )
 
 
 def _link(row: Row) -> Link:

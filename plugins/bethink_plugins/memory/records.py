@@ -220,3 +220,7 @@ def _from_row(row: Row) -> Stored:
         **fields,
     )
     return Stored(seq, space, memory)
+
+
+def private_to(memory: Memory) -> str | None:
+    return memory.owner if memory.private or memory.project is None else None

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from typing import NamedTuple
 
@@ -50,8 +51,12 @@ class ReadCounter:
         if not self._pending:
             return
 
-        with self.lock:
-            self._write()
+        # The transaction first, as a caller that is inside one may come here too.
+        with ExitStack() as held:
+            with self._storage.transaction():
+                held.enter_context(self.lock)
+                self._write()
+
             self._pending.clear()
 
     def close(self) -> None:

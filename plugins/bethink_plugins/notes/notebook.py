@@ -109,13 +109,13 @@ class Notebook:
     def listing(self, request: contract.ListNotes, caller: Caller) -> Page[Note]:
         self._sync.poll()
         page = self._finder.listing(request, self._reach(request.project, caller))
-        page.warnings += self._sync.problems()
+        page.warnings += self._problems_for(caller)
         return page
 
     def search(self, request: contract.SearchNotes, caller: Caller) -> Page[FoundNote]:
         self._sync.poll()
         page = self._finder.search(request, caller, self._reach(request.project, caller))
-        page.warnings += self._sync.problems()
+        page.warnings += self._problems_for(caller)
         return page
 
     def versions(self, request: contract.ListVersions, caller: Caller) -> Page[NoteVersion]:
@@ -228,6 +228,10 @@ class Notebook:
             for copy in note.conflicts
         ]
         return note
+
+    def _problems_for(self, caller: Caller) -> list[str]:
+        """They name the files of every project and user."""
+        return self._sync.problems() if caller.cwd else []
 
     def _current(self, request: WhichNote, caller: Caller) -> tuple[Entry, list[str]]:
         self._sync.poll()

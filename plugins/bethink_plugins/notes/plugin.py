@@ -94,7 +94,8 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    yield Task(name="note.sync", run=host.use(Sync).poll, every_seconds=1, at_start=True)
+    if not host.config.is_team:  # the files are then the server's
+        yield Task(name="note.sync", run=host.use(Sync).poll, every_seconds=1, at_start=True)
 
 
 @hookimpl

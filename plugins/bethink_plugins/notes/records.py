@@ -108,7 +108,7 @@ class Records:
 
             self._write(saved)
             self._index(saved, text)
-            self._announce("note.updated" if was else "note.created", saved)
+            self.announce("note.updated" if was else "note.created", saved)
 
         return saved
 
@@ -119,7 +119,7 @@ class Records:
         with self._storage.transaction():
             self._write(archived)
             self._mirrors.remove([entry.id])
-            self._announce("note.updated", entry)
+            self.announce("note.updated", entry)
 
         return archived
 
@@ -140,7 +140,7 @@ class Records:
                 "INSERT INTO note_tombstones VALUES (?, ?) ON CONFLICT DO NOTHING", [id, now]
             )
             self._mirrors.remove([id])
-            self._announce("note.deleted", entry)
+            self.announce("note.deleted", entry)
 
     def was_deleted(self, id: str) -> bool:
         return bool(self._storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
@@ -216,8 +216,9 @@ class Records:
         )
         self._mirrors.put([mirror])
 
-    def _announce(self, name: str, entry: Entry) -> None:
-        self._host.announce(Event(name, {"id": entry.id, "project": entry.project}))
+    def announce(self, name: str, entry: Entry) -> None:
+        data = {"id": entry.id, "project": entry.project}
+        self._host.announce(Event(name, data, None if entry.project else entry.owner))
 
 
 def _entry(row: Row) -> Entry:

@@ -28,3 +28,12 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
     yield Service(Storage, lambda: PostgresStorage(settings, host.migrations))
     yield Service(TextIndex, lambda: TsvectorIndex(host.use(Storage)))
+
+
+@hookimpl
+def bethink_status(host: Host) -> dict[str, object]:
+    [(size,)] = host.use(Storage).query(
+        "SELECT coalesce(sum(pg_total_relation_size(oid)), 0) FROM pg_class WHERE relkind = 'r'"
+        " AND relnamespace = CAST(quote_ident(current_schema()) AS regnamespace)"
+    )
+    return {"storeBytes": int(size)}

@@ -6,6 +6,7 @@ from bethink import (
     Caller,
     Event,
     Exported,
+    ForbiddenError,
     Host,
     InvalidInputError,
     Migration,
@@ -22,6 +23,7 @@ from bethink import (
 from bethink.contracts.project import Project
 from bethink.operations import Name
 from bethink_plugins.projects.registry import MIGRATIONS, ProjectRegistry
+from bethink_plugins.projects.remote import Resolve, Resolved, TeamProjects
 
 
 class Which(Request, kw_only=True):
@@ -48,7 +50,9 @@ def bethink_migrations() -> Iterable[Migration]:
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(ProjectRegistry, lambda: ProjectRegistry(host.use(Storage), host.clock))
-    yield Service(Projects, lambda: host.use(ProjectRegistry))
+    yield Service(
+        Projects, lambda: TeamProjects(host) if host.config.is_team else host.use(ProjectRegistry)
+    )
 
 
 @hookimpl
@@ -88,13 +92,31 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
         return Merged(project=registry.get(target), warnings=warnings)
 
+    def listing(request: Request, caller: Caller) -> Page[Project]:
+        own = caller.projects
+        return Page(
+            items=[project for project in registry.all() if own is None or project.id in own]
+        )
+
+    def resolve(request: Resolve, caller: Caller) -> Resolved:
+        if request.create and "write" not in caller.scopes:
+            raise ForbiddenError("create needs the write scope")
+        if request.path is None:
+            return Resolved(
+                id=(registry.ensure if request.create else registry.find)(caller, request.name)
+            )
+
+        action = registry.ensure_workspace if request.create else registry.find_workspace
+        return Resolved(id=action(caller, request.workspace(caller.user)))
+
+    yield Operation.of(resolve, "project.resolve", "read", "Find the project of a remote folder.")
     yield Operation(
         name="project.list",
         summary="List the projects and their aliases.",
         access="read",
         request=Request,
         result=Page[Project],
-        handler=lambda request, caller: Page(items=registry.all()),
+        handler=listing,
     )
     yield Operation(
         name="project.get",

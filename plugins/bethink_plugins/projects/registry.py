@@ -2,10 +2,20 @@
 
 import secrets
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 
-from bethink import Caller, Clock, ConflictError, InvalidInputError, Migration, Storage
+from bethink import (
+    Caller,
+    Clock,
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    Migration,
+    Storage,
+)
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.project import Alias, Checkout, Project
+from bethink.contracts.project import UNKNOWN_PROJECT, Alias, Checkout, Project
 from bethink_plugins.projects.workspace import Workspace, find_checkout, find_workspace
 
 MIGRATIONS = [
@@ -45,25 +55,36 @@ class ProjectRegistry:
         return find_checkout(caller.cwd)
 
     def find(self, caller: Caller, name: str | None = None) -> str | None:
-        if name is not None:
-            return self._named(name)
+        if (name := name or caller.project) is None:
+            return self.find_workspace(caller, _workspace_of(caller))
 
-        workspace = _workspace_of(caller)
+        return None if name == UNKNOWN_PROJECT else _permitted(caller, self._named(name, caller))
+
+    def find_workspace(self, caller: Caller, workspace: Workspace) -> str | None:
         known = self._sharing_an_alias(workspace)
-        project = _best_match(workspace, known) or self._waiting_for(workspace)
+        project = _permitted(caller, _best_match(workspace, known) or self._waiting_for(workspace))
 
         # Learning on reads too keeps a project through a first commit and then a move.
-        if project and not known[project].issuperset(workspace.aliases):
+        if (
+            project
+            and "write" in caller.scopes
+            and not known[project].issuperset(workspace.aliases)
+        ):
             self._add_aliases(project, workspace)
 
         return project
 
     def ensure(self, caller: Caller, name: str | None = None) -> str:
-        if project := self.find(caller, name):
-            return project
+        if (name := name or caller.project) is None:
+            return self.ensure_workspace(caller, _workspace_of(caller))
+        if name == UNKNOWN_PROJECT:
+            raise InvalidInputError(f"project: the name {name} is reserved")
 
-        with self._storage.transaction():
-            return self.find(caller, name) or self._create(caller, name)
+        return self._found_or_made(partial(self.find, caller, name), name, None)
+
+    def ensure_workspace(self, caller: Caller, workspace: Workspace) -> str:
+        find = partial(self.find_workspace, caller, workspace)
+        return self._found_or_made(find, workspace.name, workspace)
 
     def all(self) -> list[Project]:
         aliases = defaultdict(list)
@@ -99,13 +120,15 @@ class ProjectRegistry:
             [target, source, source],
         )
 
-    def _named(self, name: str) -> str | None:
+    def _named(self, name: str, caller: Caller) -> str | None:
         rows = self._storage.query(
             "SELECT id, merged_into FROM projects WHERE id = ? OR name = ?", [name, name]
         )
         by_id = [merged_into or id for id, merged_into in rows if id == name]
         current = [id for id, merged_into in rows if merged_into is None]
         matches = sorted(by_id or current or {merged_into for _, merged_into in rows})
+        if caller.projects is not None:
+            matches = [id for id in matches if id in caller.projects]
 
         if len(matches) > 1:
             raise ConflictError(
@@ -141,16 +164,23 @@ class ProjectRegistry:
 
         return known
 
-    def _create(self, caller: Caller, name: str | None) -> str:
-        id = f"prj_{secrets.token_hex(8)}"
-        workspace = None if name else _workspace_of(caller)
+    def _found_or_made(
+        self, find: Callable[[], str | None], name: str, workspace: Workspace | None
+    ) -> str:
+        if project := find():
+            return project
 
-        self._storage.execute(
-            "INSERT INTO projects (id, name, created_at) VALUES (?, ?, ?)",
-            [id, workspace.name if workspace else name, to_micros(self._clock.now())],
-        )
-        if workspace:
-            self._add_aliases(id, workspace)
+        with self._storage.transaction():
+            if project := find():
+                return project
+
+            id = f"prj_{secrets.token_hex(8)}"
+            self._storage.execute(
+                "INSERT INTO projects (id, name, created_at) VALUES (?, ?, ?)",
+                [id, name, to_micros(self._clock.now())],
+            )
+            if workspace:
+                self._add_aliases(id, workspace)
 
         return id
 
@@ -164,6 +194,14 @@ class ProjectRegistry:
                 "INSERT INTO project_aliases VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                 [(alias.value, alias.kind, project) for alias in workspace.aliases],
             )
+
+
+def _permitted(caller: Caller, project: str | None) -> str | None:
+    # An unknown one is refused alike, so that the answer tells nothing of others' projects.
+    if caller.projects is not None and project not in caller.projects:
+        raise ForbiddenError("project: this token is not for that project")
+
+    return project
 
 
 def _workspace_of(caller: Caller) -> Workspace:

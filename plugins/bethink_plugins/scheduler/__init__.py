@@ -46,7 +46,7 @@ class ThreadScheduler:
         self.failures: dict[str, str] = {}
 
     def start(self, tasks: Sequence[Task]) -> None:
-        for task in tasks:
+        for task in (task for task in tasks if task.every_seconds is not None):
             thread = threading.Thread(target=self._repeat, args=[task], name=task.name, daemon=True)
             self._threads.append((task, thread))
             thread.start()
@@ -76,7 +76,7 @@ class ThreadScheduler:
             return True
 
     def _repeat(self, task: Task) -> None:
-        pause = task.every_seconds
+        pause = task.every_seconds or 0
         if task.exclusive:
             pause = min(pause, _LONGEST_POLL_SECONDS)
 
@@ -92,7 +92,7 @@ class ThreadScheduler:
     def _take_turn(self, task: Task) -> bool:
         """Of all the processes that find the task due, one moves its time on and runs it."""
         now = to_micros(self._clock.now())
-        period = int(task.every_seconds * 1e6)
+        period = int((task.every_seconds or 0) * 1e6)
 
         try:
             # A last run in the far future means that the clock was wrong then.

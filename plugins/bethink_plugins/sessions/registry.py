@@ -31,7 +31,10 @@ class SessionRegistry:
         return [self._from_row(row) for row in self._storage.query(f"{_SELECT} {clauses}", params)]
 
     def find(self, caller: Caller, id: str) -> Session | None:
-        return next(iter(self.select("WHERE id = ? AND owner = ?", [id, caller.user])), None)
+        own = self.select("WHERE id = ? AND owner = ?", [id, caller.user])
+        return next(
+            (s for s in own if caller.projects is None or s.project in caller.projects), None
+        )
 
     def create(
         self,
@@ -52,7 +55,7 @@ class SessionRegistry:
         ):
             raise ConflictError(f"id: there already is a session {id}")
 
-        self._host.announce(Event("session.started", {"id": id, "project": project}))
+        self._host.announce(Event("session.started", {"id": id, "project": project}, caller.user))
 
     def merge_data(self, session: Session, changes: dict[str, Any]) -> None:
         sql = "UPDATE sessions SET data = ? WHERE id = ?"
@@ -78,12 +81,12 @@ class SessionRegistry:
 
     def _close(self, status: Status, reason: str, at: datetime, where: str, params: Params) -> None:
         with self._storage.transaction():
-            for id, project in self._storage.execute(
+            for id, project, owner in self._storage.execute(
                 "UPDATE sessions SET status = ?, end_reason = ?, ended_at = ?, asked_at = NULL"
-                f" WHERE status = 'active' AND {where} RETURNING id, project",
+                f" WHERE status = 'active' AND {where} RETURNING id, project, owner",
                 [status, reason, to_micros(at), *params],
             ):
-                self._host.announce(Event("session.ended", {"id": id, "project": project}))
+                self._host.announce(Event("session.ended", {"id": id, "project": project}, owner))
 
     def _from_row(self, row: Row) -> Session:
         id, owner, project, agent, status, started, active, ended, reason, context, data = row[:11]

@@ -38,3 +38,9 @@ def _open(host: Host) -> Storage:
         drop_index(storage)
 
     return storage
+
+
+@hookimpl
+def bethink_status(host: Host) -> dict[str, object]:
+    size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    return {"storeBytes": host.use(Storage).query(size)[0][0]}

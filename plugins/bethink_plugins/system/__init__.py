@@ -9,6 +9,13 @@ from bethink.operations import Access
 from bethink.spool import Spool
 from bethink.version import VERSION
 
+# What a remote caller sees of the status without the admin scope. The rest names files and hooks.
+_FOR_ANYONE = ["version", "user", "backends", "embedder", "keywordIndex", "operations"]
+_OF_ALL_PROJECTS = """
+    storedMemories storeBytes pendingEmbeddings failedEmbeddings pendingKeywords pendingEvents
+    searchCache executions
+""".split()
+
 
 class OperationInfo(Record):
     name: str
@@ -31,7 +38,11 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         for _, entries in host.answers("bethink_status"):
             report.update(entries)
 
-        return report
+        if caller.cwd or ("admin" in caller.scopes and caller.projects is None):
+            return report
+
+        shown = _FOR_ANYONE + _OF_ALL_PROJECTS * (caller.projects is None)
+        return {name: value for name, value in report.items() if name in shown}
 
     def operations(request: Request, caller: Caller) -> Page[OperationInfo]:
         declared = sorted(host.operations.values(), key=lambda operation: operation.name)

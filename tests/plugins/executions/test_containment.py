@@ -91,6 +91,7 @@ def test_only_allowed_variables_and_no_descriptors_reach_it(jobs_with, monkeypat
 
     names, rest = job["stdout"].splitlines()
     own = {"BETHINK_ARTIFACTS", "BETHINK_RUN", "TMPDIR", "PYTHONPATH", "LC_CTYPE"}
+    own |= {"BETHINK_HOME", "BETHINK_CONFIG"}
     assert (set(names.split()) - own, rest) == ({"WANTED"}, "4 ''")
 
 

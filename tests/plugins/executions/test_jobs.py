@@ -116,7 +116,7 @@ def test_the_highest_priority_goes_first_then_the_oldest_and_none_starves(jobs_w
     queue("patient", 1)
     fake_clock.advance(minutes=10)
     last, *_ = queue("low", 1), queue("first", 5), queue("second", 5), queue("high", 10)
-    jobs.wait(last)
+    eventually(lambda: jobs.store.run_task("execution.dispatch") or jobs.status(last)["finishedAt"])
 
     assert (jobs.store.project / "order").read_text().split() == [
         "patient",

@@ -80,7 +80,10 @@ def test_a_job_whose_workers_keep_dying_is_given_up(program, configure):
         os.kill(server_pid(program), signal.SIGKILL)
 
     ended = program.call("execution.wait", id=id)
-    assert (ended["status"], ended["reason"]) == ("failed", "Its worker died 4 times")
+    assert (ended["status"], ended["reason"]) == (
+        "failed",
+        "Its worker died or was stopped 4 times",
+    )
 
 
 def test_the_server_stays_up_for_its_jobs_and_no_longer(program, configure):
@@ -114,6 +117,27 @@ def test_run_streams_the_output_and_ctrl_c_cancels(program, configure, top):
 
     assert (command.wait(), is_gone(pid)) == (1, True)
     assert program.json("jobs")["items"][0]["status"] == "cancelled"
+
+
+def test_without_a_server_a_command_runs_only_its_own_job(program, configure):
+    configure("shared = false")
+    waiting = program.run("run", "-", "--detach", input="print(1)").stdout.strip()
+
+    assert program.run("run", "-", input="print(2)").stdout == "2\n"
+    assert program.call("execution.status", id=waiting)["attempts"] == 0
+
+
+def test_a_secret_that_arrives_in_parts_costs_no_output(program, configure):
+    parts = [
+        "db postgres://app:hunter2",
+        "@db/x\n-----BEGIN PRIVATE KEY-----\n",
+        "A" * 64 + "\n99 rows\n",
+    ]
+    code = f"import time\nfor part in {parts}: print(part, end=''); time.sleep(1)"
+
+    streamed = program.run("run", "-", input=code).stdout
+
+    assert ("hunter2" in streamed, streamed.endswith("]\n99 rows\n")) == (False, True)
 
 
 def test_the_commands(program, configure):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from bethink import Event, Host, Storage
+from bethink import Host, Storage
 from bethink.clock import to_micros
 from bethink_plugins.notes.files.formats import NoteFile
 from bethink_plugins.notes.files.ledger import Agreed, Ledger, content_hash, fields_of
@@ -121,7 +121,7 @@ class Intake:
         self._records.save(
             replace(copy, archived=False), text, _AUTHOR, f"The file's side of {entry.id}"
         )
-        self._host.announce(Event("note.conflict", {"id": entry.id, "project": entry.project}))
+        self._records.announce("note.conflict", entry)
 
     def _text_in(self, file: NoteFile, path: str, entry: Entry) -> Text:
         if entry.encrypted:

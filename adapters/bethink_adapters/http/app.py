@@ -1,0 +1,144 @@
+"""The routes: one for each operation, and a few beside them."""
+
+import logging
+from functools import partial
+from typing import Any
+
+import anyio
+import msgspec
+from litestar import Litestar, Request, Response, asgi, get, post
+from litestar.exceptions import HTTPException
+from litestar.response import Stream
+from litestar.types import Receive, Scope, Send
+
+from bethink import BethinkError, Caller, ForbiddenError, Host, InvalidInputError, NotFoundError
+from bethink.contracts.remote import Bearer, Tokens
+from bethink_adapters.http import docs_page, openapi
+from bethink_adapters.http.events import Changes
+from bethink_adapters.http.idempotency import Replies
+from bethink_adapters.http.prometheus import Prometheus
+from bethink_adapters.http.replies import Refusal, body_of, status_of
+
+log = logging.getLogger(__name__)
+
+AnyRequest = Request[Any, Any, Any]
+
+_JSON = "application/json"
+_PROMETHEUS = "text/plain; version=0.0.4"
+_NOTHING_ELSE = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'"}
+# More threads would only take the interpreter from each other. Waits for jobs have their own.
+_WORKING, _WAITING = 4, 100
+
+
+class Operations:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._replies = host.use(Replies)
+        self._working, self._waiting = (
+            anyio.CapacityLimiter(_WORKING),
+            anyio.CapacityLimiter(_WAITING),
+        )
+
+    async def call(self, name: str, request: AnyRequest) -> bytes:
+        run = partial(
+            self._call,
+            name,
+            await request.body(),
+            _bearer(request),
+            request.headers.get("idempotency-key"),
+        )
+        limiter = self._waiting if name.startswith("execution.") else self._working
+        return await anyio.to_thread.run_sync(run, limiter=limiter)
+
+    def _call(self, name: str, body: bytes, bearer: Bearer, key: str | None) -> bytes:
+        try:
+            data = msgspec.json.decode(body) if body.strip() else {}
+        except (ValueError, RecursionError) as error:
+            raise InvalidInputError(f"The body is not valid JSON: {error}") from None
+
+        def run(caller: Caller) -> bytes:
+            return msgspec.json.encode(self._host.call(name, data, caller))
+
+        # Not for `admin`, whose replies may hold a token or a key.
+        access = name in self._host.operations and self._host.operations[name].access
+        if key is None or access not in ("write", "execute") or access not in bearer.caller.scopes:
+            return run(bearer.caller)
+
+        asked = msgspec.json.encode([name, bearer.caller.project, data], order="sorted")
+        return self._replies.once(bearer, key, asked, run)
+
+
+def build_app(host: Host, prometheus: Prometheus, mcp: Any) -> Litestar:
+    operations, document = Operations(host), openapi.document(host.operations)
+    schema, page = msgspec.json.encode(document), docs_page.page(document).encode()
+
+    @post("/v1/{area:str}/{verb:str}", status_code=200)
+    async def operation(request: AnyRequest) -> Response[bytes]:
+        name = "{area}.{verb}".format(**request.path_params)
+        return Response(await operations.call(name, request), media_type=_JSON)
+
+    @get("/v1/events")
+    async def events(request: AnyRequest) -> Stream:
+        secret = dict(request.scope)["secret"]
+        _require_reading(request)
+
+        def find_caller() -> Caller | None:
+            bearer = host.use(Tokens).bearer_of(str(secret))
+            return bearer.caller if bearer else None
+
+        stream = host.use(Changes).stream(find_caller)
+        return Stream(stream, media_type="text/event-stream", headers={"cache-control": "no-store"})
+
+    @get("/metrics")
+    async def metrics(request: AnyRequest) -> Response[bytes]:
+        text = await anyio.to_thread.run_sync(prometheus.text, _bearer(request).caller)
+        return Response(text, media_type=_PROMETHEUS)
+
+    @get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @get("/schema/openapi.json")
+    async def openapi_json() -> Response[bytes]:
+        return Response(schema, media_type=_JSON)
+
+    @get(["/schema", "/docs"])
+    async def docs() -> Response[bytes]:
+        return Response(page, media_type="text/html", headers=_NOTHING_ELSE)
+
+    @asgi("/mcp", copy_scope=True)
+    async def model_context(scope: Scope, receive: Receive, send: Send) -> None:
+        await mcp(scope, receive, send)
+
+    return Litestar(
+        [operation, events, metrics, health, openapi_json, docs, *[model_context] * bool(mcp)],
+        exception_handlers={Exception: _as_an_error},
+        request_max_body_size=None,  # the guard has seen to it
+        openapi_config=None,
+        logging_config=None,
+    )
+
+
+def _bearer(request: AnyRequest) -> Bearer:
+    bearer = dict(request.scope)["bearer"]
+    assert isinstance(bearer, Bearer)
+    return bearer
+
+
+def _require_reading(request: AnyRequest) -> None:
+    if "read" not in _bearer(request).caller.scopes:
+        raise ForbiddenError("This needs the read scope")
+
+
+def _as_an_error(request: AnyRequest, error: Exception) -> Response[bytes]:
+    if isinstance(error, HTTPException) and error.status_code == 405:
+        allowed = "POST" if request.url.path.count("/") == 3 else "GET"
+        error = Refusal("method_not_allowed", f"Use {allowed} here", {"allow": allowed})
+    elif isinstance(error, HTTPException) and error.status_code == 404:
+        error = NotFoundError("No such route; see /docs")
+    elif not isinstance(error, BethinkError):
+        log.error("A request failed", exc_info=error)
+        error = BethinkError(f"The request failed: {type(error).__name__}")
+
+    headers = getattr(error, "headers", None)
+    return Response(body_of(error), status_code=status_of(error), media_type=_JSON, headers=headers)

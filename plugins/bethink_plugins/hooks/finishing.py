@@ -1,0 +1,47 @@
+"""What a short command leaves behind when no server runs: a process that runs the waiting hooks."""
+
+import os
+import sys
+from contextlib import closing
+
+from bethink import Host
+from bethink.home import Home
+from bethink.link import try_lock
+from bethink.loading import Plugins
+from bethink.places import open_private
+from bethink.runtime import Runtime
+from bethink_plugins.hooks.runs import Runs
+from bethink_plugins.hooks.settings import HookSettings
+from bethink_plugins.hooks.user_hook import UserHook
+
+
+def hand_over(host: Host) -> None:
+    if not _has_waiting(host):
+        return
+
+    places = [str(host.home.config_file), str(host.home.path)]
+    command = [sys.executable, "-P", "-m", __name__, *places]
+    streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+
+
+def main(config: str, home: str) -> None:
+    with closing(Runtime(Plugins(Home.find(config, home))).start(background=False)) as host:
+        hooks = [UserHook(host, *named) for named in host.settings(HookSettings).hooks().items()]
+
+        # It looks again after letting go, as another may have given way to it meanwhile.
+        while _has_waiting(host):
+            with open(host.home.path / "hooks.lock", opener=open_private) as lock:
+                if not try_lock(lock.fileno()):
+                    return
+
+                for hook in hooks:
+                    hook.run_next()
+
+
+def _has_waiting(host: Host) -> bool:
+    return any(map(Runs(host).count_waiting, host.settings(HookSettings).hooks()))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
