@@ -54,7 +54,10 @@ class Storage(Protocol):
         """Run this once the outermost transaction commits, or now if none is open."""
 
     def claim(self, sql: str, params: Params = ()) -> list[Row]:
-        """Run an UPDATE whose subquery ends in FOR UPDATE SKIP LOCKED, to take rows of a queue."""
+        """Run an UPDATE whose subquery ends in FOR UPDATE SKIP LOCKED, to take rows of a queue.
+
+        For just one, write `id = (SELECT ...)`: PostgreSQL may run the subquery of an IN again.
+        """
 
     def deadline(self, at: float | None) -> AbstractContextManager[None]:
         """Stop this thread's queries with DeadlineError at a `time.monotonic` moment."""

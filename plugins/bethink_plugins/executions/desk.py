@@ -14,6 +14,7 @@ from bethink import (
     Page,
     Projects,
     Storage,
+    UnavailableError,
 )
 from bethink.contracts import execution as contract
 from bethink.contracts.execution import FetchedArtifact, Output, WhichExecution
@@ -136,10 +137,15 @@ class Desk:
                 f"{suggest(request.language, known)}; name one in plugins.executions.interpreters"
             )
 
-        if self._settings.workers:  # otherwise it runs on another machine
+        if not self._settings.workers:  # it runs on another machine
+            return
+
+        try:
             interpreter_for(request.language, self._host)
             if request.sandbox:
                 sandbox_words(self._host.home, self._host.home.path, self._host.home.path)
+        except UnavailableError as error:  # asking again would not help
+            raise InvalidInputError(str(error)) from error
 
     def _when_ended(self, job: Execution, seconds: float) -> Execution:
         until = time.monotonic() + seconds

@@ -97,7 +97,7 @@ class Jobs:
             """
             UPDATE executions SET status = 'running', attempts = attempts + 1, attempt = ?,
                 worker = ?, started_at = ?, seen_at = ?
-            WHERE status = 'queued' AND id IN (
+            WHERE status = 'queued' AND id = (
                 SELECT id FROM executions WHERE status = 'queued' AND ? IN (id, '')
                 ORDER BY turn, number LIMIT 1 FOR UPDATE SKIP LOCKED
             )

@@ -88,7 +88,7 @@ class Runs:
         rows = self._storage.claim(
             """
             UPDATE hook_runs SET status = 'running', changed_at = ?
-            WHERE status = 'queued' AND number IN (
+            WHERE status = 'queued' AND number = (
                 SELECT number FROM hook_runs WHERE home = ? AND hook = ? AND status = 'queued'
                 ORDER BY number LIMIT 1 FOR UPDATE SKIP LOCKED
             )

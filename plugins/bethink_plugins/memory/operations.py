@@ -3,7 +3,19 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from bethink import Caller, Captured, Hit, Host, Memory, Operation, Page, Request, Result, Stats
+from bethink import (
+    Caller,
+    Captured,
+    Hit,
+    Host,
+    InvalidInputError,
+    Memory,
+    Operation,
+    Page,
+    Request,
+    Result,
+    Stats,
+)
 from bethink.contracts import memory as contract
 from bethink_plugins.memory.capturing import Capturer
 from bethink_plugins.memory.editing import Editor
@@ -130,6 +142,8 @@ def reads(host: Host) -> Iterator[Operation]:
 def upkeep(host: Host) -> Iterator[Operation]:
     def rebuild(request: Rebuild, caller: Caller) -> Result:
         indexer = host.use(Indexer)
+        if request.embed and not indexer.vectors.enabled:
+            raise InvalidInputError('embed: the config says embedder = "none"')
         if request.embed:
             indexer.vectors.guard.model()  # the old vectors stay unless new ones can be made
 

@@ -9,6 +9,7 @@ from bethink import (
     Host,
     Migration,
     Notes,
+    NotFoundError,
     Operation,
     Request,
     Result,
@@ -70,6 +71,9 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         return Synced(folder=str(files.ledger.root), warnings=files.problems())
 
     def export_key(request: Request, caller: Caller) -> Key:
+        if not cipher.key_file.exists():
+            raise NotFoundError(f"There is no key in {cipher.key_file}; an encrypted note makes it")
+
         advice = "Keep it safe, and apart from the notes: it alone opens the encrypted ones"
         return Key(key=cipher.key(), path=str(cipher.key_file), warnings=[advice])
 

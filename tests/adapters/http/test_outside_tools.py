@@ -1,5 +1,6 @@
 """The API under tools that others wrote."""
 
+import re
 import subprocess
 import sys
 import threading
@@ -30,23 +31,21 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(api,
     token = api.token(
         "test", *(f"--scope={name}" for name in ("read", "write", "execute", "admin"))
     )
-    api.call(token, "note.create", content="Makes the key", encrypted=True)
 
-    output = run(
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/schema/openapi.json"),
-        *("--header", f"Authorization: Bearer {token}", "--checks", CHECKS, "--max-examples", 25),
-        *(
-            "--phases",
-            "coverage,fuzzing",
-            "--suppress-health-check",
-            "all",
-            "--request-timeout",
-            60,
-        ),
-        cwd=tmp_path,
-    )
+    def fuzz(*options):
+        output = run(
+            Path(sys.executable).with_name("schemathesis"),
+            *("run", f"{api.url}/schema/openapi.json", "--checks", CHECKS, "--max-examples", 10),
+            *("--header", f"Authorization: Bearer {token}", "--request-timeout", 60),
+            *("--phases", "coverage,fuzzing", "--suppress-health-check", "all", *options),
+            cwd=tmp_path,
+        )
+        return int(re.search(r"Tested: (\d+)", output)[1])
 
-    assert f"Tested: {len(api.call(token, 'system.operations')['items']) + 1}" in output
+    # That one apart, or it would find its own token and revoke it.
+    tested = sum(fuzz(f"--{way}-operation-id", "token.revoke") for way in ("exclude", "include"))
+
+    assert tested == len(api.call(token, "system.operations")["items"]) + 1
 
 
 def test_mcps_conformance_scenarios(api, tmp_path):

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from bethink import UnavailableError
+from bethink import InvalidInputError
 from tests.support.jobs import DAEMON, is_gone, needs_bubblewrap
 from tests.support.processes import eventually
 
@@ -136,7 +136,7 @@ def test_without_bubblewrap_a_sandbox_is_refused(jobs, monkeypatch):
     queued = jobs.queue("open('ran', 'w')", sandbox=True)
     monkeypatch.setenv("PATH", "")
 
-    with pytest.raises(UnavailableError, match="bubblewrap"):
+    with pytest.raises(InvalidInputError, match="bubblewrap"):
         jobs.queue("1", sandbox=True)
     assert "bubblewrap" in jobs.wait(queued)["reason"]
     assert not (jobs.store.project / "ran").exists()

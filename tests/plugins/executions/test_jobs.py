@@ -3,7 +3,7 @@ import hashlib
 
 import pytest
 
-from bethink import ForbiddenError, InvalidInputError, NotFoundError, Storage, UnavailableError
+from bethink import ForbiddenError, InvalidInputError, NotFoundError, Storage
 from bethink_plugins.executions.jobs import Jobs as Queue
 from bethink_plugins.executions.priority import priority_of
 from tests.support.processes import eventually
@@ -60,7 +60,7 @@ def test_a_configured_interpreter(jobs_with):
     assert jobs.run("a\nb\n", language="lines")["stdout"].split()[0] == "2"
     with pytest.raises(InvalidInputError, match=r"no interpreter for pyton.*python"):
         jobs.queue("1", language="pyton")
-    with pytest.raises(UnavailableError, match="no-such-program is not installed"):
+    with pytest.raises(InvalidInputError, match="no-such-program is not installed"):
         jobs.queue("1", language="gone")
 
 
