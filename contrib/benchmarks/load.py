@@ -59,7 +59,7 @@ class Client:
 
 
 def measure(
-    clients: list[Client], queries: list[str], seconds: int, server: psutil.Process
+    clients: list[Client], queries: list[str], seconds: float, server: psutil.Process
 ) -> float:
     began, resident = time.monotonic(), []
 
@@ -115,10 +115,13 @@ def main() -> None:
             subprocess.run(
                 [bethink, "call", "index.repair"], capture_output=True
             )  # outlasts the first
-            groups = [[Client(port, token) for _ in range(size)] for size in (1, 50)]
-            alone, together = (
-                measure(group, queries, arguments.seconds, server) for group in groups
+            # Alone both before and after, so that a drift in the machine's speed cancels out.
+            groups = [[Client(port, token) for _ in range(size)] for size in (1, 50, 1)]
+            before, together, after = (
+                measure(group, queries, arguments.seconds * share, server)
+                for group, share in zip(groups, (0.5, 1, 0.5), strict=True)
             )
+            alone = (before + after) / 2
 
             reader = Client(port, token)
             written = [id for group in groups for client in group for id in client.written]

@@ -26,18 +26,16 @@ AnyRequest = Request[Any, Any, Any]
 _JSON = "application/json"
 _PROMETHEUS = "text/plain; version=0.0.4"
 _NOTHING_ELSE = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'"}
-# More threads would only take the interpreter from each other. Waits for jobs have their own.
-_WORKING, _WAITING = 4, 100
+# Searches are mostly computation, so more threads would only take the interpreter from each other.
+_SEARCHES = ("memory.search", "note.search", "chat.recall", "context.build", "context.inject")
+_THREADS = {"searching": 2, "waiting": 100, "other": 4}
 
 
 class Operations:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._replies = host.use(Replies)
-        self._working, self._waiting = (
-            anyio.CapacityLimiter(_WORKING),
-            anyio.CapacityLimiter(_WAITING),
-        )
+        self._lanes = {lane: anyio.CapacityLimiter(size) for lane, size in _THREADS.items()}
 
     async def call(self, name: str, request: AnyRequest) -> bytes:
         run = partial(
@@ -47,7 +45,8 @@ class Operations:
             _bearer(request),
             request.headers.get("idempotency-key"),
         )
-        limiter = self._waiting if name.startswith("execution.") else self._working
+        lane = "waiting" if name.startswith("execution.") else "other"
+        limiter = self._lanes["searching" if name in _SEARCHES else lane]
         return await anyio.to_thread.run_sync(run, limiter=limiter)
 
     def _call(self, name: str, body: bytes, bearer: Bearer, key: str | None) -> bytes:
