@@ -19,6 +19,7 @@ from pathlib import Path
 import psutil
 
 import recall_sets
+from fill import PROJECT
 from sessions import Timings
 
 _CONFIG = """
@@ -36,7 +37,7 @@ class Client:
         self.timings, self.written, self.errors = Timings(), [], 0
 
     def call(self, path: str, **request: object) -> dict:
-        body = json.dumps({**request, "project": recall_sets.PROJECT})
+        body = json.dumps({**request, "project": PROJECT})
         self._connection.request("POST", f"/v1/{path}", body, self._headers)
 
         reply = self._connection.getresponse()
@@ -115,6 +116,8 @@ def main() -> None:
             subprocess.run(
                 [bethink, "call", "index.repair"], capture_output=True
             )  # outlasts the first
+            print(f"{Client(port, token).call('memory/stats')['totalMemories']:,} memories")
+
             # Alone both before and after, so that a drift in the machine's speed cancels out.
             groups = [[Client(port, token) for _ in range(size)] for size in (1, 50, 1)]
             before, together, after = (
