@@ -86,6 +86,7 @@ def test_notes_chats_and_refusals(api, developer):
         0,
         1,
     )
+    assert "zebra" not in sam.run("chat", "context", "1", "A zebra?").stdout
     assert "write scope" in kim.run("remember", "Mine", code=1).stderr
     assert "not for that project" in sam.run("recall", "x", "--project", "other", code=1).stderr
     assert "refused" in sam.run("note", "add", "--encrypt", "x", code=1).stderr
@@ -108,6 +109,17 @@ def test_hook_events_wait_while_the_server_is_away(api, developer):
 
     [turn] = kim.json("recall", "totals", "--type", "turn")["items"]
     assert (turn["files"], turn["freshness"]["status"]) == ([TOTAL], "changed")
+
+    again = {
+        "eventType": "turn",
+        "content": "Sent twice",
+        "origin": "hook",
+        "timestamp": turn["timestamp"],
+    }
+    assert (
+        len({sam.call("memory.capture", **again, files=files)["id"] for files in ([], [TOTAL])})
+        == 1
+    )
 
     reader = ClaudeCode(through_the_hook(kim), kim.project, "another-session")
     eventually(lambda: "STALE (changed)" in reader.read("src/cart.py"))

@@ -85,6 +85,14 @@ def test_another_repository_in_the_same_place_is_another_project(project_of, tmp
     assert project_of(folder) != before
 
 
+def test_a_clone_through_an_ssh_alias_is_the_same_project(project_of, tmp_path):
+    first = make_repository(tmp_path / "api", remote="https://example.com/acme/api.git")
+    git(tmp_path, "clone", first, "second")
+    git(tmp_path / "second", "remote", "set-url", "origin", "git@example-work:acme/api.git")
+
+    assert project_of(first) == project_of(tmp_path / "second")
+
+
 def test_two_starts_from_one_template_stay_apart(project_of, tmp_path):
     first = make_repository(tmp_path / "shop", remote="git@example.com:a/shop.git")
     git(tmp_path, "clone", first, "blog")

@@ -26,6 +26,7 @@ class Version(Record, kw_only=True):
     summary: str | None = None
     value: Any = None
     replaced_at: Time
+    replaced_by: str | None = None
 
 
 class Memory(Result, kw_only=True):
@@ -63,6 +64,8 @@ class Memory(Result, kw_only=True):
     supersedes: list[str] = []
     # Oldest first. Listings leave this and `supersedes` empty.
     history: list[Version] = []
+    # The user who last changed it.
+    updated_by: str | None = None
     code: CodeState | None = None
     # These two are worked out for the caller's working tree, and never stored.
     freshness: Freshness | None = None

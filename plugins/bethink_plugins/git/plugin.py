@@ -6,11 +6,8 @@ from functools import partial
 from bethink import (
     Exported,
     Host,
-    Memory,
     Migration,
     Operation,
-    Page,
-    Request,
     Service,
     Settings,
     Task,
@@ -18,7 +15,6 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.code import Anchoring
-from bethink.contracts.memory import Target
 from bethink_plugins.git import reviewing, states
 from bethink_plugins.git.anchoring import EditAnchoring
 from bethink_plugins.git.annotating import Annotator
@@ -65,57 +61,16 @@ def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     reviewer, log = reviewing.Reviewer(host), host.use(states.StateLog)
+    commits = host.use(indexing.CommitIndexer)
+    of, again = Operation.of, partial(Operation.of, repeatable=True)
 
-    yield Operation(
-        name="memory.check",
-        summary="List the memories whose code has changed or gone.",
-        access="read",
-        request=reviewing.Check,
-        result=reviewing.Checked,
-        handler=reviewer.check,
-    )
-    yield Operation(
-        name="memory.diff",
-        summary="Show how a memory's code has changed since it was captured.",
-        access="read",
-        request=Target,
-        result=reviewing.Changes,
-        handler=reviewer.diff,
-    )
-    yield Operation(
-        name="memory.confirm",
-        summary="Say that a memory still holds, and anchor it to the code as it is.",
-        access="write",
-        request=Target,
-        result=Memory,
-        handler=reviewer.confirm,
-        repeatable=True,
-    )
-    yield Operation(
-        name="git.state",
-        summary="Describe the repository around the caller.",
-        access="read",
-        request=Request,
-        result=states.GitState,
-        handler=log.state,
-    )
-    yield Operation(
-        name="git.history",
-        summary="List the states that this working tree has been seen in, latest first.",
-        access="read",
-        request=states.History,
-        result=Page[states.PastState],
-        handler=log.history,
-    )
-    yield Operation(
-        name="git.indexCommits",
-        summary="Store some of the commit messages that have not been read yet.",
-        access="write",
-        request=indexing.IndexCommits,
-        result=indexing.IndexedCommits,
-        handler=host.use(indexing.CommitIndexer).run,
-        repeatable=True,
-    )
+    yield of(reviewer.check, "memory.check", "read", "List the memories whose code has changed.")
+    yield of(reviewer.diff, "memory.diff", "read", "Show how a memory's code has changed.")
+    yield again(reviewer.confirm, "memory.confirm", "write", "Anchor a memory to its present code.")
+
+    yield of(log.state, "git.state", "read", "Describe the repository around the caller.")
+    yield of(log.history, "git.history", "read", "List this tree's past states, the latest first.")
+    yield again(commits.run, "git.indexCommits", "write", "Store some unread commit messages.")
 
 
 @hookimpl

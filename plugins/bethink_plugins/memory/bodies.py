@@ -25,6 +25,7 @@ class Body(msgspec.Struct, omit_defaults=True):
     metadata: dict[str, Any] = {}
     files: list[str] = []
     code: CodeState | None = None
+    updated_by: str | None = None
 
 
 def pack(body: msgspec.Struct) -> bytes:

@@ -207,4 +207,4 @@ def _changes(draft: _Draft) -> dict[str, Any]:
     if request.code or request.files is not None:
         fields.append("code")
 
-    return {name: getattr(memory, name) for name in fields}
+    return {"updated_by": memory.owner, **{name: getattr(memory, name) for name in fields}}

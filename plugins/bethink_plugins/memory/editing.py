@@ -74,7 +74,7 @@ class Editor:
                     raise ConflictError("supersedes: only another, current memory can replace one")
                 self.retire(old, stored.memory.id)
 
-            memory = self.change(stored, changes, content_terms)
+            memory = self.change(stored, changes | {"updated_by": caller.user}, content_terms)
             return self._records.with_history(stored._replace(memory=memory), caller.user)
 
     def forget(self, request: Target, caller: Caller) -> Result:
@@ -114,7 +114,7 @@ class Editor:
         seal(new)
 
         if (new.checksum, new.summary) != (old.checksum, old.summary):
-            self._records.keep_version(stored, now)
+            self._records.keep_version(stored, now, new.updated_by)
 
         self._replace(stored, new, "memory.updated", content_terms)
         return new

@@ -117,10 +117,14 @@ class Records:
 
         self._storage.execute("DELETE FROM memory_links WHERE source = ? OR target = ?", [seq, seq])
 
-    def keep_version(self, stored: Stored, now: datetime) -> None:
+    def keep_version(self, stored: Stored, now: datetime, user: str | None) -> None:
         old = stored.memory
         version = Version(
-            content=old.content, summary=old.summary, value=old.value, replaced_at=now
+            content=old.content,
+            summary=old.summary,
+            value=old.value,
+            replaced_at=now,
+            replaced_by=user,
         )
         self._storage.execute(
             "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
@@ -187,6 +191,7 @@ def _to_row(memory: Memory) -> list[object]:
         memory.metadata,
         memory.files,
         memory.code,
+        memory.updated_by,
     )
     row: list[object] = [pack(body)]
 
@@ -217,6 +222,7 @@ def _from_row(row: Row) -> Stored:
         metadata=body.metadata,
         files=body.files,
         code=body.code,
+        updated_by=body.updated_by,
         **fields,
     )
     return Stored(seq, space, memory)

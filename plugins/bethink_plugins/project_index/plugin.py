@@ -7,7 +7,6 @@ from bethink import (
     Host,
     Migration,
     Operation,
-    Page,
     ProjectIndex,
     Service,
     Settings,
@@ -16,7 +15,6 @@ from bethink import (
     Wrapper,
     hookimpl,
 )
-from bethink.contracts import project_index as contract
 from bethink_plugins.project_index.index import FileIndex
 from bethink_plugins.project_index.scanning import Scanner
 from bethink_plugins.project_index.settings import IndexSettings
@@ -63,38 +61,9 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    index = host.use(ProjectIndex)
+    index, of = host.use(ProjectIndex), Operation.of
 
-    yield Operation(
-        name="project.scan",
-        summary="Index the files of the caller's project.",
-        access="write",
-        request=contract.Scan,
-        result=contract.Scanned,
-        handler=index.scan,
-        repeatable=True,
-    )
-    yield Operation(
-        name="project.files",
-        summary="List a project's files and how they relate, the most important first.",
-        access="read",
-        request=contract.FileListing,
-        result=Page[contract.ProjectFile],
-        handler=index.files,
-    )
-    yield Operation(
-        name="project.summary",
-        summary="Give a project's type, frameworks, dependencies and totals.",
-        access="read",
-        request=contract.WhichIndex,
-        result=contract.ProjectSummary,
-        handler=index.summary,
-    )
-    yield Operation(
-        name="project.health",
-        summary="Say how well a project's index matches its files.",
-        access="read",
-        request=contract.WhichIndex,
-        result=contract.ProjectHealth,
-        handler=index.health,
-    )
+    yield of(index.scan, "project.scan", "write", "Index the project's files.", repeatable=True)
+    yield of(index.files, "project.files", "read", "List a project's files and how they relate.")
+    yield of(index.summary, "project.summary", "read", "Give a project's type and dependencies.")
+    yield of(index.health, "project.health", "read", "Say how well the index matches the files.")

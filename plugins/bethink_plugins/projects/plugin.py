@@ -72,6 +72,9 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         raise NotFoundError(f"Project not found: {name or 'nothing is stored for this folder'}")
 
     def rename(request: Rename, caller: Caller) -> Project:
+        if caller.projects is not None:  # a name decides where others' requests go
+            raise ForbiddenError("project.rename needs a token for all projects")
+
         project = existing(caller, request.project)
         registry.rename(project, request.name)
         host.announce(Event("project.renamed", {"project": project}))

@@ -65,12 +65,8 @@ class ProjectRegistry:
         project = _permitted(caller, _best_match(workspace, known) or self._waiting_for(workspace))
 
         # Learning on reads too keeps a project through a first commit and then a move.
-        if (
-            project
-            and "write" in caller.scopes
-            and not known[project].issuperset(workspace.aliases)
-        ):
-            self._add_aliases(project, workspace)
+        if project and (new := _to_learn(caller, workspace, known[project])):
+            self._add_aliases(project, new)
 
         return project
 
@@ -180,26 +176,40 @@ class ProjectRegistry:
                 [id, name, to_micros(self._clock.now())],
             )
             if workspace:
-                self._add_aliases(id, workspace)
+                self._add_aliases(id, workspace.aliases)
 
         return id
 
-    def _add_aliases(self, project: str, workspace: Workspace) -> None:
+    def _add_aliases(self, project: str, aliases: list[Alias]) -> None:
+        paths = [alias.value for alias in aliases if alias.kind == "path"]
+
         with self._storage.transaction():
             # A path holds one thing at a time, so it leaves any project that was there before.
             self._storage.execute(
-                "DELETE FROM project_aliases WHERE value = ? AND kind = 'path'", [workspace.path]
+                "DELETE FROM project_aliases WHERE value IN ? AND kind = 'path'", [paths]
             )
             self._storage.execute_many(
                 "INSERT INTO project_aliases VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                [(alias.value, alias.kind, project) for alias in workspace.aliases],
+                [(alias.value, alias.kind, project) for alias in aliases],
             )
+
+
+def _to_learn(caller: Caller, workspace: Workspace, known: set[Alias]) -> list[Alias]:
+    new = [alias for alias in workspace.aliases if alias not in known and "write" in caller.scopes]
+    if caller.projects is None:
+        return new
+
+    # A token for some projects could otherwise draw another repository's clones into one of them.
+    settled = {alias.kind for alias in known} - {"path"}
+    return [alias for alias in new if alias.kind not in settled]
 
 
 def _permitted(caller: Caller, project: str | None) -> str | None:
     # An unknown one is refused alike, so that the answer tells nothing of others' projects.
     if caller.projects is not None and project not in caller.projects:
-        raise ForbiddenError("project: this token is not for that project")
+        raise ForbiddenError(
+            "project: this token is not for that project, or this folder is not known as it"
+        )
 
     return project
 
@@ -218,16 +228,21 @@ def _best_match(workspace: Workspace, known: dict[str, set[Alias]]) -> str | Non
             for kind in ("path", "remote", "root")
         )
         same_remote = workspace.remote in remotes
-        other_remote = bool(workspace.remote and remotes) and not same_remote
+        # An SSH alias gives the same repository another host.
+        hostless = {remote.partition("/")[2] for remote in remotes}
+        other_remote = (
+            bool(workspace.remote and remotes)
+            and (workspace.remote or "").partition("/")[2] not in hostless
+        )
         same_history = bool(roots & workspace.all_roots)
         other_history = bool(workspace.all_roots and roots) and not same_history
 
         # Another repository may have been put where this one was.
         replaced = (other_history or other_remote) and not (same_history or same_remote)
         if workspace.path in paths and not replaced:
-            return 3
+            return 4
         if same_remote:
-            return 2
+            return 2 + same_history
 
         # The same root under another remote is a fork, or a start from the same template.
         return int(workspace.root in roots and not other_remote)

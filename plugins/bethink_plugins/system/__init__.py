@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bethink import Caller, Host, Operation, Page, Record, Request, hookimpl
+from bethink import Caller, ForbiddenError, Host, Operation, Page, Record, Request, hookimpl
 from bethink.loading import BACKEND_KEYS
 from bethink.operations import Access
 from bethink.spool import Spool
@@ -44,6 +44,12 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         shown = _FOR_ANYONE + _OF_ALL_PROJECTS * (caller.projects is None)
         return {name: value for name, value in report.items() if name in shown}
 
+    def config(request: Request, caller: Caller) -> dict[str, Any]:
+        if caller.projects is not None:
+            raise ForbiddenError("system.config needs a token for all projects")
+
+        return host.describe_config()
+
     def operations(request: Request, caller: Caller) -> Page[OperationInfo]:
         declared = sorted(host.operations.values(), key=lambda operation: operation.name)
         return Page(items=[OperationInfo(op.name, op.summary, op.access) for op in declared])
@@ -62,7 +68,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         access="read",
         request=Request,
         result=dict[str, Any],
-        handler=lambda request, caller: host.describe_config(),
+        handler=config,
     )
     yield Operation(
         name="system.operations",

@@ -18,6 +18,7 @@ _LOCAL = (
     " project.files project.summary project.health"
 ).split()
 _CREATING = ("memory.capture", "memory.captureBatch", "note.create")
+_OF_A_NOTE = ("content", "title", "tags")
 _EVENTS = {"memory.capture": "memory.captured", "memory.update": "memory.updated"}
 
 
@@ -31,10 +32,13 @@ class TeamForwarder:
 
     def call(self, operation: Operation, request: Any, caller: Caller) -> Any:
         fields = msgspec.to_builtins(request)
-        notices = self._redact_a_note(fields) if operation.name.startswith("note.") else []
+        notices = self._redact(operation, fields)
         self._add_whereabouts(operation.name, fields, caller)
 
-        key = _key_for(fields) if operation.access != "read" else None
+        if operation.name == "memory.capture" and fields["origin"] == "hook":
+            fields["key"] = fields["key"] or _key_of_an_event(fields)
+
+        key = secrets.token_hex(16) if operation.access != "read" else None
         data = self._host.use(TeamServer).call(operation.name, fields, key, caller.deadline)
 
         try:
@@ -51,8 +55,8 @@ class TeamForwarder:
         projects = self._host.use(Projects)
 
         if "project" in fields and fields["project"] is None and caller.cwd:
-            creates = operation in _CREATING and fields.get("scope") != "global"
-            found = projects.ensure(caller) if creates else projects.find(caller)
+            find = projects.ensure if operation in _CREATING else projects.find
+            found = None if fields.get("scope") == "global" else find(caller)
             fields["project"] = found or UNKNOWN_PROJECT
 
         if operation in _CREATING and caller.session_id and "sessionId" in fields:
@@ -60,8 +64,8 @@ class TeamForwarder:
         if operation == "memory.search":
             fields["includeCode"] = True
 
-    def _redact_a_note(self, fields: dict[str, Any]) -> list[str]:
-        """Dispatch leaves a note's text to its handler, which is now on another machine."""
+    def _redact(self, operation: Operation, fields: dict[str, Any]) -> list[str]:
+        """What dispatch leaves alone: a read's words, and a note's, which its handler filters."""
         if fields.get("encrypted"):
             raise InvalidInputError(
                 "encrypted: the key would be on the team's server, so it is refused"
@@ -74,7 +78,7 @@ class TeamForwarder:
             notices.extend(more)
             return kept
 
-        for name in ("content", "title", "tags"):
+        for name in ("query", "message", *_OF_A_NOTE * operation.name.startswith("note.")):
             if value := fields.get(name):
                 fields[name] = (
                     redacted(value) if isinstance(value, str) else list(map(redacted, value))
@@ -94,9 +98,7 @@ class TeamForwarder:
             self._host.announce(Event(name, {"id": data["id"], "project": fields["project"]}))
 
 
-def _key_for(fields: dict[str, Any]) -> str:
-    # A hook's event is taken in again after any failure, and gives the same request.
-    if fields.get("origin") in ("hook", "import") and fields.get("timestamp"):
-        return hashlib.sha256(msgspec.json.encode(fields)).hexdigest()
-
-    return secrets.token_hex(16)
+def _key_of_an_event(fields: dict[str, Any]) -> str:
+    """An event is taken in again after any failure, and then updates its first try."""
+    identity = [fields[name] for name in ("sessionId", "timestamp", "eventType", "content")]
+    return f"hook:{hashlib.sha256(msgspec.json.encode(identity)).hexdigest()[:20]}"

@@ -13,7 +13,7 @@ EXAMPLES = {"items": [], "data": {}, "version": 1, "role": "user", "until": 0}
 # These take no project: they are about the token's own user, or the server.
 OF_NO_PROJECT = """
     chat.add chat.clear chat.context chat.exchange chat.history chat.list chat.recall chat.stats
-    chat.summary markdown.append system.config system.operations system.status git.history git.state
+    chat.summary markdown.append system.operations system.status git.history git.state
     git.indexCommits capture.drain project.list
 """.split()
 
@@ -110,6 +110,31 @@ def test_nothing_of_another_project_shows_by_id_link_batch_or_listing(store, bea
     assert [project["name"] for project in client.call("project.list")["items"]] == ["mine"]
     assert client.stats(**mine).total_memories == 1
     assert {"storedMemories", "notes", "home"}.isdisjoint(client.call("system.status"))
+
+
+def test_a_limited_token_cannot_draw_in_another_projects_work(bearer):
+    limited, anyone = bearer("one", projects=["alpha"]), bearer("two", user="kim")
+
+    def resolve(client, name, path, remote):
+        workspace = {"name": name, "path": path, "remote": f"example.com/{remote}", "root": name}
+        return client.call("project.resolve", workspace | {"allRoots": [name], "create": True})[
+            "id"
+        ]
+
+    alpha = resolve(limited, "alpha", "one", "alpha")
+    assert resolve(limited, "alpha", "one", "beta") == alpha
+
+    assert resolve(anyone, "beta", "two", "beta") != alpha
+    with pytest.raises(ForbiddenError):
+        limited.call("project.rename", {"project": "alpha", "name": "gamma"})
+
+
+def test_an_edit_records_its_user(bearer):
+    id = bearer("one", user="sam").remember("Thirty", project="shop").id
+
+    memory = bearer("two", user="kim").update(id, content="Sixty", project="shop")
+
+    assert (memory.owner, memory.updated_by, memory.history[0].replaced_by) == ("sam", "kim", "kim")
 
 
 def test_private_and_global_memories_are_their_owners(bearer):
