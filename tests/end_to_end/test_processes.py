@@ -19,7 +19,7 @@ from tests.support.processes import Program, eventually, is_running
 
 
 def servers_started(program):
-    return [int(pid) for pid in re.findall(r"\[(\d+)\] \S+ Bethink \S+ is serving", program.log)]
+    return [int(pid) for pid in re.findall(r'"pid": (\d+), .*"Bethink \S+ is serving', program.log)]
 
 
 @pytest.mark.parametrize("shared", [True, False])
