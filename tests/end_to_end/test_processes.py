@@ -155,7 +155,7 @@ def test_sigterm_is_logged_and_closes_the_store(program):
 
     assert server.wait(60) == 0
     assert "Shutting down: received SIGTERM" in program.log
-    assert program.log.endswith("Shutdown complete; the store is closed\n")
+    assert program.log.endswith('"Shutdown complete; the store is closed"}\n')
     assert not (program.home / "bethink.db-wal").exists()
     assert program.json("show", id)["accessCount"] == 1
 

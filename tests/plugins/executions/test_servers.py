@@ -111,7 +111,11 @@ def test_run_streams_the_output_and_ctrl_c_cancels(program, configure, top):
     configure(top)
     (program.project / "job.sh").write_bytes(b"echo $$\r\nsleep 600\r\n")
 
+    # A test run in a shell's background would pass on that it ignores Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     command = program.spawn("run", "job.sh")
+    signal.signal(signal.SIGINT, before)
+
     pid = command.stdout.readline()
     command.send_signal(signal.SIGINT)
 
