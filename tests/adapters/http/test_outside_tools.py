@@ -25,6 +25,7 @@ def run(*command, cwd):
     return done.stdout
 
 
+@pytest.mark.timeout(1800)
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(api, tmp_path):
     # With no workers, what it queues is never run.
     api.configure("[plugins.executions]\nworkers = 0", enable='"http", "executions"').start()
