@@ -4,7 +4,6 @@ import codecs
 import fcntl
 import os
 import re
-import secrets
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -107,7 +106,7 @@ def write_atomically(path: Path, data: bytes, only_if: Callable[[], bool] = lamb
     `only_if` is asked at the last moment, and its answer returned.
     """
     path = Path(os.path.realpath(path))
-    draft = path.with_name(f".bethink-{secrets.token_hex(4)}.tmp")
+    draft = path.with_name(f".bethink-{os.urandom(4).hex()}.tmp")
 
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
