@@ -27,8 +27,9 @@ def run(*command, cwd):
 
 @pytest.mark.timeout(1800)
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(api, tmp_path):
-    # With no workers, what it queues is never run.
-    api.configure("[plugins.executions]\nworkers = 0", enable='"http", "executions"').start()
+    # What it queues is never run as code, and ends at once, so that no wait for it is long.
+    harmless = '[plugins.executions.interpreters]\npython = ["true"]\nbash = ["true"]'
+    api.configure(harmless, enable='"http", "executions"').start()
     token = api.token(
         "test", *(f"--scope={name}" for name in ("read", "write", "execute", "admin"))
     )
