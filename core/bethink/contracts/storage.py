@@ -56,7 +56,8 @@ class Storage(Protocol):
     def claim(self, sql: str, params: Params = ()) -> list[Row]:
         """Run an UPDATE whose subquery ends in FOR UPDATE SKIP LOCKED, to take rows of a queue.
 
-        For just one, write `id = (SELECT ...)`: PostgreSQL may run the subquery of an IN again.
+        Write it as `id = (SELECT ...)` or in a MATERIALIZED WITH: PostgreSQL may run the
+        subquery of an IN again, and so take more rows than its limit.
         """
 
     def deadline(self, at: float | None) -> AbstractContextManager[None]:

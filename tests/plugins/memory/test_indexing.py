@@ -34,6 +34,24 @@ def test_one_lost_row_in_a_hundred_is_found_and_repaired(store, lose, repaired):
     assert len(store.host.use(TextIndex).ids(0, 999)) == 100
 
 
+def test_a_rebuild_that_begins_during_a_delivery_loses_no_vector(store):
+    # More than a search would deliver by itself.
+    capture_all(store, ["Prices are integer cents", *FILLER, *(f"{text}!" for text in FILLER)])
+    store.settle()
+    store.call("index.rebuild")
+    index = store.host.use(VectorIndex)
+
+    def rebuild_meanwhile(*batch):
+        del index.add
+        index.add(*batch)
+        store.call("index.rebuild")
+
+    index.add = rebuild_meanwhile
+    store.settle()
+
+    assert contents(store.recall("money"))[:1] == ["Prices are integer cents"]
+
+
 def delete(host, table):
     host.use(Storage).execute(f"DELETE FROM {table} WHERE seq = 100")
 

@@ -70,12 +70,15 @@ class JobQueue:
 
         rows = self._storage.claim(
             f"""
-            UPDATE index_jobs SET claimed_until = ? WHERE kind = ? AND seq IN (
+            WITH chosen AS MATERIALIZED (
                 SELECT seq FROM index_jobs WHERE kind = ? AND {free}
                 ORDER BY stage, seq DESC LIMIT ? FOR UPDATE SKIP LOCKED
-            ) RETURNING stage, seq, revision, ordinal, resume_at
+            )
+            UPDATE index_jobs SET claimed_until = ?
+            WHERE kind = ? AND seq IN (SELECT seq FROM chosen)
+            RETURNING stage, seq, revision, ordinal, resume_at
             """,
-            [now + _LEASE_MICROS, self._kind, self._kind, *window, limit],
+            [self._kind, *window, limit, now + _LEASE_MICROS, self._kind],
         )
         return [Job(*row[1:]) for row in sorted(rows, key=lambda row: (row[0], -row[1]))]
 

@@ -41,11 +41,11 @@ class VectorOutbox:
         self._storage.execute("INSERT INTO index_outbox SELECT 0, id FROM index_passages")
         note_change(self._storage)
 
-    def prepare_index(self) -> bool:
-        """Empty an index that holds another generation. False if no model has been used yet."""
+    def prepare_index(self) -> str | None:
+        """Empty an index of another generation. Returns its own, once a model has been used."""
         state = read_state(self._storage)
         if "dimensions" not in state:
-            return False
+            return None
 
         # Taking the store back would have two processes rebuild it in turn, without end.
         if state["vectors"] != self._host.config.vectors:
@@ -61,9 +61,10 @@ class VectorOutbox:
                 state = read_state(self._storage)
                 if index.generation() != state["generation"]:
                     self.start_over()
-                    index.reset(read_state(self._storage)["generation"], int(state["dimensions"]))
+                    state = read_state(self._storage)
+                    index.reset(state["generation"], int(state["dimensions"]))
 
-        return True
+        return state["generation"]
 
     def flush(self) -> bool:
         """Deliver one batch, removals first. False when there was nothing."""
@@ -71,7 +72,7 @@ class VectorOutbox:
             return False
 
         with self._lock:
-            self.prepare_index()
+            generation = self.prepare_index()
             rows = self._storage.query(
                 "SELECT removal, passage FROM index_outbox ORDER BY removal DESC LIMIT ?", [_BATCH]
             )
@@ -83,6 +84,10 @@ class VectorOutbox:
             delivered = self._add(added) if added else []
 
             with self._storage.transaction():
+                # A rebuild has begun meanwhile, and wants these again for the emptied index.
+                if generation and generation != read_state(self._storage)["generation"]:
+                    return True
+
                 for removal, passages in ((1, removed), (0, added)):
                     sql = "DELETE FROM index_outbox WHERE removal = ? AND passage IN ?"
                     self._storage.execute(sql, [removal, passages])
