@@ -59,8 +59,7 @@ class Home(NamedTuple):
     def read_config(self) -> str:
         """The text of the config file; empty when there is none."""
         try:
-            data = self.config_file.read_bytes()
-            return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            return text_files.decode_unicode(self.config_file.read_bytes())
         except UnicodeDecodeError as error:
             raise ConfigError(f"{self.config_file}: save this file as UTF-8 ({error})") from error
         except OSError as error:

@@ -19,6 +19,8 @@ Name = Annotated[
 
 Time = Annotated[datetime, Meta(tz=True)]
 Limit = Annotated[int, Meta(ge=1, le=1000)]
+# The `next` of a page whose place is one number.
+Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}$")]
 
 T = TypeVar("T")
 
@@ -48,6 +50,11 @@ class Result(Record, kw_only=True):
 class Page(Result, Generic[T], kw_only=True):
     items: list[T]
     next: str | None = None
+
+
+def next_offset(start: int, limit: int, found: int) -> str | None:
+    """For a query that asked for one row more than the limit."""
+    return str(start + limit) if found > limit else None
 
 
 @dataclass(frozen=True, kw_only=True)

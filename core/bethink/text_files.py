@@ -48,7 +48,7 @@ class Form(NamedTuple):
 
 def decode(data: bytes, errors: str = "strict") -> tuple[str, Form]:
     """By its byte order mark, else as UTF-8, else as Windows-1252. Line ends become line feeds."""
-    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+    mark, encoding = _mark_of(data)
 
     try:
         text = data[len(mark) :].decode(encoding)
@@ -63,6 +63,16 @@ def decode(data: bytes, errors: str = "strict") -> tuple[str, Form]:
             text = body.decode(encoding, errors)
 
     return with_line_feeds(text), Form(encoding, mark, "\r\n" if "\r\n" in text else "\n")
+
+
+def decode_unicode(data: bytes) -> str:
+    """By its byte order mark, else as UTF-8. It guesses nothing, and leaves line ends alone."""
+    mark, encoding = _mark_of(data)
+    return data[len(mark) :].decode(encoding)
+
+
+def _mark_of(data: bytes) -> tuple[bytes, str]:
+    return next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
 
 
 def _as_windows(errors: str, stray: re.Match[str]) -> str:

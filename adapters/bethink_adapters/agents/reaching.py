@@ -3,10 +3,9 @@
 import fcntl
 import json
 import os
-import sys
 import time
 
-from bethink.places import find_places, open_private, socket_path, variables_in
+from bethink.places import find_places, open_private, socket_path, spawn_detached, variables_in
 from bethink.version import VERSION
 
 _OPERATION = "capture.answerHook"
@@ -58,9 +57,7 @@ def drain_in_the_background(home: str, config: str | None, *, urgent: bool) -> N
     os.utime(stamp)
 
     # Some agents wait until every holder of the hook's streams has closed them.
-    streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-    command = [sys.executable, "-P", "-m", "bethink_adapters.agents.drain", *filter(None, [config])]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    spawn_detached("bethink_adapters.agents.drain", *filter(None, [config]))
 
 
 def _ask_server(request: dict[str, object], home: str, config: str | None) -> object:

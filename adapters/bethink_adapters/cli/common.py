@@ -11,6 +11,7 @@ import click
 from bethink.errors import BethinkError, NotFoundError
 from bethink.home import Home
 from bethink.spool import Spool
+from bethink.text_files import decode_unicode
 from bethink_adapters.cli.output import print_json, warn
 
 if TYPE_CHECKING:
@@ -103,8 +104,7 @@ def text_or_stdin(argument: str) -> str:
     if argument != "-":
         return argument
 
-    data = sys.stdin.buffer.read()
     try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return decode_unicode(sys.stdin.buffer.read())
     except UnicodeDecodeError as error:
         raise click.ClickException(f"The input is not UTF-8 text: {error}") from None

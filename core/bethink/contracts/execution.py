@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol
 from msgspec import Meta
 
 from bethink.contracts.memory import InProject
-from bethink.operations import Caller, Limit, Name, Page, Record, Result, Time
+from bethink.operations import Caller, Cursor, Limit, Name, Page, Record, Result, Time
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "timeout"]
 Position = Annotated[int, Meta(ge=0)]
@@ -101,7 +101,7 @@ class ListExecutions(InProject, kw_only=True):
     status: Status | None = None
     session_id: Name | None = None
     limit: Limit = 20
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,15}$")] | None = None
+    cursor: Cursor | None = None
 
 
 class Executions(Protocol):

@@ -6,14 +6,13 @@ from typing import Annotated, ClassVar, Literal, Protocol
 from msgspec import UNSET, Meta, UnsetType
 
 from bethink.contracts.memory import InProject, Names, Scope
-from bethink.operations import Caller, Limit, Name, Page, Record, Result, Time
+from bethink.operations import Caller, Cursor, Limit, Name, Page, Record, Result, Time
 
 Format = Literal["markdown", "plain", "json"]
 Category = Literal["code", "meeting", "idea", "documentation", "task", "general"]
 
 Title = Annotated[str, Meta(max_length=1000)]
 Number = Annotated[int, Meta(ge=1, le=2**31)]
-Offset = Annotated[str, Meta(pattern=r"^[0-9]{1,9}$")]
 
 # The handler filters these, unless the note is encrypted and so may be meant for secrets.
 _OWN_TEXT = frozenset({"content", "title", "tags"})
@@ -122,7 +121,7 @@ class ListNotes(NoteFilters, kw_only=True):
     pinned: bool | None = None
     archived: bool = False
     limit: Limit = 50
-    cursor: Offset | None = None
+    cursor: Cursor | None = None
 
 
 class SearchNotes(NoteFilters, kw_only=True):
@@ -132,7 +131,7 @@ class SearchNotes(NoteFilters, kw_only=True):
 
 class ListVersions(WhichNote, kw_only=True):
     limit: Limit = 100
-    cursor: Offset | None = None
+    cursor: Cursor | None = None
 
 
 class DiffVersions(WhichNote, kw_only=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta
 
-from bethink.operations import Caller, Limit, Name, Page, Record, Request, Result, Time
+from bethink.operations import Caller, Cursor, Limit, Name, Page, Record, Request, Result, Time
 
 Category = Literal["code", "test", "docs", "config", "data", "other"]
 # A file that is gone is orphaned at first, as it may be back after a switch of branch.
@@ -89,7 +89,7 @@ class FileListing(WhichIndex, kw_only=True):
     min_importance: Annotated[float, Meta(ge=0, le=100)] = 0
     status: FileStatus = "active"
     limit: Limit = 1000
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,9}$")] | None = None
+    cursor: Cursor | None = None
 
 
 class ProjectIndex(Protocol):

@@ -2,6 +2,7 @@
 
 from bethink import Caller, Host, Page, Request, Result, Storage
 from bethink.clock import from_micros, to_micros
+from bethink.operations import next_offset
 from bethink_plugins.chat import requests
 from bethink_plugins.chat.long_term import Chat, LongTerm
 from bethink_plugins.chat.messages import Messages, Span
@@ -66,12 +67,11 @@ class Chats:
         return self._summary(Span(chat.id, len(times), min(times), max(times)))
 
     def listing(self, request: requests.ChatListing, caller: Caller) -> Page[ChatSummary]:
-        spans = self._messages.spans(caller.user)
         start = int(request.cursor or 0)
-        end = start + request.limit
+        spans = self._messages.spans(caller.user)[start:]
 
-        items = list(map(self._summary, spans[start:end]))
-        return Page(items=items, next=str(end) if end < len(spans) else None)
+        items = list(map(self._summary, spans[: request.limit]))
+        return Page(items=items, next=next_offset(start, request.limit, len(spans)))
 
     def stats(self, request: Request, caller: Caller) -> requests.ChatStats:
         spans = self._messages.spans(caller.user)

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from bethink import Record, Request, Result
-from bethink.operations import Limit, Time
+from bethink.operations import Cursor, Limit, Time
 
 Role = Literal["user", "assistant"]
 Text = Annotated[str, Meta(max_length=1_000_000)]
@@ -87,4 +87,4 @@ class ChatStats(Result, kw_only=True):
 
 class ChatListing(Request, kw_only=True):
     limit: Limit = 50
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,9}$")] | None = None
+    cursor: Cursor | None = None

@@ -4,9 +4,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
-
-from msgspec import Meta
+from typing import Any
 
 from bethink import (
     Caller,
@@ -22,7 +20,7 @@ from bethink import (
 )
 from bethink.clock import from_micros, to_micros
 from bethink.git import GitError, Location, locate, storable
-from bethink.operations import Limit, Time
+from bethink.operations import Cursor, Limit, Time
 from bethink_plugins.git.sites import Sites
 
 MIGRATION = Migration(
@@ -75,7 +73,7 @@ class TreeState(PastState, kw_only=True):
 
 class History(Request, kw_only=True):
     limit: Limit = 50
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,15}$")] | None = None
+    cursor: Cursor | None = None
 
 
 class StateLog:

@@ -1,6 +1,5 @@
 """What a short command leaves behind when no server runs: a process that runs the waiting hooks."""
 
-import os
 import sys
 from contextlib import closing
 
@@ -8,7 +7,7 @@ from bethink import Host
 from bethink.home import Home
 from bethink.link import try_lock
 from bethink.loading import Plugins
-from bethink.places import open_private
+from bethink.places import open_private, spawn_detached
 from bethink.runtime import Runtime
 from bethink_plugins.hooks.runs import Runs
 from bethink_plugins.hooks.settings import HookSettings
@@ -16,13 +15,8 @@ from bethink_plugins.hooks.user_hook import UserHook
 
 
 def hand_over(host: Host) -> None:
-    if not _has_waiting(host):
-        return
-
-    places = [str(host.home.config_file), str(host.home.path)]
-    command = [sys.executable, "-P", "-m", __name__, *places]
-    streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    if _has_waiting(host):
+        spawn_detached(__name__, str(host.home.config_file), str(host.home.path))
 
 
 def main(config: str, home: str) -> None:

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated
-
-from msgspec import Meta
 
 from bethink import (
     Caller,
@@ -23,7 +20,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.errors import suggest
-from bethink.operations import Limit, Name
+from bethink.operations import Cursor, Limit, Name
 from bethink_plugins.hooks.breakers import State
 from bethink_plugins.hooks.runs import MIGRATION, HookRun, Runs
 from bethink_plugins.hooks.settings import HookSettings
@@ -47,7 +44,7 @@ class WhichHook(Request, kw_only=True):
 class ListRuns(Request, kw_only=True):
     name: Name | None = None
     limit: Limit = 20
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,15}$")] | None = None
+    cursor: Cursor | None = None
 
 
 class UserHooks:

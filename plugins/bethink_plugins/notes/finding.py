@@ -7,6 +7,7 @@ import msgspec
 from bethink import Caller, Host, Note, Page
 from bethink.clock import to_micros
 from bethink.contracts.notes import FoundNote, ListNotes, NoteFilters, SearchNotes
+from bethink.operations import next_offset
 from bethink_plugins.notes.records import Records
 from bethink_plugins.notes.snippets import snippet
 from bethink_plugins.notes.views import IN_REACH, Views
@@ -41,7 +42,7 @@ class Finder:
             " ORDER BY pinned DESC, updated_at DESC, id LIMIT ? OFFSET ?",
             [*reach, *values, request.limit + 1, start],
         )
-        following = str(start + request.limit) if len(entries) > request.limit else None
+        following = next_offset(start, request.limit, len(entries))
         return Page(items=self._views.of(entries[: request.limit], reach), next=following)
 
     def search(self, request: SearchNotes, caller: Caller, reach: list[str]) -> Page[FoundNote]:

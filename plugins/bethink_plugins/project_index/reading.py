@@ -6,6 +6,7 @@ from bethink import Page, Storage
 from bethink.clock import from_micros
 from bethink.contracts.project_index import FileListing, ProjectFile, ProjectSummary
 from bethink.contracts.storage import Row
+from bethink.operations import next_offset
 from bethink_plugins.project_index.frameworks import frameworks_among
 from bethink_plugins.project_index.trees import Tree
 
@@ -44,8 +45,7 @@ def list_files(storage: Storage, tree: Tree, request: FileListing) -> Page[Proje
 
     files = {row[0]: _file(tree, row) for row in rows[: request.limit]}
     _add_links(storage, tree, files)
-    following = str(start + request.limit) if len(rows) > request.limit else None
-    return Page(items=list(files.values()), next=following)
+    return Page(items=list(files.values()), next=next_offset(start, request.limit, len(rows)))
 
 
 def summarise(storage: Storage, tree: Tree) -> ProjectSummary:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 
@@ -33,3 +35,13 @@ def notes(store):
 @pytest.fixture
 def folder(store):
     return store.host.home.path / "notes"
+
+
+@pytest.fixture
+def note(notes):
+    return notes.create(content="Totals round half up.", title="The cart", tags=["money"])
+
+
+@pytest.fixture
+def path(note):
+    return Path(note["path"])
