@@ -5,7 +5,7 @@ import sys
 import click
 
 from bethink_adapters.cli.app import bethink
-from bethink_adapters.cli.common import config_option, current_home, named_config
+from bethink_adapters.cli.common import config_option, current_home, named_config, project_option
 
 __all__ = ["bethink"]
 
@@ -27,3 +27,16 @@ def serve(on_demand: bool) -> None:
     from bethink_adapters.server.process import run_server
 
     run_server(current_home(), on_demand=on_demand)
+
+
+@bethink.command(epilog="Example: bethink tui --project shop")
+@project_option
+@config_option
+def tui(project: str | None) -> None:
+    """Open the dashboard, to see what your agents know and correct it."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.ClickException("The dashboard needs a terminal; in a script, use the commands")
+
+    from bethink_adapters.tui.starting import run_dashboard
+
+    sys.exit(run_dashboard(current_home(), project))

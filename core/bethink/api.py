@@ -20,6 +20,7 @@ from bethink.contracts.scheduling import Task
 from bethink.contracts.session import Session, SessionEvent, Sessions
 from bethink.contracts.storage import Migration, Params, Row, Storage
 from bethink.contracts.transport import Transport
+from bethink.contracts.views import View
 from bethink.errors import (
     BethinkError,
     ConfigError,
@@ -96,6 +97,7 @@ __all__ = [
     "Transport",
     "UnavailableError",
     "VectorIndex",
+    "View",
     "Wrapper",
     "hookimpl",
     "open",

@@ -33,6 +33,7 @@ DEFAULT_PLUGINS = (
     "export",
     "server",
     "mcp",
+    "tui",
 )
 
 Secret = Annotated[str, msgspec.Meta(extra={"secret": True})]

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -51,8 +51,9 @@ class LocalConnection:
 class ServerConnection:
     """If the server goes away, it starts another and asks once more."""
 
-    def __init__(self, home: Home, first: link.Link) -> None:
+    def __init__(self, home: Home, first: link.Link, on_loss: Callable[[], object] = bool) -> None:
         self._home = home
+        self._on_loss = on_loss
         self._lock = threading.Lock()
         self._attach(first)
 
@@ -67,6 +68,10 @@ class ServerConnection:
             raise error_from_code(reply["error"]["code"], reply["error"]["message"])
 
         return reply["result"]
+
+    @property
+    def is_open(self) -> bool:
+        return not self._replies.closed
 
     def close(self) -> None:
         self._replies.close()
@@ -86,6 +91,8 @@ class ServerConnection:
         return msgspec.json.decode(line) if line.endswith(b"\n") else None
 
     def _resend(self, message: dict[str, Any]) -> Any:
+        self._on_loss()
+
         if again := link.connect(self._home, "calls"):
             self.close()
             self._attach(again)

@@ -11,6 +11,7 @@ from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration
 from bethink.contracts.transport import Transport
+from bethink.contracts.views import View
 from bethink.filtering import TextFilter
 from bethink.operations import Operation, Wrapper
 
@@ -41,6 +42,11 @@ def bethink_operations(host: Host) -> Iterable[Operation] | None:
 @hookspec
 def bethink_transports(host: Host) -> Iterable[Transport] | None:
     """Ways in that run for as long as the server does."""
+
+
+@hookspec
+def bethink_views() -> Iterable[View] | None:
+    """Pages for `bethink tui`. This runs in the dashboard's process, which has no store."""
 
 
 @hookspec

@@ -50,6 +50,7 @@ class Runtime:
 
     def __init__(self, plugins: Plugins, *, clock: Clock | None = None) -> None:
         self.plugins = plugins
+        self.plugin_names = plugins.names
         self.home = plugins.home
         self.config = plugins.config
         self.config_text = plugins.config_text

@@ -11,6 +11,7 @@ from bethink.version import VERSION
 from bethink_adapters.cli import (
     capturing,
     chats,
+    completion,
     configuring,
     demo,
     executions,
@@ -27,7 +28,7 @@ from bethink_adapters.cli import (
     user_hooks,
 )
 from bethink_adapters.cli.common import config_option
-from bethink_adapters.cli.output import safe
+from bethink_adapters.showing.text import safe
 
 
 class _Group(click.Group):
@@ -41,7 +42,11 @@ class _Group(click.Group):
             raise click.ClickException(safe(str(error))) from error
 
 
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Group,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog='Example: bethink recall "how do we store money?"',
+)
 @click.version_option(VERSION, message="bethink %(version)s")
 @config_option
 def bethink() -> None:
@@ -80,5 +85,6 @@ for command in (
     switching.move,
     configuring.config,
     configuring.plugins,
+    completion.completion,
 ):
     bethink.add_command(command)

@@ -9,7 +9,12 @@ import click
 from bethink.errors import InvalidInputError, NotFoundError
 from bethink.spool import Spool
 from bethink_adapters.cli.common import config_option, current_home, json_option, open_client
-from bethink_adapters.cli.output import print_json, remark, say, warn
+from bethink_adapters.cli.output import (
+    print_json,
+    remark,
+    say,
+    warn,
+)
 
 _COUNTS = ("stored", "known", "passedOver")
 

@@ -12,13 +12,13 @@ from bethink_adapters.cli.common import (
     text_or_stdin,
 )
 from bethink_adapters.cli.output import (
-    counted,
     indented,
-    local_time,
     print_table,
     remark,
     say,
+    when,
 )
+from bethink_adapters.showing.text import counted
 
 # Telegram's groups have negative ids.
 _TAKES_AN_ID = {"ignore_unknown_options": True}
@@ -55,7 +55,7 @@ def history(id: str, limit: int | None, as_json: bool) -> None:
     """Print a chat's messages, oldest first."""
     if page := call_or_print("chat.history", as_json, chatId=id, limit=limit):
         for message in page["items"]:
-            say(f"{local_time(message['timestamp'])}  {message['role']}")
+            say(f"{when(message['timestamp'])}  {message['role']}", fg="cyan")
             say(indented(message["content"]))
 
         if not page["items"]:
@@ -115,10 +115,10 @@ def _print_chats(chats: list[dict[str, Any]]) -> None:
         (
             c["chatId"],
             c["count"],
-            local_time(c["oldest"]),
-            local_time(c["newest"]),
+            when(c["oldest"]),
+            when(c["newest"]),
             f"{c['secondsLeft'] / 86_400:.1f}",
         )
         for c in chats
     ]
-    print_table([("chat", "messages", "oldest", "newest", "days left"), *rows])
+    print_table(("chat", "messages", "oldest", "newest", "days left"), rows)

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,7 +13,11 @@ from bethink.errors import BethinkError, NotFoundError
 from bethink.home import Home
 from bethink.spool import Spool
 from bethink.text_files import decode_unicode
-from bethink_adapters.cli.output import print_json, warn
+from bethink_adapters.cli.output import (
+    print_json,
+    warn,
+)
+from bethink_adapters.cli.progress import working
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -30,6 +35,7 @@ def config_option(command: F) -> F:
     """On the group and on each command, so that it can stand before or after the name."""
     return click.option(
         "--config",
+        type=click.Path(readable=False),
         metavar="FILE",
         expose_value=False,
         callback=_keep_config,
@@ -79,11 +85,21 @@ def open_client(
 
 
 def call_or_print(
-    operation: str, as_json: bool, *, start_server: bool = True, **request: Any
+    operation: str,
+    as_json: bool,
+    *,
+    start_server: bool = True,
+    doing: str | None = None,
+    **request: Any,
 ) -> Any:
-    """The result, after printing its warnings. None if it has been printed as JSON."""
+    """The result, after printing its warnings. None if it has been printed as JSON.
+
+    `doing` labels a progress bar, for a call that can take long.
+    """
     given = {name: value for name, value in request.items() if value not in (None, ())}
-    result = open_client(start_server=start_server).call(operation, given)
+
+    with working(doing) if doing else nullcontext():
+        result = open_client(start_server=start_server).call(operation, given)
 
     if as_json:
         print_json(result)

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from bethink.errors import ConfigError
 from bethink.home import Home
-from bethink_adapters.cli.output import remark
+from bethink_adapters.cli.output import (
+    remark,
+)
 
 if TYPE_CHECKING:
     from bethink.runtime import Runtime

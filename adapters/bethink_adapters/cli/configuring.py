@@ -7,7 +7,11 @@ import click
 from bethink.errors import ConflictError
 from bethink_adapters.cli.common import config_option, current_home, json_option
 from bethink_adapters.cli.config_file import edited, load, write_checked
-from bethink_adapters.cli.output import print_json, print_table, say
+from bethink_adapters.cli.output import (
+    print_json,
+    print_table,
+    say,
+)
 
 _TEMPLATE = """\
 # Every key is optional. `bethink config` shows them all, with the values in force.
@@ -111,7 +115,8 @@ def plugins(as_json: bool) -> None:
     if as_json:
         print_json({"items": items, "next": None, "warnings": []})
     else:
-        print_table([(i["name"], "on" if i["active"] else "off", i["package"]) for i in items])
+        rows = [(i["name"], "on" if i["active"] else "off", i["package"]) for i in items]
+        print_table(("name", "state", "package"), rows)
 
 
 def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,12 @@ import click
 
 from bethink.home import Home
 from bethink_adapters.cli.memories import describe_freshness
-from bethink_adapters.cli.output import indented, remark, say, warn
+from bethink_adapters.cli.output import (
+    indented,
+    remark,
+    say,
+    warn,
+)
 from bethink_adapters.cli.progress import wait_until_indexed
 
 if TYPE_CHECKING:

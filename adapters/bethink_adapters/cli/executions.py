@@ -16,7 +16,16 @@ from bethink_adapters.cli.common import (
     project_option,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import local_time, print_json, print_table, remark, safe, say, warn
+from bethink_adapters.cli.output import (
+    print_fields,
+    print_json,
+    print_table,
+    remark,
+    say,
+    warn,
+    when,
+)
+from bethink_adapters.showing.text import one_line, safe
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -78,12 +87,11 @@ def jobs(context: click.Context, /, **options: Any) -> None:
     if context.invoked_subcommand or not (page := call_or_print("execution.list", **options)):
         return
 
-    print_table(
-        [
-            (j["id"], local_time(j["queuedAt"]), j["status"], " ".join(j["preview"].split()))
-            for j in page["items"]
-        ]
-    )
+    rows = [
+        (j["id"], when(j["queuedAt"]), j["status"], one_line(j["preview"])) for j in page["items"]
+    ]
+    print_table(("id", "queued", "status", "code"), rows)
+
     if not page["items"]:
         remark("No jobs yet. Start one with `bethink run FILE`.")
 
@@ -96,7 +104,7 @@ def jobs(context: click.Context, /, **options: Any) -> None:
 def show(**options: Any) -> None:
     """Describe a job."""
     if job := call_or_print("execution.status", **options):
-        print_table([(name, value) for name, value in job.items() if value not in (None, [])])
+        print_fields((name, value) for name, value in job.items() if value not in (None, []))
 
 
 @jobs.command(epilog=f"Example: bethink jobs output {_EXAMPLE_ID}")

@@ -18,8 +18,16 @@ from bethink_adapters.cli.common import (
     open_client,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import counted, print_json, print_table, remark, say, warn
-from bethink_adapters.cli.user_hooks import trouble_of
+from bethink_adapters.cli.output import (
+    print_fields,
+    print_json,
+    print_table,
+    remark,
+    say,
+    warn,
+)
+from bethink_adapters.cli.progress import working
+from bethink_adapters.showing.health import problems_in
 
 
 @click.command(epilog="""Example: bethink call memory.list '{"limit": 5}'""")
@@ -69,7 +77,7 @@ def stop() -> None:
 
 
 @click.command(epilog="Example: bethink export memories.jsonl")
-@click.argument("file")
+@click.argument("file", type=click.Path(allow_dash=True))
 @json_option
 @config_option
 def export(file: str, as_json: bool) -> None:
@@ -83,7 +91,9 @@ def export(file: str, as_json: bool) -> None:
                 shutil.copyfileobj(lines, sys.stdout.buffer)
         return
 
-    written = client.call("store.export", {"path": file})
+    with working("Exporting"):
+        written = client.call("store.export", {"path": file})
+
     if as_json:
         print_json(written)
         return
@@ -106,7 +116,7 @@ def _print_status(report: dict[str, Any]) -> None:
     ]
 
     if team := report.get("team"):
-        rows.append(("team", team["failure"] or f"connected as {team['user']}"))
+        rows.append(("team", "out of reach" if team["failure"] else f"connected as {team['user']}"))
     elif model := report.get("embedder"):
         rows += [
             ("model", model["detail"] or f"{model['model'] or 'none'} ({model['state']})"),
@@ -121,23 +131,15 @@ def _print_status(report: dict[str, Any]) -> None:
     if jobs := report.get("executions"):
         rows.append(("jobs", f"{jobs['running']} running, {jobs['queued']} queued"))
 
-    rows += [(f"hook {hook['name']}", trouble_of(hook) or "ok") for hook in report.get("hooks", ())]
+    if hooks := report.get("hooks"):
+        rows.append(("hooks", len(hooks)))
 
-    print_table([*rows, ("pending events", report["pendingEvents"])])
+    print_fields([*rows, ("pending events", report["pendingEvents"])])
     if timings := report.get("operations"):
         say()
         _print_timings(timings)
 
-    if capture and capture["failure"]:
-        warn([f"Capture has been failing. {capture['failure']}"])
-    if report.get("failedEmbeddings"):
-        warn([f"{report['failedEmbeddings']} memories cannot be embedded; the log says why"])
-    warn(f"{task}: {reason}" for task, reason in report.get("failingTasks", {}).items())
-
-    for files in ("notes", "markdown"):
-        warn(report.get(files, {}).get("problems", ()))
-    if conflicts := report.get("notes", {}).get("conflicts"):
-        warn([f"{counted(conflicts, 'note')} in conflict; `bethink note list` marks them"])
+    warn(f"{source}: {problem}" for source, problem in problems_in(report))
 
 
 def _print_timings(timings: dict[str, dict[str, float]]) -> None:
@@ -150,4 +152,4 @@ def _print_timings(timings: dict[str, dict[str, float]]) -> None:
         )
         for name, of in timings.items()
     ]
-    print_table([("operation", "calls", "p50 ms", "p95", "p99", "errors"), *rows])
+    print_table(("operation", "calls", "p50 ms", "p95", "p99", "errors"), rows)

@@ -8,7 +8,10 @@ from bethink_adapters.cli.common import (
     json_option,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import counted, say
+from bethink_adapters.cli.output import (
+    say,
+)
+from bethink_adapters.showing.text import counted
 
 
 @click.group(epilog='Example: bethink markdown append "I prefer tabs"')
@@ -33,5 +36,5 @@ def append(text: str, daily: bool, as_json: bool) -> None:
 @config_option
 def sync(rebuild: bool, as_json: bool) -> None:
     """Index the files that have changed now, and name any that cannot be read."""
-    if synced := call_or_print("markdown.sync", as_json, rebuild=rebuild):
+    if synced := call_or_print("markdown.sync", as_json, doing="Reading", rebuild=rebuild):
         say(f"Read {counted(synced['files'], 'file')}")

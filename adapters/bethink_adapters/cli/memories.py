@@ -13,7 +13,16 @@ from bethink_adapters.cli.common import (
     project_option,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import indented, print_json, print_table, remark, say, warn
+from bethink_adapters.cli.output import (
+    indented,
+    print_fields,
+    print_json,
+    remark,
+    say,
+    warn,
+    when,
+)
+from bethink_adapters.showing.text import absolute
 
 if TYPE_CHECKING:
     from bethink.contracts.code import Freshness
@@ -145,7 +154,7 @@ def inject(
 
 
 def print_hit(hit: "Hit") -> None:
-    labels = [hit.event_type, f"{hit.timestamp.astimezone():%Y-%m-%d}", *hit.files[:_FILES_SHOWN]]
+    labels = [hit.event_type, when(hit.timestamp), *hit.files[:_FILES_SHOWN]]
     if len(hit.files) > _FILES_SHOWN:
         labels.append(f"+{len(hit.files) - _FILES_SHOWN}")
     if hit.source:
@@ -153,15 +162,15 @@ def print_hit(hit: "Hit") -> None:
     if hit.truncated:
         labels.append("(cut; `bethink show` has it whole)")
 
-    say(f"{hit.score:.2f}  {hit.id}  {'  '.join(labels)}")
+    say(f"{hit.score:.2f}  {hit.id}  {'  '.join(labels)}", fg="cyan")
     say(indented(hit.content))
 
     if hit.freshness and hit.freshness.labels:
-        say(indented(f"! {describe_freshness(hit.freshness)}"))
+        say(indented(f"! {describe_freshness(hit.freshness)}"), fg="yellow")
 
     if hit.signals:
         shares = sorted(hit.signals.items(), key=lambda entry: -entry[1])
-        say(indented("= " + ", ".join(f"{name} {share:+.3f}" for name, share in shares)))
+        say(indented("= " + ", ".join(f"{name} {share:+.3f}" for name, share in shares)), dim=True)
 
 
 def describe_freshness(freshness: "Freshness") -> str:
@@ -174,7 +183,7 @@ def _print_memory(memory: "Memory") -> None:
         "id": memory.id,
         "key": memory.key,
         "type": memory.event_type,
-        "time": f"{memory.timestamp.astimezone():%Y-%m-%d %H:%M %z}",
+        "time": absolute(memory.timestamp),
         "scope": memory.scope + (", private" if memory.private else ""),
         "importance": f"{memory.importance:.0f} ({memory.tier}, {memory.access_count} reads)",
         "summary": memory.summary,
@@ -191,9 +200,9 @@ def _print_memory(memory: "Memory") -> None:
         "metadata": memory.metadata and json.dumps(memory.metadata, ensure_ascii=False),
         "value": memory.value is not None and json.dumps(memory.value, ensure_ascii=False),
     }
-    print_table([(name, value) for name, value in fields.items() if value])
+    print_fields((name, value) for name, value in fields.items() if value)
     say(f"\n{memory.content}")
 
     for version in reversed(memory.history):
-        say(f"\nUntil {version.replaced_at.astimezone():%Y-%m-%d %H:%M}:")
+        say(f"\nUntil {absolute(version.replaced_at)}:", dim=True)
         say(indented(version.content))

@@ -16,10 +16,12 @@ from bethink_adapters.cli.common import (
 )
 from bethink_adapters.cli.output import (
     indented,
-    local_time,
+    print_diff,
+    print_fields,
     print_table,
     remark,
     say,
+    when,
 )
 
 _CATEGORY = click.Choice(["code", "meeting", "idea", "documentation", "task", "general"])
@@ -69,13 +71,13 @@ def show(**options: Any) -> None:
     fields = {
         "title": found["title"],
         "state": _labels(found),
-        "changed": f"{local_time(found['updatedAt'])}, version {found['version']}",
+        "changed": f"{when(found['updatedAt'])}, version {found['version']}",
         "size": f"{found['wordCount']:,} words",
         "file": found["path"],
         "parent": found["parent"],
         **{name: ", ".join(found[name]) for name in ("tags", "related", "backlinks")},
     }
-    print_table([(name, value) for name, value in fields.items() if value])
+    print_fields((name, value) for name, value in fields.items() if value)
     say(f"\n{found['content']}")
 
 
@@ -103,9 +105,9 @@ def list_(days: float | None, **options: Any) -> None:
     if not (page := call_or_print("note.list", maxAgeDays=days, **options)):
         return
 
-    print_table(
-        [(n["id"], local_time(n["updatedAt"]), _labels(n), n["title"]) for n in page["items"]]
-    )
+    rows = [(n["id"], when(n["updatedAt"]), _labels(n), n["title"]) for n in page["items"]]
+    print_table(("id", "changed", "kind", "title"), rows)
+
     if not page["items"]:
         remark("No notes. Write one with `bethink note add`.")
     if page["next"]:
@@ -125,7 +127,7 @@ def search(words: tuple[str, ...], days: float | None, **options: Any) -> None:
         return
 
     for found in page["items"]:
-        say(f"{found['score']:.2f}  {found['id']}  {found['title']}")
+        say(f"{found['score']:.2f}  {found['id']}  {found['title']}", fg="cyan")
         say(indented(html.unescape(re.sub("<mark>(.*?)</mark>", r"[\1]", found["snippet"]))))
     if not page["items"]:
         remark("Nothing found.")
@@ -137,10 +139,11 @@ def versions(**options: Any) -> None:
     """List a note's versions, the latest first."""
     if page := call_or_print("note.versions", limit=1000, **options):
         print_table(
+            ("version", "written", "author", "change"),
             [
-                (v["version"], local_time(v["createdAt"]), v["author"], v["summary"])
+                (v["version"], when(v["createdAt"]), v["author"], v["summary"])
                 for v in page["items"]
-            ]
+            ],
         )
 
 
@@ -151,7 +154,7 @@ def versions(**options: Any) -> None:
 def diff(first: int | None, last: int | None, **options: Any) -> None:
     """Compare two versions; by default the last two."""
     if result := call_or_print("note.diff", fromVersion=first, toVersion=last, **options):
-        say(result["diff"])
+        print_diff(result["diff"])
         remark(result["summary"])
 
 
@@ -194,7 +197,7 @@ def delete(**options: Any) -> None:
 @config_option
 def sync(**options: Any) -> None:
     """Bring the notes and their files into step now, and print their folder."""
-    if synced := call_or_print("note.sync", **options):
+    if synced := call_or_print("note.sync", doing="Syncing", **options):
         say(synced["folder"])
 
 

@@ -1,56 +1,109 @@
-"""Printing. Results go to stdout, all else to stderr, and stored text cannot drive a terminal."""
+"""Printing. Results go to stdout, all else to stderr, and stored text cannot drive a terminal.
+
+A terminal gets colour, relative times and tables that fit it. A pipe gets plain, whole lines.
+"""
 
 import json
-import re
+import os
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 import click
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from bethink_adapters.showing.text import CONTROL, absolute, relative, safe
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_NARROWEST_LAST_COLUMN = 20
 
 
-def safe(text: str) -> str:
-    """With each control character written out, as \\x1b."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+def say(text: str = "", **style: Any) -> None:
+    """`style` is as for `click.style`."""
+    click.echo(_styled(safe(text), style))
 
 
-def say(text: str = "") -> None:
-    click.echo(safe(text))
-
-
-def remark(text: str) -> None:
-    click.echo(safe(text), err=True)
+def remark(text: str, **style: Any) -> None:
+    click.echo(_styled(safe(text), style), err=True)
 
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        remark(f"Warning: {warning}")
+        remark(f"Warning: {warning}", fg="yellow")
+
+
+def print_diff(diff: str) -> None:
+    for line in diff.split("\n"):
+        say(line, fg=_DIFF_COLOURS.get(line[:1]))
 
 
 def print_json(data: Any) -> None:
     import msgspec
 
     text = json.dumps(msgspec.to_builtins(data), indent=2, ensure_ascii=False)
-    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+    click.echo(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Nothing at all if there are no rows."""
+    if cells := _cells(rows):
+        _print_columns([list(header), *cells], has_header=True)
 
-    for row in cells:
-        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+def print_fields(fields: Iterable[tuple[str, object]]) -> None:
+    if cells := _cells(fields):
+        _print_columns(cells, has_header=False)
 
 
 def indented(text: str) -> str:
     return "\n".join(f"    {line}" for line in text.replace("\r\n", "\n").split("\n"))
 
 
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+def when(time: datetime | str) -> str:
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return relative(moment) if sys.stdout.isatty() else absolute(moment)
 
 
-def local_time(written: str) -> str:
-    return f"{datetime.fromisoformat(written).astimezone():%Y-%m-%d %H:%M}"
+def _styled(text: str, style: dict[str, Any]) -> str:
+    """click drops the style again where the stream is no terminal."""
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return text if is_plain or not any(style.values()) else click.style(text, **style)
+
+
+def _cells(rows: Iterable[Sequence[object]]) -> list[list[str]]:
+    """A line break in a cell could pass for another row."""
+    return [[" ".join(safe(str(cell)).expandtabs(1).splitlines()) for cell in row] for row in rows]
+
+
+def _print_columns(rows: list[list[str]], *, has_header: bool) -> None:
+    on_terminal = sys.stdout.isatty()
+    lines = _fitted(rows) if on_terminal else _padded(rows)
+
+    for number, line in enumerate(lines):
+        say(line.rstrip(), bold=has_header and number == 0)
+
+
+def _padded(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)) for row in rows]
+
+
+def _fitted(rows: list[list[str]]) -> list[str]:
+    """Only the last column wraps, so that an id can still be copied."""
+    from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    *widths, _ = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    indent = sum(widths) + 2 * len(widths)
+    room = console.width - indent
+    lines = []
+
+    for *cells, last in rows:
+        start = "".join(f"{set_cell_size(*pair)}  " for pair in zip(cells, widths, strict=True))
+        can_wrap = room >= _NARROWEST_LAST_COLUMN and " " in last
+        first, *more = map(str, Text(last).wrap(console, room)) if can_wrap else [last]
+        lines += [start + first, *(" " * indent + line for line in more)]
+
+    return lines

@@ -1,6 +1,9 @@
 """Progress bars on stderr, and waiting for the model and the indexes."""
 
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -19,6 +22,18 @@ def progress_bars() -> "Progress":
 
     console = Console(stderr=True)
     return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def working(description: str) -> Iterator[None]:
+    """A moving bar, for work of unknown length. Print nothing inside it."""
+    if not sys.stderr.isatty():
+        yield
+        return
+
+    with progress_bars() as progress:
+        progress.add_task(description, total=None)
+        yield
 
 
 def wait_until_indexed(client: "Client", *, backlog: bool = True) -> str | None:

@@ -11,8 +11,16 @@ import click
 
 from bethink.errors import NotFoundError
 from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
-from bethink_adapters.cli.output import counted, print_json, print_table, remark, say, warn
+from bethink_adapters.cli.output import (
+    print_fields,
+    print_json,
+    print_table,
+    remark,
+    say,
+    warn,
+)
 from bethink_adapters.cli.progress import progress_bars
+from bethink_adapters.showing.text import counted
 
 _CATEGORIES = ["code", "test", "docs", "config", "data", "other"]
 _NAMES_SHOWN = 12
@@ -71,7 +79,7 @@ def files(path: str | None, min_importance: int, as_json: bool, **request: Any) 
 
     columns = ("importance", "category", "language", "purpose", "path")
     if items := page["items"]:
-        print_table([columns, *([file[name] or "" for name in columns] for file in items)])
+        print_table(columns, ([file[name] or "" for name in columns] for file in items))
 
     if path and len(items) == 1:
         for label in ("imports", "imported by", "tests", "tested by"):
@@ -105,7 +113,7 @@ def project(as_json: bool) -> None:
         return
 
     rows = _git_rows(parts["git"]) | _index_rows(parts["summary"], parts["health"])
-    print_table([(name, value) for name, value in rows.items() if value])
+    print_fields((name, value) for name, value in rows.items() if value)
     warn(dict.fromkeys(warnings))
 
 

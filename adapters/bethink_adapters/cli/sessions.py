@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
-from bethink_adapters.cli.output import indented, print_json, print_table, remark, say
+from bethink_adapters.cli.output import (
+    indented,
+    print_fields,
+    print_json,
+    print_table,
+    remark,
+    say,
+    when,
+)
 
 _LONGEST_SHOWN = 110
 
@@ -34,9 +42,7 @@ def list_(limit: int, project: str | None, as_json: bool) -> None:
     if as_json:
         print_json(page)
     elif page["items"]:
-        print_table(
-            [("id", "agent", "last active", "status", "prompts"), *map(_row, page["items"])]
-        )
+        print_table(("id", "agent", "last active", "status", "prompts"), map(_row, page["items"]))
     else:
         remark("No sessions yet. Connect an agent with `bethink setup`.")
 
@@ -95,8 +101,7 @@ def end(id: str, reason: str) -> None:
 
 
 def _row(session: Any) -> tuple[object, ...]:
-    active = f"{_local(session['lastActiveAt']):%Y-%m-%d %H:%M}"
-    prompts = session["counters"]["interactions"]
+    active, prompts = when(session["lastActiveAt"]), session["counters"]["interactions"]
     return session["id"], session["agent"] or "", active, session["status"], prompts
 
 
@@ -108,17 +113,17 @@ def _print_session(session: Any, events: list[Any]) -> None:
         if value is not None
     ]
     about = [("id", session["id"]), ("agent", session["agent"] or "none")]
-    print_table([*about, ("status", session["status"] + reason), *counters])
+    print_fields([*about, ("status", session["status"] + reason), *counters])
     day = None
 
     for event in events:
         if (at := _local(event["at"])).date() != day:
-            say(f"\n{(day := at.date())}")
+            say(f"\n{(day := at.date())}", bold=True)
 
         text = " ".join(event.get("text", "").split())[:_LONGEST_SHOWN]
         say(f"{at:%H:%M:%S}  {event['kind']:11}  {text}".rstrip())
         if "error" in event:
-            say(indented(f"failed: {event['error']}"))
+            say(indented(f"failed: {event['error']}"), fg="red")
 
 
 def _local(time: str) -> datetime:

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bethink_adapters.cli.common import by_id_or_key, config_option, json_option, open_client
-from bethink_adapters.cli.output import counted, indented, print_json, remark, say, warn
+from bethink_adapters.cli.output import (
+    indented,
+    print_diff,
+    print_json,
+    remark,
+    say,
+    warn,
+)
+from bethink_adapters.cli.progress import working
+from bethink_adapters.showing.text import counted
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -23,7 +32,8 @@ _LONGEST_SHOWN = 300
 def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bool) -> None:
     """List this project's memories whose code has changed or gone."""
     request = {"filters": {"files": files}, "includeAutomatic": everything}
-    result = _all_pages(open_client(), request)
+    with working("Checking"):
+        result = _all_pages(open_client(), request)
     stale = result["items"]
 
     if as_json:
@@ -56,9 +66,9 @@ def diff(name: str, as_json: bool) -> None:
         return
 
     for change in result["items"]:
-        say(change["issue"])
+        say(change["issue"], fg="yellow")
         if change["diff"]:
-            say(change["diff"])
+            print_diff(change["diff"])
 
     warn(result["warnings"])
     if not result["items"]:
@@ -99,8 +109,8 @@ def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
 
 def _print_stale(memory: dict[str, Any]) -> None:
     content = memory["content"]
-    say(f"{memory['id']}  {memory['freshness']['status']}")
+    say(f"{memory['id']}  {memory['freshness']['status']}", fg="cyan")
     say(indented(content[:_LONGEST_SHOWN] + "\u2026" * (len(content) > _LONGEST_SHOWN)))
 
     for issue in memory["freshness"]["issues"]:
-        say(indented(f"! {issue}"))
+        say(indented(f"! {issue}"), fg="yellow")

@@ -11,8 +11,13 @@ from bethink.errors import ConflictError, NotFoundError, UnavailableError
 from bethink.home import Home
 from bethink_adapters.cli.common import config_option, current_home, json_option, open_client
 from bethink_adapters.cli.config_file import edited, load, write_checked
-from bethink_adapters.cli.output import print_json, print_table, remark, warn
-from bethink_adapters.cli.progress import wait_until_indexed
+from bethink_adapters.cli.output import (
+    print_json,
+    print_table,
+    remark,
+    warn,
+)
+from bethink_adapters.cli.progress import wait_until_indexed, working
 
 if TYPE_CHECKING:
     from bethink.transactions import SqlStorage
@@ -71,7 +76,9 @@ def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bo
         raise NotFoundError(f"There is no store to move in {home.path}")
 
     remark(f"Copying from {source} to {target}; writes are refused meanwhile")
-    copied = _move(home, source, target, replace)
+    with working("Copying and verifying"):
+        copied = _move(home, source, target, replace)
+
     _report(copied, as_json)
 
     # A new database has no keyword or vector index yet. Neither needs the model.
@@ -155,5 +162,5 @@ def _report(copied: "Copied", as_json: bool) -> None:
     if as_json:
         print_json({"items": items, "next": None, "warnings": copied.warnings})
     else:
-        print_table([("table", "rows", "verified checksum"), *(tuple(i.values()) for i in items)])
+        print_table(("table", "rows", "verified checksum"), (tuple(i.values()) for i in items))
         warn(copied.warnings)

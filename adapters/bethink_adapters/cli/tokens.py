@@ -5,7 +5,12 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import call_or_print, config_option, json_option
-from bethink_adapters.cli.output import local_time, print_table, remark, say
+from bethink_adapters.cli.output import (
+    print_table,
+    remark,
+    say,
+    when,
+)
 
 _SCOPE = click.Choice(["read", "write", "execute", "admin"])
 
@@ -40,7 +45,7 @@ def list_(as_json: bool) -> None:
         return
 
     if page["items"]:
-        print_table([("name", "user", "scopes", "projects", "expires"), *map(_row, page["items"])])
+        print_table(("name", "user", "scopes", "projects", "expires"), map(_row, page["items"]))
     else:
         remark("No tokens. Make one with `bethink token create NAME`.")
 
@@ -55,6 +60,6 @@ def revoke(name: str) -> None:
 
 
 def _row(found: dict[str, Any]) -> tuple[str, ...]:
-    expires = local_time(found["expiresAt"]) if found["expiresAt"] else "never"
+    expires = when(found["expiresAt"]) if found["expiresAt"] else "never"
     projects = ", ".join(found["projects"] or ["all"])
     return found["name"], found["user"], ", ".join(found["scopes"]), projects, expires

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import call_or_print, config_option, json_option
-from bethink_adapters.cli.output import indented, local_time, print_table, remark, say
+from bethink_adapters.cli.output import (
+    indented,
+    print_table,
+    remark,
+    say,
+    when,
+)
+from bethink_adapters.showing.health import trouble_of
 
 
 @click.group(invoke_without_command=True, epilog="Example: bethink hooks runs")
@@ -17,7 +24,8 @@ def hooks(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand or not (page := call_or_print("hook.list", as_json)):
         return
 
-    print_table([(hook["name"], hook["event"], trouble_of(hook) or "ok") for hook in page["items"]])
+    rows = [(hook["name"], hook["event"], trouble_of(hook) or "ok") for hook in page["items"]]
+    print_table(("name", "event", "state"), rows)
     if not page["items"]:
         remark("No hooks. Add one under [[plugins.hooks.on]] in the config.")
 
@@ -32,11 +40,7 @@ def runs(**options: Any) -> None:
     page = call_or_print("hook.runs", **options)
 
     for run in page["items"] if page else ():
-        say(
-            "  ".join(
-                filter(None, [local_time(run["at"]), run["hook"], run["status"], run["reason"]])
-            )
-        )
+        say("  ".join(filter(None, [when(run["at"]), run["hook"], run["status"], run["reason"]])))
         if printed := (run["stdout"] + run["stderr"]).strip():
             say(indented(printed))
 
@@ -47,9 +51,3 @@ def runs(**options: Any) -> None:
 def reset(name: str) -> None:
     """Close a hook's circuit breaker, so that it runs again at once."""
     call_or_print("hook.reset", as_json=False, name=name)
-
-
-def trouble_of(hook: dict[str, Any]) -> str | None:
-    breaker = hook["breaker"] != "closed" and f"Circuit breaker {hook['breaker']}"
-    failing = hook["failures"] and f"failures in a row: {hook['failures']}"
-    return "; ".join(filter(None, [hook["fault"], breaker, failing])) or None

@@ -51,6 +51,10 @@ class Host(Protocol):
     def clock(self) -> Clock: ...
 
     @property
+    def plugin_names(self) -> Sequence[str]:
+        """Of the active plugins."""
+
+    @property
     def migrations(self) -> Mapping[str, Sequence[Migration]]:
         """Every active plugin's migrations, for the storage backend to apply."""
 

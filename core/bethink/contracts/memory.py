@@ -224,6 +224,7 @@ class Listing(InProject, kw_only=True):
     limit: Limit = 50
     cursor: Name | None = None
     include_superseded: bool = False
+    include_trail: bool = True
 
 
 class Stats(Record, kw_only=True):
@@ -234,6 +235,18 @@ class Stats(Record, kw_only=True):
     oldest_memory: Time | None
     newest_memory: Time | None
     pending_embeddings: int
+
+
+class Periods(InProject, kw_only=True):
+    """Stretches of time of one length, the last of which ends now."""
+
+    periods: Annotated[int, Meta(ge=1, le=1000)] = 30
+    hours: Annotated[int, Meta(ge=1, le=8760)] = 24
+
+
+class Activity(Result, kw_only=True):
+    # How many memories date from each period, the earliest first.
+    by_origin: dict[Origin, list[int]]
 
 
 class LinkEnds(InProject, kw_only=True):

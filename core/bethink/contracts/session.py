@@ -65,6 +65,12 @@ class SessionEvent(Record, kw_only=True, omit_defaults=True):
     memory: str | None = None
 
 
+class FeedItem(Record, kw_only=True):
+    session: str
+    agent: str | None
+    event: SessionEvent
+
+
 class Sessions(Protocol):
     """Writes join the storage's open transaction."""
 

@@ -129,6 +129,7 @@ def reads(host: Host) -> Iterator[Operation]:
         result=Stats,
         handler=reader.stats,
     )
+    yield Operation.of(reader.activity, "memory.activity", "read", "Count memories by period.")
     yield Operation(
         name="memory.traverse",
         summary="Follow links from a memory to a given depth.",

@@ -1,12 +1,12 @@
-"""Get, list and stats."""
+"""Get, list and count."""
 
 import math
 from collections import Counter
-from typing import Any
+from typing import Any, get_args
 
 from bethink import Caller, Host, InvalidInputError, Memory, Page, Stats, Storage
-from bethink.clock import from_micros
-from bethink.contracts.memory import Get, InProject, Listing
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin, Periods
 from bethink_plugins.memory.filters import Condition, FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import VISIBLE, Records
@@ -16,6 +16,7 @@ from bethink_plugins.memory.usage import ReadCounter
 
 class Reader:
     def __init__(self, host: Host) -> None:
+        self._clock = host.clock
         self._storage = host.use(Storage)
         self._spaces = host.use(Spaces)
         self._records = host.use(Records)
@@ -42,7 +43,8 @@ class Reader:
             _read_cursor(request)
 
         # One query a space, as each can then walk its index in order and stop early.
-        queries = [listing_query(request, condition, space, caller.user) for space in reach.spaces]
+        spaces = reach.spaces if request.include_trail else reach.finding_spaces
+        queries = [listing_query(request, condition, space, caller.user) for space in spaces]
 
         with self._storage.snapshot():
             rows = [row for query in queries for row in self._storage.query(*query)]
@@ -80,6 +82,22 @@ class Reader:
             newest_memory=from_micros(max(row[5] for row in rows)) if rows else None,
             pending_embeddings=self._indexer.vectors.pending(reach.spaces),
         )
+
+    def activity(self, request: Periods, caller: Caller) -> Activity:
+        spaces = self._spaces.reach(caller, request.project).spaces
+        now, length = to_micros(self._clock.now()), request.hours * 3600 * 10**6
+
+        rows = self._storage.query(
+            "SELECT origin, (? - timestamp) / ?, count(*) FROM memories"
+            f" WHERE space IN ? AND timestamp > ? AND timestamp <= ? AND {VISIBLE} GROUP BY 1, 2",
+            [now, length, spaces, now - request.periods * length, now, caller.user],
+        )
+
+        by_origin = {origin: [0] * request.periods for origin in get_args(Origin)}
+        for origin, periods_ago, count in rows:
+            by_origin[origin][-1 - periods_ago] = count
+
+        return Activity(by_origin=by_origin)
 
 
 def listing_query(

@@ -2,7 +2,9 @@
 
 import uuid
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta
 
 from bethink import (
     Caller,
@@ -19,7 +21,7 @@ from bethink import (
     Storage,
 )
 from bethink.clock import to_micros
-from bethink.contracts.session import EventKind, Status
+from bethink.contracts.session import EventKind, FeedItem, Status
 from bethink.operations import Access, Limit, Name
 from bethink_plugins.sessions.registry import SessionRegistry
 from bethink_plugins.sessions.trail import Trail
@@ -60,6 +62,12 @@ class Listing(Request, kw_only=True):
     cursor: Name | None = None
 
 
+class Feed(Request, kw_only=True):
+    project: Name | None = None
+    kind: EventKind | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 20
+
+
 class SessionOperations:
     def __init__(self, host: Host) -> None:
         self._clock = host.clock
@@ -77,6 +85,7 @@ class SessionOperations:
             ("resume", "Make a session active again.", "write", Which, Session, self.resume),
             ("list", "List sessions, latest first.", "read", Listing, Page[Session], self.page),
             ("timeline", "List its events.", "read", Timeline, Page[SessionEvent], self.timeline),
+            ("feed", "List all sessions' latest events.", "read", Feed, Page[FeedItem], self.feed),
         ]
 
         for verb, summary, access, request, result, handler in declared:
@@ -146,6 +155,17 @@ class SessionOperations:
         shown, more = found[: request.limit], len(found) > request.limit
 
         return Page(items=[event for _, event in shown], next=str(shown[-1][0]) if more else None)
+
+    def feed(self, request: Feed, caller: Caller) -> Page[FeedItem]:
+        sessions = self.page(Listing(project=request.project, limit=request.limit), caller).items
+        items = [
+            FeedItem(session=session.id, agent=session.agent, event=event)
+            for session in sessions
+            for event in self._trail.latest(session.id, request.kind, request.limit)
+        ]
+
+        items.sort(key=lambda item: item.event.at, reverse=True)
+        return Page(items=items[: request.limit])
 
     def _active(self, request: Which, caller: Caller) -> Session:
         if (session := self.get(request, caller)).status != "active":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from bethink import Caller, Host, Session, SessionEvent, Storage
+from bethink import Caller, Host, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.phrases import error_signatures
 from bethink_plugins.sessions.registry import SessionRegistry
@@ -83,15 +83,17 @@ class Trail:
         sql = "SELECT at, number FROM session_events WHERE session = ? AND number = ?"
         [start] = self._storage.query(sql, [session, after]) or [(-(2**62), 0)]
 
-        rows = self._storage.query(
-            "SELECT number, id, kind, at, text, error, memory FROM session_events"
-            " WHERE session = ? AND (at, number) > (?, ?) ORDER BY at, number LIMIT ?",
+        return self._select(
+            "session = ? AND (at, number) > (?, ?) ORDER BY at, number LIMIT ?",
             [session, *start, limit],
         )
-        return [
-            (n, SessionEvent(id=id, kind=kind, at=from_micros(at), text=t, error=e, memory=memory))
-            for n, id, kind, at, t, e, memory in rows
-        ]
+
+    def latest(self, session: str, kind: str | None, limit: int) -> list[SessionEvent]:
+        numbered = self._select(
+            "session = ? AND ? IN (kind, '') ORDER BY at DESC, number DESC LIMIT ?",
+            [session, kind or "", limit],
+        )
+        return [event for _, event in numbered]
 
     def blank(self, memory: str) -> None:
         if self._storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
@@ -100,6 +102,16 @@ class Trail:
                 " error = CASE WHEN error IS NOT NULL THEN '' END WHERE memory = ?",
                 [memory],
             )
+
+    def _select(self, clauses: str, params: Params) -> list[tuple[int, SessionEvent]]:
+        rows = self._storage.query(
+            f"SELECT number, id, kind, at, text, error, memory FROM session_events WHERE {clauses}",
+            params,
+        )
+        return [
+            (n, SessionEvent(id=id, kind=kind, at=from_micros(at), text=t, error=e, memory=memory))
+            for n, id, kind, at, t, e, memory in rows
+        ]
 
     def _count_event(self, session: str, event: SessionEvent) -> None:
         at = to_micros(event.at)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from bethink import Caller, ForbiddenError, Host, Operation, Page, Record, Request, hookimpl
 from bethink.loading import BACKEND_KEYS
 from bethink.operations import Access
@@ -21,6 +23,8 @@ class OperationInfo(Record):
     name: str
     summary: str
     access: Access
+    # Of its request.
+    fields: list[str]
 
 
 @hookimpl
@@ -32,6 +36,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
             "config": str(host.home.config_file),
             "user": caller.user,
             "backends": {key: getattr(host.config, key) for key in BACKEND_KEYS},
+            "plugins": list(host.plugin_names),
             "pendingEvents": len(Spool(host.home.path).waiting()),
         }
 
@@ -52,7 +57,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
     def operations(request: Request, caller: Caller) -> Page[OperationInfo]:
         declared = sorted(host.operations.values(), key=lambda operation: operation.name)
-        return Page(items=[OperationInfo(op.name, op.summary, op.access) for op in declared])
+        return Page(items=list(map(_describe, declared)))
 
     yield Operation(
         name="system.status",
@@ -78,3 +83,8 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         result=Page[OperationInfo],
         handler=operations,
     )
+
+
+def _describe(operation: Operation) -> OperationInfo:
+    fields = [field.encode_name for field in msgspec.structs.fields(operation.request)]
+    return OperationInfo(operation.name, operation.summary, operation.access, fields)

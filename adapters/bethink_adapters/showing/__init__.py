@@ -1,0 +1,1 @@
+"""What the command line and the dashboard both tell a person, in the same words."""

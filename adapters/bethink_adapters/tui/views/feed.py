@@ -1,0 +1,91 @@
+"""What has lately been captured, and what agents were given."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from rich.text import Text
+
+from bethink import Memory, NotFoundError, Page
+from bethink.contracts.session import TRAIL_TYPES, FeedItem
+from bethink_adapters.tui.rendering import age, cell, line, row
+from bethink_adapters.tui.views.memory_editing import whole
+from bethink_adapters.tui.widgets.dialogs import Picker
+from bethink_adapters.tui.widgets.paged_list import Source
+from bethink_adapters.tui.widgets.pane import Pane, ShowMemory
+
+_LENGTH = 40
+_MOST_INJECTIONS = 15
+_VERBS = {"deliberate": "remembered", "hook": "captured", "import": "imported", "mirror": "wrote"}
+_NOTHING = (
+    "Nothing yet. Run `bethink setup claude-code` (or codex, gemini-cli), and what that agent"
+    " learns and is given shows up here. Press p to choose another project."
+)
+
+
+class News(NamedTuple):
+    key: str
+    at: datetime
+    who: str
+    verb: Text
+    text: str
+    memories: list[str]
+
+
+def feed_of(pane: Pane) -> Source[News]:
+    async def fetch(cursor: str | None) -> Page[News]:
+        latest = await pane.ask(Page[Memory], "memory.list", limit=_LENGTH, project=pane.project)
+        news = [*map(_capture, latest.items), *await _injections(pane, latest.items)]
+        return Page(items=sorted(news, key=lambda item: item.at, reverse=True)[:_LENGTH])
+
+    return Source(fetch=fetch, row=_row, key=lambda news: news.key, if_empty=_NOTHING)
+
+
+async def show_one_of(pane: Pane, ids: list[str]) -> None:
+    chosen = ids[0] if ids else None
+
+    if len(ids) > 1:
+        choices = {id: line(await _preview(pane, id)) for id in ids}
+        chosen = await pane.app.push_screen_wait(Picker("It was given", choices))
+    if chosen:
+        pane.post_message(ShowMemory(chosen))
+
+
+def _capture(memory: Memory) -> News:
+    is_trail = memory.event_type in TRAIL_TYPES
+    verb = cell(_VERBS[memory.origin], 10, "dim" if is_trail else "green")
+    who = memory.source if memory.origin == "hook" else memory.author
+    text = memory.summary or memory.content
+
+    return News(memory.id, memory.timestamp, who or memory.owner, verb, text[:1000], [memory.id])
+
+
+async def _injections(pane: Pane, at_hand: list[Memory]) -> list[News]:
+    request = {"kind": "injection", "limit": _MOST_INJECTIONS, "project": pane.project}
+    try:
+        feed = await pane.ask(Page[FeedItem], "session.feed", **request)
+    except NotFoundError:  # the sessions plugin is off
+        return []
+
+    previews = {memory.id: memory.content[:1000] for memory in at_hand}
+    news = []
+
+    for item in feed.items:
+        first, *more = ids = item.event.text.split()
+        previews[first] = previews.get(first) or await _preview(pane, first)
+
+        text = f"({len(ids)}) {previews[first]}" if more else previews[first]
+        verb = cell("was given", 10, "magenta")
+        news.append(News(item.event.id, item.event.at, item.agent or "an agent", verb, text, ids))
+
+    return news
+
+
+async def _preview(pane: Pane, id: str) -> str:
+    try:
+        return (await whole(pane, id)).content[:1000]
+    except NotFoundError:
+        return "a memory that has been forgotten"
+
+
+def _row(news: News) -> Text:
+    return row(age(news.at), cell(news.who, 11, "blue"), news.verb, line(news.text))

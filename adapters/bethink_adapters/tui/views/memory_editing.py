@@ -1,0 +1,76 @@
+"""The changes to a memory that both Memories and Review offer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bethink import Memory
+from bethink_adapters.tui.widgets.dialogs import Confirm
+from bethink_adapters.tui.widgets.form import Form
+from bethink_adapters.tui.widgets.pane import Pane
+
+
+async def whole(pane: Pane, id: str) -> Memory:
+    """Looking at a memory here is no use of it, so it counts as no read."""
+    return await pane.ask(Memory, "memory.get", id=id, peek=True, project=pane.project)
+
+
+async def add(pane: Pane) -> None:
+    async def save(changes: dict[str, str]) -> None:
+        request = {"eventType": "note", "content": "", **_as_request(changes)}
+        await pane.change("Remembered", "memory.capture", **request)
+
+    fields = {"type": "note", "tags": "", "files": ""}
+    pane.app.push_screen(Form("New memory", "", fields, save))
+
+
+async def edit(pane: Pane, id: str, *, then_confirm: bool = False) -> None:
+    memory = await whole(pane, id)
+
+    async def save(changes: dict[str, str]) -> None:
+        if changes:
+            done = "" if then_confirm else "Saved; the earlier text is kept"
+            await pane.change(done, "memory.update", id=id, **_as_request(changes))
+        if then_confirm:
+            await pane.change("Anchored to the code as it is", "memory.confirm", id=id)
+
+    title = "Correct the memory" if then_confirm else "Edit the memory"
+    pane.app.push_screen(Form(title, memory.content, _fields_of(memory), save))
+
+
+async def supersede(pane: Pane, id: str) -> None:
+    old = await whole(pane, id)
+    kept = {"content": old.content, "eventType": old.event_type, "scope": old.scope}
+    marks = {"tags": old.tags, "files": old.files, "private": old.private, "system": old.system}
+
+    async def save(changes: dict[str, str]) -> None:
+        request = kept | marks | _as_request(changes)
+        await pane.change("Superseded", "memory.capture", supersedes=id, **request)
+
+    pane.app.push_screen(Form("What holds now?", old.content, _fields_of(old), save))
+
+
+async def toggle(pane: Pane, id: str, mark: str) -> None:
+    is_set = not getattr(await whole(pane, id), mark)
+    done = f"Marked {mark}" if is_set else f"No longer {mark}"
+    await pane.change(done, "memory.update", id=id, **{mark: is_set})
+
+
+async def forget(pane: Pane, id: str, content: str) -> None:
+    if await pane.app.push_screen_wait(Confirm("Forget this for good?", content, "Forget")):
+        await pane.change("Forgotten", "memory.forget", id=id)
+
+
+def _fields_of(memory: Memory) -> dict[str, str]:
+    tags, files = ", ".join(memory.tags), ", ".join(memory.files)
+    return {"type": memory.event_type, "tags": tags, "files": files}
+
+
+def _as_request(changes: Mapping[str, str]) -> dict[str, Any]:
+    request: dict[str, Any] = dict(changes)
+
+    if "type" in changes:
+        request["eventType"] = request.pop("type").strip()
+    for name in changes.keys() & {"tags", "files"}:
+        request[name] = [part.strip() for part in changes[name].split(",") if part.strip()]
+
+    return request

@@ -1,0 +1,107 @@
+"""How a memory looks, as a row and in full."""
+
+import json
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from bethink import Freshness, Hit, Memory
+from bethink.contracts.memory import Reached
+from bethink_adapters.showing.text import absolute, counted, relative
+from bethink_adapters.tui.rendering import age, bars, cell, fields, line, markdown, row, section
+
+_LABEL_STYLES = {"stale": "bold yellow", "unmerged": "magenta", "private": "cyan", "system": "cyan"}
+_STATUS_STYLES = {"fresh": "green", "changed": "yellow", "missing": "red", "unchecked": "dim"}
+_MOST_LISTED = 30
+
+
+def memory_row(item: Memory | Hit) -> Text:
+    labels = item.freshness.labels if item.freshness else []
+
+    if isinstance(item, Hit):
+        start = Text(f"{item.score:.2f}", "green" if item.score >= 0.5 else "dim")
+    else:
+        start = age(item.timestamp)
+        labels += [name for name in ("private", "system") if getattr(item, name)]
+
+    marks = (Text(label, _LABEL_STYLES[label]) for label in labels)
+    return row(start, cell(item.event_type, 9, "blue"), *marks, line(item.summary or item.content))
+
+
+def memory_in_full(
+    memory: Memory, links: list[Reached], hit: Hit | None
+) -> Iterator[RenderableType | None]:
+    yield markdown(memory.content)
+
+    yield section("Anchors", _anchors(memory))
+    if hit and hit.signals:
+        shares = dict(sorted(hit.signals.items(), key=lambda share: -share[1]))
+        yield section(f"Why it scores {hit.score:.2f}", [bars(shares, "+.3f", 24)])
+
+    yield _facts(memory)
+    yield section("Links", list(linked(memory, links).values())[:_MOST_LISTED])
+    yield section("History", _history(memory))
+
+
+def linked(memory: Memory, links: list[Reached]) -> dict[str, Text]:
+    """A row for each memory that it leads to, by id."""
+    rows = {id: row(Text("supersedes", "blue"), line(id)) for id in memory.supersedes}
+    if memory.superseded_by:
+        rows[memory.superseded_by] = row(Text("superseded by", "blue"), line(memory.superseded_by))
+
+    for other in links:
+        arrow = "→" if other.link.target == other.id else "←"
+        rows[other.id] = row(line(f"{arrow} {other.link.type}", "blue"), line(other.preview))
+
+    return rows
+
+
+def issues_of(freshness: Freshness) -> Iterator[Text]:
+    told = freshness.status + ", from a branch that is not merged" * freshness.unmerged
+    yield Text(told, _STATUS_STYLES[freshness.status])
+    yield from (line(issue, _STATUS_STYLES[freshness.status]) for issue in freshness.issues)
+
+
+def _anchors(memory: Memory) -> Iterator[Text]:
+    for file in memory.files[:_MOST_LISTED]:
+        place = memory.locations.get(file)
+        yield row(line(file, "cyan"), line(f"at {place}", "dim") if place else None)
+
+    if (more := len(memory.files) - _MOST_LISTED) > 0:
+        yield Text(f"and {more:,} more", "dim")
+    if memory.freshness:
+        yield from issues_of(memory.freshness)
+
+
+def _facts(memory: Memory) -> RenderableType:
+    marks = [name for name in ("private", "system") if getattr(memory, name)]
+    reads = counted(memory.access_count, "read")
+
+    return fields(
+        {
+            "summary": memory.summary,
+            "type": ", ".join([memory.event_type, memory.origin, memory.scope, *marks]),
+            "time": f"{absolute(memory.timestamp)} ({relative(memory.timestamp)})",
+            "importance": f"{memory.importance:.0f}, {memory.tier}, {reads}",
+            "key": memory.key,
+            "tags": ", ".join(memory.tags),
+            "branch": memory.git_branch,
+            "by": ", ".join(filter(None, [memory.author or memory.owner, memory.source])),
+            "session": memory.session_id,
+            "metadata": _as_json(memory.metadata or None),
+            "value": _as_json(memory.value),
+        }
+    )
+
+
+def _history(memory: Memory) -> Iterator[RenderableType]:
+    for version in memory.history[::-1][:_MOST_LISTED]:
+        by = f", replaced by {version.replaced_by}" if version.replaced_by else ""
+        yield Group(
+            line(f"until {absolute(version.replaced_at)}{by}", "dim"), line(version.content)
+        )
+
+
+def _as_json(value: object) -> str | None:
+    return None if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,86 @@
+"""Review: each stale memory beside the change to its code."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from rich.console import RenderableType
+from textual.binding import Binding
+from textual.widget import Widget
+
+from bethink import Client, Memory, Page
+from bethink_adapters.tui import rendering
+from bethink_adapters.tui.views import memory_editing
+from bethink_adapters.tui.widgets.detail import Detail
+from bethink_adapters.tui.widgets.paged_list import Source
+from bethink_adapters.tui.widgets.pane import Browser
+
+_NOTHING_STALE = (
+    "No memory is stale.\n\nOne shows up here when the code that it is anchored to changes."
+    " Anchor one with `bethink remember TEXT --file PATH::SYMBOL`. Press A to review captured"
+    " turns and commit messages too."
+)
+
+
+class Review(Browser[Memory]):
+    TITLE = "Stale"
+    REFRESH_SECONDS = 15
+    WITHOUT_AN_ITEM = ("include_automatic",)
+    BINDINGS = [
+        Binding("c", "confirm", "Confirm", tooltip="Confirm that this memory still holds"),
+        Binding("e", "correct", "Correct", tooltip="Correct this memory, and anchor it anew"),
+        Binding("x", "forget", "Forget", tooltip="Forget this memory"),
+        Binding("A", "include_automatic", "Include turns and commits, or not", show=False),
+    ]
+
+    def __init__(self, client: Client, project: str | None) -> None:
+        super().__init__(client, project)
+        self._changes = Detail("What changed", id="changes")
+        self._include_automatic = False
+
+    def beside(self) -> Iterable[Widget]:
+        return [self.detail.add_class("summary"), self._changes]
+
+    def source(self) -> Source[Memory]:
+        request = {"project": self.project, "includeAutomatic": self._include_automatic}
+
+        return Source(
+            fetch=lambda cursor: self.ask(Page[Memory], "memory.check", cursor=cursor, **request),
+            row=lambda memory: rendering.line(memory.content),
+            key=lambda memory: memory.id,
+            if_empty=_NOTHING_STALE,
+        )
+
+    async def describe(self, item: Memory) -> None:
+        self.detail.set_title("The memory")
+        self.detail.show(rendering.markdown(item.content))
+        self._changes.show()
+
+        changes = await self.ask(
+            Page[dict[str, Any]], "memory.diff", id=item.id, project=self.project
+        )
+        parts = [
+            rendering.section(change["issue"] or change["anchor"], [_diff_of(change)])
+            for change in changes.items
+        ]
+        self._changes.show(*parts, *(rendering.plain(text, "yellow") for text in changes.warnings))
+
+    def action_confirm(self) -> None:
+        self.with_current(lambda item: self.change("Confirmed", "memory.confirm", id=item.id))
+
+    def action_correct(self) -> None:
+        self.with_current(lambda item: memory_editing.edit(self, item.id, then_confirm=True))
+
+    def action_forget(self) -> None:
+        self.with_current(lambda item: memory_editing.forget(self, item.id, item.content))
+
+    def action_include_automatic(self) -> None:
+        self._include_automatic = not self._include_automatic
+        self.listing.set_title("Stale, of all kinds" if self._include_automatic else self.TITLE)
+        self.listing.open(self.source())
+
+
+def _diff_of(change: dict[str, Any]) -> RenderableType:
+    if change["diff"]:
+        return rendering.diff(change["diff"])
+
+    return rendering.line("There is no earlier text to compare with", "dim")

@@ -1,0 +1,117 @@
+"""Sessions, each as a timeline."""
+
+from collections.abc import Iterable
+
+from rich.text import Text
+from textual.widget import Widget
+from textual.widgets import OptionList
+
+from bethink import Client, Page, Session, SessionEvent
+from bethink_adapters.showing.text import absolute, counted
+from bethink_adapters.tui.rendering import age, cell, fields, line, row
+from bethink_adapters.tui.views.feed import show_one_of
+from bethink_adapters.tui.widgets.paged_list import PagedList, Source
+from bethink_adapters.tui.widgets.pane import Browser
+
+_KINDS = {
+    "start": ("○ started", "dim"),
+    "prompt": ("● asked", "bold blue"),
+    "answer": ("● answered", "green"),
+    "file_read": ("│ read", "dim"),
+    "file_write": ("│ changed", "yellow"),
+    "command_run": ("│ ran", "cyan"),
+    "memory_call": ("│ called", "magenta"),
+    "injection": ("│ was given", "magenta"),
+    "end": ("○ ended", "dim"),
+}
+_NO_SESSIONS = (
+    "No sessions in this project yet.\n\nConnect an agent with `bethink setup claude-code` (or"
+    " codex, gemini-cli), and each of its sessions shows up here."
+)
+
+
+class Sessions(Browser[Session]):
+    TITLE = "Sessions"
+
+    def __init__(self, client: Client, project: str | None) -> None:
+        super().__init__(client, project)
+        self._timeline: PagedList[SessionEvent] = PagedList("Timeline")
+        self._followed: str | None = None
+
+    def beside(self) -> Iterable[Widget]:
+        self.detail.can_focus = False
+        return [self.detail.add_class("summary"), self._timeline]
+
+    def source(self) -> Source[Session]:
+        return Source(
+            fetch=lambda cursor: self.ask(
+                Page[Session], "session.list", cursor=cursor, limit=50, project=self.project
+            ),
+            row=_session_row,
+            key=lambda session: session.id,
+            if_empty=_NO_SESSIONS,
+        )
+
+    async def describe(self, item: Session) -> None:
+        self.detail.set_title(item.id)
+        self.detail.show(fields(_facts(item)))
+
+        if item.id == self._followed:
+            self._timeline.reload()
+            return
+
+        self._followed = item.id
+        timeline = Source(
+            fetch=lambda cursor: self.ask(
+                Page[SessionEvent], "session.timeline", id=item.id, cursor=cursor
+            ),
+            row=_event_row,
+            key=lambda event: event.id,
+            if_empty="Nothing has happened yet.",
+        )
+        self._timeline.open(timeline)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if event.option_list is self._timeline and (step := self._timeline.current):
+            given = step.text.split() if step.kind == "injection" else []
+            self.attempt(show_one_of, self, [step.memory] if step.memory else given)
+
+
+def _session_row(session: Session) -> Text:
+    return row(
+        age(session.last_active_at),
+        cell(session.agent or "no agent", 11, "blue"),
+        cell(session.status, 7, "green" if session.status == "active" else "dim"),
+        Text(counted(session.counters.interactions, "prompt")),
+    )
+
+
+def _facts(session: Session) -> dict[str, str]:
+    of = session.counters
+    ending = (
+        f" until {absolute(session.ended_at)} ({session.end_reason})" if session.ended_at else ""
+    )
+    work = [
+        f"{counted(of.file_reads, 'file')} read",
+        f"{of.file_writes:,} changed",
+        counted(of.executions, "command"),
+        *([counted(of.tokens, "token")] if of.tokens else []),
+    ]
+
+    return {
+        "time": absolute(session.started_at) + ending,
+        "work": ", ".join(work),
+        "memories": f"{of.memory_reads:,} read, {of.memory_writes:,} written",
+    }
+
+
+def _event_row(event: SessionEvent) -> Text:
+    label, style = _KINDS[event.kind]
+    text = {
+        "injection": counted(len(event.text.split()), "memory", "memories"),
+        "memory_call": "one of Bethink's tools",
+    }.get(event.kind, event.text)
+
+    failure = None if event.error is None else line(f"failed: {event.error}", "red")
+    time = Text(absolute(event.at)[-5:], "dim")
+    return row(time, cell(label, 11, style), line(text), failure)

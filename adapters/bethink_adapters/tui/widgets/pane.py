@@ -1,0 +1,177 @@
+"""What the dashboard's own views have in common."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Vertical
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import OptionList
+
+from bethink import BethinkError, Client, Result
+from bethink_adapters.showing.text import safe
+from bethink_adapters.tui.asking import ask, start
+from bethink_adapters.tui.rendering import plain
+from bethink_adapters.tui.widgets.detail import Detail
+from bethink_adapters.tui.widgets.paged_list import PagedList, Source
+
+T = TypeVar("T")
+K = TypeVar("K")
+
+# A key that is held down asks for no detail of the rows that it passes.
+_SETTLING_SECONDS = 0.05
+
+
+class ShowMemory(Message):
+    def __init__(self, id: str) -> None:
+        super().__init__()
+        self.id = id
+
+
+class UseProject(Message):
+    def __init__(self, id: str) -> None:
+        super().__init__()
+        self.id = id
+
+
+class Pane(Vertical):
+    REFRESH_SECONDS: ClassVar[float] = 3
+
+    def __init__(self, client: Client, project: str | None) -> None:
+        super().__init__()
+        self.client = client
+        self.project = project
+
+    def on_mount(self) -> None:
+        self.set_interval(self.REFRESH_SECONDS, self._refresh_if_seen)
+
+    def keep_current(self) -> None:
+        """Called now and then while it is in view."""
+
+    def reload(self) -> None:
+        """Called when the user asks, or comes back to it."""
+
+    async def ask(self, kind: type[K], operation: str, /, **fields: Any) -> K:
+        return await ask(self.client, kind, operation, **fields)
+
+    async def change(self, done: str, operation: str, /, **fields: Any) -> None:
+        """Run a write in this project, and tell of it."""
+        result = await self.ask(Result, operation, project=self.project, **fields)
+        self.tell(done, result.warnings)
+        self.reload()
+
+    def tell(self, done: str, warnings: Iterable[str] = ()) -> None:
+        if done:
+            self.notify(safe(done), markup=False, timeout=2)
+        for warning in warnings:
+            self.notify(safe(warning), markup=False, severity="warning", timeout=8)
+
+    def attempt(self, action: Callable[..., Awaitable[object]], *arguments: object) -> None:
+        """In a worker, so that it can wait for dialogs and calls. A failure is shown."""
+
+        async def run() -> None:
+            try:
+                await action(*arguments)
+            except BethinkError as error:
+                self.notify(safe(str(error)), markup=False, severity="error", timeout=10)
+
+        start(self, "actions", run, exclusive=False)
+
+    def _refresh_if_seen(self) -> None:
+        if self.display and self.screen.is_active:
+            self.keep_current()
+
+
+class Browser(Pane, Generic[T]):
+    """A list, and beside or below it the detail of its current item."""
+
+    BINDINGS = [Binding("escape", "focus_list", "Back to the list", show=False)]
+
+    TITLE: ClassVar[str] = ""
+    # Actions that need no current item.
+    WITHOUT_AN_ITEM: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, client: Client, project: str | None) -> None:
+        super().__init__(client, project)
+        self.listing: PagedList[T] = PagedList(self.TITLE, id="listing")
+        self.detail = Detail()
+        self.side = Vertical(id="side")
+        self._described: str | None = None
+
+    def source(self) -> Source[T]:
+        raise NotImplementedError
+
+    async def describe(self, item: T) -> None:
+        """Fill the side."""
+        raise NotImplementedError
+
+    def above(self) -> Iterable[Widget]:
+        return ()
+
+    def beside(self) -> Iterable[Widget]:
+        return [self.detail]
+
+    def compose(self) -> ComposeResult:
+        yield from self.above()
+
+        with Container(id="split"):
+            yield self.listing
+            with self.side:
+                yield from self.beside()
+
+    def on_mount(self) -> None:
+        self.side.display = False
+        self.listing.open(self.source())
+
+    def keep_current(self) -> None:
+        self.listing.keep_current()
+
+    def reload(self) -> None:
+        self.listing.reload()
+        self.refresh_side()
+
+    def refresh_side(self) -> None:
+        if (item := self.listing.current) is not None:
+            start(self, "side", partial(self._describe, item))
+
+    def with_current(self, action: Callable[[T], Awaitable[object]]) -> None:
+        if (item := self.listing.current) is not None:
+            self.attempt(action, item)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        is_ours = any(isinstance(b, Binding) and b.action == action for b in self.BINDINGS)
+        return bool(self.listing.items) or not is_ours or action in self.WITHOUT_AN_ITEM
+
+    def action_focus_list(self) -> None:
+        self.listing.focus()
+
+    def on_paged_list_changed(self, event: PagedList.Changed) -> None:
+        if event.listing is self.listing:
+            if self.side.display != bool(self.listing.items):
+                self.side.display = bool(self.listing.items)
+                self.refresh_bindings()
+
+            self.refresh_side()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if event.option_list is self.listing:
+            self.chosen()
+
+    def chosen(self) -> None:
+        self.side.children[-1].focus()
+
+    async def _describe(self, item: T) -> None:
+        await asyncio.sleep(_SETTLING_SECONDS)
+
+        if (key := self.source().key(item)) != self._described:
+            self._described = key
+            self.detail.scroll_home(animate=False)
+
+        try:
+            await self.describe(item)
+        except BethinkError as error:
+            self.detail.show(plain(str(error), "red"))
