@@ -15,6 +15,7 @@ from bethink import (
     Request,
     Settings,
     Storage,
+    View,
     hookimpl,
 )
 
@@ -103,3 +104,8 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         result=Page[Count],
         handler=report,
     )
+
+
+@hookimpl
+def bethink_views() -> Iterator[View]:
+    yield View("Activity", "activity.report")

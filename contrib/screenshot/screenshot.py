@@ -17,7 +17,7 @@ from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.starting import make_dashboard
 
 SIZE = (140, 34)
-QUERY = "how do we store money?"
+QUERY = "are prices floats?"
 PATIENCE_SECONDS = 60
 
 
@@ -51,6 +51,7 @@ def main(picture: Path) -> None:
 
     # So that looking at it fetches nothing.
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     picture.write_text(svg.replace("Fira Code,", "Menlo, DejaVu Sans Mono, Consolas,"))
 
 

@@ -14,7 +14,7 @@ def test_a_notes_life(program):
     assert note("list").endswith("general, pinned  Coupons\n")
     assert "Coupons & [vouchers] never" in note("search", "voucher")
     assert "-They expire \\x1b[2J." in note("diff", id)
-    assert [line[0] for line in note("versions", id).splitlines()] == ["2", "1"]
+    assert [line[0] for line in note("versions", id).splitlines()[1:]] == ["2", "1"]
 
     note("restore", id, 1)
     assert "version 3" in note("show", id)

@@ -2,13 +2,20 @@
 
 import json
 import threading
+from contextlib import closing
 from itertools import count
 
 import pytest
 
+from bethink import Client
+from bethink.home import Home
+from bethink.loading import Plugins
 from bethink.spool import Spool
+from bethink_adapters.tui.connections import ConnectionPool
+from bethink_adapters.tui.starting import make_dashboard
 from tests.support.agents import ClaudeCode, through_the_hook
 from tests.support.code import CART, edit
+from tests.support.dashboard import driving
 from tests.support.http import Api
 from tests.support.processes import Program, eventually
 from tests.support.repositories import commit_files, git, make_repository
@@ -159,3 +166,26 @@ def test_two_servers_on_one_postgresql_and_one_is_killed(developer, postgres_con
     finally:
         for api in servers:
             api.program.stop_everything()
+
+
+@pytest.mark.anyio
+async def test_the_dashboard(api, developer, monkeypatch):
+    api.configure(top='embedder = "none"\ndisable = ["chat"]').start()
+    sam, kim = developer("sam", api), developer("kim", api)
+    sam.run("remember", "Prices are cents", "--file", TOTAL)
+    edit(kim.project, "src/cart.py", "item.cents", "item.euros")
+
+    monkeypatch.chdir(kim.project)
+    monkeypatch.setenv("BETHINK_HOME", str(kim.home))
+
+    with closing(ConnectionPool(Home.find())) as connections:
+        async with driving(make_dashboard(Plugins(Home.find()), Client(connections))) as person:
+            await person.sees("connected as kim", "remembered Prices", "stale    1", no=["Chats"])
+            await person.clicks("Review")
+            await person.sees("+        return sum(item.euros")
+            await person.press("c")
+            await person.sees("No memory is stale")
+            assert freshness(sam) == "changed"
+
+            api.program.run("stop")
+            await person.sees("The team's server at", "Trying again")

@@ -119,3 +119,17 @@ def test_sessions_follow_a_merge(store, session):
     store.call("project.merge", {"project": "old", "into": store.call("project.get")["id"]})
 
     assert [found["id"] for found in store.call("session.list")["items"]] == ["session-1"]
+
+
+def test_the_feed_has_the_latest_events_of_ones_own_sessions(store, fake_clock):
+    for operation, id in [("create", "a"), ("create", "b"), ("end", "a")]:
+        fake_clock.advance(seconds=1)
+        store.call(f"session.{operation}", {"id": id})
+    store.as_caller(user="another").call("session.create", {"id": "theirs"})
+
+    def feed(**request):
+        items = store.call("session.feed", request)["items"]
+        return [(item["session"], item["event"]["kind"]) for item in items]
+
+    assert feed(limit=2) == [("a", "end"), ("b", "start")]
+    assert feed(kind="start") == [("b", "start"), ("a", "start")]

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from bethink import Storage
@@ -135,3 +137,28 @@ def test_sqlite_checks_a_common_value_by_memory_and_not_by_range(open_bethink):
     plan = store.host.use(Storage).query(f"EXPLAIN QUERY PLAN {sql}", params)
 
     assert "memory_facets_by_memory (seq=?)" in plan[-1][3]
+
+
+def test_activity_counts_each_period_by_origin(store, fake_clock):
+    for hours_ago, origin in [
+        (0, "hook"),
+        (23, "hook"),
+        (24, "hook"),
+        (71, "import"),
+        (72, "hook"),
+    ]:
+        store.remember("x", origin=origin, timestamp=fake_clock.now() - timedelta(hours=hours_ago))
+    store.as_caller(user="another").remember("Theirs", private=True)
+
+    counts = store.call("memory.activity", {"periods": 3})["byOrigin"]
+
+    assert (counts["hook"], counts["import"]) == ([0, 1, 2], [1, 0, 0])
+    assert counts["deliberate"] == [0, 0, 0]
+
+
+def test_the_trail_can_be_left_out(store):
+    finding = store.remember("A finding").id
+    store.remember("Read cart.py", event_type="file_read", origin="hook")
+
+    assert len(store.list().items) == 2
+    assert [memory.id for memory in store.list(include_trail=False).items] == [finding]

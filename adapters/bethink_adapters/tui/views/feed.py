@@ -37,7 +37,9 @@ def feed_of(pane: Pane) -> Source[News]:
         news = [*map(_capture, latest.items), *await _injections(pane, latest.items)]
         return Page(items=sorted(news, key=lambda item: item.at, reverse=True)[:_LENGTH])
 
-    return Source(fetch=fetch, row=_row, key=lambda news: news.key, if_empty=_NOTHING)
+    return Source(
+        fetch=fetch, row=_row, key=lambda news: news.key, if_empty=_NOTHING, is_a_feed=True
+    )
 
 
 async def show_one_of(pane: Pane, ids: list[str]) -> None:

@@ -158,7 +158,7 @@ class Memories(Browser[Memory | Hit]):
 
     def _search(self) -> None:
         self.listing.set_title("Hits" if self._box.value.strip() else self.TITLE)
-        self.listing.open(self.source())
+        self.start_over()
 
     def _set_filters(self, changes: dict[str, str]) -> None:
         self._filters |= changes

@@ -6,7 +6,7 @@ from typing import Any
 from bethink import Memory
 from bethink_adapters.tui.widgets.dialogs import Confirm
 from bethink_adapters.tui.widgets.form import Form
-from bethink_adapters.tui.widgets.pane import Pane
+from bethink_adapters.tui.widgets.pane import Browser, Pane
 
 
 async def whole(pane: Pane, id: str) -> Memory:
@@ -14,10 +14,11 @@ async def whole(pane: Pane, id: str) -> Memory:
     return await pane.ask(Memory, "memory.get", id=id, peek=True, project=pane.project)
 
 
-async def add(pane: Pane) -> None:
+async def add(pane: Browser[Any]) -> None:
     async def save(changes: dict[str, str]) -> None:
         request = {"eventType": "note", "content": "", **_as_request(changes)}
         await pane.change("Remembered", "memory.capture", **request)
+        pane.start_over()
 
     fields = {"type": "note", "tags": "", "files": ""}
     pane.app.push_screen(Form("New memory", "", fields, save))
@@ -37,7 +38,7 @@ async def edit(pane: Pane, id: str, *, then_confirm: bool = False) -> None:
     pane.app.push_screen(Form(title, memory.content, _fields_of(memory), save))
 
 
-async def supersede(pane: Pane, id: str) -> None:
+async def supersede(pane: Browser[Any], id: str) -> None:
     old = await whole(pane, id)
     kept = {"content": old.content, "eventType": old.event_type, "scope": old.scope}
     marks = {"tags": old.tags, "files": old.files, "private": old.private, "system": old.system}
@@ -45,6 +46,7 @@ async def supersede(pane: Pane, id: str) -> None:
     async def save(changes: dict[str, str]) -> None:
         request = kept | marks | _as_request(changes)
         await pane.change("Superseded", "memory.capture", supersedes=id, **request)
+        pane.start_over()
 
     pane.app.push_screen(Form("What holds now?", old.content, _fields_of(old), save))
 

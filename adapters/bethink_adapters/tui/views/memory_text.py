@@ -8,7 +8,7 @@ from rich.text import Text
 
 from bethink import Freshness, Hit, Memory
 from bethink.contracts.memory import Reached
-from bethink_adapters.showing.text import absolute, counted, relative
+from bethink_adapters.showing.text import absolute, counted
 from bethink_adapters.tui.rendering import age, bars, cell, fields, line, markdown, row, section
 
 _LABEL_STYLES = {"stale": "bold yellow", "unmerged": "magenta", "private": "cyan", "system": "cyan"}
@@ -26,7 +26,7 @@ def memory_row(item: Memory | Hit) -> Text:
         labels += [name for name in ("private", "system") if getattr(item, name)]
 
     marks = (Text(label, _LABEL_STYLES[label]) for label in labels)
-    return row(start, cell(item.event_type, 9, "blue"), *marks, line(item.summary or item.content))
+    return row(start, cell(item.event_type, 10, "blue"), *marks, line(item.summary or item.content))
 
 
 def memory_in_full(
@@ -82,7 +82,7 @@ def _facts(memory: Memory) -> RenderableType:
         {
             "summary": memory.summary,
             "type": ", ".join([memory.event_type, memory.origin, memory.scope, *marks]),
-            "time": f"{absolute(memory.timestamp)} ({relative(memory.timestamp)})",
+            "time": absolute(memory.timestamp),
             "importance": f"{memory.importance:.0f}, {memory.tier}, {reads}",
             "key": memory.key,
             "tags": ", ".join(memory.tags),

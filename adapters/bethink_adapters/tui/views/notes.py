@@ -74,6 +74,7 @@ class Notes(Browser[Note]):
     def action_add(self) -> None:
         async def save(content: str) -> None:
             await self.change("Note saved", "note.create", content=content)
+            self.start_over()
 
         self.attempt(self._write, "New note", "", ".md", save)
 
@@ -98,7 +99,7 @@ class Notes(Browser[Note]):
     def action_show_archive(self) -> None:
         self._archived = not self._archived
         self.listing.set_title("Archive" if self._archived else self.TITLE)
-        self.listing.open(self.source())
+        self.start_over()
 
     async def _latest(self, id: str) -> Note:
         return await self.ask(Note, "note.get", id=id, project=self.project)

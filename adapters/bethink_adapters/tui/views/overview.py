@@ -125,15 +125,15 @@ class Overview(Pane):
         problems = [line(f"{source}: {text}", "yellow") for source, text in problems_in(status)]
         plugins = counted(len(status["plugins"]), "plugin")
         verdict = counted(len(problems), "problem") if problems else "all well"
+        state = Text(f"{plugins}, {verdict}", "bold yellow" if problems else "green")
 
         team, model = status.get("team"), status.get("embedder")
         facts = {
-            "state": Text(f"{plugins}, {verdict}", "yellow" if problems else "green"),
             "team": team and team.get("user") and f"connected as {team['user']}",
             "model": model["state"] if model and not team else None,
             **{name: _latency(status, operation) for name, operation in _TIMED.items()},
         }
-        self._health.show(Group(*problems, fields(facts)))
+        self._health.show(Group(state, fields(facts), *problems))
 
 
 def _size(stats: Stats) -> Text:

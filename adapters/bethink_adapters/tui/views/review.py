@@ -76,7 +76,7 @@ class Review(Browser[Memory]):
     def action_include_automatic(self) -> None:
         self._include_automatic = not self._include_automatic
         self.listing.set_title("Stale, of all kinds" if self._include_automatic else self.TITLE)
-        self.listing.open(self.source())
+        self.start_over()
 
 
 def _diff_of(change: dict[str, Any]) -> RenderableType:

@@ -30,6 +30,8 @@ class Source(Generic[T]):
     key: Callable[[T], str]
     # Says how to fill the list.
     if_empty: str
+    # Whether a highlight on the first row stays there when new rows arrive above it.
+    is_a_feed: bool = False
 
 
 class PagedList(OptionList, Generic[T]):
@@ -154,7 +156,10 @@ class PagedList(OptionList, Generic[T]):
 
     def _place_among(self, items: list[T], source: Source[T]) -> int:
         """That of the same item, or else the same row."""
-        key = None if self.current is None else source.key(self.current)
+        if self.current is None or (source.is_a_feed and self.highlighted == 0):
+            return 0
+
+        key = source.key(self.current)
         places = (place for place, item in enumerate(items) if source.key(item) == key)
         return next(places, self.highlighted or 0)
 
@@ -163,15 +168,18 @@ class PagedList(OptionList, Generic[T]):
         if keep_scroll and rows == self._shown:
             return
 
-        scrolled, self._shown = self.scroll_y, rows
-        announced = self._announced
+        # The highlight stays where it is on the screen, though a list at its top shows what is new.
+        moved = place - (self.highlighted or 0)
+        is_at_top = self.scroll_y == 0 and place < self.size.height
+        scroll_y = 0 if is_at_top or not keep_scroll else self.scroll_y + moved
+
+        self._shown, announced = rows, self._announced
         with self.prevent(self.Changed):
             self.set_options(rows)
             self.highlighted = place
 
         self._announced = announced
-        if keep_scroll:
-            self.scroll_to(y=scrolled, animate=False, immediate=True)
+        self.scroll_to(y=scroll_y, animate=False, immediate=True)
 
     def _show_notice(self, notice: Text) -> None:
         self.items, self._shown = [], []

@@ -125,7 +125,7 @@ class Browser(Pane, Generic[T]):
 
     def on_mount(self) -> None:
         self.side.display = False
-        self.listing.open(self.source())
+        self.start_over()
 
     def keep_current(self) -> None:
         self.listing.keep_current()
@@ -133,6 +133,10 @@ class Browser(Pane, Generic[T]):
     def reload(self) -> None:
         self.listing.reload()
         self.refresh_side()
+
+    def start_over(self) -> None:
+        """From the first row, and with the source as it is now."""
+        self.listing.open(self.source())
 
     def refresh_side(self) -> None:
         if (item := self.listing.current) is not None:

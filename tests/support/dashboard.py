@@ -1,0 +1,64 @@
+"""Drives the dashboard as a person would, and reads its screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from bethink_adapters.tui.starting import make_dashboard
+
+LARGE, SMALL = (160, 50), (80, 24)
+
+
+class Person:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def waits_until(self, condition, seconds=60):
+        """The limit only stops a hang; it measures nothing."""
+        deadline = time.monotonic() + seconds
+
+        while not condition():
+            assert time.monotonic() < deadline, f"it never happened:\n{self.screen}"
+            await asyncio.sleep(0.05)
+
+        await self.pilot.pause()
+
+    async def sees(self, *texts, no=()):
+        def is_so():
+            screen = self.screen
+            return all(text in screen for text in texts) and not any(text in screen for text in no)
+
+        await self.waits_until(is_so)
+
+    async def types(self, text):
+        await self.press(*text)
+
+    async def clicks(self, text):
+        await self.sees(text)
+        [y, *_] = [y for y, line in enumerate(self.screen.split("\n")) if text in line]
+        await self.pilot.click(offset=(self.screen.split("\n")[y].index(text), y))
+
+    async def picks(self, key, choice):
+        await self.press(key)
+        await self.sees("Type to narrow")
+        await self.press(*choice, "enter")
+        await self.sees(no=["Type to narrow"])
+
+
+@asynccontextmanager
+async def driving(app, view=None, size=LARGE):
+    async with app.run_test(size=size, notifications=True) as pilot:
+        person = Person(pilot)
+        await person.sees("Overview", "Live")
+
+        if view:
+            await person.clicks(view)
+        yield person
+
+
+def dashboard_of(store, view=None, size=LARGE, project=None):
+    return driving(make_dashboard(store.host.plugins, store, project), view, size)
