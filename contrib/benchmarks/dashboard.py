@@ -1,16 +1,18 @@
-"""The dashboard on a large store beside a small one: python dashboard.py SMALL_HOME LARGE_HOME
+"""The dashboard on a large store beside one of 100 memories: python dashboard.py HOME
 
-Fill both with fill.py. Each step is timed from the key to the screen, with the server running.
+Fill the home with fill.py. Each step is timed from the key to the screen, with the server running.
 """
 
 import asyncio
 import os
 import statistics
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
 
+import bethink
 from bethink import Client, link
 from bethink.home import Home
 from bethink.loading import Plugins
@@ -35,7 +37,7 @@ async def time_steps(dashboard: Dashboard) -> dict[str, float]:
     def screen() -> str:
         return "".join(strip.text for strip in dashboard.screen._compositor.render_strips())
 
-    async with dashboard.run_test(size=(160, 50)) as pilot:
+    async with dashboard.run_test(size=(80, 24)) as pilot:
         for step, (keys, cue) in STEPS.items():
             if keys:
                 await pilot.pause(0.5)
@@ -58,7 +60,13 @@ def one_round(folder: str) -> dict[str, float]:
         return asyncio.run(time_steps(make_dashboard(Plugins(home), client, "scale")))
 
 
-def main(*homes: str) -> None:
+def copy_a_hundred(large: str, small: str) -> None:
+    with bethink.open(home=large) as source, bethink.open(home=small) as target:
+        for memory in source.list(project="scale", limit=100).items:
+            target.remember(memory.content, project="scale")
+
+
+def compare(*homes: str) -> None:
     times = defaultdict(list)
 
     try:
@@ -75,4 +83,6 @@ def main(*homes: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as small_home:
+        copy_a_hundred(sys.argv[1], small_home)
+        compare(small_home, sys.argv[1])

@@ -22,7 +22,7 @@ from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
 
 _PAGE = 50
-_FIRST_HITS = 20
+_FIRST_HITS = 70
 _MOST_HITS = 1000
 _TYPING_PAUSE_SECONDS = 0.12
 _ID = re.compile(r"mem_\w+")
