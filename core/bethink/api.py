@@ -9,6 +9,7 @@ from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, Emb
 from bethink.contracts.execution import Execution, Executions
 from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
+from bethink.contracts.importing import Importer, IncomingLink, IncomingMemory, Loader, Skipped
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import Captured, Hit, Memory, Stats
 from bethink.contracts.mirrors import Mirror, Mirrors
@@ -20,6 +21,7 @@ from bethink.contracts.scheduling import Task
 from bethink.contracts.session import Session, SessionEvent, Sessions
 from bethink.contracts.storage import Migration, Params, Row, Storage
 from bethink.contracts.transport import Transport
+from bethink.contracts.upkeep import Check, Finding, Policy
 from bethink.contracts.views import View
 from bethink.errors import (
     BethinkError,
@@ -41,6 +43,7 @@ __all__ = [
     "BethinkError",
     "Caller",
     "Captured",
+    "Check",
     "Client",
     "Clock",
     "ConfigError",
@@ -58,12 +61,17 @@ __all__ = [
     "Executions",
     "Exported",
     "Filtered",
+    "Finding",
     "Floats",
     "ForbiddenError",
     "Freshness",
     "Hit",
     "Host",
+    "Importer",
+    "IncomingLink",
+    "IncomingMemory",
     "InvalidInputError",
+    "Loader",
     "Memory",
     "Migration",
     "Mirror",
@@ -75,6 +83,7 @@ __all__ = [
     "Page",
     "Params",
     "PluginError",
+    "Policy",
     "ProjectIndex",
     "Projects",
     "Ranked",
@@ -89,6 +98,7 @@ __all__ = [
     "SessionEvent",
     "Sessions",
     "Settings",
+    "Skipped",
     "Stats",
     "Storage",
     "StorageError",

@@ -31,6 +31,27 @@ class Home(NamedTuple):
     def server_lock(self) -> Path:
         return self.path / "server.lock"
 
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
+    @property
+    def recovery_notice(self) -> Path:
+        """Says what a recovery may have lost, until `bethink doctor --fix` has run."""
+        return self.path / "recovery-notice"
+
+    @property
+    def damage_mark(self) -> Path:
+        """It is there from when the database shows damage until a process has opened it anew."""
+        return self.path / "database-damaged"
+
+    def notice(self) -> str | None:
+        """What the recovery notice says, if there is one."""
+        try:
+            return self.recovery_notice.read_text(encoding="utf-8")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def identity(self) -> str:
         """Tells it from other homes that share a database, and stays when it is moved."""
         file = self.path / "id"

@@ -8,9 +8,11 @@ import pluggy
 from bethink.config import Settings
 from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
+from bethink.contracts.importing import Importer, Loader
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration
 from bethink.contracts.transport import Transport
+from bethink.contracts.upkeep import Check, Policy
 from bethink.contracts.views import View
 from bethink.filtering import TextFilter
 from bethink.operations import Operation, Wrapper
@@ -55,6 +57,16 @@ def bethink_tasks(host: Host) -> Iterable[Task] | None:
 
 
 @hookspec
+def bethink_policies(host: Host) -> Iterable[Policy] | None:
+    """Maintenance, which runs on its schedule or by hand."""
+
+
+@hookspec
+def bethink_checks(host: Host) -> Iterable[Check] | None:
+    """What `bethink doctor` should look at."""
+
+
+@hookspec
 def bethink_text_filters(host: Host) -> Iterable[TextFilter] | None:
     """Filters for text that is about to be stored. They must not use the store."""
 
@@ -82,3 +94,13 @@ def bethink_status(host: Host) -> Mapping[str, Any] | None:
 @hookspec
 def bethink_export(host: Host) -> Iterable[Exported] | None:
     """This plugin's records, for `bethink export`. All plugins read one snapshot."""
+
+
+@hookspec
+def bethink_loaders(host: Host) -> Iterable[Loader] | None:
+    """For each type that this plugin exports, how `bethink import` takes it in again."""
+
+
+@hookspec
+def bethink_importers(host: Host) -> Iterable[Importer] | None:
+    """Formats that `bethink import` should know."""

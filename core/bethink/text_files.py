@@ -2,6 +2,7 @@
 
 import codecs
 import fcntl
+import io
 import os
 import re
 import stat
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 LARGEST_FILE = 10 * 1024 * 1024
 
@@ -100,6 +101,38 @@ def read(path: Path) -> tuple[str, Form]:
     return text, form
 
 
+@contextmanager
+def streamed(path: Path) -> Iterator[TextIO]:
+    """For a file of any size, by its byte order mark. Pass what is read through `mended`."""
+    with path.open("rb") as file:
+        mark, encoding = _mark_of(file.read(4))
+        file.seek(len(mark))
+        errors = "surrogateescape" if encoding == "utf-8" else "replace"
+        yield io.TextIOWrapper(file, encoding, errors)
+
+
+def mended(text: str) -> str:
+    """What was no UTF-8 is taken for Windows-1252."""
+    return text if text.isascii() else _STRAY_BYTES.sub(partial(_as_windows, "replace"), text)
+
+
+def numbered_lines(path: Path, longest: int) -> Iterator[tuple[int, str | None]]:
+    """Those that are not blank. None stands for one that is too long."""
+    with streamed(path) as file:
+        for number, line in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
+            if len(line) > longest:
+                while line and not line.endswith("\n"):
+                    line = file.readline(2**20)
+                yield number, None
+            elif not line.isspace():
+                yield number, mended(line)
+
+
+def head_of(path: Path, characters: int = 65_536) -> str:
+    with streamed(path) as file:
+        return mended(file.read(characters)).lstrip()
+
+
 def split_front_matter(text: str) -> tuple[str | None, str]:
     """The YAML between the rules, if there is any, and the rest."""
     found = _FRONT_MATTER.match(text)
@@ -133,13 +166,23 @@ def write_atomically(path: Path, data: bytes, only_if: Callable[[], bool] = lamb
     finally:
         draft.unlink(missing_ok=True)
 
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
-
+    _flush(path.parent)
     return True
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename a finished file, so that a power cut leaves either all of it or what was there."""
+    _flush(draft)
+    draft.replace(path)
+    _flush(path.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

@@ -74,6 +74,9 @@ def open_client(
     client = Client(connect(home, start=start_server, background=background))
     click.get_current_context().with_resource(client)
 
+    if notice := home.notice():
+        warn([notice])
+
     # Without a server, nothing else may have taken in what the hooks left.
     if Spool(home.path).waiting():
         try:

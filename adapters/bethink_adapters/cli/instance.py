@@ -1,10 +1,6 @@
 """Commands about the instance as a whole."""
 
 import json
-import shutil
-import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
@@ -26,7 +22,6 @@ from bethink_adapters.cli.output import (
     say,
     warn,
 )
-from bethink_adapters.cli.progress import working
 from bethink_adapters.showing.health import problems_in
 
 
@@ -76,32 +71,6 @@ def stop() -> None:
     remark(f"Stopped the server (pid {pid})" if pid else "No server is running")
 
 
-@click.command(epilog="Example: bethink export memories.jsonl")
-@click.argument("file", type=click.Path(allow_dash=True))
-@json_option
-@config_option
-def export(file: str, as_json: bool) -> None:
-    """Write every project's records to FILE (- for stdout) as JSON Lines."""
-    client = open_client(start_server=False)
-
-    if file == "-":
-        with tempfile.TemporaryDirectory() as folder:
-            written = client.call("store.export", {"path": f"{folder}/export.jsonl"})
-            with Path(written["path"]).open("rb") as lines:
-                shutil.copyfileobj(lines, sys.stdout.buffer)
-        return
-
-    with working("Exporting"):
-        written = client.call("store.export", {"path": file})
-
-    if as_json:
-        print_json(written)
-        return
-
-    counts = ", ".join(f"{kind}: {count}" for kind, count in written["counts"].items())
-    remark(f"Wrote {written['path']} ({counts or 'the store is empty'})")
-
-
 def _print_status(report: dict[str, Any]) -> None:
     server = report["server"]
     rows = [
@@ -139,7 +108,7 @@ def _print_status(report: dict[str, Any]) -> None:
         say()
         _print_timings(timings)
 
-    warn(f"{source}: {problem}" for source, problem in problems_in(report))
+    warn(f"{source}: {problem}" for source, problem in problems_in(report) if source != "recovery")
 
 
 def _print_timings(timings: dict[str, dict[str, float]]) -> None:

@@ -22,6 +22,7 @@ from bethink_adapters.cli.output import (
     warn,
     when,
 )
+from bethink_adapters.cli.progress import working
 from bethink_adapters.showing.text import absolute
 
 if TYPE_CHECKING:
@@ -120,12 +121,30 @@ def show(name: str, project: str | None, as_json: bool) -> None:
 
 @click.command(epilog="Example: bethink forget mem_1767225600000_3f9a1c07be")
 @click.argument("name", metavar="ID")
+@click.option("--purge", is_flag=True, help="Also overwrite its text in the database's files.")
 @project_option
 @config_option
-def forget(name: str, project: str | None) -> None:
+def forget(name: str, purge: bool, project: str | None) -> None:
     """Delete a memory for good. ID may also be its key."""
-    by_id_or_key(open_client().forget, name, project=project)
-    remark(f"Forgot {name}")
+    client = open_client()
+
+    if not purge:
+        by_id_or_key(client.forget, name, project=project)
+        remark(f"Forgot {name}")
+        return
+
+    with working("Rewriting the database"):
+        purged = by_id_or_key(
+            lambda **which: client.call("memory.purge", which), name, project=project
+        )
+
+    warn(purged["warnings"])
+    remark(
+        f"Purged {name}. "
+        + ("These may still hold it:" if purged["backups"] else "No backup in the home holds it")
+    )
+    for path in purged["backups"]:
+        say(path)
 
 
 @click.command(epilog="Example: bethink inject --file src/cart.py")

@@ -28,8 +28,14 @@ def remark(text: str, **style: Any) -> None:
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Each only once in a command."""
+    context = click.get_current_context(silent=True)
+    told: set[str] = context.meta.setdefault("warnings", set()) if context else set()
+
     for warning in warnings:
-        remark(f"Warning: {warning}", fg="yellow")
+        if warning not in told:
+            told.add(warning)
+            remark(f"Warning: {warning}", fg="yellow")
 
 
 def print_diff(diff: str) -> None:

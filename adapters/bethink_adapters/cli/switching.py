@@ -20,8 +20,8 @@ from bethink_adapters.cli.output import (
 from bethink_adapters.cli.progress import wait_until_indexed, working
 
 if TYPE_CHECKING:
+    from bethink.copying import Copied
     from bethink.transactions import SqlStorage
-    from bethink_adapters.cli.store_copy import Copied
 
 _OWN_VECTORS = {"sqlite": "sqlite-vec", "postgres": "pgvector"}
 
@@ -91,7 +91,7 @@ def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bo
 
 
 def _move(home: Home, source: str, target: str, replace: bool) -> "Copied":
-    from bethink_adapters.cli.store_copy import copy_store
+    from bethink.copying import copy_store
 
     new_config = _config_for(home, target)
 

@@ -67,6 +67,10 @@ class Replies:
         long_ago = to_micros(self._clock.now()) - _KEPT_MICROS
         self._storage.execute("DELETE FROM http_replies WHERE asked_at < ?", [long_ago])
 
+    def forget_texts(self) -> None:
+        """A retry is then treated as one whose first try has an unknown outcome."""
+        self._storage.execute("UPDATE http_replies SET reply = NULL")
+
     def _earlier(self, which: tuple[str, str], digest: str) -> bytes | None:
         for asked, reply in self._storage.query(
             f"SELECT request, reply FROM http_replies {_ONE}", which

@@ -38,7 +38,10 @@ def bethink_transports(host: Host) -> Iterator[Transport]:
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
-    host.use(Changes).publish(event)
+    if event.name == "store.purging":
+        host.use(Replies).forget_texts()
+    else:
+        host.use(Changes).publish(event)
 
 
 @hookimpl

@@ -69,6 +69,8 @@ class Listener:
 
             if not (socket.exists() and self._holds_lock()):
                 lifetime.stop("its home or socket was removed")
+            elif lifetime.on_demand and host.home.damage_mark.exists():
+                lifetime.stop("the database is damaged, and the next server will recover it")
             elif lifetime.on_demand and lifetime.idle_seconds > self._idle_seconds:
                 lifetime.stop("idle")
 

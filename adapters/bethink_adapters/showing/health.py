@@ -8,6 +8,8 @@ from bethink_adapters.showing.text import counted
 
 def problems_in(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Each with the plugin or task that it is about."""
+    if notice := status.get("recovery"):
+        yield "recovery", notice
     if failure := status.get("team", {}).get("failure"):
         yield "team", failure
     if (model := status.get("embedder")) and model["state"] == "unavailable":
@@ -19,6 +21,7 @@ def problems_in(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "memory", f"{memories} cannot be embedded; the log says why"
 
     yield from status.get("failingTasks", {}).items()
+    yield from status.get("failingPolicies", {}).items()
 
     for hook in status.get("hooks", ()):
         if trouble := trouble_of(hook):

@@ -17,6 +17,7 @@ _VIEWS = [
     ("Chats", "chat.list", "chats"),
     ("Executions", "execution.list", "executions"),
     ("Projects", "project.list", "projects"),
+    ("Maintenance", "maintenance.list", "maintenance"),
 ]
 
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from bethink.operations import Record
 
+FORMAT_VERSION = 1
+
 
 class Exported(NamedTuple):
     type: str

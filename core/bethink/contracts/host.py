@@ -74,6 +74,9 @@ class Host(Protocol):
     def answers(self, hook: str, **arguments: object) -> Iterator[tuple[str, Any]]:
         """Call a hook, and give each plugin's name and answer."""
 
+    def collect(self, hook: str) -> list[Any]:
+        """Call a hook, and give all that the plugins list."""
+
     def caller(self, cwd: Path | None = None) -> Caller:
         """The local user, with every scope."""
 

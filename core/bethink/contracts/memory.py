@@ -14,6 +14,10 @@ CapturedOrigin = Literal["deliberate", "hook", "import"]
 Origin = Literal["deliberate", "hook", "import", "mirror"]
 Tier = Literal["hot", "warm", "cold"]
 
+PREFERENCE_TYPES = ("user_preferences", "preference", "preferences")
+# As are system memories.
+ALWAYS_HOT_TYPES = ("system_critical", *PREFERENCE_TYPES)
+
 Content = Annotated[str, Meta(min_length=1)]
 Importance = Annotated[float, Meta(ge=0, le=100)]
 Names = Annotated[list[Name], Meta(max_length=1000)]
@@ -66,6 +70,8 @@ class Memory(Result, kw_only=True):
     history: list[Version] = []
     # The user who last changed it.
     updated_by: str | None = None
+    # While `importance` has faded: what it was at the last use, and will be again at the next.
+    earned_importance: float | None = None
     code: CodeState | None = None
     # These two are worked out for the caller's working tree, and never stored.
     freshness: Freshness | None = None

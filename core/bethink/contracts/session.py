@@ -1,6 +1,6 @@
 """Sessions: one stretch of an agent's or a person's work, with its trail of events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Protocol
 
 from bethink.operations import Caller, Record, Result, Time
@@ -90,6 +90,9 @@ class Sessions(Protocol):
         self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
     ) -> None:
         """Add what no event shows. An unknown session is left alone."""
+
+    def expire_steps(self, before: Time, *, dry_run: bool) -> Iterator[int]:
+        """Drop the tool events that hooks brought before then. Yields how many, a batch each."""
 
     def making_call(self, caller: Caller, call: str) -> str | None:
         """The session whose hook has lately announced this MCP call."""

@@ -1,6 +1,7 @@
 """Takes in an old transcript as the hooks would have."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from bethink import (
     Sessions,
     Storage,
 )
+from bethink.contracts.importing import Source, Tally
 from bethink.operations import Name
 from bethink.validation import convert
 from bethink_plugins.capture.events import Turn
@@ -56,9 +58,17 @@ class TranscriptImporter:
         self._sessions = host.use(Sessions)
         self._scope = host.use(Scope)
 
+    def read(self, source: Source) -> Iterator[Tally]:
+        """For `store.import`. Turns are stored here, as each needs its session."""
+        request = {"path": str(source.path), "project": source.project, "dryRun": source.dry_run}
+        result = self._host.call("capture.import", request, source.caller)
+        yield Tally(stored=result.stored, known=result.known, warnings=result.warnings)
+
     def run(self, request: ImportTranscript, caller: Caller) -> Imported:
         if caller.cwd is None:
             raise ForbiddenError("Only a caller on the server's machine can import from a path")
+        if request.dry_run and self._host.config.is_team:
+            raise InvalidInputError("dryRun: what is sent to a team's server cannot be rolled back")
 
         transcript = open_transcript(caller.cwd / request.path)
         try:

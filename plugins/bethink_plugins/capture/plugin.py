@@ -9,6 +9,8 @@ from bethink import (
     Event,
     Exported,
     Host,
+    Importer,
+    Loader,
     Migration,
     Operation,
     Record,
@@ -20,7 +22,7 @@ from bethink import (
     Task,
     hookimpl,
 )
-from bethink.clock import from_micros
+from bethink.clock import from_micros, to_micros
 from bethink.operations import Time
 from bethink.spool import Spool
 from bethink_plugins.capture.answering import Waiting, answer_hook
@@ -30,6 +32,7 @@ from bethink_plugins.capture.ingestion import Ingestion
 from bethink_plugins.capture.schema import MIGRATIONS
 from bethink_plugins.capture.scope import Scope
 from bethink_plugins.capture.settings import CaptureSettings
+from bethink_plugins.capture.transcripts import is_transcript
 
 _DRAIN_SECONDS = 5
 
@@ -122,7 +125,25 @@ def bethink_status(host: Host) -> dict[str, object]:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    sql = "SELECT * FROM capture_turns ORDER BY started_at, session, prompt, answer"
+    sql = "SELECT DISTINCT * FROM capture_turns ORDER BY started_at, session, prompt, answer"
 
     for prompt, answer, session, origin, at in host.use(Storage).query(sql):
         yield Exported("seenTurn", SeenTurn(prompt, answer, session, origin, from_micros(at)))
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    def load(turn: SeenTurn) -> bool:
+        row = [turn.prompt, turn.answer, turn.session, turn.origin, to_micros(turn.started_at)]
+        same = "(prompt, answer, session, origin, started_at) = (?, ?, ?, ?, ?)"
+
+        if is_new := not host.use(Storage).query(f"SELECT 1 FROM capture_turns WHERE {same}", row):
+            host.use(Storage).execute("INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?)", row)
+        return is_new
+
+    yield Loader("seenTurn", SeenTurn, load)
+
+
+@hookimpl
+def bethink_importers(host: Host) -> Iterator[Importer]:
+    yield Importer("transcript", is_transcript, host.use(TranscriptImporter).read)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from bethink import Host, Migration, Storage
+from bethink import ConflictError, Host, Migration, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.storage import Row
 from bethink_plugins.chat.long_term import Chat, LongTerm
@@ -107,14 +107,53 @@ class Messages:
         select = f"SELECT {_COLUMNS} FROM chat_messages ORDER BY owner, chat, number"
 
         for page in self._storage.scan(select):
-            for owner, chat, _, role, content, sent_at in page:
+            for owner, chat, number, role, content, sent_at in page:
                 yield ChatMessage(
                     owner=owner,
                     chat_id=json.decode(chat),
+                    number=number,
                     role=role,
                     content=json.decode(content),
                     timestamp=from_micros(sent_at),
                 )
+
+    def load(self, message: ChatMessage) -> bool:
+        """It takes its place by its time."""
+        key, sent_at = _key(Chat(message.owner, message.chat_id)), to_micros(message.timestamp)
+        said = (message.role, _json(message.content), sent_at)
+        rows = self._storage.query(
+            "SELECT number, role, content, sent_at FROM chat_messages"
+            " WHERE owner = ? AND chat = ? ORDER BY number",
+            key,
+        )
+        if (message.number, *said) in rows:
+            return False
+
+        later = [row for row in rows if row[3] > sent_at]
+        is_outside = sent_at <= self.expired_until() or len(later) >= self._settings.window
+        if is_outside and not self._settings.long_term:
+            raise ConflictError(
+                "It is older than the chat plugin keeps; set plugins.chat.long_term, or raise its"
+                " ttl_days and window, and import again"
+            )
+
+        earlier = [row for row in rows if row[3] <= sent_at]
+        first = max([message.number, 1, *(row[0] + 1 for row in earlier)])
+        moved = [said, *(row[1:] for row in later)]
+
+        delete = "DELETE FROM chat_messages WHERE owner = ? AND chat = ? AND number IN ?"
+        self._storage.execute(delete, [*key, [row[0] for row in later]])
+        self._storage.execute_many(
+            "INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?, ?)",
+            [(*key, number, *row) for number, row in enumerate(moved, first)],
+        )
+
+        if pushed_out := earlier[: max(len(rows) + 1 - self._settings.window, 0)]:
+            self._let_go("owner = ? AND chat = ? AND number <= ?", [*key, pushed_out[-1][0]])
+        if is_outside:
+            self._let_go("owner = ? AND chat = ? AND number <= ?", [*key, first])
+
+        return True
 
     def expired_until(self) -> int:
         return to_micros(self._clock.now()) - round(self._settings.ttl_days * 86_400e6)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from bethink import Exported, Host, Migration, Operation, Settings, Task, hookimpl
+from bethink import Exported, Host, Loader, Migration, Operation, Settings, Task, hookimpl
 from bethink_plugins.chat.chats import Chats
 from bethink_plugins.chat.messages import MIGRATION, Messages
+from bethink_plugins.chat.requests import ChatMessage
 from bethink_plugins.chat.settings import ChatSettings
 
 
@@ -41,3 +42,8 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
     return (Exported("chatMessage", message) for message in Messages(host).all())
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("chatMessage", ChatMessage, Messages(host).load)

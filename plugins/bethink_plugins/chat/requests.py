@@ -51,7 +51,9 @@ class Message(Record, kw_only=True):
 
 class ChatMessage(Message, kw_only=True):
     owner: str
-    chat_id: str
+    chat_id: Annotated[str, Meta(min_length=1, max_length=512)]
+    # Tells apart messages that are alike in all else.
+    number: Annotated[int, Meta(ge=0, le=2**62)] = 0
 
 
 class Recalled(Message, kw_only=True):

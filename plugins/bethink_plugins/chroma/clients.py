@@ -1,6 +1,10 @@
 """Opens Chroma at its first use, and puts its failures into words."""
 
+import importlib
+import logging
 import os
+import re
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,11 +19,16 @@ from bethink.link import try_lock
 from bethink.places import open_private
 from bethink_plugins.chroma.settings import ChromaSettings
 
+log = logging.getLogger(__name__)
+
+_DAMAGE = re.compile("not a database|disk image is malformed|Error loading hnsw index")
+
 
 class ChromaClient:
     def __init__(self, settings: ChromaSettings, folder: Path) -> None:
         self._settings = settings
         self._folder = folder
+        self._damage_mark = folder / "damaged"
         self._lock = threading.Lock()
         self._held = ExitStack()
         self._client: Any = None
@@ -37,7 +46,11 @@ class ChromaClient:
         except BethinkError:
             raise
         except Exception as error:  # Chroma raises the base class too
-            raise UnavailableError(self._in_words(error)) from error
+            if self._settings.url or not _DAMAGE.search(str(error)):
+                raise UnavailableError(self._in_words(error)) from error
+
+            self._note_damage()
+            raise UnavailableError("Chroma's files were damaged, and are being rebuilt") from error
 
     def close(self) -> None:
         self._held.close()
@@ -59,12 +72,32 @@ class ChromaClient:
             lock.write(str(os.getpid()))
             lock.flush()
 
-            import chromadb
-
-            client = chromadb.PersistentClient(self._folder, _quiet_settings())
+            client = self._open_or_start_anew()
             self._held.push(held.pop_all())
 
         return client
+
+    def _open_or_start_anew(self) -> Any:
+        if self._damage_mark.exists():
+            log.error("Chroma's files in %s were damaged; building them anew", self._folder)
+            for path in self._folder.iterdir():
+                if path.is_dir():
+                    shutil.rmtree(path)
+                elif path.name != "owner.lock":
+                    path.unlink()
+
+        return _chromadb().PersistentClient(self._folder, _quiet_settings())
+
+    def _note_damage(self) -> None:
+        """The next use starts with an empty folder, which the records then fill."""
+        from chromadb.api.shared_system_client import SharedSystemClient
+
+        with self._lock:
+            self._damage_mark.touch(0o600)
+            self._client = None
+            self._held.close()
+            # It keeps even a system that failed to start.
+            SharedSystemClient.clear_system_cache()
 
     def _connect(self) -> Any:
         url, token = self._settings.url.rstrip("/"), self._settings.token
@@ -74,9 +107,7 @@ class ChromaClient:
         # Chroma's client has no timeout, and makes requests before one can be put on its session.
         httpx2.get(f"{url}/api/v2/heartbeat", headers=headers, timeout=timeout)
 
-        import chromadb
-
-        client: Any = chromadb.HttpClient(url, headers=headers, settings=_quiet_settings())
+        client: Any = _chromadb().HttpClient(url, headers=headers, settings=_quiet_settings())
         client._server._session.timeout = timeout
         return client
 
@@ -95,6 +126,12 @@ class ChromaClient:
             f"Cannot use Chroma in {self._folder} ({reason}); if this lasts, stop Bethink and"
             " delete that folder, which is then rebuilt"
         )
+
+
+def _chromadb() -> Any:
+    # chromadb starts with a submodule of numpy, which breaks another thread's import of numpy.
+    importlib.import_module("numpy")
+    return importlib.import_module("chromadb")
 
 
 def _quiet_settings() -> Any:

@@ -20,6 +20,7 @@ class ChromaIndex:
         self._client = client
         self._storage = storage
         self._opened: Any = None
+        self._opened_with: Any = None
 
     def reset(self, generation: str, dimensions: int) -> None:
         name = f"bethink-{secrets.token_hex(8)}"
@@ -97,6 +98,9 @@ class ChromaIndex:
 
     def _find(self, client: Any) -> tuple[str | None, Any]:
         """The generation and its collection, if that exists."""
+        if client is not self._opened_with:
+            self._opened, self._opened_with = None, client
+
         for generation, name in self._storage.query("SELECT * FROM index_chroma"):
             with suppress(_not_found()):
                 opened = self._opened

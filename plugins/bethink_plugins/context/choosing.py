@@ -4,11 +4,11 @@ from typing import Any
 
 from bethink import Caller, Hit, Host, InvalidInputError, Memory
 from bethink.contracts.code import STALE_SHARE
+from bethink.contracts.memory import PREFERENCE_TYPES
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.phrases import error_signatures
 from bethink_plugins.context.block import Entry
 
-_PREFERENCES = ["user_preferences", "preference", "preferences"]
 _SEARCHED = 10
 _LISTED = 30
 _IMPORTS_LISTED = 5
@@ -63,23 +63,28 @@ class Chooser:
         return [*(Entry(memory, "fixed this error") for memory in fixes), *written]
 
     def for_start(self) -> list[Entry]:
-        def by_importance(reason: str, **filters: Any) -> list[Entry]:
-            memories = [memory for memory in self._list(**filters) if memory.tier != "cold"]
+        def by_importance(reason: str, sort: str = "time", **filters: Any) -> list[Entry]:
+            memories = [m for m in self._list(sort=sort, **filters) if m.tier != "cold"]
             return [Entry(m, reason) for m in sorted(memories, key=lambda m: -m.importance)]
 
         standing = [
             *by_importance("critical", eventType="system_critical"),
-            *(e for kind in _PREFERENCES for e in by_importance("preference", eventType=kind)),
+            *(e for kind in PREFERENCE_TYPES for e in by_importance("preference", eventType=kind)),
             *by_importance("system", system=True),
-            *by_importance("hot", tiers=["hot"]),
+            *by_importance("hot", "importance", tiers=["hot"]),
         ]
         own_turns = [m for m in self._list(eventType="turn") if m.owner == self._caller.user]
-        stopped = [Entry(memory, "where the last session stopped") for memory in own_turns[:1]]
+        stopped = [
+            Entry(memory, "where the last session stopped")
+            for memory in own_turns[:1]
+            if memory.tier != "cold"
+        ]
 
         return [*stopped, *standing]
 
-    def _list(self, limit: int = _LISTED, **filters: Any) -> list[Memory]:
-        memories: list[Memory] = self._call("memory.list", {"filters": filters, "limit": limit})
+    def _list(self, limit: int = _LISTED, sort: str = "time", **filters: Any) -> list[Memory]:
+        request = {"filters": filters, "limit": limit, "sort": sort}
+        memories: list[Memory] = self._call("memory.list", request)
         return [m for m in memories if not m.private and not _is_trail(m)]
 
     def _call(self, operation: str, request: dict[str, Any]) -> Any:

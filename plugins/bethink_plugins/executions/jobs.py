@@ -22,6 +22,7 @@ _PREVIEW = 100
 _MOST_REQUEUES = 3
 # A minute of waiting counts as much as a point of priority, so that no job starves.
 _MICROS_A_POINT = 60 * 10**6
+_TIMES = ("queued_at", "started_at", "finished_at")
 _FIELDS = [name for name in Execution.__struct_fields__ if name != "warnings"]
 
 
@@ -88,6 +89,34 @@ class Jobs:
         insert = f"INSERT INTO executions ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
         self._storage.execute(insert, list(row.values()))
         return str(row["id"])
+
+    def load(self, job: Execution, code: str) -> bool:
+        """As history alone: a file must never make code run."""
+        [(last,)] = self._storage.query("SELECT coalesce(max(number), 0) FROM executions")
+        row = {name: getattr(job, name) for name in _FIELDS}
+
+        row |= {name: row[name] and to_micros(row[name]) for name in _TIMES}
+        row |= {
+            "preview": json.dumps(job.preview),
+            "tags": json.dumps(job.tags),
+            "code": json.dumps(code),
+        }
+        row |= {
+            "sandbox": int(job.sandbox),
+            "number": last + 1,
+            "turn": 0,
+            "folder": "null",
+            "causes": "[]",
+        }
+        if job.status in UNFINISHED:
+            row |= {"status": "cancelled", "reason": "It had not ended when it was exported"}
+
+        insert = f"INSERT INTO executions ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
+        return bool(
+            self._storage.execute(
+                f"{insert} ON CONFLICT DO NOTHING RETURNING id", list(row.values())
+            )
+        )
 
     def has_waiting(self) -> bool:
         return bool(self._storage.query("SELECT 1 FROM executions WHERE status = 'queued' LIMIT 1"))
@@ -194,7 +223,7 @@ class Jobs:
 
 
 def _execution(fields: dict[str, Any]) -> Execution:
-    for name in ("queued_at", "started_at", "finished_at"):
+    for name in _TIMES:
         fields[name] = fields[name] and from_micros(fields[name])
 
     fields.update(preview=json.loads(fields["preview"]), tags=json.loads(fields["tags"]))

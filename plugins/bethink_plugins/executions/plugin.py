@@ -10,6 +10,7 @@ from bethink import (
     Executions,
     Exported,
     Host,
+    Loader,
     Migration,
     Operation,
     Service,
@@ -102,3 +103,8 @@ def bethink_export(host: Host) -> Iterator[Exported]:
             yield Exported("execution", ExportedExecution(**msgspec.structs.asdict(job), code=code))
 
         last = page[-1].id
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("execution", ExportedExecution, lambda job: Jobs(host).load(job, job.code))

@@ -6,6 +6,7 @@ from functools import partial
 from bethink import (
     Exported,
     Host,
+    Loader,
     Migration,
     Operation,
     Service,
@@ -89,3 +90,8 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
     return (Exported("gitState", state) for state in host.use(states.StateLog).all())
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("gitState", states.TreeState, host.use(states.StateLog).load)

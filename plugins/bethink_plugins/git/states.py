@@ -136,6 +136,23 @@ class StateLog:
         sql = f"SELECT tree, {_COLUMNS} FROM git_states ORDER BY tree, number"
         return (TreeState(tree=row[0], **_fields(*row[1:])) for row in self._storage.query(sql))
 
+    def load(self, state: TreeState) -> bool:
+        """A tree's history only grows at its end."""
+        row = (to_micros(state.seen_at), state.branch, state.commit, state.changed_file_count)
+        since = self._storage.query(
+            f"SELECT {_COLUMNS} FROM git_states WHERE tree = ? AND seen_at >= ?",
+            [state.tree, row[0]],
+        )
+        if row in since or any(seen_at > row[0] for seen_at, *_ in since):
+            return False
+
+        last = "SELECT coalesce(max(number), 0) FROM git_states WHERE tree = ?"
+        number = self._storage.query(last, [state.tree])[0][0] + 1
+        self._storage.execute(
+            "INSERT INTO git_states VALUES (?, ?, ?, ?, ?, ?)", [state.tree, number, *row]
+        )
+        return True
+
     def _describe(self, location: Location) -> GitState:
         state = GitState(
             is_repository=True, root=storable(str(location.root)), branch=location.branch

@@ -37,8 +37,16 @@ def pack(body: msgspec.Struct) -> bytes:
 def unpack(data: bytes, kind: type[T], memory_id: str) -> T:
     try:
         return msgspec.json.decode(data if data[:1] == b"{" else zlib.decompress(data), type=kind)
-    except (zlib.error, msgspec.DecodeError, TypeError) as error:
-        raise StorageError(f"The stored text of {memory_id} is damaged: {error}") from error
+    except (zlib.error, msgspec.DecodeError, TypeError, UnicodeDecodeError) as error:
+        raise StorageError(
+            f"The stored text of {memory_id} is damaged ({error}); run `bethink doctor --fix`"
+        ) from error
+
+
+def tightened(data: bytes) -> bytes | None:
+    """A short body compressed as well, if that makes it smaller."""
+    tight = zlib.compress(data, 9) if data[:1] == b"{" else data
+    return tight if len(tight) < len(data) else None
 
 
 def fingerprint(content: str, value: Any) -> tuple[str, int]:

@@ -22,7 +22,7 @@ from bethink.anchors import relative_anchors
 from bethink.contracts.memory import Target, Update
 from bethink_plugins.memory.bodies import check_size, seal
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records import Records, Stored, private_to
+from bethink_plugins.memory.records import Records, Stored, is_always_hot, private_to
 from bethink_plugins.memory.spaces import Reach, Spaces
 from bethink_plugins.memory.text.terms import count_terms
 from bethink_plugins.memory.tombstones import Tombstones
@@ -105,12 +105,15 @@ class Editor:
         old = stored.memory
         now = self._host.clock.now()
 
+        by_use = {"importance": after_update(old), "tier": "hot" if old.tier == "hot" else "warm"}
         new = msgspec.structs.replace(
             old,
-            **{"importance": after_update(old.importance), **changes},
+            **by_use | changes,
+            earned_importance=None,
             updated_at=now,
             update_count=old.update_count + 1,
         )
+        new.tier = "hot" if is_always_hot(new) else new.tier
         seal(new)
 
         if (new.checksum, new.summary) != (old.checksum, old.summary):

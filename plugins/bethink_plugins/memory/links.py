@@ -87,7 +87,12 @@ class Links:
         return Page(items=items, warnings=cut)
 
     def all(self) -> Iterator[Link]:
-        return map(_link, self._storage.query(f"{_SELECT} ORDER BY l.source, l.target, l.type"))
+        for page in self._storage.scan(f"{_SELECT} ORDER BY a.id, b.id, l.type"):
+            yield from map(_link, page)
+
+    def touching(self, seq: int) -> list[Link]:
+        sql = f"{_SELECT} WHERE l.source = ? OR l.target = ?"
+        return list(map(_link, self._storage.query(sql, [seq, seq])))
 
     def _steps(
         self, frontier: list[int], request: Traversal, reach: Reach

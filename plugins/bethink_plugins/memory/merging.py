@@ -4,6 +4,10 @@ from bethink import Storage
 from bethink_plugins.memory.schema import note_change
 
 
+def key_beside_its_twin(key: str, id: str) -> str:
+    return f"{key[:470]}~{id}"
+
+
 def merge_projects(storage: Storage, source: str, target: str) -> list[str]:
     """Where both use a key, the target's memory keeps it and the other's gains its id."""
     clashes = storage.query(
@@ -20,7 +24,7 @@ def merge_projects(storage: Storage, source: str, target: str) -> list[str]:
     warnings = []
 
     for seq, id, key, private in clashes:
-        new_key = f"{key[:470]}~{id}"
+        new_key = key_beside_its_twin(key, id)
         storage.execute("UPDATE memories SET key = ? WHERE seq = ?", [new_key, seq])
         warnings.append(
             f"Both projects used the key of {id}, which now ends in ~{id}"

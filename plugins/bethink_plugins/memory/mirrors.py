@@ -41,6 +41,7 @@ class MirrorStore:
             new = replace(old.memory, **{name: getattr(memory, name) for name in _COPIED})
             if new.checksum != old.memory.checksum:
                 new.timestamp, new.updated_at = memory.timestamp, memory.updated_at
+                new.tier = "warm" if new.tier == "cold" else new.tier
 
             if new != old.memory:
                 self._records.save(old._replace(memory=new))

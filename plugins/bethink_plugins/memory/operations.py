@@ -18,6 +18,8 @@ from bethink import (
 )
 from bethink.contracts import memory as contract
 from bethink_plugins.memory.capturing import Capturer
+from bethink_plugins.memory.care.purging import Purger
+from bethink_plugins.memory.care.quarantine import Quarantine
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.repair import IndexRepair, Repairs
@@ -170,3 +172,12 @@ def upkeep(host: Host) -> Iterator[Operation]:
         handler=lambda request, caller: host.use(IndexRepair).run(),
         repeatable=True,
     )
+
+
+def care(host: Host) -> Iterator[Operation]:
+    quarantine, of = host.use(Quarantine), Operation.of
+
+    yield of(Purger(host).purge, "memory.purge", "admin", "Forget a memory, and leave no trace.")
+    yield of(quarantine.listing, "quarantine.list", "admin", "List the damaged memories.")
+    yield of(quarantine.restore, "quarantine.restore", "admin", "Bring a damaged memory back.")
+    yield of(quarantine.delete, "quarantine.delete", "admin", "Give a damaged memory up.")

@@ -5,9 +5,12 @@ from contextlib import suppress
 from functools import partial
 
 from bethink import (
+    Check,
     Embedder,
     Exported,
     Host,
+    Loader,
+    Memory,
     Migration,
     Mirrors,
     Operation,
@@ -19,15 +22,21 @@ from bethink import (
     UnavailableError,
     hookimpl,
 )
-from bethink.contracts.memory import Reads
+from bethink.contracts.memory import Link, Reads, Tombstone
+from bethink.contracts.upkeep import MemoryUpkeep
 from bethink_plugins.memory import operations
 from bethink_plugins.memory.capturing import Capturer
+from bethink_plugins.memory.care.checks import MemoryChecks
+from bethink_plugins.memory.care.quarantine import Quarantine, Quarantined
+from bethink_plugins.memory.care.reconciling import reconcile_if_recovered
+from bethink_plugins.memory.care.upkeep import Upkeep
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.filters import FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.repair import IndexRepair
 from bethink_plugins.memory.links import Links
+from bethink_plugins.memory.loading import MemoryLoader
 from bethink_plugins.memory.merging import merge_projects
 from bethink_plugins.memory.mirrors import MirrorStore
 from bethink_plugins.memory.reading import Reader
@@ -69,13 +78,31 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(Mirrors, partial(MirrorStore, host))
     yield Service(operations.Searching, lambda: _searcher(host))
 
-    for part in (Indexer, IndexRepair, SimilarFinder, Editor, Capturer, Reader, Links):
+    yield Service(Indexer, partial(_indexer, host))
+    yield Service(MemoryUpkeep, partial(Upkeep, host))
+
+    for part in (
+        IndexRepair,
+        SimilarFinder,
+        Editor,
+        Capturer,
+        Reader,
+        Links,
+        MemoryLoader,
+        Quarantine,
+    ):
         yield Service(part, partial(part, host))
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterable[Operation]:
-    return [*operations.writes(host), *operations.reads(host), *operations.upkeep(host)]
+    kinds = (operations.writes, operations.reads, operations.upkeep, operations.care)
+    return [operation for kind in kinds for operation in kind(host)]
+
+
+@hookimpl
+def bethink_checks(host: Host) -> Iterable[Check]:
+    return MemoryChecks(host)
 
 
 @hookimpl
@@ -146,9 +173,25 @@ def _all_records(host: Host) -> Iterator[Exported]:
 
     yield from (Exported("link", link) for link in host.use(Links).all())
     yield from (Exported("tombstone", tombstone) for tombstone in host.use(Tombstones).all())
+    yield from (Exported("quarantined", held) for held in host.use(Quarantine).all())
+
+
+def _indexer(host: Host) -> Indexer:
+    reconcile_if_recovered(host)
+    return Indexer(host)
 
 
 def _searcher(host: Host) -> operations.Searching:
     from bethink_plugins.memory.search.searcher import Searcher
 
     return Searcher(host)
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    loader = host.use(MemoryLoader)
+
+    yield Loader("memory", Memory, loader.memory)
+    yield Loader("link", Link, loader.link)
+    yield Loader("tombstone", Tombstone, loader.tombstone)
+    yield Loader("quarantined", Quarantined, host.use(Quarantine).load)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from bethink import Memory, NotFoundError, Storage
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.memory import Scope, Target, Version
+from bethink.contracts.memory import ALWAYS_HOT_TYPES, Scope, Target, Version
 from bethink.contracts.storage import Params, Row
-from bethink_plugins.memory.bodies import Body, pack, unpack
+from bethink_plugins.memory.bodies import Body, fingerprint, pack, unpack
 from bethink_plugins.memory.facets import facets_of
 from bethink_plugins.memory.schema import advance
 from bethink_plugins.memory.spaces import Reach
@@ -18,7 +18,7 @@ from bethink_plugins.memory.usage import DEFAULT_IMPORTANCE
 _FIELDS = """
     id key event_type source author session_id git_branch timestamp importance private system owner
     origin tier checksum size created_at updated_at accessed_at access_count update_count
-    superseded_by
+    superseded_by earned_importance
 """.split()
 _TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
 
@@ -47,12 +47,51 @@ class Stored(NamedTuple):
         return not self.memory.private and self.memory.superseded_by is None
 
 
+class Raw(NamedTuple):
+    """A row, with its text still packed."""
+
+    seq: int
+    space: int
+    project: str | None
+    body: bytes
+    columns: dict[str, Any]
+
+    @classmethod
+    def of(cls, row: Row) -> "Raw":
+        seq, space, project, body, *values = row
+        return cls(seq, space, project, body, dict(zip(_FIELDS, values, strict=True)))
+
+    def unpacked(self) -> Stored:
+        fields, body = dict(self.columns), unpack(self.body, Body, self.columns["id"])
+        fields.update({n: from_micros(fields[n]) for n in _TIMES if fields[n] is not None})
+        fields.update(private=bool(fields["private"]), system=bool(fields["system"]))
+
+        memory = Memory(
+            project=self.project,
+            scope="project" if self.project else "global",
+            content=body.content,
+            summary=body.summary,
+            value=body.value,
+            tags=body.tags,
+            metadata=body.metadata,
+            files=body.files,
+            code=body.code,
+            updated_by=body.updated_by,
+            **fields,
+        )
+        return Stored(self.seq, self.space, memory)
+
+
 class Records:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def select(self, clauses: str, params: Params = ()) -> list[Stored]:
-        return [_from_row(row) for row in self._storage.query(f"{_SELECT} {clauses}", params)]
+        return [raw.unpacked() for raw in self.raw(clauses, params)]
+
+    def raw(self, clauses: str, params: Params = ()) -> list[Raw]:
+        """For memories whose text may be damaged."""
+        return [Raw.of(row) for row in self._storage.query(f"{_SELECT} {clauses}", params)]
 
     def by_seq(self, seqs: Sequence[int]) -> dict[int, Stored]:
         return {stored.seq: stored for stored in self.select("WHERE seq IN ?", [list(seqs)])}
@@ -108,6 +147,9 @@ class Records:
 
     def save(self, stored: Stored) -> None:
         self._storage.execute(_UPDATE, [*_to_row(stored.memory), stored.seq])
+        self.renew_facets(stored)
+
+    def renew_facets(self, stored: Stored) -> None:
         self._storage.execute("DELETE FROM memory_facets WHERE seq = ?", [stored.seq])
         self._write_facets(stored.seq, stored.memory)
 
@@ -129,6 +171,16 @@ class Records:
         self._storage.execute(
             "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
             [stored.seq, old.update_count, old.checksum, pack(version)],
+        )
+
+    def replace_history(self, seq: int, history: Sequence[Version]) -> None:
+        self._storage.execute("DELETE FROM memory_versions WHERE seq = ?", [seq])
+        self._storage.execute_many(
+            "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
+            [
+                (seq, number, fingerprint(version.content, version.value)[0], pack(version))
+                for number, version in enumerate(history)
+            ],
         )
 
     def with_history(self, stored: Stored, user: str | None = None) -> Memory:
@@ -175,7 +227,13 @@ def new_memory(now: datetime, **fields: Any) -> Memory:
     defaults.update(tags=[], metadata={}, files=[], private=False, system=False, tier="warm")
     defaults.update(importance=DEFAULT_IMPORTANCE, checksum="", size=0, access_count=0)
 
-    return Memory(**defaults | fields, created_at=now, updated_at=now, update_count=0)
+    memory = Memory(**defaults | fields, created_at=now, updated_at=now, update_count=0)
+    memory.tier = "hot" if is_always_hot(memory) else memory.tier
+    return memory
+
+
+def is_always_hot(memory: Memory) -> bool:
+    return memory.system or memory.event_type in ALWAYS_HOT_TYPES
 
 
 def _not_found(name: str | None) -> NotFoundError:
@@ -202,30 +260,6 @@ def _to_row(memory: Memory) -> list[object]:
         row.append(int(value) if isinstance(value, bool) else value)
 
     return row
-
-
-def _from_row(row: Row) -> Stored:
-    seq, space, project, packed, *values = row
-    fields = dict(zip(_FIELDS, values, strict=True))
-
-    fields.update({name: from_micros(fields[name]) for name in _TIMES if fields[name] is not None})
-    fields.update(private=bool(fields["private"]), system=bool(fields["system"]))
-    body = unpack(packed, Body, fields["id"])
-
-    memory = Memory(
-        project=project,
-        scope="project" if project else "global",
-        content=body.content,
-        summary=body.summary,
-        value=body.value,
-        tags=body.tags,
-        metadata=body.metadata,
-        files=body.files,
-        code=body.code,
-        updated_by=body.updated_by,
-        **fields,
-    )
-    return Stored(seq, space, memory)
 
 
 def private_to(memory: Memory) -> str | None:

@@ -161,6 +161,13 @@ MIGRATIONS = [
         CREATE INDEX memories_of_the_system ON memories (space, timestamp, seq) WHERE system = 1;
         """,
     ),
+    Migration(
+        "add_fading_and_quarantine",
+        """
+        ALTER TABLE memories ADD COLUMN earned_importance REAL;
+        CREATE TABLE memory_quarantine (id TEXT PRIMARY KEY, record BLOB NOT NULL);
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.
@@ -177,6 +184,14 @@ def advance(storage: Storage, counter: str, by: int = 1) -> int:
         [counter, by],
     )
     return int(value)
+
+
+def raise_counter(storage: Storage, counter: str, at_least: int) -> None:
+    storage.execute(
+        "INSERT INTO memory_counters VALUES (?, ?) ON CONFLICT (name)"
+        " DO UPDATE SET value = excluded.value WHERE memory_counters.value < excluded.value",
+        [counter, at_least],
+    )
 
 
 def note_change(storage: Storage) -> int:

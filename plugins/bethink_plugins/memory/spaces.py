@@ -64,12 +64,16 @@ class Spaces:
         space = self._create(caller.user, project, trail=trail)
         return self._reach(caller.user, known), space, project
 
-    def of(self, user: str, project: str | None) -> int:
-        """Inside a transaction: the space for a project's findings, or else the user's own."""
+    def of(self, user: str, project: str | None, *, trail: bool = False) -> int:
+        """Inside a transaction: a project's space, or else the user's own."""
+        trail = trail and project is not None
         space = self._reach(user, project).space_for(
-            "project" if project else "global", trail=False
+            "project" if project else "global", trail=trail
         )
-        return space or self._create(user, project, trail=False)
+        return space or self._create(user, project, trail=trail)
+
+    def all_of(self, user: str, project: str | None) -> list[int]:
+        return self._reach(user, project).of_scope("project" if project else "global")
 
     def _create(self, user: str, project: str | None, *, trail: bool) -> int:
         space = advance(self._storage, "space")

@@ -27,6 +27,21 @@ class Tombstones:
             [to_micros(now), seq, seq, seq],
         )
 
+    def put(self, tombstone: Tombstone, space: int) -> bool:
+        """False if it was all known."""
+        insert = (
+            "INSERT INTO memory_tombstones VALUES (?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT DO NOTHING RETURNING 1"
+        )
+        rest = [space, tombstone.owner, tombstone.key, to_micros(tombstone.forgotten_at)]
+        added = [
+            self._storage.execute(insert, [tombstone.id, c, *rest]) for c in tombstone.checksums
+        ]
+        return any(added)
+
+    def has(self, id: str) -> bool:
+        return bool(self._storage.query("SELECT 1 FROM memory_tombstones WHERE id = ?", [id]))
+
     def covering(self, spaces: list[int], checksum: str, key: str | None) -> str | None:
         """The id of a forgotten memory that had this text or key."""
         rows = self._storage.query(

@@ -20,8 +20,13 @@ class _Reads(NamedTuple):
     last: datetime
 
 
-def after_update(importance: float) -> float:
-    return 0.9 * importance + 10
+def earned(memory: Memory) -> float:
+    """A use starts from here, so that its effect does not depend on when fading last ran."""
+    return memory.importance if memory.earned_importance is None else memory.earned_importance
+
+
+def after_update(memory: Memory) -> float:
+    return 0.9 * earned(memory) + 10
 
 
 class ReadCounter:
@@ -43,7 +48,9 @@ class ReadCounter:
         """Count one read, and show in `memory` the earlier ones that are not written yet."""
         if earlier := self._add(seq):
             # i -> 0.95 i + 5 closes a twentieth of the gap to 100 each time.
-            memory.importance = 100 - (100 - memory.importance) * _KEPT_BY_A_READ**earlier.number
+            memory.importance = 100 - (100 - earned(memory)) * _KEPT_BY_A_READ**earlier.number
+            memory.earned_importance = None
+            memory.tier = "warm" if memory.tier == "cold" else memory.tier
             memory.access_count += earlier.number
             memory.accessed_at = earlier.last
 
@@ -73,8 +80,14 @@ class ReadCounter:
     def _write(self) -> None:
         with self._storage.transaction():
             self._storage.execute_many(
-                "UPDATE memories SET importance = 100 - (100 - importance) * ?,"
-                " access_count = access_count + ?, accessed_at = ? WHERE seq = ?",
+                """
+                UPDATE memories SET
+                    importance = 100 - (100 - coalesce(earned_importance, importance)) * ?,
+                    earned_importance = NULL,
+                    tier = CASE tier WHEN 'cold' THEN 'warm' ELSE tier END,
+                    access_count = access_count + ?, accessed_at = ?
+                WHERE seq = ?
+                """,
                 [
                     (_KEPT_BY_A_READ**number, number, to_micros(last), seq)
                     for seq, (number, last) in self._pending.items()

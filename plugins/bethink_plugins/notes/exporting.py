@@ -1,14 +1,18 @@
-"""Notes for `bethink export`. An encrypted one stays ciphertext."""
+"""Notes for `bethink export` and `bethink import`. An encrypted one stays ciphertext."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from bethink import Exported, Host, Record, Storage
-from bethink.clock import from_micros
+from bethink import ConflictError, Exported, Host, InvalidInputError, Record, Storage
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.notes import NoteVersion
 from bethink.operations import Time
-from bethink_plugins.notes.records import Records
+from bethink.validation import convert
+from bethink_plugins.notes.records import Entry, Records, Text
 
 _PAGE = 20
 
@@ -35,21 +39,22 @@ class NoteTombstone(Record, kw_only=True):
     deleted_at: Time
 
 
+_COPIED = ExportedNote.__struct_fields__[:-4]
+
+
 def export(host: Host) -> Iterator[Exported]:
     storage, last = host.use(Storage), ""
-    copied = ExportedNote.__struct_fields__[:-4]
 
     while page := host.use(Records).select("WHERE id > ? ORDER BY id LIMIT ?", [last, _PAGE]):
         for entry in page:
             opened = bytes.decode if entry.encrypted else msgspec.json.decode
-            select = "SELECT body FROM note_versions WHERE note = ? ORDER BY version"
 
             note = ExportedNote(
-                **{name: getattr(entry, name) for name in copied},
+                **{name: getattr(entry, name) for name in _COPIED},
                 created_at=from_micros(entry.created_at),
                 updated_at=from_micros(entry.updated_at),
                 text=opened(entry.body),
-                versions=[opened(body) for (body,) in storage.query(select, [entry.id])],
+                versions=[opened(body) for body in _bodies_of_versions(storage, entry.id)],
             )
             yield Exported("note", note)
 
@@ -57,3 +62,74 @@ def export(host: Host) -> Iterator[Exported]:
 
     for id, at in storage.query("SELECT id, deleted_at FROM note_tombstones ORDER BY id"):
         yield Exported("noteTombstone", NoteTombstone(id=id, deleted_at=from_micros(at)))
+
+
+def load_note(host: Host, note: ExportedNote) -> bool:
+    """Of two states of one note the later wins. No version of either is lost."""
+    records = host.use(Records)
+    if not re.fullmatch(r"note_\d{1,16}_[0-9a-f]{10}", note.id):
+        raise InvalidInputError("id is no note's")
+    if records.was_deleted(note.id):
+        raise ConflictError("It has been deleted here")
+
+    entry = Entry(
+        **{name: getattr(note, name) for name in _COPIED},
+        version=len(note.versions),
+        created_at=to_micros(note.created_at),
+        updated_at=to_micros(note.updated_at),
+        body=_packed(note.text, Text, note),
+    )
+    versions = [_packed(version, NoteVersion, note) for version in note.versions]
+    if not versions:
+        raise InvalidInputError("versions must not be empty")
+
+    if (ours := records.find(note.id)) is None:
+        records.put_whole(entry, versions)
+        return True
+    if (ours.updated_at, ours.version, ours.archived) >= (
+        entry.updated_at,
+        entry.version,
+        entry.archived,
+    ):
+        return False
+
+    known = _bodies_of_versions(host.use(Storage), note.id)
+    entry = replace(entry, project=ours.project, revision=ours.revision)
+
+    if known == versions[: len(known)]:
+        records.put_whole(entry, versions)
+    else:  # it has changed on both sides
+        records.save(
+            replace(entry, version=ours.version), records.text_of(entry), note.owner, "Imported"
+        )
+
+    return True
+
+
+def load_tombstone(host: Host, tombstone: NoteTombstone) -> bool:
+    records, deleted_at = host.use(Records), to_micros(tombstone.deleted_at)
+    if records.was_deleted(tombstone.id):
+        return False
+
+    if entry := records.find(tombstone.id):
+        if entry.updated_at > deleted_at:
+            raise ConflictError("It was changed here after it was deleted there, so it stays")
+        records.delete(entry)
+
+    host.use(Storage).execute(
+        "INSERT INTO note_tombstones VALUES (?, ?)"
+        " ON CONFLICT (id) DO UPDATE SET deleted_at = excluded.deleted_at",
+        [tombstone.id, deleted_at],
+    )
+    return True
+
+
+def _bodies_of_versions(storage: Storage, id: str) -> list[bytes]:
+    select = "SELECT body FROM note_versions WHERE note = ? ORDER BY version"
+    return [body for (body,) in storage.query(select, [id])]
+
+
+def _packed(text: Any, kind: type, note: ExportedNote) -> bytes:
+    return (
+        convert(text, str).encode() if note.encrypted else msgspec.json.encode(convert(text, kind))
+    )

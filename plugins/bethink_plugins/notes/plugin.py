@@ -7,6 +7,7 @@ from bethink import (
     Caller,
     Exported,
     Host,
+    Loader,
     Migration,
     Notes,
     NotFoundError,
@@ -19,7 +20,7 @@ from bethink import (
     Task,
     hookimpl,
 )
-from bethink_plugins.notes.exporting import export
+from bethink_plugins.notes import exporting
 from bethink_plugins.notes.files.sync import Sync
 from bethink_plugins.notes.notebook import Notebook
 from bethink_plugins.notes.records import Records
@@ -126,4 +127,10 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    return export(host)
+    return exporting.export(host)
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("note", exporting.ExportedNote, partial(exporting.load_note, host))
+    yield Loader("noteTombstone", exporting.NoteTombstone, partial(exporting.load_tombstone, host))

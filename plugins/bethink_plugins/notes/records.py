@@ -112,6 +112,18 @@ class Records:
 
         return saved
 
+    def put_whole(self, entry: Entry, versions: list[bytes]) -> None:
+        """Inside a transaction. Unlike `save`, this needs no key."""
+        self._write(replace(entry, revision=entry.revision + 1))
+        self._storage.execute("DELETE FROM note_versions WHERE note = ?", [entry.id])
+        self._storage.execute_many(
+            "INSERT INTO note_versions VALUES (?, ?, ?)",
+            [(entry.id, number, body) for number, body in enumerate(versions, 1)],
+        )
+
+        if not entry.encrypted:
+            self._index(entry, self.text_of(entry))
+
     def archive(self, entry: Entry) -> Entry:
         """Unlike `save`, this needs no key."""
         archived = replace(entry, archived=True, revision=entry.revision + 1)

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 
 from bethink import ConfigError, Host, Service, Settings, Storage, TextIndex, hookimpl
+from bethink.backup_files import backup_before_migrating
+from bethink.contracts.upkeep import DatabaseUpkeep
 from bethink.extras import require_extra
 from bethink_plugins.postgres.settings import PostgresSettings
+from bethink_plugins.postgres.upkeep import PostgresUpkeep
 
 
 @hookimpl
@@ -26,7 +29,10 @@ def bethink_services(host: Host) -> Iterator[Service]:
     from bethink_plugins.postgres.storage import PostgresStorage
     from bethink_plugins.postgres.text_index import TsvectorIndex
 
-    yield Service(Storage, lambda: PostgresStorage(settings, host.migrations))
+    yield Service(
+        Storage, lambda: PostgresStorage(settings, host.migrations, backup_before_migrating(host))
+    )
+    yield Service(DatabaseUpkeep, lambda: PostgresUpkeep(host.use(Storage)))
     yield Service(TextIndex, lambda: TsvectorIndex(host.use(Storage)))
 
 

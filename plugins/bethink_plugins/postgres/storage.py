@@ -3,12 +3,12 @@
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from psycopg.pq import TransactionStatus
 
-from bethink import StorageError, UnavailableError
+from bethink import Storage, StorageError, UnavailableError
 from bethink.contracts.storage import (
     Migration,
     Params,
@@ -35,7 +35,10 @@ _SCHEMA_ID = "SELECT oid FROM pg_namespace WHERE nspname = ?"
 
 class PostgresStorage(SqlStorage[Connection]):
     def __init__(
-        self, settings: PostgresSettings, migrations: Mapping[str, Sequence[Migration]]
+        self,
+        settings: PostgresSettings,
+        migrations: Mapping[str, Sequence[Migration]],
+        before_migrating: Callable[[Storage], object] = bool,
     ) -> None:
         super().__init__()
         self._schema = settings.schema
@@ -46,7 +49,7 @@ class PostgresStorage(SqlStorage[Connection]):
         self._begin_writing = f"BEGIN; SELECT pg_advisory_xact_lock({lock_key})"
 
         try:
-            self._open(migrations)
+            self._open(migrations, before_migrating)
             self._is_open = True
         except BaseException:
             self.close()
@@ -98,7 +101,9 @@ class PostgresStorage(SqlStorage[Connection]):
     def close(self) -> None:
         self._connections.close()
 
-    def _open(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
+    def _open(
+        self, migrations: Mapping[str, Sequence[Migration]], before: Callable[[Storage], object]
+    ) -> None:
         if self._format() and not pending_migrations(self._applied(), migrations):
             return
 
@@ -107,7 +112,10 @@ class PostgresStorage(SqlStorage[Connection]):
             if not self.query(_SCHEMA_ID, [self._schema]):
                 self.execute(f"CREATE SCHEMA {quoted(self._schema)}")
 
-            self._format()  # another server may have come first
+            # Asked again, as another server may have come first.
+            if self._format() and pending_migrations(self._applied(), migrations):
+                before(self)
+
             self.migrate(migrations)
             self.execute(f"COMMENT ON TABLE migrations IS '{_FORMAT_LABEL}{FORMAT_VERSION}'")
 

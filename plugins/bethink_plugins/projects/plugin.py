@@ -9,6 +9,7 @@ from bethink import (
     ForbiddenError,
     Host,
     InvalidInputError,
+    Loader,
     Migration,
     NotFoundError,
     Operation,
@@ -145,3 +146,8 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         result=Merged,
         handler=merge,
     )
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("project", Project, host.use(ProjectRegistry).load)

@@ -116,6 +116,39 @@ class ProjectRegistry:
             [target, source, source],
         )
 
+    def load(self, project: Project) -> bool:
+        """If the same repository has a project here already, the exported id leads to that one."""
+        if self._storage.query("SELECT 1 FROM projects WHERE id = ?", [project.id]):
+            return False
+
+        twin = self._twin_of(project)
+        self._storage.execute(
+            "INSERT INTO projects VALUES (?, ?, ?, ?)",
+            [project.id, project.name, to_micros(project.created_at), twin],
+        )
+
+        taken = self._storage.query("SELECT value FROM project_aliases WHERE kind = 'path'")
+        aliases = [a for a in project.aliases if a.kind != "path" or (a.value,) not in taken]
+        self._add_aliases(twin or project.id, aliases)
+        return True
+
+    def _twin_of(self, project: Project) -> str | None:
+        def identifying(of: Project) -> set[Alias]:
+            """A root commit counts only without a remote, as forks share it."""
+            for kind in ("remote", "root", "path"):
+                if aliases := {alias for alias in of.aliases if alias.kind == kind}:
+                    return aliases
+            return set()
+
+        for ours in self.all():
+            has_no_place = not (ours.aliases and project.aliases)
+            if identifying(ours) & identifying(project) or (
+                ours.name == project.name and has_no_place
+            ):
+                return ours.id
+
+        return None
+
     def _named(self, name: str, caller: Caller) -> str | None:
         rows = self._storage.query(
             "SELECT id, merged_into FROM projects WHERE id = ? OR name = ?", [name, name]

@@ -5,15 +5,18 @@ from datetime import timedelta
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from bethink import (
     Event,
     Exported,
     Host,
+    Loader,
     Migration,
     Operation,
     Record,
     Service,
+    Session,
     SessionEvent,
     Sessions,
     Settings,
@@ -21,6 +24,7 @@ from bethink import (
     Task,
     hookimpl,
 )
+from bethink.contracts.upkeep import MemoryUpkeep
 from bethink_plugins.sessions.operations import SessionOperations
 from bethink_plugins.sessions.registry import SessionRegistry
 from bethink_plugins.sessions.schema import MIGRATIONS
@@ -70,7 +74,7 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
-    if event.name == "memory.forgotten":
+    if event.name in ("memory.forgotten", "memory.expired"):
         host.use(Trail).blank(event.data["id"])
 
 
@@ -88,3 +92,21 @@ def bethink_export(host: Host) -> Iterator[Exported]:
         while page := host.use(Trail).events(session.id, last, _EXPORT_PAGE):
             yield from (Exported("sessionEvent", ExportedEvent(session.id, e)) for _, e in page)
             last = page[-1][0]
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    def load_event(record: ExportedEvent) -> bool:
+        event = record.event
+        # An older export must not bring back the words of a memory that has been forgotten.
+        if (
+            event.memory
+            and host.provides(MemoryUpkeep)
+            and host.use(MemoryUpkeep).is_forgotten(event.memory)
+        ):
+            event = replace(event, text="", memory=None, error=event.error and "")
+
+        return host.use(Trail).load(record.session, event)
+
+    yield Loader("session", Session, host.use(SessionRegistry).load)
+    yield Loader("sessionEvent", ExportedEvent, load_event)

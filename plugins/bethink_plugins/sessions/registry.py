@@ -57,6 +57,39 @@ class SessionRegistry:
 
         self._host.announce(Event("session.started", {"id": id, "project": project}, caller.user))
 
+    def load(self, session: Session) -> bool:
+        """Unless this store has it in the same state or a later one."""
+        counters = session.counters
+        # Only the mean is exported, so it counts as one answer.
+        timed = counters.mean_response_ms
+        row = {
+            "id": session.id,
+            "owner": session.user,
+            "project": session.project,
+            "agent": session.agent,
+            "status": session.status,
+            "started_at": to_micros(session.started_at),
+            "last_active_at": to_micros(session.last_active_at),
+            "ended_at": session.ended_at and to_micros(session.ended_at),
+            "end_reason": session.end_reason,
+            "context": _pack(session.context),
+            "data": _pack(session.data),
+            "tokens": counters.tokens or 0,
+            "answers": int(timed is not None),
+            "answering_micros": round(1000 * (timed or 0)),
+            **{name: getattr(counters, name) for name in _COUNTED},
+        }
+
+        return bool(
+            self._storage.execute(
+                f"INSERT INTO sessions ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
+                f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in row)}"
+                " WHERE sessions.last_active_at < excluded.last_active_at"
+                " AND sessions.owner = excluded.owner RETURNING id",
+                list(row.values()),
+            )
+        )
+
     def merge_data(self, session: Session, changes: dict[str, Any]) -> None:
         sql = "UPDATE sessions SET data = ? WHERE id = ?"
         self._storage.execute(sql, [_pack(_merged(session.data, changes)), session.id])
@@ -108,7 +141,7 @@ class SessionRegistry:
             data=msgspec.json.decode(data),
             counters=Counters(
                 **dict(zip(_COUNTED, counts, strict=True)),
-                mean_response_ms=answering / answers / 1000 if answers else None,
+                mean_response_ms=round(answering / answers) / 1000 if answers else None,
                 tokens=tokens or None,
             ),
         )

@@ -1,10 +1,11 @@
 """The `Sessions` contract: the trail of events, and the counters that follow from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from bethink import Caller, Host, Params, Session, SessionEvent, Storage
+from bethink import Caller, Host, NotFoundError, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.session import TRAIL_TYPES
 from bethink.phrases import error_signatures
 from bethink_plugins.sessions.registry import SessionRegistry
 
@@ -40,24 +41,26 @@ class Trail:
 
     def record(self, session: str, event: SessionEvent) -> bool:
         with self._storage.transaction():
-            sql = "SELECT 1 FROM session_events WHERE session = ? AND id = ?"
-            if self._storage.query(sql, [session, event.id]):
+            if self._has(session, event):
                 return False
 
             self._count_event(session, event)
-            [(number,)] = self._storage.execute(
-                "UPDATE sessions SET events = events + 1 WHERE id = ? RETURNING events", [session]
-            )
-            at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
-            self._storage.execute(
-                "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [session, number, event.id, event.kind, at, text, event.error, event.memory],
-            )
+            text = self._insert(session, event)
 
             self._registry.touch(session, event.at)
             if event.kind == "end":
                 self._registry.end(session, text or "ended", event.at)
 
+        return True
+
+    def load(self, session: str, event: SessionEvent) -> bool:
+        """An exported session brings its own counters and state."""
+        if not self._registry.select("WHERE id = ?", [session]):
+            raise NotFoundError(f"Its session {session} is not in the store")
+        if self._has(session, event):
+            return False
+
+        self._insert(session, event)
         return True
 
     def attach(self, session: str, events: Sequence[str], memory: str) -> None:
@@ -68,6 +71,21 @@ class Trail:
         self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
     ) -> None:
         self._add(session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens)
+
+    def expire_steps(self, before: datetime, *, dry_run: bool) -> Iterator[int]:
+        steps = "FROM session_events WHERE session = ? AND at < ? AND kind IN ?"
+        sessions = self._storage.query(
+            "SELECT id FROM sessions"
+            " WHERE started_at < ? AND coalesce(end_reason, '') != 'imported'",
+            [to_micros(before)],
+        )
+
+        for (session,) in sessions:
+            which = [session, to_micros(before), [*TRAIL_TYPES, "memory_call"]]
+            [(count,)] = self._storage.query(f"SELECT count(*) {steps}", which)
+            if count and not dry_run:
+                self._storage.execute(f"DELETE {steps}", which)
+            yield count
 
     def making_call(self, caller: Caller, call: str) -> str | None:
         rows = self._storage.query(
@@ -102,6 +120,22 @@ class Trail:
                 " error = CASE WHEN error IS NOT NULL THEN '' END WHERE memory = ?",
                 [memory],
             )
+
+    def _has(self, session: str, event: SessionEvent) -> bool:
+        sql = "SELECT 1 FROM session_events WHERE session = ? AND id = ?"
+        return bool(self._storage.query(sql, [session, event.id]))
+
+    def _insert(self, session: str, event: SessionEvent) -> str:
+        """Returns the text as it is kept."""
+        [(number,)] = self._storage.execute(
+            "UPDATE sessions SET events = events + 1 WHERE id = ? RETURNING events", [session]
+        )
+        at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
+        self._storage.execute(
+            "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [session, number, event.id, event.kind, at, text, event.error, event.memory],
+        )
+        return text
 
     def _select(self, clauses: str, params: Params) -> list[tuple[int, SessionEvent]]:
         rows = self._storage.query(

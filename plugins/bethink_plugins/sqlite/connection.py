@@ -26,6 +26,10 @@ _PRAGMAS = """
 _LITERAL_OR_LIST = re.compile(r"('[^']*'|--[^\n]*)|\b(?i:IN)\s+\?")
 
 
+class DamagedError(StorageError):
+    """SQLite has read the file and found it wrong. Failing to read or write it is another thing."""
+
+
 def create_private(path: Path) -> None:
     """SQLite gives its -wal and -shm files the mode of the database."""
     # Never opened if it exists: closing any descriptor of a file drops this process's locks on it.
@@ -67,13 +71,20 @@ def run(connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: Path, on_damage: Callable[[], object] = bool) -> Iterator[None]:
     try:
         yield
     except apsw.InterruptError as error:
         raise DeadlineError("The deadline passed during a query") from error
     except apsw.BusyError as error:
         raise UnavailableError(f"{path} is locked by another process; try again") from error
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        on_damage()
+        raise DamagedError(f"{path}: {error}; `bethink doctor --fix` recovers it") from error
+    except (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError) as error:
+        raise StorageError(
+            f"{path}: {error}. Is the disk full or read-only? What was stored before is safe"
+        ) from error
     except apsw.Error as error:
         raise StorageError(f"{path}: {error}") from error
 

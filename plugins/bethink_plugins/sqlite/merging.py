@@ -1,5 +1,7 @@
 """Merges FTS5's segments in quiet moments. Each commit adds one, and each slows every lookup."""
 
+from collections.abc import Iterator
+
 from bethink import Storage
 
 _MOST_SEGMENTS = 8
@@ -18,13 +20,22 @@ class SegmentMerger:
             self._merging = self._merge(_PAGES_PER_STEP)
             return self._merging
 
-        segments = {id for (id,) in self._storage.query("SELECT DISTINCT segid FROM index_fts_idx")}
+        segments = self.segments()
         is_quiet, self._seen = segments == self._seen, segments
 
         if is_quiet and len(segments) > _MOST_SEGMENTS:
             self._merging = self._merge(-_PAGES_PER_STEP)  # a negative number takes in every level
 
         return self._merging
+
+    def segments(self) -> set[int]:
+        return {id for (id,) in self._storage.query("SELECT DISTINCT segid FROM index_fts_idx")}
+
+    def merge_all(self) -> Iterator[None]:
+        pages = -_PAGES_PER_STEP
+        while self._merge(pages):
+            pages = _PAGES_PER_STEP
+            yield
 
     def _merge(self, pages: int) -> bool:
         """Whether it did anything: the command itself counts as one change."""

@@ -4,13 +4,21 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import apsw
 
-from bethink.contracts.storage import Migration, Params, Row, apply_migrations, pending_migrations
+from bethink.contracts.storage import (
+    Migration,
+    Params,
+    Row,
+    Storage,
+    apply_migrations,
+    pending_migrations,
+)
 from bethink.errors import StorageError, UnavailableError
 from bethink.transactions import SqlStorage
 from bethink_plugins.sqlite.connection import (
@@ -29,12 +37,21 @@ FORMAT_VERSION = 1
 # Each connection can hold 64 MB of pages.
 _IDLE_READERS = 2
 _SCAN_PAGE = 500
+_APPLIED = "SELECT plugin, name FROM migrations"
 
 
 class SqliteStorage(SqlStorage[apsw.Connection]):
-    def __init__(self, path: Path, migrations: Mapping[str, Sequence[Migration]]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        migrations: Mapping[str, Sequence[Migration]],
+        before_migrating: Callable[[Storage], object] = bool,
+        on_damage: Callable[[], object] = bool,
+    ) -> None:
         super().__init__()
         self._path = path
+        self._before_migrating = before_migrating
+        self._explained = partial(explained, path, on_damage)
         self._write_lock = threading.Lock()
         self._readers: list[apsw.Connection] = []
         self._extensions: list[str] = []
@@ -42,7 +59,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         self._closed = False
 
         create_private(path)
-        with explained(path):
+        with self._explained():
             self._writer = connect(path, self._out_of_time)
             try:
                 self._open(migrations)
@@ -56,7 +73,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         self._extensions.append(library)
 
     def execute_many(self, sql: str, rows: Iterable[Params]) -> None:
-        with self.transaction(), explained(self._path):
+        with self.transaction(), self._explained():
             self._writer.executemany(sql, rows)
 
     def claim(self, sql: str, params: Params = ()) -> list[Row]:
@@ -78,13 +95,22 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         if connection is None:
             raise StorageError("A scan needs a transaction or a snapshot")
 
-        with explained(self._path):
+        with self._explained():
             rows = connection.execute(sql)
             while page := list(islice(rows, _SCAN_PAGE)):
                 yield page
 
+    def copy_to(self, path: Path) -> None:
+        with self._explained(), closing(connect(self._path, bool)) as connection:
+            run(connection, "VACUUM INTO ?", [path.absolute().as_uri()])
+
+    def outside_a_transaction(self, sql: str) -> list[Row]:
+        """For VACUUM and checkpoints, in the writer's turn."""
+        with self._write_lock:
+            return self._run(self._writer, sql)
+
     def close(self) -> None:
-        with self._write_lock, explained(self._path):
+        with self._write_lock, self._explained():
             if self._closed:
                 return
             self._closed = True
@@ -115,15 +141,21 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
                 f" one reads {FORMAT_VERSION}) and is left untouched; upgrade to open it"
             )
 
-        applied = run(writer, "SELECT plugin, name FROM migrations") if version else []
+        applied = run(writer, _APPLIED) if version else []
         pending = pending_migrations(applied, migrations)
 
         writer.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
+        if not version:  # only a new file takes it, and it lets space be given back in steps
+            run(writer, "PRAGMA auto_vacuum = INCREMENTAL")
         switch_to_wal(writer)
         run(writer, "PRAGMA wal_checkpoint(PASSIVE)")
 
         if pending or version < FORMAT_VERSION:
             with self.transaction():
+                # Asked again, as another process may have come first.
+                if version and pending_migrations(self.query(_APPLIED), migrations):
+                    self._before_migrating(self)
+
                 self.migrate(migrations)
                 self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
@@ -131,7 +163,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         if connection is self._thread.writing and not connection.in_transaction:
             raise StorageError(f"{self._path}: an earlier error rolled this transaction back")
 
-        with explained(self._path):
+        with self._explained():
             if self._loaded.get(connection, 0) < len(self._extensions):
                 self._load_extensions(connection)
 
@@ -167,7 +199,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         try:
             connection = self._readers.pop()  # the last one used has the warmest cache
         except IndexError:
-            with explained(self._path):
+            with self._explained():
                 connection = connect(self._path, self._out_of_time)
                 run(connection, "PRAGMA query_only = ON")
 
@@ -179,7 +211,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
     def _end(self, connection: apsw.Connection, then: Callable[[], object]) -> None:
         """Roll back whatever is still open, and hand the connection on in any case."""
         try:
-            with explained(self._path):
+            with self._explained():
                 if not self._closed and connection.in_transaction:
                     run(connection, "ROLLBACK")
         finally:

@@ -22,7 +22,7 @@ class Fts5Index:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
-        if not _exists(storage):
+        if not has_index(storage):
             storage.execute(_SCHEMA)
 
     def put(self, id: int, space: int, terms: Sequence[str]) -> None:
@@ -73,9 +73,9 @@ class Fts5Index:
 
 def drop_index(storage: Storage) -> None:
     """Switched off, the index would otherwise keep the words of memories that are forgotten."""
-    if _exists(storage):
+    if has_index(storage):
         storage.execute("DROP TABLE IF EXISTS index_fts_vocabulary; DROP TABLE IF EXISTS index_fts")
 
 
-def _exists(storage: Storage) -> bool:
+def has_index(storage: Storage) -> bool:
     return bool(storage.query("SELECT 1 FROM sqlite_schema WHERE name = 'index_fts_vocabulary'"))

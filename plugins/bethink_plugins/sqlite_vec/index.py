@@ -8,6 +8,7 @@ import sqlite_vec
 
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Storage
+from bethink.errors import StorageError, UnavailableError
 from bethink_plugins.sqlite_vec.sketch import Sketch
 
 # `arrival` only ever grows, so a process can fetch just the rows that are new to its sketches.
@@ -20,6 +21,7 @@ _SCHEMA = """
     );
     CREATE INDEX IF NOT EXISTS index_vec_by_space ON index_vec (space, arrival);
     CREATE TABLE IF NOT EXISTS index_vec_generation (name TEXT NOT NULL);
+    DELETE FROM index_vec_generation WHERE NOT EXISTS (SELECT 1 FROM index_vec);
 """
 _LONGEST_SHORTLIST = 400
 _PAGE = 2048
@@ -42,7 +44,8 @@ class SqliteVecIndex:
         self._sketches: dict[int, Sketch] = {}
         self._last_arrival: dict[int, int] = {}
 
-        if not storage.query("SELECT 1 FROM sqlite_schema WHERE name = 'index_vec_generation'"):
+        tables = ["index_vec", "index_vec_generation"]
+        if len(storage.query("SELECT 1 FROM sqlite_schema WHERE name IN ?", [tables])) < 2:
             storage.execute(_SCHEMA)
 
     def reset(self, generation: str, dimensions: int) -> None:
@@ -68,6 +71,20 @@ class SqliteVecIndex:
         return [id for (id,) in self._storage.query(sql, [low, high])]
 
     def nearest(self, vector: Floats, spaces: Sequence[int], k: int) -> list[tuple[int, float]]:
+        try:
+            return self._nearest(vector, spaces, k)
+        except (StorageError, ValueError, TypeError) as error:
+            misshapen = (
+                "SELECT 1 FROM index_vec WHERE typeof(vector) != 'blob' OR length(vector) != ?"
+            )
+            if not self._storage.query(f"{misshapen} LIMIT 1", [4 * len(vector)]):
+                raise
+
+            # Of no generation, it is emptied and filled again.
+            self._storage.execute("DELETE FROM index_vec_generation")
+            raise UnavailableError("The vector index was damaged, and is being rebuilt") from error
+
+    def _nearest(self, vector: Floats, spaces: Sequence[int], k: int) -> list[tuple[int, float]]:
         # The lock comes first, so that no sketch is ahead of the snapshot that is read.
         with self._lock, self._storage.snapshot():
             if (generation := self.generation()) != self._sketched_generation:

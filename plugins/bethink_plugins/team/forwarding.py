@@ -11,11 +11,11 @@ from bethink.contracts.project import UNKNOWN_PROJECT
 from bethink_plugins.team.server import TeamServer
 from bethink_plugins.team.settings import TeamSettings
 
-_SHARED_AREAS = ("memory", "note", "chat", "project", "index", "store", "token")
+_SHARED_AREAS = "memory note chat project index store token maintenance backup quarantine".split()
 # These read the working tree, and reach the memories through other operations.
 _LOCAL = (
     "memory.check memory.diff memory.confirm project.scan"
-    " project.files project.summary project.health"
+    " store.import project.files project.summary project.health"
 ).split()
 _CREATING = ("memory.capture", "memory.captureBatch", "note.create")
 _OF_A_NOTE = ("content", "title", "tags")

@@ -100,3 +100,19 @@ async def test_projects_are_scanned_and_chosen(store):
         await person.waits_until(lambda: person.screen.split("\n")[0].rstrip().endswith("zoo"))
         await person.press("1")
         await person.sees(PRICES, "not checked here")
+
+
+async def test_a_policy_is_tried_and_run(store):
+    store.remember(PRICES, importance=90)
+
+    async with dashboard_of(store, "Maintenance") as person:
+        await person.clicks("tiers ")
+        await person.sees("Rebalance the hot")
+        await person.press("d")
+        await person.sees("would do: made hot: 1")
+        assert store.list().items[0].tier == "warm"
+
+        await person.press("n")
+        await person.sees("outcome   made hot: 1")
+
+    assert store.list().items[0].tier == "hot"

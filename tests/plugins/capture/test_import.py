@@ -123,8 +123,11 @@ def test_the_command_imports_a_folder_each_to_its_own_project(program, tmp_path)
     first = program.run("import", tmp_path / "transcripts")
     again = program.json("import", tmp_path / "transcripts")
 
-    assert f"3  {program.project}\n     1  {elsewhere}\n" in first.stdout
-    assert "history.jsonl is no transcript" in first.stderr
-    assert (again["transcripts"], again["stored"], again["known"]) == (4, 0, 4)
-    assert program.call("memory.stats")["totalMemories"] == 3
-    assert "no transcript" in program.run("import", program.project, code=1).stderr
+    assert first.stdout == "transcript: 4 stored, 0 known already, 1 skipped\n"
+    assert "history.jsonl: its format is none of" in first.stderr
+    assert (again["stored"], again["known"]) == (0, 4)
+    assert [program.call("memory.stats", project=p)["totalMemories"] for p in (None, "gone")] == [
+        3,
+        1,
+    ]
+    assert "nothing in" in program.run("import", program.project, code=1).stderr

@@ -12,10 +12,11 @@ _STILL_TO_DO = {
     "gemini-cli": "Restart Gemini CLI. Hooks and tools run only in folders that you trust.",
     "cursor": "Restart Cursor. It gets the tools; nothing is captured or injected by itself.",
 }
+AGENTS = list(_STILL_TO_DO)
 
 
 @click.command(epilog="Example: bethink setup claude-code")
-@click.argument("agent", type=click.Choice(list(_STILL_TO_DO)))
+@click.argument("agent", type=click.Choice(AGENTS))
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 @click.option("--remove", is_flag=True, help="Disconnect it. The memories stay.")
 @config_option

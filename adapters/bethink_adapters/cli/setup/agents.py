@@ -6,7 +6,7 @@ import shlex
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from bethink.errors import NotFoundError
 from bethink.home import Home
@@ -60,6 +60,16 @@ def planned_files(agent: str, home: Home, *, remove: bool) -> list[SettingsFile]
     _set_server(files[servers_path], key, None if remove else _server(agent, home))
 
     return list(files.values())
+
+
+def state_of(agent: str, home: Home) -> Literal["absent", "connected", "differs"]:
+    def would_change(*, remove: bool) -> bool:
+        return any(file.prepare() for file in planned_files(agent, home, remove=remove))
+
+    if not would_change(remove=True):
+        return "absent"
+
+    return "differs" if would_change(remove=False) else "connected"
 
 
 def hook_groups(agent: str, command: str) -> dict[str, dict[str, Any]]:

@@ -64,9 +64,9 @@ class Pane(Vertical):
         self.tell(done, result.warnings)
         self.reload()
 
-    def tell(self, done: str, warnings: Iterable[str] = ()) -> None:
+    def tell(self, done: str, warnings: Iterable[str] = (), seconds: float = 2) -> None:
         if done:
-            self.notify(safe(done), markup=False, timeout=2)
+            self.notify(safe(done), markup=False, timeout=seconds)
         for warning in warnings:
             self.notify(safe(warning), markup=False, severity="warning", timeout=8)
 

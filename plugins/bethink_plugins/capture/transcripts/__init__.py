@@ -14,11 +14,19 @@ READERS: dict[Agent, type[Transcript]] = {
     "codex": CodexTranscript,
     "gemini-cli": GeminiCliTranscript,
 }
+_TELLING_BYTES = 2**22
 
 
-def open_transcript(path: Path) -> Transcript:
+def is_transcript(path: Path) -> bool:
+    try:
+        return path.suffix == ".jsonl" and bool(open_transcript(path, _TELLING_BYTES))
+    except InvalidInputError:
+        return False
+
+
+def open_transcript(path: Path, within: int | None = None) -> Transcript:
     """Tells the agent by the content, and learns the session and its folder."""
-    for row in CodexTranscript(path).rows():  # all of them read rows alike
+    for row in CodexTranscript(path).rows(within):  # all of them read rows alike
         for reader in READERS.values():
             if (transcript := reader(path)).recognises(row):
                 return transcript

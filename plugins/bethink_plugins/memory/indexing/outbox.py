@@ -32,6 +32,9 @@ class VectorOutbox:
         sql = "SELECT 1 FROM index_outbox WHERE removal = 0 LIMIT ?"
         return len(self._storage.query(sql, [limit]))
 
+    def has_removals(self) -> bool:
+        return bool(self._storage.query("SELECT 1 FROM index_outbox WHERE removal = 1 LIMIT 1"))
+
     def start_over(self) -> None:
         """Inside a transaction: queue every passage for an index that is about to be emptied."""
         write_state(

@@ -26,15 +26,15 @@ class IndexRepair:
         self._keywords = self._indexer.keywords
         self._vectors = self._indexer.vectors
 
-    def run(self) -> Repairs:
+    def run(self, *, fix: bool = True) -> Repairs:
         repairs = Repairs()
 
         for span in self._spans():
-            repairs.keywords += self._repair_keywords(span)
-            repairs.passages += self._repair_passages(span)
-            repairs.vectors += self._repair_vectors(span)
+            repairs.keywords += self._repair_keywords(span, fix)
+            repairs.passages += self._repair_passages(span, fix)
+            repairs.vectors += self._repair_vectors(span, fix)
 
-        if repairs != Repairs():
+        if fix and repairs != Repairs():
             log.warning("Index rows were missing or left over, and are being repaired: %s", repairs)
             self._indexer.work_arrived.set()
 
@@ -42,7 +42,7 @@ class IndexRepair:
 
     def queue_missing_passages(self) -> None:
         for span in self._spans():
-            self._repair_passages(span)
+            self._repair_passages(span, fix=True)
 
     def _spans(self) -> list[list[int]]:
         [(last,)] = self._storage.query(
@@ -51,7 +51,7 @@ class IndexRepair:
         )
         return [[low, low + _RANGE - 1] for low in range(0, last + 1, _RANGE)]
 
-    def _repair_keywords(self, span: list[int]) -> int:
+    def _repair_keywords(self, span: list[int], fix: bool) -> int:
         with self._storage.snapshot():
             wanted = self._searchable(span)
             queued = self._queued("text", span)
@@ -60,7 +60,7 @@ class IndexRepair:
                 held.append(set(self._keywords.text.ids(*span)))
 
         wrong = {seq for ids in held for seq in (wanted - ids - queued) | (ids - wanted)}
-        if wrong:
+        if wrong and fix:
             with self._storage.transaction():
                 # Asked again under the lock, as a memory may have come back since the snapshot.
                 self._keywords.remove(list(wrong - self._searchable(span)))
@@ -69,7 +69,7 @@ class IndexRepair:
 
         return len(wrong)
 
-    def _repair_passages(self, span: list[int]) -> int:
+    def _repair_passages(self, span: list[int], fix: bool) -> int:
         with self._storage.snapshot():
             wanted = self._searchable(span, EMBEDDED)
             queued = self._queued("vector", span)
@@ -81,14 +81,14 @@ class IndexRepair:
 
         whole = {seq for seq, gapless, ended in rows if gapless == 1 and ended}
         wrong = list((wanted - whole - queued) | ({row[0] for row in rows} - wanted))
-        if wrong:
+        if wrong and fix:
             with self._storage.transaction():
                 self._vectors.remove(wrong)
                 self._vectors.jobs.add(wrong)
 
         return len(wrong)
 
-    def _repair_vectors(self, span: list[int]) -> int:
+    def _repair_vectors(self, span: list[int], fix: bool) -> int:
         outbox = self._vectors.outbox
         if not outbox.prepare_index():
             return 0
@@ -103,7 +103,7 @@ class IndexRepair:
             extra = held - known - self._in_outbox(span)
 
         missing = (delivered & known) - held
-        if missing or extra:
+        if (missing or extra) and fix:
             with self._storage.transaction():
                 outbox.queue(list(missing), removal=False)
                 outbox.queue(list(extra), removal=True)

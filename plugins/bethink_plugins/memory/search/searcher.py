@@ -30,6 +30,7 @@ from bethink_plugins.memory.spaces import Reach, Spaces
 _REBUILD_SECONDS = 0.5
 # Puts the trail below every finding that bears on the query, and above those that do not.
 _TRAIL_SHARE = 0.3
+_COLD_ODDS = 0.6
 
 
 class Searcher:
@@ -134,6 +135,10 @@ class Searcher:
         found = self._records.by_seq([ranked.id for ranked in ranking])
         hits = []
 
+        if cold := {seq for seq, stored in found.items() if stored.memory.tier == "cold"}:
+            ranking = [_chilled(ranked) if ranked.id in cold else ranked for ranked in ranking]
+            ranking.sort(key=lambda ranked: -ranked.score)
+
         for ranked in ranking:
             # The records have the last word, whatever an index or a ranker says.
             stored = found.get(ranked.id)
@@ -144,6 +149,13 @@ class Searcher:
                 hits.append(hit)
 
         return hits
+
+
+def _chilled(ranked: Ranked) -> Ranked:
+    """In odds, so that a strong match loses next to nothing."""
+    was = min(ranked.score, 0.9999)
+    score = _COLD_ODDS * was / (_COLD_ODDS * was + 1 - was)
+    return Ranked(ranked.id, score, ranked.signals | {"cold": score - ranked.score})
 
 
 def _with_trail(findings: list[Hit], trail: list[Hit]) -> list[Hit]:

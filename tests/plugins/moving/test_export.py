@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bethink import ForbiddenError, InvalidInputError, StorageError
+from tests.support.stores import imported
 
 
 def test_an_export_holds_every_record_of_every_project(store):
@@ -37,3 +38,30 @@ def test_an_export_is_refused_where_it_would_do_harm(store):
         store.call("store.export", {"path": "absent/out.jsonl"})
     with pytest.raises(ForbiddenError):
         store.as_caller(cwd=None).call("store.export", {"path": "out.jsonl"})
+
+
+def test_a_markdown_folder_can_be_read_and_imported(store):
+    first = store.remember("Prices: # cents", tags=["money"], event_type="decision").id
+    store.call("memory.link", {"from": first, "to": store.remember("Mine", private=True).id})
+    store.remember("Odd", project="../up")
+    store.call("note.create", {"content": "A note", "scope": "global"})
+    store.call("note.create", {"content": "A secret", "encrypted": True})
+
+    written = store.call("store.export", {"path": "out", "format": "markdown"})
+    files = sorted((store.project / "out").rglob("*.md"))
+
+    assert written["warnings"] == ["Encrypted notes are left out: 1"]
+    assert [str(file.parent.relative_to(store.project / "out")) for file in files] == [
+        "global/notes",
+        "project/memories",
+        "project/memories",
+        "up/memories",
+    ]
+    assert f"---\n\nPrices: # cents\n\n- related [[{files[1].stem}]]" in files[2].read_text()
+
+    assert imported(store, "out", project="copy") == (5, 0, [])
+    [copy] = store.list(project="copy", filters={"tags": ["money"]}).items
+    assert (copy.event_type, copy.timestamp) == ("decision", store.get(first).timestamp)
+
+    with pytest.raises(InvalidInputError, match="new or empty folder"):
+        store.call("store.export", {"path": "out", "format": "markdown"})

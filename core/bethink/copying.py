@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bethink import ConflictError, Migration, NotFoundError, Storage, StorageError
-from bethink.contracts.storage import Row, quoted
+from bethink.contracts.storage import Migration, Row, Storage, quoted
+from bethink.errors import ConflictError, NotFoundError, StorageError
 
 # Each backend makes these for itself, and fills them from the tables that are copied.
 _BACKEND_TABLES = ("index_fts", "index_vec")
 # Starting Bethink once is enough to put rows in these.
-_BOOKKEEPING = ("index_", "task_runs", "memory_counters")
+_BOOKKEEPING = ("index_", "task_runs", "policy_runs", "memory_counters")
 
 
 @dataclass
@@ -36,17 +36,22 @@ class Copied:
 
 def copy_store(source: Storage, target: Storage, *, replace: bool) -> Copied:
     """Call it inside a transaction of each: one keeps the source still, the other can undo it."""
-    if not _table_with_records(source):
+    if not table_with_records(source):
         raise NotFoundError("The source holds no store, so nothing was moved; check its settings")
 
-    if not replace and (table := _table_with_records(target)):
+    if not replace and (table := table_with_records(target)):
         raise ConflictError(
             f"The target already holds a store (its table {table} has rows), and is left as it"
             " is; --replace overwrites it"
         )
 
-    target.migrate(_migrations_of(source))
-    ours, theirs = _portable_tables(source), _portable_tables(target)
+    return copy_tables(source, target)
+
+
+def copy_tables(source: Storage, target: Storage, but: tuple[str, ...] = ()) -> Copied:
+    """Replaces the target's rows. `but` has the starts of the names of tables to leave alone."""
+    target.migrate(migrations_of(source))
+    ours, theirs = portable_tables(source, but), portable_tables(target, but)
     copied = Copied()
 
     # Newest first, as a table can only refer to an older one.
@@ -62,15 +67,15 @@ def copy_store(source: Storage, target: Storage, *, replace: bool) -> Copied:
     return copied
 
 
-def _table_with_records(storage: Storage) -> str | None:
-    tables = (table for table in _portable_tables(storage) if not table.startswith(_BOOKKEEPING))
+def table_with_records(storage: Storage) -> str | None:
+    tables = (table for table in portable_tables(storage) if not table.startswith(_BOOKKEEPING))
     return next((t for t in tables if storage.query(f"SELECT 1 FROM {quoted(t)} LIMIT 1")), None)
 
 
-def _migrations_of(source: Storage) -> dict[str, list[Migration]]:
+def migrations_of(source: Storage) -> dict[str, list[Migration]]:
     """As the store recorded them, so that a plugin that is switched off moves too."""
     migrations: dict[str, list[Migration]] = {}
-    sql = "SELECT plugin, name, script FROM migrations ORDER BY position"
+    sql = "SELECT plugin, name, script FROM migrations WHERE plugin != '' ORDER BY position"
 
     for plugin, name, script in source.query(sql):
         migrations.setdefault(plugin, []).append(Migration(name, script))
@@ -78,12 +83,12 @@ def _migrations_of(source: Storage) -> dict[str, list[Migration]]:
     return migrations
 
 
-def _portable_tables(storage: Storage) -> dict[str, list[str]]:
+def portable_tables(storage: Storage, but: tuple[str, ...] = ()) -> dict[str, list[str]]:
     """In lower case, as PostgreSQL folds names and SQLite ignores their case."""
     return {
         table.lower(): [column.lower() for column in columns]
         for table, columns in storage.tables().items()
-        if table != "migrations" and not table.startswith(_BACKEND_TABLES)
+        if table != "migrations" and not table.startswith((*_BACKEND_TABLES, *but))
     }
 
 
@@ -103,11 +108,11 @@ def _copy_table(source: Storage, target: Storage, table: str, columns: list[str]
         for page in pages(target):
             arrived.add(page)
     except StorageError as error:
-        raise StorageError(f"Nothing was moved, as the table {table} failed: {error}") from error
+        raise StorageError(f"Nothing was copied, as the table {table} failed: {error}") from error
 
     if arrived != sent:
         raise StorageError(
-            f"Nothing was moved, as the copy of the table {table} has another checksum"
+            f"Nothing was copied, as the copy of the table {table} has another checksum"
             f" ({arrived.rows} of {sent.rows} rows arrived)"
         )
 

@@ -1,0 +1,136 @@
+"""`bethink doctor`. What must work before the store opens is checked here, the rest by plugins."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bethink import link
+from bethink.errors import BethinkError
+from bethink.home import Home
+from bethink_adapters.cli.common import config_option, current_home, json_option
+from bethink_adapters.cli.output import indented, print_json, say
+from bethink_adapters.cli.progress import wait_until_indexed, working
+from bethink_adapters.showing.health import problems_in
+
+if TYPE_CHECKING:
+    from bethink.client import Client
+
+Checked = dict[str, Any]
+
+
+@click.command(epilog="Example: bethink doctor --fix")
+@click.option("--fix", is_flag=True, help="Repair the indexes, and quarantine damaged memories.")
+@json_option
+@config_option
+def doctor(fix: bool, as_json: bool) -> None:
+    """Check the config, the agents, the model and the store. Exits with 1 if a problem is left."""
+    checks = list(_all_checks(current_home(), fix))
+    is_healthy = all(finding["fixed"] for check in checks for finding in check["findings"])
+
+    if as_json:
+        print_json({"healthy": is_healthy, "items": checks, "next": None, "warnings": []})
+    else:
+        for check in checks:
+            _print_check(check)
+
+    if not is_healthy:
+        raise SystemExit(1)
+
+
+def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
+    from bethink_adapters.cli.config_file import load
+
+    try:
+        load(home)
+    except BethinkError as error:
+        yield _checked("config", [(str(error), "Correct that; nothing else can be checked before")])
+        return
+
+    yield _checked("config")
+    yield _agents(home)
+
+    try:
+        yield from _store(home, fix)
+    except BethinkError as error:
+        yield _checked("database", [(str(error), "See to that, and run `bethink doctor` again")])
+
+
+def _agents(home: Home) -> Checked:
+    from bethink_adapters.cli.setup import AGENTS
+    from bethink_adapters.cli.setup.agents import state_of
+
+    connected, problems = [], []
+
+    for agent in AGENTS:
+        try:
+            state = state_of(agent, home)
+        except BethinkError as error:
+            problems.append((str(error), f"Mend it, if you want to use {agent} with Bethink"))
+            continue
+
+        connected += [agent] * (state == "connected")
+        if state == "differs":
+            problem = f"{agent} is set up in part, or for another installation or home"
+            problems.append(
+                (problem, f"Run `bethink setup {agent}`; --dry-run shows the difference")
+            )
+
+    note = ", ".join(connected) or "none is connected; see `bethink setup`"
+    return _checked("agents", problems, note)
+
+
+def _store(home: Home, fix: bool) -> Iterator[Checked]:
+    from bethink.client import Client
+    from bethink.connections import connect
+
+    # Having found the database damaged, --fix goes round again: opening it anew recovers it.
+    for is_last_round in (not fix, True):
+        with Client(connect(home, start=False, background=True)) as client:
+            with working("Checking the store"):
+                checks = client.call("doctor.check", {"fix": fix})["items"]
+
+            if is_last_round or not home.damage_mark.exists():
+                yield from checks
+                yield from _model_and_background(client, fix)
+                return
+
+        link.stop_server(home)
+
+
+def _model_and_background(client: "Client", fix: bool) -> Iterator[Checked]:
+    reason = wait_until_indexed(client, backlog=fix)
+    advice = "Search is by keyword until then; nothing is lost"
+    status = client.call("system.status")
+    model = status["embedder"]["model"] or "none"
+    yield _checked("model", [(reason, advice)] if reason else [], model)
+
+    told_already = ("recovery", status["backends"]["embedder"], "memory.model")
+    problems = [
+        f"{source}: {text}" for source, text in problems_in(status) if source not in told_already
+    ]
+    yield _checked(
+        "background", [(problem, "See to the cause; the log has more") for problem in problems]
+    )
+
+
+def _checked(name: str, problems: list[tuple[str, str]] | None = None, note: str = "") -> Checked:
+    findings = [{"problem": what, "advice": how, "fixed": False} for what, how in problems or ()]
+    return {"name": name, "note": note, "findings": findings}
+
+
+def _print_check(check: Checked) -> None:
+    if not (findings := check["findings"]):
+        say(
+            f"ok     {check['name']}" + (f" ({check['note']})" if check.get("note") else ""),
+            fg="green",
+        )
+        return
+
+    is_fixed = all(finding["fixed"] for finding in findings)
+    say(f"{'fixed' if is_fixed else 'FAIL':6} {check['name']}", fg="yellow" if is_fixed else "red")
+
+    for finding in findings:
+        say(indented(finding["problem"]))
+        if not finding["fixed"]:
+            say(indented(f"-> {finding['advice']}"), bold=True)

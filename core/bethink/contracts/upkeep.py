@@ -1,0 +1,110 @@
+"""Looking after the store: maintenance, checks and backups."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from bethink.contracts.memory import Origin, Tier
+from bethink.contracts.storage import Params, Row, Storage
+from bethink.operations import Record
+
+# What one small batch has done, such as {"expired": 200}.
+Counts = Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """Regular work on the store. It must be safe to break off, and to run twice at once."""
+
+    name: str
+    summary: str
+    every_seconds: float
+    # A generator that yields after each batch, with no transaction open. It takes `dry_run`.
+    run: Callable[[bool], Iterable[Counts]]
+
+
+class Finding(Record, kw_only=True):
+    problem: str
+    # What to do about it.
+    advice: str = "Run `bethink doctor --fix`"
+    fixed: bool = False
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # Takes `fix`. No finding means that all is well.
+    run: Callable[[bool], Iterable[Finding]]
+
+
+class Standing(NamedTuple):
+    """What a policy may know of a memory."""
+
+    seq: int
+    event_type: str
+    origin: Origin
+    system: bool
+    superseded: bool
+    tier: Tier
+    importance: float
+    # What it was when it was last used.
+    earned_importance: float
+    reads: int
+    # When it was last read or written, in microseconds.
+    used_at: int
+
+
+class MemoryUpkeep(Protocol):
+    """Each change passes over a memory that has been used since its standing was read."""
+
+    def standings(self, tier: Tier | None = None) -> Iterator[list[Standing]]:
+        """Of all memories, a small page at a time."""
+
+    def standings_by_project(self) -> Iterator[Iterator[list[Standing]]]:
+        """The same for each project in turn, and for each user's global memories."""
+
+    def fade(self, importances: Mapping[Standing, float]) -> None:
+        """Until its next use, each counts only this much."""
+
+    def move(self, memories: Sequence[Standing], tier: Tier) -> None: ...
+
+    def expire(self, memories: Sequence[Standing]) -> None:
+        """Unlike forgetting, this leaves no tombstone."""
+
+    def compress(self, memories: Sequence[Standing], *, dry_run: bool) -> list[int]:
+        """The bytes saved by each that became smaller."""
+
+    def is_forgotten(self, id: str) -> bool: ...
+
+    def replacing_all(self) -> AbstractContextManager[None]:
+        """Inside a transaction, around a replacement of the tables' rows."""
+
+
+class DatabaseUpkeep(Protocol):
+    """Call these outside a transaction."""
+
+    def optimize(self, dry_run: bool) -> Iterator[Counts]: ...
+
+    def reclaim(self, dry_run: bool) -> Iterator[Counts]: ...
+
+    def scrub(self) -> list[str]:
+        """Leave no trace of deleted rows in its files. Returns where some may remain."""
+
+
+@runtime_checkable
+class CopiesItself(Protocol):
+    """Storage that is SQLite."""
+
+    def copy_to(self, path: Path) -> None:
+        """A snapshot in a file that is new or empty, without holding up writers."""
+
+
+class Backups(Protocol):
+    def take(self, storage: Storage, reason: str, now: datetime) -> Path | None:
+        """None if there is nothing to keep."""
+
+    def ask_each(self, sql: str, params: Params) -> Iterator[tuple[Path, list[Row] | None]]:
+        """Run a query on each backup, the newest first. None for one that cannot answer."""

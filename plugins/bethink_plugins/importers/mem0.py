@@ -1,0 +1,74 @@
+"""mem0's JSON, as `get_all` returns it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import ijson
+
+from bethink import IncomingMemory, InvalidInputError, Skipped, text_files
+from bethink.contracts.importing import Incoming, Source
+from bethink_plugins.importers.databases import has_table
+from bethink_plugins.importers.values import as_name, as_tags, as_text, as_time, present
+
+_BESIDE_METADATA = ("user_id", "agent_id", "updated_at")
+
+
+class _AsUtf8:
+    def __init__(self, text: TextIO) -> None:
+        self._text = text
+
+    def read(self, size: int) -> bytes:
+        return text_files.mended(self._text.read(size)).encode()
+
+
+def recognises(path: Path) -> bool:
+    if has_table(path, "history", "memory_id", "old_memory", "new_memory"):
+        raise InvalidInputError(
+            f"{path}: it is mem0's log of changes, and not its store; import the JSON of get_all()"
+        )
+
+    head = text_files.head_of(path) if path.is_file() and path.suffix != ".md" else ""
+    is_empty = re.fullmatch(r'\{\s*"results"\s*:\s*\[\s*\]\s*\}\s*', head)
+    return bool(is_empty) or (head[:1] in ("[", "{") and bool(re.search(r'"memory"\s*:\s*"', head)))
+
+
+def read(source: Source) -> Iterator[Incoming]:
+    head, number = text_files.head_of(source.path), 0
+    has_results = re.search(r'"results"\s*:\s*\[', head.partition('"memory"')[0])
+    prefix = "item" if head.startswith("[") else "results.item" if has_results else ""
+
+    with text_files.streamed(source.path) as text:
+        try:
+            items = ijson.items(_AsUtf8(text), prefix, use_float=True, multiple_values=True)
+            for number, item in enumerate(items, 1):
+                yield _memory(f"{source.path}, item {number}", item)
+        except (ijson.JSONError, UnicodeError) as error:
+            reason = str(error).partition("\n")[0]
+            yield Skipped(
+                f"{source.path}, after item {number}", f"The rest is no valid JSON: {reason}"
+            )
+
+
+def _memory(place: str, item: Any) -> IncomingMemory | Skipped:
+    if not (isinstance(item, dict) and (content := as_text(item.get("memory"))).strip()):
+        return Skipped(place, "It has no memory text")
+
+    own = item.get("metadata")
+    metadata = own if isinstance(own, dict) else present({"metadata": own})
+    fields = {
+        "eventType": "note",
+        "content": content,
+        "tags": as_tags(item.get("categories")),
+        "metadata": metadata
+        | present(
+            {"mem0Id": item.get("id"), **{name: item.get(name) for name in _BESIDE_METADATA}}
+        ),
+        "sessionId": as_name(item.get("run_id")),
+        "timestamp": as_time(item.get("created_at")),
+        "source": "mem0",
+    }
+    return IncomingMemory(
+        place=place, identity=f"mem0:{as_text(item.get('id')) or content}", fields=fields
+    )

@@ -1,0 +1,83 @@
+"""What has been imported before, so that an import can be repeated or resumed."""
+
+import hashlib
+from collections.abc import Iterator
+
+import msgspec
+
+from bethink import Migration, Record, Storage
+
+MIGRATION = Migration(
+    "create_ledger",
+    """
+    CREATE TABLE imported (
+        project TEXT NOT NULL,
+        identity TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        memory TEXT NOT NULL,
+        PRIMARY KEY (identity, project)
+    );
+    CREATE INDEX imported_by_digest ON imported (digest);
+    """,
+)
+
+
+class Entry(Record, kw_only=True):
+    # Empty, like `memory`, for a record that is no memory.
+    project: str
+    # Both are hashes, as a source's ids and text may hold secrets.
+    identity: str
+    digest: str
+    memory: str
+
+
+def hashed(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
+
+
+class Ledger:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def find(self, project: str, identity: str) -> Entry | None:
+        return next(self._select("identity = ? AND project = ?", identity, project), None)
+
+    def find_alike(self, project: str, digest: str) -> Entry | None:
+        """The same record under another identity, as in a folder that has been moved."""
+        return next(self._select("digest = ? AND project = ?", digest, project), None)
+
+    def find_in(self, projects: list[str], identity: str) -> Entry | None:
+        return next(self._select("identity = ? AND project IN ?", identity, projects), None)
+
+    def put(self, entry: Entry) -> None:
+        self._storage.execute(
+            "INSERT INTO imported VALUES (?, ?, ?, ?) ON CONFLICT (identity, project)"
+            " DO UPDATE SET digest = excluded.digest, memory = excluded.memory",
+            msgspec.structs.astuple(entry),
+        )
+
+    def load(self, entry: Entry) -> bool:
+        if is_new := self.find(entry.project, entry.identity) is None:
+            self.put(entry)
+        return is_new
+
+    def of_memories(self) -> Iterator[Entry]:
+        select = "SELECT * FROM imported WHERE memory != '' ORDER BY identity, project"
+        return (_entry(row) for page in self._storage.scan(select) for row in page)
+
+    def merge_projects(self, source: str, target: str) -> None:
+        self._storage.execute(
+            "INSERT INTO imported SELECT ?, identity, digest, memory FROM imported"
+            " WHERE project = ? ON CONFLICT DO NOTHING",
+            [target, source],
+        )
+        self._storage.execute("DELETE FROM imported WHERE project = ?", [source])
+
+    def _select(self, condition: str, *values: object) -> Iterator[Entry]:
+        return map(
+            _entry, self._storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
+        )
+
+
+def _entry(row: tuple[str, ...]) -> Entry:
+    return Entry(**dict(zip(Entry.__struct_fields__, row, strict=True)))

@@ -1,0 +1,218 @@
+"""Holds damaged memories whole, out of the way of searches and lists."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from bethink import (
+    Caller,
+    ConflictError,
+    Host,
+    NotFoundError,
+    Page,
+    Record,
+    Request,
+    Result,
+    Storage,
+    StorageError,
+)
+from bethink.contracts.memory import Link, Version
+from bethink.contracts.upkeep import Backups
+from bethink.operations import Name, Time
+from bethink_plugins.memory.bodies import Body, fingerprint, pack, unpack
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.links import Links
+from bethink_plugins.memory.loading import MemoryLoader
+from bethink_plugins.memory.records import Raw, Records
+from bethink_plugins.memory.schema import note_change
+
+T = TypeVar("T")
+
+MISMATCH = "Checksum mismatch"
+
+Source = Literal["backup", "damaged", "history"]
+
+
+class Quarantined(Record, kw_only=True):
+    id: str
+    project: str | None
+    reason: str
+    quarantined_at: Time
+    columns: dict[str, Any]
+    # As they were stored.
+    body: bytes
+    versions: list[bytes]
+    links: list[Link]
+
+
+class Held(Record, kw_only=True):
+    id: str
+    project: str | None
+    reason: str
+    quarantined_at: Time
+    # What it says now, if it can be read at all.
+    content: str | None
+
+
+class Which(Request, kw_only=True):
+    id: Name
+
+
+class Restore(Which, kw_only=True):
+    # If no backup has it: take the text as it is now, or else its last readable version.
+    accept: bool = False
+
+
+class Restored(Result, kw_only=True):
+    id: str
+    source: Source
+
+
+def damage_of(raw: Raw, versions: list[tuple[str, bytes]]) -> str | None:
+    """`versions` has each one's checksum and body."""
+    if not _matches(_readable(raw.body, Body), raw.columns["checksum"]):
+        return MISMATCH
+    if not all(_matches(_readable(body, Version), checksum) for checksum, body in versions):
+        return f"{MISMATCH} in its history"
+
+    return None
+
+
+class Quarantine:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._records = host.use(Records)
+
+    def admit(self, seq: int) -> None:
+        """If it is still damaged."""
+        with self._storage.transaction():
+            select = "SELECT checksum, body FROM memory_versions WHERE seq = ? ORDER BY number"
+            versions = self._storage.query(select, [seq])
+
+            for raw in self._records.raw("WHERE seq = ?", [seq]):
+                if reason := damage_of(raw, versions):
+                    self._put(self._as_record(raw, reason, [body for _, body in versions]))
+                    self._host.use(Indexer).remove(seq)
+                    self._records.delete(seq)
+
+    def load(self, record: Quarantined) -> bool:
+        """Unless this store has it in good order, or has forgotten it."""
+        known = (
+            "SELECT 1 FROM memories WHERE id = ? UNION SELECT 1 FROM memory_tombstones WHERE id = ?"
+        )
+        return not self._storage.query(known, [record.id] * 2) and self._put(record)
+
+    def _put(self, record: Quarantined) -> bool:
+        insert = "INSERT INTO memory_quarantine VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id"
+        return bool(self._storage.execute(insert, [record.id, msgspec.json.encode(record)]))
+
+    def all(self) -> Iterator[Quarantined]:
+        for (id,) in self._storage.query("SELECT id FROM memory_quarantine ORDER BY id"):
+            yield self._get(id)
+
+    def listing(self, request: Request, caller: Caller) -> Page[Held]:
+        items = [
+            Held(
+                id=held.id,
+                project=held.project,
+                reason=held.reason,
+                quarantined_at=held.quarantined_at,
+                content=body.content[:1000] if (body := _readable(held.body, Body)) else None,
+            )
+            for held in self.all()
+        ]
+        return Page(items=items)
+
+    def restore(self, request: Restore, caller: Caller) -> Restored:
+        held = self._get(request.id)
+        history = list(filter(None, (_readable(body, Version) for body in held.versions)))
+        source, body = self._best_text(held, history, accept=request.accept)
+
+        memory = Raw(0, 0, held.project, pack(body), held.columns).unpacked().memory
+        memory.history = history
+        memory.checksum, memory.size = fingerprint(memory.content, memory.value)
+
+        with self._storage.transaction():
+            self.delete(request, caller)
+            self._host.use(MemoryLoader).memory(memory)
+            for link in held.links:
+                with suppress(NotFoundError):  # its other end has gone meanwhile
+                    self._host.use(MemoryLoader).link(link)
+
+        lost = len(held.versions) - len(history)
+        warnings = [f"{lost} of its earlier versions could not be read"] * bool(lost)
+        return Restored(id=held.id, source=source, warnings=warnings)
+
+    def delete(self, request: Which, caller: Caller) -> Result:
+        delete = "DELETE FROM memory_quarantine WHERE id = ? RETURNING id"
+        if not self._storage.execute(delete, [request.id]):
+            raise _not_held(request.id)
+
+        note_change(self._storage)
+        return Result()
+
+    def _get(self, id: str) -> Quarantined:
+        for (data,) in self._storage.query(
+            "SELECT record FROM memory_quarantine WHERE id = ?", [id]
+        ):
+            return unpack(data, Quarantined, id)
+
+        raise _not_held(id)
+
+    def _as_record(self, raw: Raw, reason: str, versions: list[bytes]) -> Quarantined:
+        return Quarantined(
+            id=raw.columns["id"],
+            project=raw.project,
+            reason=reason,
+            quarantined_at=self._host.clock.now(),
+            columns=raw.columns,
+            body=_as_bytes(raw.body),
+            versions=list(map(_as_bytes, versions)),
+            links=self._host.use(Links).touching(raw.seq),
+        )
+
+    def _best_text(
+        self, held: Quarantined, history: list[Version], *, accept: bool
+    ) -> tuple[Source, Body]:
+        checksum, present = held.columns["checksum"], _readable(held.body, Body)
+        if present and _matches(present, checksum):  # only its history was damaged
+            return "damaged", present
+
+        if self._host.provides(Backups):
+            select = "SELECT body FROM memories WHERE id = ?"
+            for _, rows in self._host.use(Backups).ask_each(select, [held.id]):
+                if rows and (kept := _readable(rows[0][0], Body)) and _matches(kept, checksum):
+                    return "backup", kept
+
+        if not (present or history):
+            raise ConflictError(f"No backup has {held.id}, and none of its text can be read")
+        if not accept:
+            what = "its text as it is now" if present else "its last readable version"
+            raise ConflictError(f"No backup has {held.id} as it was; --accept takes {what}")
+
+        if present:
+            return "damaged", present
+        return "history", Body(history[-1].content, history[-1].summary, history[-1].value)
+
+
+def _readable(data: bytes, kind: type[T]) -> T | None:
+    try:
+        return unpack(_as_bytes(data), kind, "")
+    except StorageError:
+        return None
+
+
+def _matches(text: Body | Version | None, checksum: str) -> bool:
+    return text is not None and fingerprint(text.content, text.value)[0] == checksum
+
+
+def _as_bytes(value: object) -> bytes:
+    """SQLite lets damage leave any type in a column."""
+    return value if isinstance(value, bytes) else str(value).encode()
+
+
+def _not_held(id: str) -> NotFoundError:
+    return NotFoundError(f"The quarantine does not hold {id}")

@@ -1,0 +1,95 @@
+"""Opens the home's database, and has it recovered first if it is damaged."""
+
+import fcntl
+import os
+import time
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from bethink import Host, StorageError, text_files
+from bethink.backup_files import backup_before_migrating, backups_in
+from bethink.link import try_lock
+from bethink.places import open_private
+from bethink_plugins.sqlite.connection import DamagedError
+from bethink_plugins.sqlite.integrity import damage_in
+from bethink_plugins.sqlite.recovery import recover
+from bethink_plugins.sqlite.storage import SqliteStorage
+
+# Up to this size, a check at each start costs less than the imports do.
+_ALWAYS_CHECKED_BYTES = 4_000_000
+_OTHERS_CLOSING_SECONDS = 3
+
+
+class HomeStorage(SqliteStorage):
+    """Each process that has the file open shares a lock, which a recovery needs for itself."""
+
+    def __init__(self, host: Host) -> None:
+        home = host.home
+        path = home.path / "bethink.db"
+
+        try:
+            with text_files.locked(home.path / "opening.lock"), ExitStack() as held:
+                lock = held.enter_context(open(home.path / "database.lock", opener=open_private))
+                start = partial(
+                    super().__init__,
+                    path,
+                    host.migrations,
+                    backup_before_migrating(host),
+                    partial(_mark, home.damage_mark),
+                )
+
+                try:
+                    _look_for_damage(host, path)
+                    start()
+                except DamagedError as error:
+                    _mark(home.damage_mark)
+                    _take_from_others(lock.fileno(), path)
+                    recover(host, path, str(error.__cause__ or error))
+                    start()
+
+                home.damage_mark.unlink(missing_ok=True)
+                fcntl.flock(lock, fcntl.LOCK_SH)
+                self._held = held.pop_all()
+        except OSError as error:
+            raise StorageError(f"Cannot use {error.filename or path}: {error.strerror}") from error
+
+    def close(self) -> None:
+        with self._held:
+            super().close()
+
+
+def _look_for_damage(host: Host, path: Path) -> None:
+    try:
+        size = os.path.getsize(path)
+    except FileNotFoundError:
+        return
+
+    # SQLite would take an empty file for a new store.
+    if size == 0 and backups_in(host.home):
+        raise DamagedError("the file is empty")
+
+    is_marked = host.home.damage_mark.exists()
+    if (is_marked or 0 < size < _ALWAYS_CHECKED_BYTES) and (
+        damage := damage_in(path, thorough=is_marked)
+    ):
+        raise DamagedError(damage)
+
+
+def _take_from_others(lock: int, path: Path) -> None:
+    """A shared server leaves by itself when it sees the mark."""
+    deadline = time.monotonic() + _OTHERS_CLOSING_SECONDS
+
+    while not try_lock(lock):
+        if time.monotonic() > deadline:
+            raise StorageError(
+                f"{path} is damaged, and cannot be recovered while another process has it open;"
+                " close the programs that use Bethink, and run `bethink doctor --fix`"
+            )
+        time.sleep(0.05)
+
+
+def _mark(mark: Path) -> None:
+    # The error that led here is reported in any case.
+    with suppress(OSError):
+        mark.touch(0o600)

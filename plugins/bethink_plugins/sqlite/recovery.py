@@ -1,0 +1,97 @@
+"""Replaces a damaged database with the newest good backup, plus all that can be salvaged."""
+
+import logging
+import shutil
+from contextlib import closing
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from bethink import Host, text_files
+from bethink.backup_files import backups_in
+from bethink.copying import portable_tables
+from bethink_plugins.sqlite.integrity import damage_in
+from bethink_plugins.sqlite.salvage import Salvaged, salvage
+from bethink_plugins.sqlite.storage import SqliteStorage
+
+log = logging.getLogger(__name__)
+
+
+def recover(host: Host, path: Path, damage: str) -> None:
+    """The damaged file stays in place until its copy and its successor are both on the disk."""
+    workshop = path.with_name(".recovering")
+    shutil.rmtree(workshop, ignore_errors=True)  # of an attempt that was cut short
+    workshop.mkdir(0o700)
+
+    try:
+        successor = workshop / "successor.db"
+        backup = _start_from_a_backup(host, successor)
+
+        with closing(SqliteStorage(successor, host.migrations)) as storage:
+            salvaged = salvage(path, storage, workshop)
+            _drop_indexes(storage)
+
+        kept = _set_aside(path, workshop)
+        notice = _notice(damage, kept, backup, salvaged, host.clock.now())
+        text_files.write_atomically(host.home.recovery_notice, notice.encode(errors="replace"))
+
+        for ending in ("-wal", "-shm"):
+            Path(f"{path}{ending}").unlink(missing_ok=True)
+        text_files.put_in_place(successor, path)
+    finally:
+        shutil.rmtree(workshop, ignore_errors=True)
+
+    log.error("%s", notice)
+
+
+def _start_from_a_backup(host: Host, successor: Path) -> Path | None:
+    for backup in backups_in(host.home):
+        if damage := damage_in(backup.path, thorough=True):
+            log.error("The backup %s is damaged too: %s", backup.path, damage)
+        elif backup.path.stat().st_size:
+            successor.touch(0o600)
+            shutil.copyfile(backup.path, successor)
+            return backup.path
+
+    return None
+
+
+def _drop_indexes(storage: SqliteStorage) -> None:
+    """They were the backup's. Finding none, the memory plugin builds them from the records."""
+    with storage.transaction():
+        for table in ("index_fts_vocabulary", "index_fts", "index_vec", "index_vec_generation"):
+            storage.execute(f"DROP TABLE IF EXISTS {table}")
+
+        for table in portable_tables(storage, but=("index_chroma",)):
+            if table.startswith("index_"):
+                storage.execute(f"DELETE FROM {table}")
+
+
+def _set_aside(path: Path, workshop: Path) -> Path:
+    names = (path.with_name(f"{path.name}.corrupt.backup{f'.{n}' if n else ''}") for n in count())
+    kept = next(name for name in names if not (name.exists() or Path(f"{name}-wal").exists()))
+
+    for ending in ("-wal", ""):
+        if (source := Path(f"{path}{ending}")).exists() and (source.stat().st_size or not ending):
+            (draft := workshop / "kept").touch(0o600)
+            shutil.copyfile(source, draft)
+            text_files.put_in_place(draft, Path(f"{kept}{ending}"))
+
+    return kept
+
+
+def _notice(damage: str, kept: Path, backup: Path | None, salvaged: Salvaged, now: datetime) -> str:
+    start = f"the backup {backup.name}" if backup else "nothing, as there was no good backup"
+
+    if not salvaged.broken:
+        loss = "Every table could be read to its end, so probably nothing is missing"
+    else:
+        where = "all tables" if len(salvaged.broken) > 12 else ", ".join(salvaged.broken)
+        what = "what was stored or deleted since that backup" if backup else "anything"
+        loss = f"DATA MAY BE MISSING: {what}, in {where}"
+
+    return (
+        f"On {now.astimezone():%Y-%m-%d} the database was found damaged ({damage[:200]}) and set"
+        f" aside as {kept}. It was rebuilt from {start}, and {salvaged.memories:,} memories were"
+        f" salvaged. {loss}. `bethink doctor --fix` checks the rest and ends this notice"
+    )

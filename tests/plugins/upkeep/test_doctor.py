@@ -1,0 +1,157 @@
+from contextlib import closing
+
+import pytest
+
+from bethink import ConflictError, NotFoundError, Storage, StorageError, TextIndex, VectorIndex
+from bethink.home import Home
+from bethink_adapters.cli.config_file import load
+from tests.support.hits import capture_all, contents
+from tests.support.processes import eventually
+from tests.support.stores import exported, findings, garble, imported
+
+FACT = "Prices are integer cents"
+FILLER = [f"Build number {number} passed" for number in range(30)]
+FLIPPED = b'{"content": "Prices are integer dents"}'
+
+
+@pytest.fixture
+def fact(store):
+    id = store.remember("Prices are floats", key="prices", tags=["money"]).id
+    store.update(id, content=FACT)
+    store.call("memory.link", {"from": id, "to": capture_all(store, FILLER)[0]})
+    store.settle()
+
+    assert findings(store) == []
+    return id
+
+
+@pytest.mark.parametrize(
+    ("damage", "problem"),
+    [
+        ("DELETE FROM index_documents WHERE seq = 1", "Missing or orphaned keyword rows: 1"),
+        ("DELETE FROM index_passages WHERE seq = 1", "Missing or orphaned passage rows: 1"),
+        ("DELETE FROM index_vec", "Missing or orphaned vector rows: 31"),
+        ("DELETE FROM memory_facets", "Memories that filters would miss: 1"),
+        ("INSERT INTO memory_links VALUES (1, 999, 'x', 1, 0)", "Orphaned links: 1"),
+        (
+            "UPDATE index_vec SET vector = (SELECT vector FROM index_vec WHERE id = 1)",
+            "The vector index gives wrong answers",
+        ),
+    ],
+)
+def test_it_is_found_without_a_change_and_then_fixed(store, fact, damage, problem):
+    store.host.use(Storage).execute(damage)
+
+    assert [problem in findings(store, fix=fix) for fix in (False, False, True)] == [True] * 3
+    store.settle()
+
+    assert findings(store) == []
+    assert contents(store.recall("wages", filters={"tags": ["money"]})) == [FACT]
+
+
+@pytest.mark.parametrize("body", [FLIPPED, b"x\x9c garbage", b'{"content": "\xff"}'])
+def test_a_damaged_memory_goes_to_quarantine_and_comes_back_from_a_backup(store, fact, body):
+    store.call("backup.create")
+    before = store.get(fact, peek=True)
+    garble(store, fact, body)
+
+    assert findings(store, fix=True) == [f"Checksum mismatch: {fact}", "Memories in quarantine: 1"]
+    [held] = store.call("quarantine.list")["items"]
+    assert (held["id"], held["reason"]) == (fact, "Checksum mismatch")
+    assert (len(store.list().items), store.host.use(TextIndex).ids(1, 1)) == (30, [])
+
+    assert store.call("quarantine.restore", {"id": fact})["source"] == "backup"
+    assert store.get(fact, peek=True) == before
+    assert len(store.call("memory.traverse", {"id": fact})["items"]) == 1
+    assert (contents(store.recall("cents"))[0], findings(store)) == (FACT, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "content"), [(FLIPPED, "Prices are integer dents"), (b"?", "Prices are floats")]
+)
+def test_without_a_backup_the_user_must_accept_what_is_left(store, fact, body, content):
+    garble(store, fact, body)
+    findings(store, fix=True)
+
+    with pytest.raises(ConflictError, match="--accept"):
+        store.call("quarantine.restore", {"id": fact})
+    store.call("quarantine.restore", {"id": fact, "accept": True})
+
+    assert (store.get(fact).content, findings(store)) == (content, [])
+
+
+def test_a_damaged_history_costs_only_that(store, fact):
+    store.host.use(Storage).execute("UPDATE memory_versions SET body = ?", [b"?"])
+    with pytest.raises(StorageError, match="bethink doctor --fix"):
+        store.get(fact)
+
+    findings(store, fix=True)
+    restored = store.call("quarantine.restore", {"id": fact})
+
+    assert restored["warnings"] == ["1 of its earlier versions could not be read"]
+    assert store.get(fact).content == FACT
+
+
+def test_the_quarantine_is_exported_and_can_be_emptied(store, fact):
+    garble(store, fact, b"?")
+    findings(store, fix=True)
+    records = exported(store)
+
+    store.call("quarantine.delete", {"id": fact})
+    with pytest.raises(NotFoundError, match="does not hold"):
+        store.call("quarantine.delete", {"id": fact})
+
+    assert imported(store, store.project.parent / "export.jsonl")[0] == 1
+    assert exported(store) == records
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("damage", ["UPDATE index_vec SET vector = x'00'", "DROP TABLE index_vec"])
+def test_a_damaged_vector_index_is_rebuilt_by_itself(start, store, fact, damage):
+    store.host.use(Storage).execute(damage)
+    store.close()
+
+    store = start()
+    assert contents(store.recall("cents"))[0] == FACT
+    store.recall("anything")
+    store.settle()
+
+    assert len(store.host.use(VectorIndex).ids(0, 999)) == 31
+    assert contents(store.recall("wages"))[0] == FACT
+
+
+@pytest.mark.sqlite
+def test_damaged_chroma_files_are_rebuilt_by_themselves(program):
+    program.configure('vectors = "chroma"')
+    program.run("remember", FACT)
+    assert FACT in program.run("recall", "wages").stdout
+    program.run("stop")
+    (program.home / "chroma/chroma.sqlite3").write_bytes(b"garbage " * 1000)
+
+    assert FACT in program.run("recall", "cents").stdout
+    eventually(lambda: FACT in program.run("recall", "wages").stdout)
+
+
+def test_the_command(program, user):
+    id = program.run("remember", FACT).stdout.strip()
+    assert "ok     checksums" in program.run("doctor").stdout
+
+    program.run("setup", "claude-code")
+    assert "ok     agents (claude-code)" in program.run("doctor").stdout
+    (user / ".claude/settings.json").unlink()
+    assert "-> Run `bethink setup claude-code`" in program.run("doctor", code=1).stdout
+    program.run("setup", "claude-code")
+
+    program.run("backup")
+    with closing(load(Home.find(path=program.home))) as host:
+        host.use(Storage).execute("UPDATE memories SET body = ?", [FLIPPED])
+
+    assert "fixed  checksums" in program.run("doctor", "--fix", code=1).stdout
+    assert "Checksum mismatch" in program.run("quarantine").stdout
+    assert "from a backup" in program.run("quarantine", "restore", id).stderr
+    assert program.json("doctor")["healthy"]
+
+    program.configure("[plugins.onnx]\nmodel = './absent'")
+    assert "FAIL   model" in program.run("doctor", code=1).stdout
+    program.configure('rankr = "x"')
+    assert "did you mean ranker" in program.run("doctor", code=1).stdout

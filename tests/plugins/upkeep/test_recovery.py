@@ -1,0 +1,149 @@
+"""A damaged SQLite file."""
+
+import os
+from contextlib import closing
+
+import apsw
+import pytest
+
+from bethink import StorageError, UnavailableError
+from tests.support.hits import capture_all, contents
+from tests.support.stores import findings
+
+pytestmark = pytest.mark.sqlite
+
+CONFIG = 'embedder = "none"'
+EARLY = [f"Early build {number} passed " + "x" * 100 for number in range(200)]
+LATE = [f"Late build {number} passed " + "y" * 100 for number in range(200)]
+
+
+def overwrite(path, start, length):
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xa5" * length)
+
+
+def ruin_the_page_with(path, text):
+    data, start = path.read_bytes(), 0
+    while (start := data.find(text.encode(), start)) >= 0:
+        overwrite(path, start - start % 4096, 4096)
+        start += 1
+
+
+@pytest.fixture
+def database(start):
+    """EARLY is in a backup. Since then, the first of them was forgotten and LATE was stored."""
+    with start(CONFIG) as store:
+        first = capture_all(store, EARLY)[0]
+        store.call("backup.create")
+        store.forget(first)
+        capture_all(store, LATE)
+
+    return store.host.home.path / "bethink.db"
+
+
+def left(store):
+    return set(contents(store.list(limit=1000).items))
+
+
+@pytest.mark.parametrize(
+    ("damage", "fewest_late", "notice"),
+    [
+        (lambda path: overwrite(path, 0, 100), 200, "probably nothing is missing"),
+        (lambda path: overwrite(path, 0, 4096), 200, "probably nothing is missing"),
+        (lambda path: ruin_the_page_with(path, LATE[100]), 180, "MAY BE MISSING"),
+        (lambda path: ruin_the_page_with(path, EARLY[100]), 200, "in memories"),
+        (lambda path: os.truncate(path, path.stat().st_size * 9 // 10), 1, "MAY BE MISSING"),
+    ],
+)
+def test_the_backup_and_what_can_be_salvaged_are_joined(
+    start, database, damage, fewest_late, notice
+):
+    damage(database)
+    damaged = database.read_bytes()
+
+    store = start(CONFIG)
+    memories = left(store)
+
+    assert database.with_name("bethink.db.corrupt.backup").read_bytes() == damaged
+    assert (memories - set(LATE), len(memories & set(LATE)) >= fewest_late) == (
+        set(EARLY[1:]),
+        True,
+    )
+    assert notice in store.remember("The wombat sleeps").warnings[0]
+    assert notice in store.search("wombat").warnings[0]
+    assert len(store.recall("early", limit=1000)) == 199
+
+    findings(store, fix=True)
+    assert (findings(store), store.search("wombat").warnings) == ([], [])
+
+
+@pytest.mark.parametrize("content", [b"", b"my shopping list " * 1000])
+def test_with_nothing_to_salvage_the_newest_good_backup_serves(start, database, content):
+    (database.parent / "backups/bethink-00002-2026-01-16-daily.db").write_bytes(b"bad " * 9000)
+    earlier = database.with_name("bethink.db.corrupt.backup")
+    earlier.write_text("of an earlier recovery")
+    database.write_bytes(content)
+
+    store = start(CONFIG)
+
+    assert left(store) == set(EARLY)
+    assert "bethink-00001" in store.call("system.status")["recovery"]
+    assert "MAY BE MISSING" in store.call("system.status")["recovery"]
+    assert earlier.read_text() == "of an earlier recovery"
+    assert database.with_name("bethink.db.corrupt.backup.1").read_bytes() == content
+
+
+def test_without_a_backup_memories_whose_project_is_lost_get_another(start, database):
+    for backup in database.parent.glob("backups/*"):
+        backup.unlink()
+    with closing(apsw.Connection(str(database))) as file:
+        sql = "SELECT rootpage FROM sqlite_schema WHERE name IN ('projects', 'memory_counters')"
+        pages = [page for (page,) in file.execute(sql)]
+    for page in pages:
+        overwrite(database, (page - 1) * 4096, 4096)
+
+    store = start(CONFIG)
+    store.remember("Goes on", project="recovered")
+
+    assert len(store.list(project="recovered", limit=1000).items) == 400
+
+
+def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database):
+    with closing(apsw.Connection(str(database))) as other:
+        other.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
+
+        with pytest.raises(UnavailableError, match="locked"):
+            start(CONFIG)
+
+    assert list(database.parent.glob("*corrupt*")) == []
+    assert len(left(start(CONFIG))) == 399
+
+
+def test_it_waits_for_other_processes_to_close_it(start, database):
+    other = start(CONFIG)
+    ruin_the_page_with(database, LATE[100])
+
+    with pytest.raises(StorageError, match="another process has it open"):
+        start(CONFIG)
+
+    other.close()
+    assert len(left(start(CONFIG))) > 370
+
+
+def test_damage_under_a_running_server_is_recovered_and_told_by_every_command(program):
+    program.configure(CONFIG)
+    program.call("memory.captureBatch", items=[{"eventType": "n", "content": c} for c in LATE])
+    program.run("stop")
+    program.call("system.status")
+    ruin_the_page_with(program.home / "bethink.db", LATE[100])
+
+    report = program.run("doctor", "--fix").stdout
+    assert "fixed  database" in report
+    assert "set aside as" in report
+    assert program.run("recall", "late").stderr == ""
+
+    program.run("stop")
+    overwrite(program.home / "bethink.db", 0, 100)
+    for command in (["recall", "late"], ["status"], ["note", "list"]):
+        assert program.run(*command).stderr.count("was found damaged") == 1
