@@ -20,6 +20,11 @@ class Database:
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
 
+    def tables(self) -> list[str]:
+        # A virtual table has no root page, and may need an extension that is not here.
+        select = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 ORDER BY 1"
+        return [str(name) for (name,) in self._connection.execute(select)]
+
     def columns(self, table: str) -> list[str]:
         """Empty if there is no such table."""
         select = "SELECT lower(name) FROM pragma_table_info(?)"
@@ -45,8 +50,12 @@ class Database:
             }
 
 
+def is_database(path: Path) -> bool:
+    return path.is_file() and _header(path).startswith(_MAGIC)
+
+
 def has_table(path: Path, table: str, *columns: str) -> bool:
-    if not (path.is_file() and _header(path).startswith(_MAGIC)):
+    if not is_database(path):
         return False
 
     with opened(path) as database:

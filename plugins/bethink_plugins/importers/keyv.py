@@ -1,13 +1,15 @@
 """Keyv's SQLite table, and the tables of kv-memory, which succeeded it."""
 
+import base64
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bethink import IncomingLink, IncomingMemory, Skipped
 from bethink.contracts.importing import Incoming, Source
-from bethink_plugins.importers.databases import Database, has_table, opened
+from bethink_plugins.importers.databases import Database, has_table, is_database, opened
 from bethink_plugins.importers.values import (
     as_list,
     as_name,
@@ -20,6 +22,7 @@ from bethink_plugins.importers.values import (
 )
 
 _IMPORTANCE = 50
+_BUFFER = ":base64:"
 _MAPPED = ("summary", "text", "keywords", "links", "meta")
 _TARGET_NAMES = ("key", "to", "target", "to_key", "id")
 
@@ -29,10 +32,16 @@ class _Entry(NamedTuple):
     namespace: str
     key: str
     value: Any
+    table: str = "keyv"
+    expires: str | None = None
 
 
 def is_keyv(path: Path) -> bool:
-    return has_table(path, "keyv", "key", "value")
+    if not is_database(path):
+        return False
+
+    with opened(path) as database:
+        return any(_is_keyv_table(database, table) for table in database.tables())
 
 
 def is_kv_memory(path: Path) -> bool:
@@ -72,25 +81,54 @@ def read_kv_memory(source: Source) -> Iterator[Incoming]:
             )
 
 
-def _keyv_entries(path: Path, database: Database) -> Iterator[_Entry | Skipped]:
-    for row in database.rows("keyv"):
-        whole, wrapped = as_text(row["key"]), parsed(row["value"])
-        namespace, _, key = whole.partition(":") if ":" in whole else ("keyv", "", whole)
-        place = f"{path}, key {whole}"
+def _is_keyv_table(database: Database, table: str) -> bool:
+    """Its name is an option, so under another name it is known by its first row."""
+    if table.lower() == "keyv":
+        return {"key", "value"} <= set(database.columns(table))
+    if database.columns(table) != ["key", "value"]:
+        return False
 
-        if not (isinstance(wrapped, dict) and "value" in wrapped):
-            yield Skipped(place, 'Its value is no JSON of the form {"value": ...}')
-        elif (
-            isinstance(expires := wrapped.get("expires"), int | float)
-            and expires < 1000 * time.time()
-        ):
-            yield Skipped(place, f"It expired at {as_time(expires) or expires}")
-        else:
-            yield _Entry(place, namespace, key, _unescaped(wrapped["value"]))
+    first = next(database.rows(table), {})
+    return ":" in as_text(first.get("key")) and as_text(first.get("value")).startswith('{"value":')
+
+
+def _keyv_entries(path: Path, database: Database) -> Iterator[_Entry | Skipped]:
+    for table in database.tables():
+        if _is_keyv_table(database, table):
+            yield from (_keyv_entry(path, table.lower(), row) for row in database.rows(table))
+
+
+def _keyv_entry(path: Path, table: str, row: dict[str, Any]) -> _Entry | Skipped:
+    whole, wrapped = as_text(row["key"]), parsed(row["value"])
+    namespace, _, key = whole.partition(":") if ":" in whole else ("keyv", "", whole)
+    place = f"{path}, key {whole}" if table == "keyv" else f"{path}, table {table}, key {whole}"
+
+    if not (isinstance(wrapped, dict) and "value" in wrapped):
+        return Skipped(place, 'Its value is no JSON of the form {"value": ...}')
+
+    value, expires = wrapped["value"], wrapped.get("expires")
+    if isinstance(expires, int | float) and expires < 1000 * time.time():
+        return Skipped(place, f"It expired at {as_time(expires) or expires}")
+    if isinstance(value, str) and value.startswith(_BUFFER) and _text_of_buffer(value) == value:
+        return Skipped(place, "Its value is binary")
+
+    return _Entry(place, namespace, key, _unescaped(value), table, as_time(expires))
+
+
+def _text_of_buffer(encoded: str) -> str:
+    """As text, it can be searched and redacted. Other bytes stay encoded."""
+    with suppress(ValueError):
+        text = base64.b64decode(encoded.removeprefix(_BUFFER), validate=True).decode()
+        if "\0" not in text:
+            return text
+
+    return encoded
 
 
 def _unescaped(value: Any, depth: int = 0) -> Any:
-    """Keyv's serialiser puts another colon before a string that starts with one."""
+    """Keyv's serialiser encodes a Buffer, and doubles the colon that a string starts with."""
+    if isinstance(value, str) and value.startswith(_BUFFER):
+        return _text_of_buffer(value)
     if isinstance(value, str):
         return value[1:] if value.startswith("::") else value
     if isinstance(value, list) and depth < 64:
@@ -111,6 +149,7 @@ def _kv_entries(path: Path, database: Database) -> Iterator[_Entry]:
 def _memory(entry: _Entry, tool: str) -> IncomingMemory | Skipped:
     value = entry.value
     metadata = {} if entry.namespace == "keyv" else {"namespace": entry.namespace}
+    metadata |= present({"expires": entry.expires})
     fields: dict[str, Any] = {
         "eventType": "note",
         "key": entry.key,
@@ -142,7 +181,7 @@ def _memory(entry: _Entry, tool: str) -> IncomingMemory | Skipped:
     if not fields.get("content", "").strip():
         return Skipped(entry.place, "Its value is empty")
 
-    identity = _identity(entry.namespace, entry.key)
+    identity = _identity(entry.namespace, entry.key, entry.table)
     return IncomingMemory(
         place=entry.place,
         identity=identity,
@@ -157,13 +196,15 @@ def _links(entry: _Entry) -> Iterator[IncomingLink]:
 
         yield IncomingLink(
             place=f"{entry.place}, link to {target}",
-            source=_identity(entry.namespace, entry.key),
-            target=_identity(entry.namespace, target.removeprefix(f"{entry.namespace}:")),
+            source=_identity(entry.namespace, entry.key, entry.table),
+            target=_identity(
+                entry.namespace, target.removeprefix(f"{entry.namespace}:"), entry.table
+            ),
             type=as_name(about.get("type") or about.get("link_type")) or "related",
             weight=as_weight(about.get("weight")),
         )
 
 
-def _identity(namespace: str, key: str) -> str:
+def _identity(namespace: str, key: str, table: str = "keyv") -> str:
     """The same in both tools, as one took over the other's memories."""
-    return f"keyv:{namespace}:{key}"
+    return f"keyv:{namespace}:{key}" if table == "keyv" else f"keyv/{table}:{namespace}:{key}"

@@ -2,17 +2,29 @@
 
 import json
 import math
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 # Between the year 5000 in seconds and 1973 in milliseconds.
 _SECONDS_BELOW = 1e11
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def parsed(text: object) -> Any:
     """JSON in a column. What is none stays as it is."""
+    if not isinstance(text, str):
+        return text
+
     try:
-        return json.loads(text, parse_constant=str) if isinstance(text, str) else text
+        value = json.loads(text, parse_constant=str)
+
+        # JavaScript can shorten a text in the middle of an emoji, and the half is no Unicode.
+        if _ESCAPED_SURROGATE.search(text):
+            value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+
+        return value
     except (ValueError, RecursionError):
         return text
 

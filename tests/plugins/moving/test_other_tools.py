@@ -1,3 +1,4 @@
+import base64
 import json
 import shutil
 
@@ -93,6 +94,38 @@ def test_keyv(store, folder, take_in):
         "Its value is ",
         "The link's ta",
     ]
+
+
+def test_what_the_serialiser_of_keyv_has_encoded(store, folder, take_in):
+    def buffer(data):
+        return f":base64:{base64.b64encode(data).decode()}"
+
+    values = {
+        "smile": "::) Done",
+        "alike": "::base64:aGk=",
+        "text": buffer(f"Café at {SECRET}".encode()),
+        "picture": buffer(b"\x89\xff"),
+        "nested": {"words": buffer(b"hi"), "bytes": buffer(b"\xff")},
+        "cut": "Whole 🙂, half \ud83d",
+    }
+    rows = {f"keyv:{key}": {"value": value, "expires": 10**13} for key, value in values.items()}
+
+    assert take_in(keyv(folder / "keyv.db", rows), 5) == ["Its value is binary"]
+
+    texts = [store.get(key=key).content for key in ("smile", "alike", "cut")]
+    assert texts == [":) Done", ":base64:aGk=", "Whole 🙂, half \ufffd"]
+    assert store.get(key="text").content.startswith("Café at postgres")
+    assert store.get(key="nested").value == {"words": "hi", "bytes": ":base64:/w=="}
+    assert store.get(key="smile").metadata["expires"].startswith("2286-")
+
+
+def test_keyv_tables_of_other_names(store, folder, take_in):
+    tables = {"notes": '{"value":"One"}', "facts": '{"value":"Two"}', "settings": "dark"}
+    script = ";".join(f"CREATE TABLE {table} (key, value)" for table in tables)
+    rows = [(table, "keyv:same", value) for table, value in tables.items()]
+
+    assert take_in(make_database(folder / "app.db", script, rows), 2) == []
+    assert sorted(contents(store.list().items)) == ["One", "Two"]
 
 
 def test_a_changed_source_updates_and_neither_revives_nor_overwrites(store, folder):
