@@ -8,7 +8,15 @@ from bethink import IncomingMemory, Skipped
 from bethink.contracts.importing import Incoming, Source
 from bethink.phrases import is_small_talk
 from bethink_plugins.importers.databases import has_table, opened
-from bethink_plugins.importers.values import as_list, as_name, as_tags, as_text, as_time, present
+from bethink_plugins.importers.values import (
+    as_list,
+    as_name,
+    as_tags,
+    as_text,
+    as_time,
+    parsed,
+    present,
+)
 
 Row = dict[str, Any]
 
@@ -61,10 +69,12 @@ def _memory(place: str, table: str, row: Row, fields: Row) -> IncomingMemory | S
     at = row.get("created_at_epoch") or row.get("started_at_epoch")
     # A worktree belongs to its repository.
     project, _, worktree = as_text(row.get("project")).partition("/")
-    fields["metadata"] = present(fields.get("metadata", {}) | {"worktree": worktree})
+    theirs = parsed(row.get("metadata"))
+    metadata = theirs if isinstance(theirs, dict) else {"metadata": theirs}
+    fields["metadata"] = present(metadata | fields.get("metadata", {}) | {"worktree": worktree})
 
     fields |= {
-        "project": as_name(project),
+        "project": as_name(as_text(row.get("merged_into_project")).partition("/")[0] or project),
         "sessionId": as_name(row.get("content_session_id")),
         "timestamp": as_time(at),
         "source": "claude-mem",

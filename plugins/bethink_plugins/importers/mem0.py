@@ -8,11 +8,21 @@ from typing import Any, TextIO
 import ijson
 
 from bethink import IncomingMemory, InvalidInputError, Skipped, text_files
-from bethink.contracts.importing import Incoming, Source
+from bethink.contracts.importing import Incoming, Source, Tally
 from bethink_plugins.importers.databases import has_table
 from bethink_plugins.importers.values import as_name, as_tags, as_text, as_time, present
 
-_BESIDE_METADATA = ("user_id", "agent_id", "updated_at")
+_NOT_KEPT_AS_METADATA = (
+    "id",
+    "memory",
+    "metadata",
+    "categories",
+    "run_id",
+    "created_at",
+    "hash",
+    "score",
+)
+_DEFAULT_LIMIT = 20
 
 
 class _AsUtf8:
@@ -50,6 +60,13 @@ def read(source: Source) -> Iterator[Incoming]:
                 f"{source.path}, after item {number}", f"The rest is no valid JSON: {reason}"
             )
 
+    if number == _DEFAULT_LIMIT:
+        warning = (
+            f"It holds exactly {number} memories, which is where mem0's get_all() stops by default."
+            " If there are more, save them with a larger top_k, and import again"
+        )
+        yield Tally(warnings=[warning])
+
 
 def _memory(place: str, item: Any) -> IncomingMemory | Skipped:
     if not (isinstance(item, dict) and (content := as_text(item.get("memory"))).strip()):
@@ -57,14 +74,12 @@ def _memory(place: str, item: Any) -> IncomingMemory | Skipped:
 
     own = item.get("metadata")
     metadata = own if isinstance(own, dict) else present({"metadata": own})
+    beside = {name: value for name, value in item.items() if name not in _NOT_KEPT_AS_METADATA}
     fields = {
         "eventType": "note",
         "content": content,
         "tags": as_tags(item.get("categories")),
-        "metadata": metadata
-        | present(
-            {"mem0Id": item.get("id"), **{name: item.get(name) for name in _BESIDE_METADATA}}
-        ),
+        "metadata": metadata | present({"mem0Id": item.get("id"), **beside}),
         "sessionId": as_name(item.get("run_id")),
         "timestamp": as_time(item.get("created_at")),
         "source": "mem0",

@@ -13,6 +13,7 @@ from bethink.contracts.export import FORMAT_VERSION
 from bethink.contracts.importing import Incoming, IncomingRecord, Source, Tally
 from bethink_plugins.importing.ledger import hashed
 
+_FORMAT = re.compile(r'"format"\s*:\s*"bethink"')
 # A memory comes with its whole history.
 _LONGEST_LINE = 256 * 2**20
 # A message that has left its chat's window leaves nothing by which to know it again.
@@ -28,8 +29,19 @@ class _Line(msgspec.Struct):
 
 
 def recognises(path: Path) -> bool:
-    first = text_files.head_of(path, 4096).partition("\n")[0] if path.is_file() else ""
-    return bool(re.search(r'"format"\s*:\s*"bethink"', first) and '"header"' in first)
+    head = text_files.head_of(path, 4096) if path.is_file() else ""
+    # Up to the end of the header, which holds no other object.
+    header = head.partition("}")[0]
+
+    if not (head.startswith(("{", "[")) and _FORMAT.search(header) and '"header"' in header):
+        return False
+    if head.startswith("[") or "\n" in header:
+        raise InvalidInputError(
+            f"{path}: it is an export that has been reformatted;"
+            " each record must be on a line of its own, with no array around them"
+        )
+
+    return True
 
 
 def read(source: Source) -> Iterator[Incoming]:

@@ -252,6 +252,15 @@ def test_claude_mem(store, folder, take_in):
     assert {(m.session_id, m.timestamp.year) for m in memories.values()} == {("c1", 2023)}
 
 
+def test_claude_mem_with_merged_projects_and_metadata(store, folder, take_in):
+    columns = "id, project, type, title, created_at_epoch, merged_into_project, metadata"
+    rows = [("observations", 1, "old-shop", "change", "Totals", AT, "shop", '{"ticket": 7}')]
+
+    take_in(make_database(folder / "mem.db", f"CREATE TABLE observations ({columns})", rows), 1)
+
+    assert [memory.metadata for memory in store.list(project="shop").items] == [{"ticket": 7}]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_server_memory(store, folder, take_in, encoding):
     lines = [
@@ -286,6 +295,31 @@ def test_mem0(store, folder, take_in, shape):
     [tea] = store.list(filters={"tags": ["food"]}).items
     assert (tea.session_id, tea.timestamp.hour) == ("r", 8)
     assert tea.metadata == {"n": 1.5, "mem0Id": "1", "user_id": "u"}
+
+
+@pytest.mark.parametrize("count", [19, 20])
+def test_mem0_keeps_other_fields_and_warns_of_its_default_limit(store, folder, count):
+    beside = {"role": "assistant", "expiration_date": "2030-01-01"}
+    items = [{"memory": f"Fact {number}", "hash": "f00", **beside} for number in range(count)]
+    write(folder, {"mem0.json": json.dumps({"results": items})})
+
+    result = store.call("store.import", {"path": str(folder / "mem0.json")})
+
+    assert ("top_k" in str(result["warnings"])) == (count == 20)
+    assert store.list().items[0].metadata == beside
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_reformatted_export_is_not_taken_for_mem0(store, folder, as_array):
+    records = [
+        {"type": "header", "format": "bethink", "version": 1},
+        {"type": "imported", "data": {"memory": "mem_1"}},
+    ]
+    indented = "\n".join(json.dumps(record, indent=2) for record in records)
+    write(folder, {"export.json": json.dumps(records) if as_array else indented})
+
+    with pytest.raises(InvalidInputError, match="reformatted"):
+        imported(store, folder / "export.json")
 
 
 def test_mem0_cut_short_and_its_log(store, folder):
