@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,13 +28,15 @@ def read(source: Source) -> Iterator[Incoming]:
     root = source.path if source.path.is_dir() else source.path.parent
     # For each name by which a link can mean a file, that file's identity.
     names: dict[str, str] = {}
+    # basic-memory starts a permalink with its project's name, which a link may leave out.
+    short_names: dict[str, str] = {}
     linking: dict[Path, str] = {}
 
     for path in _files(source.path):
         try:
             document = Document.read(path)
         except text_files.UnreadableError as error:
-            yield Skipped(str(path), str(error).capitalize())
+            yield Skipped(str(path), str(error)[:1].upper() + str(error)[1:])
             continue
 
         if document.has_broken_front_matter:
@@ -50,9 +53,12 @@ def read(source: Source) -> Iterator[Incoming]:
 
         for name in _names_of(path.relative_to(root), document):
             names.setdefault(name, memories[0].identity)
+        if short := _comparable(document.fields.get("permalink")).partition("/")[2]:
+            short_names.setdefault(short, memories[0].identity)
         if document.relations:
             linking[path] = memories[0].identity
 
+    names = short_names | names
     for path, identity in linking.items():
         yield from _links(path, identity, names)
 
@@ -79,13 +85,20 @@ def _memories(path: Path, document: Document) -> Iterator[IncomingMemory]:
     parts = _sections(document.lines) if is_a_log else ["\n".join(document.lines).strip()]
     parts = [part for part in parts if part] or [title or path.stem] * bool(title or document.facts)
 
+    metadata = {name: value for name, value in own.items() if name not in _MAPPED}
+    # These two have not always found a place in a field.
+    if own.get("title"):
+        metadata["summary"] = own.get("summary")
+    if not as_time(own.get("created")):
+        metadata["created"] = own.get("created")
+
     fields = {
         "eventType": as_name(own.get("type")) or "note",
         "summary": title or (None if is_a_log or "id" in own else as_name(path.stem)),
         "tags": as_tags(own.get("tags")),
-        "metadata": present({name: v for name, v in own.items() if name not in _MAPPED}),
+        "metadata": present(metadata),
         "timestamp": written or as_time(path.stat().st_mtime),
-        "private": own.get("private") is True,
+        "private": as_text(own.get("private")).strip().lower() in ("true", "yes", "on", "1"),
         "source": as_name(_shown(Path(path.name))),
     }
     headings: Counter[str] = Counter()
@@ -155,18 +168,23 @@ def _links(path: Path, identity: str, names: dict[str, str]) -> Iterator[Incomin
         yield Skipped(str(path), f"Its links are left out: {error}")
         return
 
+    linked: set[tuple[str, str]] = set()
+
     for relation in relations:
         place = f"{path}:{relation.line}"
 
         if (target := names.get(_comparable(relation.target))) is None:
             yield Skipped(place, f"The link's target {relation.target} does not exist")
-        elif target != identity:
+        elif target != identity and (target, relation.type) not in linked:
+            linked.add((target, relation.type))
             yield IncomingLink(place=place, source=identity, target=target, type=relation.type)
 
 
 def _comparable(name: Any) -> str:
     """As in a permalink."""
-    return re.sub(r"[\s_-]+", "-", as_text(name).strip().casefold().removesuffix(".md"))
+    # A file's name may have its accents decomposed, as on macOS.
+    text = unicodedata.normalize("NFC", as_text(name)).strip().casefold()
+    return re.sub(r"[\s_-]+", "-", text.removeprefix("memory://").removesuffix(".md"))
 
 
 def _shown(path: Path) -> str:

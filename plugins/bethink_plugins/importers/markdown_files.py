@@ -10,11 +10,18 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 
 from bethink import text_files
+from bethink_plugins.importers.values import as_name
 
 _FENCE = re.compile(r"\s*(```|~~~)")
-# Neither a checkbox nor a link.
-_FACT = re.compile(r"\s*[-*+] \[(?![ xX/>-]\])([^\[\]]{1,100})\] +(\S.*)")
-_RELATION = re.compile(r"\s*[-*+] ([\w -]{1,100}?) +\[\[([^\[\]]+)\]\](?: *\([^()]*\))? *")
+# A category is a word: no checkbox, link, time, date or footnote's number.
+_FACT = re.compile(r"\s*[-*+] \[(?=[^\[\]]{0,99}[^\W\d_])(?![xX]\])([^\[\]]{1,100})\] +(\S.*)")
+# The rest of a list item that has been wrapped.
+_CONTINUATION = re.compile(r"\s+(?![-*+] |\d+[.)] |[>|])\S")
+# Several words are a type only in quotes. Without them, they are a sentence.
+_RELATION = re.compile(
+    r"""\s*[-*+] ([\w-]{1,100}|"[^"]{1,100}"|'[^']{1,100}')"""
+    r" +\[\[([^\[\]]+)\]\](?: *\([^()]*\))? *"
+)
 _WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]]+)\]\]")
 _CODE = re.compile(r"`[^`]*`")
 _TAG = re.compile(r"(?:^|\s)#([^\W\d][\w/-]*)")
@@ -25,7 +32,10 @@ class Fact(NamedTuple):
     line: int
     category: str
     text: str
-    tags: list[str]
+
+    @property
+    def tags(self) -> list[str]:
+        return _TAG.findall(self.text)
 
 
 class Relation(NamedTuple):
@@ -49,16 +59,26 @@ class Document:
         document, whole = cls(), text_files.read(path)[0]
         body = document._take_front_matter(whole)
         first = whole.count("\n") - body.count("\n") + 1
+        # By the line on which each starts: a fact's category, and its lines.
+        facts: dict[int, tuple[str, list[str]]] = {}
+        open_fact: list[str] = []
 
         for number, (line, is_code) in enumerate(with_fences(body.split("\n")), first):
             if not is_code:
                 document.relations += _relations(number, line)
 
             if not is_code and (fact := _FACT.fullmatch(line)):
-                document.facts.append(Fact(number, fact[1], fact[2].strip(), _TAG.findall(fact[2])))
+                open_fact = [fact[2].strip()]
+                facts[number] = fact[1], open_fact
+            elif open_fact and not is_code and _CONTINUATION.match(line):
+                open_fact.append(line.strip())
             else:
+                open_fact = []
                 document.lines.append(line)
 
+        document.facts = [
+            Fact(number, category, " ".join(lines)) for number, (category, lines) in facts.items()
+        ]
         return document
 
     def _take_front_matter(self, text: str) -> str:
@@ -91,10 +111,11 @@ def with_fences(lines: list[str]) -> Iterator[tuple[str, bool]]:
 def _relations(number: int, line: str) -> Iterator[Relation]:
     typed = _RELATION.fullmatch(line)
     links = [typed[2]] if typed else _WIKILINK.findall(_CODE.sub("", line))
+    kind = typed and as_name(typed[1].strip("\"'"))
 
     for link in links:
         if target := re.split(r"\\?[|#^]", link)[0].strip():
-            yield Relation(number, typed[1].strip() if typed else "related", target)
+            yield Relation(number, kind or "related", target)
 
 
 def _loaded(text: str) -> dict[str, Any] | None:

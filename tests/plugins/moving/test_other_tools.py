@@ -8,7 +8,7 @@ import pytest
 from bethink import InvalidInputError
 from tests.support.hits import contents
 from tests.support.repositories import write
-from tests.support.stores import imported, make_database
+from tests.support.stores import exported, imported, make_database
 
 SECRET = "postgres://shop:hunter2@db/shop"
 AT = 1_700_000_000_000
@@ -379,6 +379,46 @@ def test_basic_memory_and_obsidian(store, folder, take_in, tmp_path):
 
     moved = shutil.copytree(folder, tmp_path / "moved", copy_function=shutil.copyfile)
     assert imported(store, moved)[0] == 0
+
+
+def test_a_fact_may_be_wrapped_and_needs_a_word_for_its_category(store, folder, take_in):
+    others = "  - a detail\n- [?] Ask\n- [00:01:02] Hello\n- [2025-03-04] Shipped\n- [1] A book"
+    write(folder, {"Beans.md": f"- [tip] Grind late,\n  or it goes stale #fresh\n{others}"})
+
+    take_in(folder, 3)
+
+    memories = {memory.event_type: memory for memory in store.list().items}
+    assert memories["note"].content == others.strip()
+    assert memories["tip"].content == "Grind late, or it goes stale #fresh"
+    assert memories["tip"].tags == ["fresh"]
+
+
+def test_the_ways_to_write_a_relation(store, folder, take_in):
+    lines = [
+        '- "goes with" [[memory://main/drinks/green]]',
+        "- unlike [[drinks/green]]",
+        "- read all about it in [[Thé]]",
+        "And again [[Thé]]",
+    ]
+    tea = "---\npermalink: main/drinks/green\n---\nSteep it"
+    write(folder, {"Cake.md": "\n".join(lines), "The\u0301.md": tea})
+
+    assert take_in(folder, 5) == []
+
+    kinds = [record["data"]["type"] for record in exported(store) if record["type"] == "link"]
+    assert sorted(kinds) == ["goes with", "related", "unlike"]
+
+
+@pytest.mark.parametrize("private", ["yes", '"true"'])
+def test_front_matter_as_people_type_it(store, folder, take_in, private):
+    fields = f"title: Pay\nsummary: What we earn\ncreated: 04/03/2024\nprivate: {private}"
+    write(folder, {"Pay.md": f"---\n{fields}\n---\nEnough"})
+
+    take_in(folder, 1)
+
+    [pay] = store.list().items
+    assert (pay.private, pay.summary) == (True, "Pay")
+    assert pay.metadata == {"summary": "What we earn", "created": "04/03/2024"}
 
 
 def test_agents_own_memory(store, folder, take_in, tmp_path):
