@@ -2,10 +2,13 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import msgspec
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 
 import bethink
 import bethink.testing
@@ -13,7 +16,10 @@ from bethink import hookspecs
 from bethink.config import Config
 from bethink.contracts.memory import Filters
 from bethink.loading import installed_plugins
+from bethink_adapters.cli import configuring
 from bethink_adapters.commands import bethink as commands
+from tests.support.code import CART
+from tests.support.repositories import commit_files, make_repository
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -112,3 +118,47 @@ def test_the_plugin_guide_works_as_written(program):
     assert msgspec.json.decode(output)["terms"] == {"sku": "The code of a product"}
     reply = program.raw_mcp().initialize().tool("glossary-define", term="Sku", meaning="Changed")
     assert msgspec.json.decode(reply)["terms"] == {"sku": "Changed"}
+
+
+def test_the_readmes_examples_run(program):
+    commit_files(make_repository(program.project, commits=0), {"src/cart.py": CART}, "Add the cart")
+    *_, examples = re.findall(r"^```sh\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+    program.extra_environment = {"HOME": str(program.home.parent), "HF_HUB_CACHE": HF_HUB_CACHE}
+
+    outputs = [program.run(*shlex.split(line, comments=True)[1:]) for line in examples.splitlines()]
+
+    assert "Prices are integer cents" in outputs[1].stdout
+    assert [done.stderr for done in outputs if "Warning" in done.stderr] == []
+
+
+def test_the_python_example_runs(program):
+    (program.project / "example.py").write_text(blocks("commands", "python")[0] + "print(hits)")
+    run = [sys.executable, "example.py"]
+
+    assert b"integer cents" in subprocess.check_output(
+        run, cwd=program.project, env=program.environment
+    )
+
+
+def example_configs():
+    for file in [*PAGES, *ROOT.glob("contrib/*/*.md")]:
+        found = re.findall(r"^```toml\n(.*?)^```", file.read_text(), re.M | re.S)
+        yield from (pytest.param(t, id=file.name) for t in found if not t.startswith("[project]"))
+
+    yield from (
+        pytest.param(f.read_text(), id=f.name) for f in ROOT.glob("contrib/*/backends/*.toml")
+    )
+    yield pytest.param(re.sub(r"(?m)^# (?=\[|\w+ =)", "", configuring._TEMPLATE), id="config init")
+
+
+@pytest.mark.parametrize("text", list(example_configs()))
+def test_every_example_config_is_valid(program, text):
+    program.install_plugin("telegram", package=ROOT / "contrib/bethink-telegram/bethink_telegram")
+    program.extra_environment |= {
+        name: "postgresql://example/db" if "URL" in name else "example"
+        for name in re.findall(r"\$\{(\w+)\}", text)
+    }
+    program.home.mkdir(exist_ok=True)
+    (program.home / "config.toml").write_text(text)
+
+    assert "is valid" in program.run("config", "check").stdout

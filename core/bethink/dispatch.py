@@ -84,10 +84,12 @@ class Dispatcher:
                 self._metrics.record(name, time.perf_counter() - started, failure)
 
     def _run(self, operation: Operation, data: object, caller: Caller) -> Any:
-        if isinstance(data, Mapping):
-            check_json(data)
-        else:
+        if not isinstance(data, Mapping):
             raise InvalidInputError("The request must be a JSON object")
+
+        most, refusal = operation.request.text_limit
+        if check_json(data) > most:
+            raise InvalidInputError(refusal)
 
         request = convert(data, operation.request)
         filtering = RequestFilter(self._filters if operation.access == "write" else [])

@@ -35,6 +35,8 @@ class Request(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_field
     verbatim: ClassVar[frozenset[str]] = frozenset()
     # Fields that identify something. A filter's change could merge two, so it is refused.
     identifiers: ClassVar[frozenset[str]] = frozenset()
+    # The characters beyond which it is refused before the filters spend time on it, and the words.
+    text_limit: ClassVar[tuple[int, str]] = (64 * 2**20, "A request may hold 64 MiB of text")
 
 
 class Record(msgspec.Struct, kw_only=True, rename="camel"):

@@ -39,33 +39,38 @@ def convert(data: object, kind: type[T], *, prefix: str = "", noun: str = "field
         raise InvalidInputError(_explain(str(error), data, kind, prefix, noun)) from None
 
 
-def check_json(request: Mapping[str, object]) -> None:
-    """Refuse what JSON cannot hold, before anything recursive or a database meets it."""
-    for name, value in request.items():
-        _check_value(name, "A field name", 0)
-        _check_value(value, name, 0)
+def check_json(request: Mapping[str, object]) -> int:
+    """Refuse what JSON cannot hold, before anything recursive or a database meets it.
+
+    Returns how many characters its strings have.
+    """
+    return sum(
+        _check_value(name, "A field name", 0) + _check_value(value, name, 0)
+        for name, value in request.items()
+    )
 
 
-def _check_value(value: object, field: str, depth: int) -> None:
+def _check_value(value: object, field: str, depth: int) -> int:
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
             raise InvalidInputError(f"{field} is not valid Unicode: it holds a lone surrogate")
+        return len(value)
 
-    elif isinstance(value, dict | list | tuple):
+    if isinstance(value, dict | list | tuple):
         if depth >= MAX_DEPTH:
             raise InvalidInputError(f"{field} is nested deeper than {MAX_DEPTH} levels")
         if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
             raise InvalidInputError(f"{field} has an object key that is not a string")
 
-        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_value(inner, field, depth + 1)
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return sum(_check_value(inner, field, depth + 1) for inner in parts)
 
-    elif isinstance(value, float):
-        if not math.isfinite(value):
-            raise InvalidInputError(f"{field} holds {value}, which is not a JSON number")
-
-    elif value is not None and not isinstance(value, int):
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InvalidInputError(f"{field} holds {value}, which is not a JSON number")
+    if value is not None and not isinstance(value, int | float):
         raise InvalidInputError(f"{field} holds a {type(value).__name__}, which is not JSON")
+
+    return 0
 
 
 def _explain(message: str, data: object, kind: type, prefix: str, noun: str) -> str:

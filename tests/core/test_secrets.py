@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bethink.secrets import redact
@@ -114,3 +114,27 @@ def test_talk_of_such_flags_is_kept():
     text = "Pass --password or --token when asked, and run mysql -p -h db"
 
     assert redact(text)[0] == text
+
+
+PIECES = [
+    "password",
+    "token: ",
+    "=",
+    '"',
+    " ",
+    "\n",
+    "://",
+    "a:b@c",
+    "<private>",
+    "</private>",
+    RANDOM,
+]
+
+
+@given(st.lists(st.text(max_size=8) | st.sampled_from(PIECES), max_size=10).map("".join))
+@settings(derandomize=True)
+def test_text_changes_only_with_a_notice_and_only_once(text):
+    redacted, notices = redact(text)
+
+    assert (redacted != text) == bool(notices)
+    assert redact(redacted)[0] == redacted

@@ -46,6 +46,11 @@ class Cluster:
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-D", self._data, "-m", mode)
 
+    def crash(self):
+        """And start again."""
+        self.stop("immediate")
+        self.start()
+
     def _run(self, *command):
         done = subprocess.run(
             list(map(str, command)),

@@ -16,7 +16,7 @@ def safe(text: str) -> str:
 
 
 def one_line(text: str, longest: int = 300) -> str:
-    line = " ".join(safe(text[: 4 * longest]).split())
+    line = " ".join(safe(text.lstrip()[: 4 * longest]).split())
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 

@@ -1,5 +1,6 @@
 """The frame around the views: tabs, the project, and the state of the connection."""
 
+import time
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
+from textual.widgets import ContentSwitcher, Footer, Input, Static, Tab, Tabs, TextArea
 
 from bethink import BethinkError, Client, ForbiddenError, NotFoundError, Page, PluginError, View
 from bethink.contracts.project import Project
@@ -23,10 +24,12 @@ from bethink_adapters.tui.rendering import NoControlCodes, line, plain
 from bethink_adapters.tui.views.memories import Memories
 from bethink_adapters.tui.views.records import Records
 from bethink_adapters.tui.widgets.dialogs import Picker
+from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.paged_list import PagedList
-from bethink_adapters.tui.widgets.pane import Pane, ShowMemory, UseProject
+from bethink_adapters.tui.widgets.pane import Browser, Pane, ShowMemory, UseProject
 
 _HEARTBEAT_SECONDS = 2
+_PATIENCE_SECONDS = 5
 _NO_CONTROL_CODES = NoControlCodes()
 
 
@@ -40,11 +43,11 @@ class Dashboard(App[None]):
     AUTO_FOCUS = "Input, PagedList, Detail"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     BINDINGS = [
-        Binding("slash", "search", "Search", tooltip="Search the memories"),
+        Binding("slash", "search", "Search", tooltip="Search the memories", priority=True),
         Binding("p", "pick_project", "Project", tooltip="Choose another project"),
         Binding("question_mark", "help", "Help", tooltip="List the keys"),
         Binding("q", "quit", "Quit"),
-        Binding("r", "reload", "Refresh", show=False),
+        Binding("r", "refresh_view", "Refresh", show=False),
         Binding("T", "toggle_light", "Switch between dark and light", show=False),
         Binding("right_square_bracket", "turn(1)", "Go to the next view", show=False),
         Binding("left_square_bracket", "turn(-1)", "Go to the previous view", show=False),
@@ -59,6 +62,7 @@ class Dashboard(App[None]):
         self._operations: dict[str, list[str]] = {}
         self._built: dict[int, Widget] = {}
         self._place = 0
+        self._asked_at = 0.0
 
         self._tabs = Tabs()
         self._tabs.can_focus = False
@@ -99,6 +103,17 @@ class Dashboard(App[None]):
 
         yield SystemCommand("Choose a theme", "", self.action_change_theme)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """`/` has priority, so that it takes the focus before the keys behind it are handed out."""
+        is_typing = isinstance(self.focused, Input | TextArea) or self.screen.is_modal
+        return not (action == "search" and is_typing)
+
+    async def action_quit(self) -> None:
+        if isinstance(self.screen, Form) and self.screen.changes():
+            self.screen.action_cancel()
+        else:
+            self.exit()
+
     async def action_go(self, place: int) -> None:
         if place >= len(self._views):
             return
@@ -109,7 +124,7 @@ class Dashboard(App[None]):
 
         if view := self._built.get(place):
             self._switcher.current = view.id
-            self.action_reload()
+            self._reload()
         else:
             view = self._built[place] = self._build(self._views[place])
             await self._switcher.add_content(view, id=view.id or f"view-{place}", set_current=True)
@@ -125,7 +140,14 @@ class Dashboard(App[None]):
         if memories := await self._memories():
             memories.start_search()
 
-    def action_reload(self) -> None:
+    def action_refresh_view(self) -> None:
+        view = self._built.get(self._place)
+        if isinstance(view, Browser) and view.listing.is_long:
+            view.start_over()
+        else:
+            self._reload()
+
+    def _reload(self) -> None:
         if isinstance(view := self._built.get(self._place), Pane):
             view.reload()
 
@@ -162,7 +184,10 @@ class Dashboard(App[None]):
 
     def _check_connection(self) -> None:
         if not is_at_work(self, "heartbeat"):
+            self._asked_at = time.monotonic()
             start(self, "heartbeat", self._reach_the_server)
+        elif self._operations and time.monotonic() - self._asked_at > _PATIENCE_SECONDS:
+            self._show_trouble("The server does not answer. Waiting…")
 
     async def _reach_the_server(self) -> None:
         try:
@@ -170,13 +195,13 @@ class Dashboard(App[None]):
                 await self._open_views()
             await self._name_the_project()
         except BethinkError as error:
-            self._show_trouble(f"{error}. Trying again…")
+            self._show_trouble(f"Trying again… {error}")
             return
 
         if self._trouble.display:
             self._trouble.display = False
             self.notify("The connection was lost, and is back")
-            self.action_reload()
+            self._reload()
 
     async def _open_views(self) -> None:
         listed = await ask(self._client, Page[dict[str, Any]], "system.operations")

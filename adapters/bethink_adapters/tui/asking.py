@@ -33,9 +33,9 @@ async def ask(client: Client, kind: type[T], operation: str, /, **fields: Any) -
     return await asyncio.wrap_future(answer)
 
 
-def start(node: DOMNode, group: str, work: Callable[[], Any], *, exclusive: bool = True) -> None:
-    """Run an async function in a worker. An exclusive one cancels the others of its group."""
-    node.run_worker(work, group=group, exclusive=exclusive)
+def start(node: DOMNode, group: str, work: Callable[[], Any]) -> None:
+    """Run an async function in a worker. It cancels the others of its group."""
+    node.run_worker(work, group=group, exclusive=True)
 
 
 def is_at_work(node: DOMNode, group: str) -> bool:

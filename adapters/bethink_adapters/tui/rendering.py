@@ -1,5 +1,6 @@
 """Makes renderables of stored text, which as a plain string would be read as markup."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import ClassVar
@@ -20,6 +21,7 @@ from bethink_adapters.showing.text import CONTROL, one_line, relative, safe
 # Laying out more would make the interface stutter.
 LONGEST_SHOWN = 20_000
 
+_FENCED = re.compile(r"(?ms)^```([\w+#-]*\n.*?)\n```$")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MARKDOWN_STYLES = Theme({"markdown.code": "cyan", "markdown.h2": "bold magenta"})
 # With HTML or references on, `Vec<T>` and `[a]: b` would vanish.
@@ -54,6 +56,22 @@ def prose(text: str) -> RenderableType:
     return _with_cut(plain(text[:LONGEST_SHOWN]), text)
 
 
+def marked_up(text: str) -> RenderableType:
+    """Markdown's looks, with every character kept: in a memory, `*.pyc` or `\\.` is no markup."""
+    parts: list[RenderableType] = []
+
+    for number, part in enumerate(_FENCED.split(safe(text[:LONGEST_SHOWN]))):
+        if number % 2:
+            language, _, code = part.partition("\n")
+            parts.append(_code(code, language.strip() or "text"))
+        elif part.strip():
+            parts.append(styled := Text(part.strip("\n")))
+            styled.highlight_regex(r"(?m)^#{1,6} .*|(?<!\S)\*\*\w[^*\n]*\*\*", "bold")
+            styled.highlight_regex(r"`[^`\n]+`", "cyan")
+
+    return _with_cut(Group(*parts), text)
+
+
 def markdown(text: str) -> RenderableType:
     return _with_cut(_Markdown(safe(text[:LONGEST_SHOWN])), text)
 
@@ -75,7 +93,7 @@ def fields(values: Mapping[str, str | Text | None]) -> Table:
 
     for name, value in values.items():
         if value:
-            shown = value if isinstance(value, Text) else Text(one_line(value, 1000))
+            shown = value if isinstance(value, Text) else prose(value)
             table.add_row(line(name), shown)
 
     return table
@@ -119,8 +137,7 @@ class _Heading(Heading):
 
 class _Code(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        code = str(self.text).rstrip()
-        yield Syntax(code, self.lexer_name, theme=self.theme, word_wrap=True, padding=(0, 2))
+        yield _code(str(self.text).rstrip(), self.lexer_name)
 
 
 class _Markdown(Markdown):
@@ -131,8 +148,7 @@ class _Markdown(Markdown):
     }
 
     def __init__(self, text: str) -> None:
-        # The ANSI theme follows the dashboard's, whether that is dark or light.
-        super().__init__("", code_theme="ansi_light", hyperlinks=False)
+        super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(text)
 
         # Agents write line by line, and of `__init__`.
@@ -145,6 +161,11 @@ class _Markdown(Markdown):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         with console.use_theme(_MARKDOWN_STYLES):
             return list(super().__rich_console__(console, options))
+
+
+def _code(code: str, language: str) -> Syntax:
+    # An ANSI theme follows the dashboard's, whether that is dark or light.
+    return Syntax(code, language, theme="ansi_light", word_wrap=True, padding=(0, 2))
 
 
 def _with_cut(shown: RenderableType, whole: str) -> RenderableType:

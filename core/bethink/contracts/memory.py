@@ -18,6 +18,8 @@ PREFERENCE_TYPES = ("user_preferences", "preference", "preferences")
 # As are system memories.
 ALWAYS_HOT_TYPES = ("system_critical", *PREFERENCE_TYPES)
 
+TOO_LARGE = "Memory size exceeds limit: content, summary and value may take 10 MiB together"
+
 Content = Annotated[str, Meta(min_length=1)]
 Importance = Annotated[float, Meta(ge=0, le=100)]
 Names = Annotated[list[Name], Meta(max_length=1000)]
@@ -89,6 +91,8 @@ class InProject(Request, kw_only=True):
 class Capture(InProject, kw_only=True):
     """Under a key that exists, the fields that are left out keep their values."""
 
+    text_limit: ClassVar[tuple[int, str]] = (12 * 2**20, TOO_LARGE)
+
     event_type: Name
     content: Content
     key: Name | None = None
@@ -147,6 +151,8 @@ class Get(Target, kw_only=True):
 
 
 class Update(Target, kw_only=True):
+    text_limit: ClassVar[tuple[int, str]] = Capture.text_limit
+
     event_type: Name | UnsetType = UNSET
     content: Content | UnsetType = UNSET
     summary: str | UnsetType | None = UNSET

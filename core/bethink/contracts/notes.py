@@ -14,6 +14,8 @@ Category = Literal["code", "meeting", "idea", "documentation", "task", "general"
 Title = Annotated[str, Meta(max_length=1000)]
 Number = Annotated[int, Meta(ge=1, le=2**31)]
 
+TOO_LARGE = "content is too large: a note may take 8 MiB"
+
 # The handler filters these, unless the note is encrypted and so may be meant for secrets.
 _OWN_TEXT = frozenset({"content", "title", "tags"})
 
@@ -71,6 +73,7 @@ class NoteDiff(Result, kw_only=True):
 
 class CreateNote(InProject, kw_only=True):
     verbatim: ClassVar[frozenset[str]] = _OWN_TEXT
+    text_limit: ClassVar[tuple[int, str]] = (9 * 2**20, TOO_LARGE)
 
     content: str
     title: Title | None = None
@@ -92,6 +95,7 @@ class WhichNote(InProject, kw_only=True):
 
 class UpdateNote(WhichNote, kw_only=True):
     verbatim: ClassVar[frozenset[str]] = _OWN_TEXT
+    text_limit: ClassVar[tuple[int, str]] = (9 * 2**20, TOO_LARGE)
 
     content: str | UnsetType = UNSET
     title: Title | UnsetType = UNSET

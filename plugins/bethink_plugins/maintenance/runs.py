@@ -112,6 +112,6 @@ def _scheduled(policy: Policy, known_since: Time, last: str | None, now: Time) -
         summary=policy.summary,
         every_seconds=policy.every_seconds,
         last_run=run,
-        # A last run in the far future means that the clock was wrong then.
-        next_run_at=since + pause if since < now + pause else now,
+        # A last run in the far future means that the clock was wrong then, so it is overdue.
+        next_run_at=since + pause if since < now + pause else now - pause,
     )

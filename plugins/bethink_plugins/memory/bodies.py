@@ -8,6 +8,7 @@ import msgspec
 
 from bethink import InvalidInputError, Memory, StorageError
 from bethink.contracts.code import CodeState
+from bethink.contracts.memory import TOO_LARGE
 
 MAX_SIZE = 10 * 1024 * 1024
 MAX_METADATA_SIZE = 256 * 1024
@@ -79,6 +80,4 @@ def seal(memory: Memory) -> None:
 
 def check_size(size: int) -> None:
     if size > MAX_SIZE:
-        raise InvalidInputError(
-            "Memory size exceeds limit: content, summary and value may take 10 MiB together"
-        )
+        raise InvalidInputError(TOO_LARGE)

@@ -10,7 +10,7 @@ import msgspec
 
 from bethink import Event, Host, InvalidInputError, Mirror, Mirrors, Storage, StorageError
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.notes import Category, Format, NoteVersion
+from bethink.contracts.notes import TOO_LARGE, Category, Format, NoteVersion
 from bethink.contracts.storage import Params, Row
 from bethink_plugins.notes import changes
 from bethink_plugins.notes.cipher import Cipher
@@ -87,7 +87,7 @@ class Records:
     def save(self, entry: Entry, text: Text, author: str, summary: str | None = None) -> Entry:
         """A new content is a new version. Nothing is written if nothing has changed."""
         if len(text.content.encode()) > LARGEST_NOTE:
-            raise InvalidInputError("content is too large: a note may take 8 MiB")
+            raise InvalidInputError(TOO_LARGE)
 
         with self._storage.transaction():
             was = self.find(entry.id)

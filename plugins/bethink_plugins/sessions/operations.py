@@ -23,12 +23,13 @@ from bethink import (
 from bethink.clock import to_micros
 from bethink.contracts.session import EventKind, FeedItem, Status
 from bethink.operations import Access, Limit, Name
-from bethink_plugins.sessions.registry import SessionRegistry
+from bethink_plugins.sessions.registry import TOO_LARGE, SessionRegistry
 from bethink_plugins.sessions.trail import Trail
 
 
 class Create(Request, kw_only=True):
     identifiers: ClassVar[frozenset[str]] = frozenset({"id", "project"})
+    text_limit: ClassVar[tuple[int, str]] = (2 * 2**20, TOO_LARGE)
 
     id: Name | None = None
     project: Name | None = None
@@ -43,6 +44,8 @@ class Which(Request, kw_only=True):
 
 
 class Update(Which, kw_only=True):
+    text_limit: ClassVar[tuple[int, str]] = Create.text_limit
+
     data: dict[str, Any]
 
 

@@ -10,6 +10,8 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.session import Counters, Status
 from bethink.contracts.storage import Params, Row
 
+TOO_LARGE = "A session's context and data may take 1 MiB each"
+
 _MAX_DATA_BYTES = 1024 * 1024
 _COUNTED = (
     "interactions file_reads file_writes executions memory_reads memory_writes repeated_failures"
@@ -164,6 +166,6 @@ def _merged(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def _pack(data: dict[str, Any]) -> bytes:
     if len(packed := msgspec.json.encode(data)) > _MAX_DATA_BYTES:
-        raise InvalidInputError("A session's context and data may take 1 MiB each")
+        raise InvalidInputError(TOO_LARGE)
 
     return packed

@@ -114,6 +114,7 @@ def test_a_key_in_a_prompt_and_in_output_reaches_no_file(program, agent_kind, tm
     assert "[REDACTED API key] is revoked" in turns(program)[0]
     program.run("import", agent.transcript)
     program.run("export", program.home / "export.jsonl")
+    program.run("backup")
 
     files = [file for file in program.home.rglob("*") if file.is_file()]
     assert [file for file in files if b"Zq7Zq7" in file.read_bytes()] == []

@@ -199,8 +199,11 @@ async def test_a_dead_server_is_told_of_and_replaced(program, connected):
 
     async with connected() as person:
         await person.sees("Memories (1)")
+        os.kill(pid := program.server_pid(), signal.SIGSTOP)
+        await person.sees("does not answer")
+
         program.configure('ranker = "unheard-of"')
-        os.kill(program.server_pid(), signal.SIGKILL)
+        os.kill(pid, signal.SIGKILL)
         await person.sees("no plugin named unheard-of", "Trying again", PRICES)
 
         program.configure("")

@@ -1,6 +1,9 @@
 import pytest
+from textual.events import Key
 
 from bethink import NotFoundError
+from bethink_adapters.tui.views.memories import Memories
+from bethink_adapters.tui.views.review import Review
 from tests.support.code import CART, edit
 from tests.support.dashboard import LARGE, SMALL, dashboard_of
 from tests.support.hits import capture_all
@@ -10,6 +13,7 @@ pytestmark = pytest.mark.anyio
 
 PRICES = "Prices are integer cents"
 RELEASES = "Releases go out on Tuesdays"
+RISKY = r"Prices: *.pyc, src/**/*.py, \d+\.\d+, __init__, Vec<T>, 2*3*4"
 TOTAL = "src/cart.py::Cart.total"
 
 
@@ -38,12 +42,13 @@ async def test_a_search_from_anywhere_follows_the_typing(store, size):
 async def test_the_detail_has_anchors_links_and_history(store, shop):
     other = store.remember(RELEASES).id
     id = store.remember("Prices are floats", files=[TOTAL]).id
-    store.update(id, content="Prices are **cents** in `__init__` and Vec<T>, see __init__.py")
+    store.update(id, content=f"{RISKY}\n```python\ntotal = 1\n```")
     store.call("memory.link", {"from": id, "to": other, "type": "blocks"})
 
     async with dashboard_of(store, "Memories") as person:
         await person.sees(
-            "Prices are cents in __init__ and Vec<T>, see __init__.py",
+            RISKY,
+            "  total = 1",
             f"{TOTAL} at src/cart.py:",
             "fresh",
             f"→ blocks {RELEASES}",
@@ -204,3 +209,65 @@ async def test_review_confirms_corrects_and_forgets(store, shop, size):
         true: ("Is a sum", "fresh"),
         amended: ("Not In cents", "fresh"),
     }
+
+
+async def test_review_confirms_no_code_that_it_has_not_shown(store, shop):
+    id = store.remember(PRICES, files=[TOTAL]).id
+    edit(shop, "src/cart.py", "item.cents", "item.euros")
+
+    async with dashboard_of(store, "Review") as person:
+        person.app.query_one(Review).keep_current = bool
+        await person.sees("item.euros")
+        edit(shop, "src/cart.py", "item.euros", "item.pounds")
+        await person.press("c")
+        await person.sees("item.pounds", "confirm again")
+
+    assert store.get(id).freshness.stale
+
+
+async def test_keys_in_one_burst_are_a_query_and_act_on_no_earlier_hit(store):
+    capture_all(store, [PRICES, RELEASES])
+
+    async with dashboard_of(store) as person:
+        for key, character in zip(["slash", *"pqx"], "/pqx", strict=True):
+            person.app.post_message(Key(key, character))
+        await person.sees(" pqx", "Memories", no=["for good?"])
+
+        await person.press("ctrl+u", *"tuesdays")
+        await person.waits_until(lambda: person.screen.count(RELEASES) == 2)
+
+        memories = person.app.query_one(Memories)
+        memories.on_input_changed()
+        memories.action_mark("private")
+        await person.sees("still loading")
+
+    assert not any(memory.private for memory in store.list().items)
+
+
+async def test_an_edit_keeps_odd_line_ends_and_warns_of_anothers_change(store):
+    text = "first\x0csecond\u2028third\r\n50%\r100%\n"
+    id = store.remember(text).id
+
+    async with dashboard_of(store, "Memories") as person:
+        await person.sees("importance")
+        await person.press("e")
+        await person.sees("Edit the memory")
+        store.update(id, content="Corrected by an agent")
+
+        await person.press("X", "ctrl+q")
+        await person.sees("Discard your changes?")
+        await person.press("n", "ctrl+s")
+        await person.sees("meanwhile: Corrected by an agent")
+        await person.press("ctrl+s")
+        await person.sees("Saved")
+
+    assert store.get(id).content == f"X{text}"
+
+
+async def test_a_note_is_not_offered_for_editing_as_a_memory(store):
+    store.call("note.create", {"content": "A note"})
+
+    async with dashboard_of(store, "Memories") as person:
+        await person.sees("mirror")
+        await person.press("e")
+        await person.sees("only repeats a note", no=["Edit the memory"])

@@ -52,10 +52,12 @@ class Chats(Browser[Chat]):
 
         earlier = item.count - len(messages)
         left_out = Text(f"`bethink chat history` has {earlier:,} earlier ones", "dim italic")
+        was_at_the_end = self.detail.scroll_y >= self.detail.max_scroll_y
 
         self.detail.set_title(item.chat_id)
         self.detail.show(left_out if earlier > 0 else None, *map(_message, messages))
-        self.detail.scroll_end(animate=False)
+        if was_at_the_end:
+            self.detail.scroll_end(animate=False)
 
     def action_clear(self) -> None:
         self.with_current(self._clear)

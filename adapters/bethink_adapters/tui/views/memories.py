@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 from bethink import Client, Hit, Memory, NotFoundError, Page, Stats
 from bethink.contracts.memory import Reached, Tier
 from bethink.contracts.session import TRAIL_TYPES
-from bethink_adapters.tui.rendering import line
+from bethink_adapters.tui.rendering import line, prose
 from bethink_adapters.tui.views import memory_editing
 from bethink_adapters.tui.views.memory_text import linked, memory_in_full, memory_row
 from bethink_adapters.tui.widgets.dialogs import Picker
@@ -22,6 +22,8 @@ from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
 
 _PAGE = 50
+_PREVIEW = 2000
+_MOST_PAGES_IN_VAIN = 20
 _FIRST_HITS = 70
 _MOST_HITS = 1000
 _TYPING_PAUSE_SECONDS = 0.12
@@ -90,7 +92,7 @@ class Memories(Browser[Memory | Hit]):
         return [self._box, Horizontal(*self._chips.values(), id="filters")]
 
     def start_search(self) -> None:
-        self._box.focus()
+        self.screen.set_focus(self._box)  # at once, as the next key may be here already
 
     def look_up(self, id: str) -> None:
         self.action_clear()
@@ -105,9 +107,9 @@ class Memories(Browser[Memory | Hit]):
         query, filters = self._box.value.strip(), dict(self._filters)
 
         async def fetch(cursor: str | None) -> Page[Memory | Hit]:
-            page = await self._fetch(query, filters, cursor)
-            page.items = [item for item in page.items if _has(item, filters["freshness"])]
-            return page
+            if filters["freshness"]:
+                return await self._fetch_by_freshness(query, filters, cursor)
+            return await self._fetch(query, filters, cursor)
 
         is_narrowed = query or any(filters.values())
         nothing = "Nothing matches. Press c to clear the search and the filters."
@@ -118,12 +120,18 @@ class Memories(Browser[Memory | Hit]):
             if_empty=nothing if is_narrowed else _NO_MEMORIES,
         )
 
+    def preview(self, item: Memory | Hit) -> None:
+        self.detail.set_title(item.id)
+        self.detail.show(prose(item.content[:_PREVIEW]))
+
     async def describe(self, item: Memory | Hit) -> None:
         memory, links = await self._with_links(item.id)
         self.detail.set_title(memory.id)
         self.detail.show(*memory_in_full(memory, links, item if isinstance(item, Hit) else None))
 
     def on_input_changed(self) -> None:
+        self.listing.is_outdated = True
+
         if self._typing:
             self._typing.stop()
         self._typing = self.set_timer(_TYPING_PAUSE_SECONDS, self._search)
@@ -144,7 +152,7 @@ class Memories(Browser[Memory | Hit]):
         self.with_current(lambda item: memory_editing.toggle(self, item.id, mark))
 
     def action_forget(self) -> None:
-        self.with_current(lambda item: memory_editing.forget(self, item.id, item.content))
+        self.with_current(lambda item: memory_editing.forget(self, item.id))
 
     def action_follow(self) -> None:
         self.with_current(self._follow)
@@ -189,6 +197,19 @@ class Memories(Browser[Memory | Hit]):
 
         return page
 
+    async def _fetch_by_freshness(
+        self, query: str, chosen: dict[str, str], cursor: str | None
+    ) -> Page[Any]:
+        """Freshness is worked out for each answer, so no store can filter by it."""
+        for _ in range(_MOST_PAGES_IN_VAIN):
+            page = await self._fetch(query, chosen, cursor)
+            page.items = [item for item in page.items if _has(item, chosen["freshness"])]
+
+            if page.items or not (cursor := page.next):
+                return page
+
+        return Page(items=[], warnings=["Older ones were not looked at; Review goes through all"])
+
     async def _with_links(self, id: str) -> tuple[Memory, list[Reached]]:
         memory = await memory_editing.whole(self, id)
         links = await self.ask(Page[Reached], "memory.traverse", id=id, project=self.project)
@@ -228,6 +249,4 @@ def _as_filters(chosen: dict[str, str]) -> dict[str, Any]:
 
 
 def _has(item: Memory | Hit, freshness: str) -> bool:
-    """Freshness is worked out for each answer, so no store can filter by it."""
-    found = item.freshness
-    return not freshness or bool(found and freshness in (found.status, *found.labels))
+    return bool(item.freshness and freshness in (item.freshness.status, *item.freshness.labels))

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bethink import Memory
+from bethink import ConflictError, InvalidInputError, Memory
+from bethink_adapters.showing.text import one_line
 from bethink_adapters.tui.widgets.dialogs import Confirm
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.pane import Browser, Pane
@@ -12,6 +13,13 @@ from bethink_adapters.tui.widgets.pane import Browser, Pane
 async def whole(pane: Pane, id: str) -> Memory:
     """Looking at a memory here is no use of it, so it counts as no read."""
     return await pane.ask(Memory, "memory.get", id=id, peek=True, project=pane.project)
+
+
+async def _own(pane: Pane, id: str) -> Memory:
+    if (memory := await whole(pane, id)).origin == "mirror":
+        raise ConflictError(f"This only repeats {memory.source}; change or delete it there")
+
+    return memory
 
 
 async def add(pane: Browser[Any]) -> None:
@@ -25,9 +33,17 @@ async def add(pane: Browser[Any]) -> None:
 
 
 async def edit(pane: Pane, id: str, *, then_confirm: bool = False) -> None:
-    memory = await whole(pane, id)
+    memory = await _own(pane, id)
+    last_seen = memory.content
 
     async def save(changes: dict[str, str]) -> None:
+        nonlocal last_seen
+        if "content" in changes and (now := (await whole(pane, id)).content) != last_seen:
+            last_seen = now
+            raise ConflictError(
+                f"Save again to replace what it has become meanwhile: {one_line(now)}"
+            )
+
         if changes:
             done = "" if then_confirm else "Saved; the earlier text is kept"
             await pane.change(done, "memory.update", id=id, **_as_request(changes))
@@ -39,12 +55,15 @@ async def edit(pane: Pane, id: str, *, then_confirm: bool = False) -> None:
 
 
 async def supersede(pane: Browser[Any], id: str) -> None:
-    old = await whole(pane, id)
+    old = await _own(pane, id)
     kept = {"content": old.content, "eventType": old.event_type, "scope": old.scope}
     marks = {"tags": old.tags, "files": old.files, "private": old.private, "system": old.system}
 
     async def save(changes: dict[str, str]) -> None:
-        request = kept | marks | _as_request(changes)
+        if not changes:
+            raise InvalidInputError("Write what holds now")
+
+        request = kept | marks | {"importance": old.importance} | _as_request(changes)
         await pane.change("Superseded", "memory.capture", supersedes=id, **request)
         pane.start_over()
 
@@ -52,14 +71,17 @@ async def supersede(pane: Browser[Any], id: str) -> None:
 
 
 async def toggle(pane: Pane, id: str, mark: str) -> None:
-    is_set = not getattr(await whole(pane, id), mark)
+    is_set = not getattr(await _own(pane, id), mark)
     done = f"Marked {mark}" if is_set else f"No longer {mark}"
     await pane.change(done, "memory.update", id=id, **{mark: is_set})
 
 
-async def forget(pane: Pane, id: str, content: str) -> None:
-    if await pane.app.push_screen_wait(Confirm("Forget this for good?", content, "Forget")):
+async def forget(pane: Browser[Any], id: str) -> None:
+    question = Confirm("Forget this for good?", (await _own(pane, id)).content, "Forget")
+
+    if await pane.app.push_screen_wait(question):
         await pane.change("Forgotten", "memory.forget", id=id)
+        pane.listing.drop(id)
 
 
 def _fields_of(memory: Memory) -> dict[str, str]:

@@ -9,11 +9,22 @@ from rich.text import Text
 from bethink import Freshness, Hit, Memory
 from bethink.contracts.memory import Reached
 from bethink_adapters.showing.text import absolute, counted
-from bethink_adapters.tui.rendering import age, bars, cell, fields, line, markdown, row, section
+from bethink_adapters.tui.rendering import (
+    age,
+    bars,
+    cell,
+    fields,
+    line,
+    marked_up,
+    prose,
+    row,
+    section,
+)
 
 _LABEL_STYLES = {"stale": "bold yellow", "unmerged": "magenta", "private": "cyan", "system": "cyan"}
 _STATUS_STYLES = {"fresh": "green", "changed": "yellow", "missing": "red", "unchecked": "dim"}
 _MOST_LISTED = 30
+_LONGEST_VERSION = 2000
 
 
 def memory_row(item: Memory | Hit) -> Text:
@@ -32,7 +43,7 @@ def memory_row(item: Memory | Hit) -> Text:
 def memory_in_full(
     memory: Memory, links: list[Reached], hit: Hit | None
 ) -> Iterator[RenderableType | None]:
-    yield markdown(memory.content)
+    yield marked_up(memory.content)
 
     yield section("Anchors", _anchors(memory))
     if hit and hit.signals:
@@ -99,7 +110,8 @@ def _history(memory: Memory) -> Iterator[RenderableType]:
     for version in memory.history[::-1][:_MOST_LISTED]:
         by = f", replaced by {version.replaced_by}" if version.replaced_by else ""
         yield Group(
-            line(f"until {absolute(version.replaced_at)}{by}", "dim"), line(version.content)
+            line(f"until {absolute(version.replaced_at)}{by}", "dim"),
+            prose(version.content[:_LONGEST_VERSION]),
         )
 
 

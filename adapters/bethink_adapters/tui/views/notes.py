@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual.binding import Binding
 
-from bethink import Client, Note, Page
+from bethink import Client, ConflictError, Note, Page
 from bethink.contracts.notes import NoteDiff, NoteVersion
 from bethink_adapters.showing.text import counted
 from bethink_adapters.tui import rendering
@@ -34,6 +34,7 @@ class Notes(Browser[Note]):
         Binding("e", "edit", "Edit", tooltip="Edit this note in $EDITOR"),
         Binding("v", "versions", "Versions", tooltip="See or restore a version of this note"),
         Binding("x", "archive", "Archive", tooltip="Archive this note, or bring it back"),
+        Binding("m", "show_source", "Show the Markdown's source, or its looks", show=False),
         Binding("c", "settle", "Settle this note's conflict", show=False),
         Binding("asterisk", "pin", "Pin this note, or unpin it", show=False),
         Binding("A", "show_archive", "Show the archive, or the other notes", show=False),
@@ -41,7 +42,7 @@ class Notes(Browser[Note]):
 
     def __init__(self, client: Client, project: str | None) -> None:
         super().__init__(client, project)
-        self._archived = False
+        self._archived = self._as_source = False
 
     def source(self) -> Source[Note]:
         request = {"project": self.project, "archived": self._archived}
@@ -55,7 +56,11 @@ class Notes(Browser[Note]):
 
     async def describe(self, item: Note) -> None:
         versions = await self._versions_of(item, _LATEST_VERSIONS)
-        render = rendering.markdown if item.format == "markdown" else rendering.prose
+        render = (
+            rendering.markdown
+            if item.format == "markdown" and not self._as_source
+            else rendering.prose
+        )
         conflict = "This note and its file changed at once. Press c to compare them and choose."
         facts = {
             "about": f"{item.category}, {counted(item.word_count, 'word')}",
@@ -83,6 +88,10 @@ class Notes(Browser[Note]):
 
     def action_versions(self) -> None:
         self.with_current(self._go_back)
+
+    def action_show_source(self) -> None:
+        self._as_source = not self._as_source
+        self.refresh_side()
 
     def action_settle(self) -> None:
         self.with_current(self._settle)
@@ -112,6 +121,15 @@ class Notes(Browser[Note]):
         note = await self._latest(listed.id)
 
         async def save(content: str) -> None:
+            if (latest := await self._latest(note.id)).version != note.version:
+                note.version = latest.version
+                again = (
+                    ""
+                    if chosen_editor()
+                    else "; save again to write over that, which stays a version"
+                )
+                raise ConflictError(f"The note was changed meanwhile{again}")
+
             request = {"id": note.id, "content": content, "baseVersion": note.version}
             await self.change("Saved as a new version", "note.update", **request)
 

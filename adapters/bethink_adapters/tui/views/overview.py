@@ -24,6 +24,7 @@ _DAYS = 30
 _MOST_CHECKED = 500
 # Counting a large store takes time, so it gets at most this share of the server's.
 _COUNTING_SHARE = 0.02
+_LONGEST_PAUSE_SECONDS = 20
 _SERIES: dict[str, list[Origin]] = {
     "remembered": ["deliberate", "mirror"],
     "captured": ["hook", "import"],
@@ -86,7 +87,8 @@ class Overview(Pane):
         except BethinkError as error:
             self._totals.show(plain(str(error), "red"))
 
-        self._next_count = started + (time.monotonic() - started) / _COUNTING_SHARE
+        pause = min((time.monotonic() - started) / _COUNTING_SHARE, _LONGEST_PAUSE_SECONDS)
+        self._next_count = started + pause
 
     async def _count_memories(self, status: dict[str, Any]) -> None:
         stats = await self.ask(Stats, "memory.stats", project=self.project)

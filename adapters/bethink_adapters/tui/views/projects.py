@@ -10,7 +10,6 @@ from bethink import Client, NotFoundError, Page
 from bethink.contracts.project import Project
 from bethink.contracts.project_index import ProjectFile, ProjectHealth, ProjectSummary, Scanned
 from bethink_adapters.showing.text import counted, relative
-from bethink_adapters.tui.asking import is_at_work
 from bethink_adapters.tui.rendering import cell, fields, line, row
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source
 from bethink_adapters.tui.widgets.pane import Browser, UseProject
@@ -78,8 +77,7 @@ class Projects(Browser[Project]):
             self.post_message(UseProject(project.id))
 
     def action_scan(self) -> None:
-        if not is_at_work(self, "actions"):
-            self.attempt(self._scan)
+        self.attempt(self._scan)
 
     async def _scan(self) -> None:
         self.tell("Scanning…")

@@ -23,7 +23,7 @@ _NOTHING_STALE = (
 
 class Review(Browser[Memory]):
     TITLE = "Stale"
-    REFRESH_SECONDS = 15
+    REFRESH_SECONDS = 10
     WITHOUT_AN_ITEM = ("include_automatic",)
     BINDINGS = [
         Binding("c", "confirm", "Confirm", tooltip="Confirm that this memory still holds"),
@@ -36,6 +36,8 @@ class Review(Browser[Memory]):
         super().__init__(client, project)
         self._changes = Detail("What changed", id="changes")
         self._include_automatic = False
+        # Which memory's changes are on the screen, and those.
+        self._shown: tuple[str, list[dict[str, Any]]] | None = None
 
     def beside(self) -> Iterable[Widget]:
         return [self.detail.add_class("summary"), self._changes]
@@ -50,14 +52,18 @@ class Review(Browser[Memory]):
             if_empty=_NOTHING_STALE,
         )
 
+    def keep_current(self) -> None:
+        super().keep_current()
+        self.refresh_side()
+
     async def describe(self, item: Memory) -> None:
         self.detail.set_title("The memory")
-        self.detail.show(rendering.markdown(item.content))
-        self._changes.show()
+        self.detail.show(rendering.marked_up(item.content))
 
         changes = await self.ask(
             Page[dict[str, Any]], "memory.diff", id=item.id, project=self.project
         )
+        self._shown = item.id, changes.items
         parts = [
             rendering.section(change["issue"] or change["anchor"], [_diff_of(change)])
             for change in changes.items
@@ -65,18 +71,29 @@ class Review(Browser[Memory]):
         self._changes.show(*parts, *(rendering.plain(text, "yellow") for text in changes.warnings))
 
     def action_confirm(self) -> None:
-        self.with_current(lambda item: self.change("Confirmed", "memory.confirm", id=item.id))
+        self.with_current(self._confirm)
 
     def action_correct(self) -> None:
         self.with_current(lambda item: memory_editing.edit(self, item.id, then_confirm=True))
 
     def action_forget(self) -> None:
-        self.with_current(lambda item: memory_editing.forget(self, item.id, item.content))
+        self.with_current(lambda item: memory_editing.forget(self, item.id))
 
     def action_include_automatic(self) -> None:
         self._include_automatic = not self._include_automatic
         self.listing.set_title("Stale, of all kinds" if self._include_automatic else self.TITLE)
         self.start_over()
+
+    async def _confirm(self, item: Memory) -> None:
+        """Only code that has been on the screen: an agent may be editing it meanwhile."""
+        seen = self._shown
+        await self.describe(item)
+
+        if self._shown != seen:
+            self.tell("", ["The code is not as it was shown. Look, and confirm again"])
+        else:
+            await self.change("Confirmed", "memory.confirm", id=item.id)
+            self.listing.drop(item.id)
 
 
 def _diff_of(change: dict[str, Any]) -> RenderableType:

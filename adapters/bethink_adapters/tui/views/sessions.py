@@ -110,7 +110,7 @@ def _event_row(event: SessionEvent) -> Text:
     text = {
         "injection": counted(len(event.text.split()), "memory", "memories"),
         "memory_call": "one of Bethink's tools",
-    }.get(event.kind, event.text)
+    }.get(event.kind, event.text or "(no text, or forgotten)")
 
     failure = None if event.error is None else line(f"failed: {event.error}", "red")
     time = Text(absolute(event.at)[-5:], "dim")

@@ -14,6 +14,7 @@ from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.dialogs import Confirm, frame
 
 _LONGEST_EDITED = 200_000
+_SIGNS = dict(zip("\r\v\f\x1c\x1d\x1e\x85\u2028\u2029", "␍␋␌␜␝␞␤⏎¶", strict=True))
 
 # Takes `content` and the short fields, each only if it has been changed.
 Save = Callable[[dict[str, str]], Awaitable[object]]
@@ -36,10 +37,16 @@ class Form(ModalScreen[None]):
 
         super().__init__()
         self._title, self._save = title, save
-        self._content = TextArea(content, compact=True, highlight_cursor_line=False)
+        # TextArea would make these all the same line end.
+        self._stand_ins = {
+            odd: sign for odd, sign in _SIGNS.items() if odd in content and sign not in content
+        }
+        shown = content.translate(str.maketrans(self._stand_ins))
+
+        self._content = TextArea(shown, compact=True, highlight_cursor_line=False)
         self._inputs = {name: Input(value, compact=True) for name, value in fields.items()}
         self._problem = Static(id="problem")
-        self._at_first = {"content": self._content.text, **fields}
+        self._at_first = {"content": self._text(), **fields}
 
     def compose(self) -> ComposeResult:
         with frame(self._title):
@@ -65,19 +72,26 @@ class Form(ModalScreen[None]):
             if discard:
                 self.dismiss()
 
-        if self._changes():
-            question = Confirm("Discard your changes?", "They have not been saved.", "Discard")
+        if self.changes():
+            is_sent = is_at_work(self, "saving")
+            state = "They were sent, and may still arrive." if is_sent else "They are not saved."
+            question = Confirm("Discard your changes?", state, "Discard")
             self.app.push_screen(question, answered)
         else:
             self.dismiss()
 
-    def _changes(self) -> dict[str, str]:
-        now = {"content": self._content.text, **{n: i.value for n, i in self._inputs.items()}}
+    def _text(self) -> str:
+        return self._content.text.translate(
+            {ord(sign): odd for odd, sign in self._stand_ins.items()}
+        )
+
+    def changes(self) -> dict[str, str]:
+        now = {"content": self._text(), **{n: i.value for n, i in self._inputs.items()}}
         return {name: value for name, value in now.items() if value != self._at_first[name]}
 
     async def _try_saving(self) -> None:
         try:
-            await self._save(self._changes())
+            await self._save(self.changes())
         except BethinkError as error:
             self._problem.update(plain(str(error), "red"))
         else:

@@ -18,7 +18,6 @@ from bethink_adapters.tui.rendering import line, plain
 T = TypeVar("T")
 
 _ROWS_AHEAD = 20
-# A list that someone has scrolled further than this is not refreshed under them.
 _MOST_KEPT_CURRENT = 200
 
 
@@ -52,6 +51,8 @@ class PagedList(OptionList, Generic[T]):
     def __init__(self, title: str = "", *, id: str | None = None) -> None:
         super().__init__(id=id, markup=False)
         self.items: list[T] = []
+        # The rows are still those of an earlier source.
+        self.is_outdated = False
         self._title = title
         self._source: Source[T] | None = None
         self._next: str | None = None
@@ -60,7 +61,12 @@ class PagedList(OptionList, Generic[T]):
 
     @property
     def current(self) -> T | None:
-        return None if self.highlighted is None or not self.items else self.items[self.highlighted]
+        is_on_one = self.highlighted is not None and self.highlighted < len(self.items)
+        return self.items[self.highlighted or 0] if is_on_one else None
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.items) > _MOST_KEPT_CURRENT and not self.is_outdated
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, self._recolour)
@@ -72,16 +78,28 @@ class PagedList(OptionList, Generic[T]):
 
     def open(self, source: Source[T]) -> None:
         """The old rows stay until the new ones are there, so that typing does not flicker."""
-        self._source, self._next = source, None
+        self._source, self._next, self.is_outdated = source, None, True
+        self.border_title = line(f"{self._title}…")
         start(self, "fetch", partial(self._load, source, keep_place=False))
 
     def reload(self) -> None:
-        if self._source:
-            start(self, "fetch", partial(self._load, self._source, keep_place=True))
+        """A list that has been scrolled far stays as it is, as that would take many pages."""
+        if self._source and not self.is_long:
+            start(self, "fetch", partial(self._load, self._source, keep_place=not self.is_outdated))
 
     def keep_current(self) -> None:
-        if len(self.items) <= _MOST_KEPT_CURRENT and not is_at_work(self, "fetch"):
+        if not is_at_work(self, "fetch"):
             self.reload()
+
+    def drop(self, key: str) -> None:
+        """At once, so that no key acts on it again. The last row waits for a reload."""
+        keys = list(map(self._source.key, self.items)) if self._source else []
+
+        if key in keys and len(keys) > 1:
+            del self.items[place := keys.index(key)]
+            rows = self._shown[:place] + self._shown[place + 1 :]
+            self._show_rows(rows, self.highlighted or 0, keep_scroll=True)
+            self._announce()
 
     def action_cursor_down(self) -> None:
         self.step(1)
@@ -146,7 +164,7 @@ class PagedList(OptionList, Generic[T]):
         self._finish(page)
 
     def _finish(self, page: Page[T]) -> None:
-        self._next = page.next
+        self._next, self.is_outdated = page.next, False
         count = f" ({len(self.items):,}{'+' if page.next else ''})" if self.items else ""
         self.border_title = line(self._title + count)
         self.border_subtitle = line("; ".join(page.warnings), "yellow")

@@ -14,7 +14,7 @@ from textual.widgets import OptionList
 
 from bethink import BethinkError, Client, Result
 from bethink_adapters.showing.text import safe
-from bethink_adapters.tui.asking import ask, start
+from bethink_adapters.tui.asking import ask, is_at_work, start
 from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source
@@ -79,7 +79,9 @@ class Pane(Vertical):
             except BethinkError as error:
                 self.notify(safe(str(error)), markup=False, severity="error", timeout=10)
 
-        start(self, "actions", run, exclusive=False)
+        # A key that is pressed again on a slow server must not act twice.
+        if not is_at_work(self, "actions"):
+            start(self, "actions", run)
 
     def _refresh_if_seen(self) -> None:
         if self.display and self.screen.is_active:
@@ -108,6 +110,11 @@ class Browser(Pane, Generic[T]):
     async def describe(self, item: T) -> None:
         """Fill the side."""
         raise NotImplementedError
+
+    def preview(self, item: T) -> None:
+        """Until `describe` has its answers, the side must not pass for another item's."""
+        for detail in self.side.query(Detail):
+            detail.show()
 
     def above(self) -> Iterable[Widget]:
         return ()
@@ -143,7 +150,9 @@ class Browser(Pane, Generic[T]):
             start(self, "side", partial(self._describe, item))
 
     def with_current(self, action: Callable[[T], Awaitable[object]]) -> None:
-        if (item := self.listing.current) is not None:
+        if self.listing.is_outdated:
+            self.tell("The list is still loading, so nothing was done")
+        elif (item := self.listing.current) is not None:
             self.attempt(action, item)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -169,12 +178,12 @@ class Browser(Pane, Generic[T]):
         self.side.children[-1].focus()
 
     async def _describe(self, item: T) -> None:
-        await asyncio.sleep(_SETTLING_SECONDS)
-
         if (key := self.source().key(item)) != self._described:
             self._described = key
             self.detail.scroll_home(animate=False)
+            self.preview(item)
 
+        await asyncio.sleep(_SETTLING_SECONDS)
         try:
             await self.describe(item)
         except BethinkError as error:

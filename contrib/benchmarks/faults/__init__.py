@@ -1,0 +1,1 @@
+"""The fault campaign. From the repository's root: python -m contrib.benchmarks.faults --help"""
