@@ -22,7 +22,7 @@ from bethink_adapters.cli.output import (
     say,
     warn,
 )
-from bethink_adapters.showing.health import problems_in
+from bethink_adapters.showing.health import problems_in, trouble_of
 
 
 @click.command(epilog="""Example: bethink call memory.list '{"limit": 5}'""")
@@ -100,15 +100,16 @@ def _print_status(report: dict[str, Any]) -> None:
     if jobs := report.get("executions"):
         rows.append(("jobs", f"{jobs['running']} running, {jobs['queued']} queued"))
 
-    if hooks := report.get("hooks"):
-        rows.append(("hooks", len(hooks)))
+    rows += [(f"hook {hook['name']}", trouble_of(hook) or "ok") for hook in report.get("hooks", ())]
 
     print_fields([*rows, ("pending events", report["pendingEvents"])])
     if timings := report.get("operations"):
         say()
         _print_timings(timings)
 
-    warn(f"{source}: {problem}" for source, problem in problems_in(report) if source != "recovery")
+    # The hooks have their rows, and every command tells of a recovery.
+    others = problems_in(report | {"hooks": [], "recovery": None})
+    warn(f"{source}: {problem}" for source, problem in others)
 
 
 def _print_timings(timings: dict[str, dict[str, float]]) -> None:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from bethink import Host, Importer, InvalidInputError, NotFoundError, Skipped
 from bethink.contracts.importing import Incoming, Source
 from bethink.loading import blame
 
+_SQLITE = b"SQLite format 3"
 _DATA_ENDINGS = (".jsonl", ".json", ".db", ".sqlite", ".sqlite3")
 # A subagent's work reaches the transcript of its parent.
 _PASSED_OVER = ("node_modules", "subagents")
@@ -28,43 +30,52 @@ class Sources:
             raise NotFoundError(f"There is no file or folder {path}")
 
         if path.is_file():
-            yield from self._read(path, self._importer_of(path))
+            yield from self._read(path, self._importers_of(path))
             return
 
         for importer in self._importers:
-            if importer.recognises(path):
-                yield from self._or_skipped(path, importer)
+            if _recognises(importer, path):
+                yield from self._or_skipped(path, [importer])
         for file in _data_files(path):
-            yield from self._or_skipped(file, None)
+            yield from self._or_skipped(file, [])
 
         if not self.formats:
             raise NotFoundError(f"There is nothing in {path} that Bethink can import")
 
-    def _or_skipped(self, path: Path, importer: Importer | None) -> Iterator[Incoming]:
+    def _or_skipped(self, path: Path, importers: list[Importer]) -> Iterator[Incoming]:
         try:
-            yield from self._read(path, importer or self._importer_of(path))
+            yield from self._read(path, importers or self._importers_of(path))
         except InvalidInputError as error:
             yield Skipped(str(path), str(error).removeprefix(f"{path}: "))
 
-    def _importer_of(self, path: Path) -> Importer:
+    def _importers_of(self, path: Path) -> list[Importer]:
         # Even closing the live database after a look would drop this process's locks on it.
         own = self._home.path / "bethink.db"
         if own.exists() and path.samefile(own):
             raise InvalidInputError(f"{path}: it is this store's own database")
 
-        for importer in self._importers:
-            with blame(importer.name, f"look at {path}"), _readable(path):
-                if importer.recognises(path):
-                    return importer
+        fitting = (importer for importer in self._importers if _recognises(importer, path))
+        with _readable(path), path.open("rb") as file:
+            # One database can hold the tables of several tools.
+            is_a_database = file.read(len(_SQLITE)) == _SQLITE
+
+        if found := list(islice(fitting, None if is_a_database else 1)):
+            return found
 
         names = ", ".join(importer.name for importer in self._importers)
         raise InvalidInputError(f"{path}: its format is none of {names}")
 
-    def _read(self, path: Path, importer: Importer) -> Iterator[Incoming]:
-        self.formats[importer.name] = None
+    def _read(self, path: Path, importers: list[Importer]) -> Iterator[Incoming]:
+        for importer in importers:
+            self.formats[importer.name] = None
 
-        with blame(importer.name, f"read {path}"), _readable(path):
-            yield from importer.read(self._source._replace(path=path))
+            with blame(importer.name, f"read {path}"), _readable(path):
+                yield from importer.read(self._source._replace(path=path))
+
+
+def _recognises(importer: Importer, path: Path) -> bool:
+    with blame(importer.name, f"look at {path}"), _readable(path):
+        return importer.recognises(path)
 
 
 @contextmanager

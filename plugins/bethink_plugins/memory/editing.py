@@ -113,7 +113,11 @@ class Editor:
             updated_at=now,
             update_count=old.update_count + 1,
         )
-        new.tier = "hot" if is_always_hot(new) else new.tier
+        if is_always_hot(new):
+            if changes.get("tier", "hot") != "hot":
+                raise ConflictError("tier: system memories and those of this type are always hot")
+            new.tier = "hot"
+
         seal(new)
 
         if (new.checksum, new.summary) != (old.checksum, old.summary):

@@ -19,7 +19,7 @@ def test_the_brief_holds_standing_memories_and_where_the_last_session_stopped(st
     hot = store.update(remember("The API is frozen"), tier="hot").id
     remember("An ordinary note")
     remember("My diary", event_type="user_preferences", private=True)
-    store.update(remember("Use Python 2", event_type="user_preferences"), tier="cold")
+    store.update(remember("Use Python 2", importance=100), tier="cold")
 
     earlier = claude("earlier")
     earlier.turn("Which port?", "7411")

@@ -149,7 +149,7 @@ def test_the_commands(program, configure):
     code += "open(os.environ['BETHINK_ARTIFACTS'] + '/a.txt', 'w').write('hi')\nexit('Broken')"
 
     done = program.run("run", "-", input=code, code=1)
-    id = program.run("jobs").stdout.split()[0]
+    id = program.run("jobs").stdout.splitlines()[1].split()[0]
 
     assert done.stdout == program.run("jobs", "output", id).stdout == "\\x1b[2J\n"
     for told in ("Broken", "a.txt (text/plain, 2 bytes)", "failed with exit code 1"):

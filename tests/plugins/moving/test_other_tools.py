@@ -439,3 +439,14 @@ def test_agents_own_memory(store, folder, take_in, tmp_path):
         "# Memory\n## Tools\nUse uv",
         "## Style\nUse tabs",
     ]
+
+
+def test_a_database_with_the_tables_of_two_tools(store, folder, fake_clock):
+    path = keyv(folder / "bot.db", {"keyv:a": {"value": "One"}})
+    message = ("conversations", 1, 42, "user", "Hello", fake_clock.now().timestamp())
+    make_database(
+        path, "CREATE TABLE conversations (id, chat_id, role, content, timestamp)", [message]
+    )
+
+    result = store.call("store.import", {"path": str(path)})
+    assert (result["formats"], result["stored"]) == (["keyv", "chats"], 2)

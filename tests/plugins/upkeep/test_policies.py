@@ -1,6 +1,6 @@
 import pytest
 
-from bethink import NotFoundError, Policy, Storage, hookimpl
+from bethink import ConflictError, NotFoundError, Policy, Storage, hookimpl
 from tests.support.agents import ClaudeCode, in_process
 from tests.support.hits import capture_all, contents, ids
 
@@ -62,7 +62,7 @@ def test_the_rules_of_the_tiers(store, fake_clock):
 
     lives = {
         make(): "warm warm cold",
-        make(event_type="user_preferences", tier="cold"): "hot hot hot",
+        make(event_type="user_preferences"): "hot hot hot",
         make(event_type="system_critical"): "hot hot hot",
         make(system=True): "hot hot hot",
         make("hot", importance=69): "hot warm cold",
@@ -73,6 +73,9 @@ def test_the_rules_of_the_tiers(store, fake_clock):
         make(reads=5): "warm warm warm",
     }
     seen = {id: [] for id in lives}
+
+    with pytest.raises(ConflictError, match="always hot"):
+        store.update(store.remember("x", system=True).id, tier="cold")
 
     for hours in (23, 1, 29 * 24):
         fake_clock.advance(hours=hours)
