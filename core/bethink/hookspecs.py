@@ -1,7 +1,7 @@
 """Everything that a plugin can add. An implementation may leave out arguments it does not need."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pluggy
 
@@ -84,6 +84,14 @@ def bethink_event(host: Host, event: Event) -> None:
 @hookspec
 def bethink_merge_projects(host: Host, source: str, target: str) -> Iterable[str] | None:
     """Move this plugin's rows to `target`, inside the merge's transaction. Return any warnings."""
+
+
+@hookspec
+def bethink_reconcile(host: Host, cause: Literal["restore", "recovery"]) -> None:
+    """Inside a transaction, set right what does not fit the tables' new rows.
+
+    After a restore they are all a backup's. After a recovery, some are a backup's and some later.
+    """
 
 
 @hookspec

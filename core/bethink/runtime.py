@@ -28,6 +28,7 @@ from bethink.loading import Plugins, blame, invoke
 from bethink.logs import log_to_file
 from bethink.operations import Caller, Operation
 from bethink.places import inherited_causes, open_private
+from bethink.transactions import SqlStorage
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +85,11 @@ class Runtime:
                 self._filters,
                 self.collect("bethink_wrappers"),
             )
+
+            if isinstance(self._storage, SqlStorage):
+                self._storage.if_recovered(
+                    lambda: list(self.answers("bethink_reconcile", cause="recovery"))
+                )
 
             if self.provides(Scheduler):
                 self._start_tasks(background)

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 C = TypeVar("C")
 
 _RETIRED = "FROM migrations WHERE plugin = '' AND name = 'retired'"
+_RECOVERED = "FROM migrations WHERE plugin = '' AND name = 'recovered'"
 
 
 class _ThreadState(threading.local, Generic[C]):
@@ -81,6 +82,19 @@ class SqlStorage(Storage, ABC, Generic[C]):
         """A transaction that undoes `retire`. It gives whether there was anything to undo."""
         with self._outermost_transaction():
             yield bool(self.execute(f"DELETE {_RETIRED} RETURNING 1"))
+
+    def mark_recovered(self) -> None:
+        """In the store itself, so that a crash cannot come between it and the reconciling."""
+        self.execute(
+            "INSERT INTO migrations VALUES ('', 'recovered', -2, '') ON CONFLICT DO NOTHING"
+        )
+
+    def if_recovered(self, reconcile: Callable[[], object]) -> None:
+        """Runs it once for each recovery, in a transaction."""
+        if self.query(f"SELECT 1 {_RECOVERED}"):
+            with self.transaction():
+                if self.execute(f"DELETE {_RECOVERED} RETURNING 1"):
+                    reconcile()
 
     @contextmanager
     def _outermost_transaction(self) -> Iterator[None]:

@@ -294,4 +294,4 @@ def test_status_shows_an_open_breaker_until_it_is_reset(program):
     assert "failed with exit code 1" in program.run("hooks", "runs").stdout
 
     program.run("hooks", "reset", "mine")
-    assert program.run("hooks").stdout == "mine  memory.captured  ok\n"
+    assert program.run("hooks").stdout.splitlines()[1:] == ["mine  memory.captured  ok"]

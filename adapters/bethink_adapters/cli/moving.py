@@ -63,8 +63,15 @@ def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> Non
 
     if as_json:
         print_json(total)
-        return
+    else:
+        _report(total, dry_run)
 
+    # Not one of its records but the file itself, as when it is cut short.
+    if any(skipped["place"] == os.path.realpath(path) for skipped in total["skipped"]):
+        raise SystemExit(1)
+
+
+def _report(total: dict[str, Any], dry_run: bool) -> None:
     for skipped in total["skipped"]:
         remark(f"Skipped {skipped['place']}: {skipped['reason']}", fg="yellow")
 

@@ -9,6 +9,8 @@ from bethink.operations import Caller, Record, Time
 
 # No project has this id or name, so a read of it finds only the caller's global memories.
 UNKNOWN_PROJECT = "prj_unknown"
+# The name of the project for what a recovery finds without one.
+LOST_AND_FOUND = "recovered"
 
 
 class Alias(msgspec.Struct, frozen=True):

@@ -1,7 +1,6 @@
 """Looking after the store: maintenance, checks and backups."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -78,9 +77,6 @@ class MemoryUpkeep(Protocol):
         """The bytes saved by each that became smaller."""
 
     def is_forgotten(self, id: str) -> bool: ...
-
-    def replacing_all(self) -> AbstractContextManager[None]:
-        """Inside a transaction, around a replacement of the tables' rows."""
 
 
 class DatabaseUpkeep(Protocol):

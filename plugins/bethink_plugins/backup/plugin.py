@@ -118,10 +118,17 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         with opened_backup(host, path) as backup:
             replaced = _take(host, "before-restore")
             copied = restore(host, backup)
+            count = "SELECT count(*) FROM memories WHERE origin != 'mirror'"
+            [(memories,)] = backup.query(count) if "memories" in copied.tables else [(0,)]
+
+        try:  # or a recovery would start from what has just been replaced
+            _take(host, "after-restore")
+        except StorageError as error:
+            copied.warnings.append(f"It is restored, but could not be backed up: {error}")
 
         return Restored(
             path=str(path),
-            memories=copied.tables["memories"].rows if "memories" in copied.tables else 0,
+            memories=memories,
             replaced=str(replaced) if replaced else None,
             warnings=copied.warnings,
         )

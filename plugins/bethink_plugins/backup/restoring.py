@@ -3,20 +3,17 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bethink import Host, Storage, StorageError
+from bethink.backup_files import NEVER_FROM_A_BACKUP
 from bethink.contracts.storage import pending_migrations
-from bethink.contracts.upkeep import MemoryUpkeep
 from bethink.copying import Copied, copy_tables, migrations_of
 from bethink_plugins.backup.file import BackupFile
 
-# A revoked token must not come back, nor a job or a hook run again. The rest tells of the present.
-_LEFT_ALONE = (
-    *("tokens", "execution", "hook_"),
-    *("http_replies", "policy_runs", "index_chroma", "note_files"),
-)
+# These tell of the present. Caches and indexes rely on no counter going back.
+_LEFT_ALONE = (*NEVER_FROM_A_BACKUP, "policy_runs", "index_chroma", "memory_counters")
 
 
 @contextmanager
@@ -41,8 +38,9 @@ def opened_backup(host: Host, path: Path) -> Iterator[BackupFile]:
 
 
 def restore(host: Host, backup: BackupFile) -> Copied:
-    storage = host.use(Storage)
-    memories = host.use(MemoryUpkeep) if host.provides(MemoryUpkeep) else None
+    with host.use(Storage).transaction():
+        copied = copy_tables(backup, host.use(Storage), but=_LEFT_ALONE)
+        list(host.answers("bethink_reconcile", cause="restore"))
 
-    with storage.transaction(), memories.replacing_all() if memories else nullcontext():
-        return copy_tables(backup, storage, but=_LEFT_ALONE)
+    host.home.recovery_notice.unlink(missing_ok=True)
+    return copied

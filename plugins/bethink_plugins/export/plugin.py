@@ -63,7 +63,12 @@ def _export(host: Host, request: Export, caller: Caller) -> Written:
     if path.exists() and not path.is_file():
         raise InvalidInputError(f"path must name a regular file, and {path} is not one")
 
-    own_file = path.parent == host.home.path and path.name.startswith("bethink.db")
+    is_in_the_home = path.is_relative_to(host.home.path.resolve())
+    own_file = (
+        is_in_the_home
+        and path.suffix != ".jsonl"
+        and (path.exists() or path.name.startswith("bethink.db"))
+    )
     if own_file or path == host.home.config_file:
         raise InvalidInputError(f"path would overwrite Bethink's own {path.name}")
 

@@ -57,7 +57,7 @@ def read(source: Source) -> Iterator[Incoming]:
         except (ijson.JSONError, UnicodeError) as error:
             reason = str(error).partition("\n")[0]
             yield Skipped(
-                f"{source.path}, after item {number}", f"The rest is no valid JSON: {reason}"
+                str(source.path), f"The rest is no valid JSON, after item {number}: {reason}"
             )
 
     if number == _DEFAULT_LIMIT:

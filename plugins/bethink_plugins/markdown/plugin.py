@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from bethink import (
     Caller,
+    Event,
     ForbiddenError,
     Host,
     Migration,
@@ -114,3 +115,15 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 def bethink_status(host: Host) -> dict[str, object]:
     index = host.use(MarkdownIndex)
     return {"markdown": {"folder": str(index.folder), "problems": index.problems()}}
+
+
+@hookimpl
+def bethink_reconcile(host: Host, cause: str) -> None:
+    if cause == "recovery":
+        host.use(MarkdownIndex).start_over()
+
+
+@hookimpl
+def bethink_event(host: Host, event: Event) -> None:
+    if event.name == "mirror.lost":
+        host.use(MarkdownIndex).start_over()

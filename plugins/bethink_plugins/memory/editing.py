@@ -20,6 +20,7 @@ from bethink import (
 )
 from bethink.anchors import relative_anchors
 from bethink.contracts.memory import Target, Update
+from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.bodies import check_size, seal
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import Records, Stored, is_always_hot, private_to
@@ -73,6 +74,11 @@ class Editor:
                 if old.seq == stored.seq or stored.memory.superseded_by:
                     raise ConflictError("supersedes: only another, current memory can replace one")
                 self.retire(old, stored.memory.id)
+
+            # A tool event that someone has rewritten is one that they chose to keep.
+            was = stored.memory
+            if "content" in changes and was.origin == "hook" and was.event_type in TRAIL_TYPES:
+                changes["origin"] = "deliberate"
 
             memory = self.change(stored, changes | {"updated_by": caller.user}, content_terms)
             return self._records.with_history(stored._replace(memory=memory), caller.user)

@@ -8,7 +8,7 @@ from bethink.contracts.memory import Importance, Link, Tombstone, Version
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.operations import Name
 from bethink.validation import convert
-from bethink_plugins.memory.bodies import seal
+from bethink_plugins.memory.bodies import fingerprint, seal
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.merging import key_beside_its_twin
 from bethink_plugins.memory.records import Records, Stored
@@ -77,6 +77,7 @@ class MemoryLoader:
             data = {"id": tombstone.id, "project": raw.project}
             self._host.announce(Event("memory.forgotten", data, tombstone.owner))
 
+        self._storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [tombstone.id])
         return self._tombstones.put(tombstone, self._spaces.of(tombstone.owner, tombstone.project))
 
     def _merge(self, old: Stored, new: Memory) -> bool:
@@ -92,6 +93,9 @@ class MemoryLoader:
         merged = replace(
             winner, project=old.memory.project, superseded_by=successor, history=history
         )
+        if successor != winner.superseded_by:  # its successor may have taken the key over
+            merged.key = loser.key
+
         self._settle(merged)
         self._records.save(changed := old._replace(memory=merged))
         self._records.replace_history(old.seq, history)
@@ -118,10 +122,14 @@ def _joined(winner: Memory, loser: Memory) -> list[Version]:
         value=loser.value,
         replaced_at=winner.updated_at,
     )
-    known = {winner.content, *(version.content for version in winner.history)}
-    others = {v.content: v for v in [last, *loser.history] if v.content not in known}
+    known = {_text_of(winner), *map(_text_of, winner.history)}
+    others = {text: v for v in [last, *loser.history] if (text := _text_of(v)) not in known}
 
     return sorted([*winner.history, *others.values()], key=lambda version: version.replaced_at)
+
+
+def _text_of(state: Memory | Version) -> tuple[str, str | None]:
+    return fingerprint(state.content, state.value)[0], state.summary
 
 
 def _check_names(memory: Memory) -> None:

@@ -28,7 +28,7 @@ from bethink_plugins.memory import operations
 from bethink_plugins.memory.capturing import Capturer
 from bethink_plugins.memory.care.checks import MemoryChecks
 from bethink_plugins.memory.care.quarantine import Quarantine, Quarantined
-from bethink_plugins.memory.care.reconciling import reconcile_if_recovered
+from bethink_plugins.memory.care.reconciling import reconcile
 from bethink_plugins.memory.care.upkeep import Upkeep
 from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.filters import FilterCompiler
@@ -78,10 +78,10 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(Mirrors, partial(MirrorStore, host))
     yield Service(operations.Searching, lambda: _searcher(host))
 
-    yield Service(Indexer, partial(_indexer, host))
     yield Service(MemoryUpkeep, partial(Upkeep, host))
 
     for part in (
+        Indexer,
         IndexRepair,
         SimilarFinder,
         Editor,
@@ -152,6 +152,11 @@ def bethink_status(host: Host) -> dict[str, object]:
 
 
 @hookimpl
+def bethink_reconcile(host: Host) -> None:
+    reconcile(host)
+
+
+@hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> list[str]:
     return merge_projects(host.use(Storage), source, target)
 
@@ -167,18 +172,15 @@ def _all_records(host: Host) -> Iterator[Exported]:
     last = 0
     following = "WHERE seq > ? AND origin != 'mirror' ORDER BY seq LIMIT ?"
 
+    # First, so that an import has freed a key before its new holder comes.
+    yield from (Exported("tombstone", tombstone) for tombstone in host.use(Tombstones).all())
+
     while page := records.select(following, [last, _EXPORT_PAGE]):
         yield from (Exported("memory", records.with_history(stored)) for stored in page)
         last = page[-1].seq
 
     yield from (Exported("link", link) for link in host.use(Links).all())
-    yield from (Exported("tombstone", tombstone) for tombstone in host.use(Tombstones).all())
     yield from (Exported("quarantined", held) for held in host.use(Quarantine).all())
-
-
-def _indexer(host: Host) -> Indexer:
-    reconcile_if_recovered(host)
-    return Indexer(host)
 
 
 def _searcher(host: Host) -> operations.Searching:

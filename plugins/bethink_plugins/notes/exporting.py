@@ -12,6 +12,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.notes import NoteVersion
 from bethink.operations import Time
 from bethink.validation import convert
+from bethink_plugins.notes.cipher import LockedError
 from bethink_plugins.notes.records import Entry, Records, Text
 
 _PAGE = 20
@@ -86,23 +87,46 @@ def load_note(host: Host, note: ExportedNote) -> bool:
     if (ours := records.find(note.id)) is None:
         records.put_whole(entry, versions)
         return True
-    if (ours.updated_at, ours.version, ours.archived) >= (
-        entry.updated_at,
-        entry.version,
-        entry.archived,
-    ):
-        return False
 
     known = _bodies_of_versions(host.use(Storage), note.id)
+    is_later = _age_of(entry) > _age_of(ours)
     entry = replace(entry, project=ours.project, revision=ours.revision)
 
-    if known == versions[: len(known)]:
+    if is_later and known == versions[: len(known)]:
         records.put_whole(entry, versions)
-    else:  # it has changed on both sides
-        records.save(
-            replace(entry, version=ours.version), records.text_of(entry), note.owner, "Imported"
-        )
+        return True
+    if not is_later and versions == known[: len(versions)]:
+        return False
 
+    try:
+        return _join(records, ours, entry if is_later else ours, versions)
+    except LockedError as error:
+        raise ConflictError(f"It has changed on both sides. {error}") from error
+
+
+def _age_of(entry: Entry) -> tuple[int, int, bool]:
+    """Deleting its file archives a note without an update."""
+    return entry.updated_at, entry.version, entry.archived
+
+
+def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> bool:
+    """Each text that only they had becomes a version, and the winner's comes last."""
+    known = {version.content for version in records.versions(ours, ours.version, ours.version)}
+    text, entry = records.text_of(winner), replace(winner, version=ours.version, body=ours.body)
+
+    for body in theirs:
+        version = records.unpack(body, NoteVersion, encrypted=ours.encrypted)
+        if version.content not in known:
+            earlier = msgspec.structs.replace(text, content=version.content)
+            entry = records.save(entry, earlier, version.author, "Imported")
+
+    if (entry.version, text) == (ours.version, records.text_of(ours)) and (
+        entry.pinned,
+        entry.archived,
+    ) == (ours.pinned, ours.archived):
+        return False
+
+    records.save(entry, text, winner.owner, "The later of two")
     return True
 
 

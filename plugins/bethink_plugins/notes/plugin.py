@@ -5,6 +5,7 @@ from functools import partial
 
 from bethink import (
     Caller,
+    Event,
     Exported,
     Host,
     Loader,
@@ -23,6 +24,7 @@ from bethink import (
 from bethink_plugins.notes import exporting
 from bethink_plugins.notes.files.sync import Sync
 from bethink_plugins.notes.notebook import Notebook
+from bethink_plugins.notes.reconciling import reconcile
 from bethink_plugins.notes.records import Records
 from bethink_plugins.notes.schema import MIGRATIONS
 from bethink_plugins.notes.settings import NoteSettings
@@ -134,3 +136,15 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 def bethink_loaders(host: Host) -> Iterator[Loader]:
     yield Loader("note", exporting.ExportedNote, partial(exporting.load_note, host))
     yield Loader("noteTombstone", exporting.NoteTombstone, partial(exporting.load_tombstone, host))
+
+
+@hookimpl
+def bethink_reconcile(host: Host, cause: str) -> None:
+    reconcile(host, is_a_mix=cause == "recovery")
+
+
+@hookimpl
+def bethink_event(host: Host, event: Event) -> None:
+    if event.name == "mirror.lost":
+        with host.use(Storage).transaction():
+            host.use(Records).catch_up(event.data["id"])

@@ -1,5 +1,6 @@
 """Notes and their versions in the database."""
 
+import logging
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -13,8 +14,10 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.notes import TOO_LARGE, Category, Format, NoteVersion
 from bethink.contracts.storage import Params, Row
 from bethink_plugins.notes import changes
-from bethink_plugins.notes.cipher import Cipher
+from bethink_plugins.notes.cipher import Cipher, LockedError
 from bethink_plugins.notes.reading_text import category_of, link_name, linked_names
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -123,6 +126,25 @@ class Records:
 
         if not entry.encrypted:
             self._index(entry, self.text_of(entry))
+
+    def catch_up(self, id: str) -> None:
+        """Bring a note up to its last stored version, and its mirror up to the note."""
+        if (entry := self.find(id)) is None:
+            return
+
+        select = "SELECT coalesce(max(version), 0) FROM note_versions WHERE note = ?"
+        [(last,)] = self._storage.query(select, [id])
+
+        try:
+            text = self.text_of(entry)
+            if last > entry.version:
+                text.content = self.versions(entry, last, 1)[0].content
+                entry.body = self._pack(text, entry)
+            self._index(entry, text)
+        except (LockedError, StorageError) as error:  # its file may still have the text
+            log.error("The note %s cannot be read: %s", id, error)
+
+        self._write(replace(entry, version=max(last, entry.version)))
 
     def archive(self, entry: Entry) -> Entry:
         """Unlike `save`, this needs no key."""

@@ -19,6 +19,10 @@ from bethink_plugins.sqlite.storage import SqliteStorage
 # Up to this size, a check at each start costs less than the imports do.
 _ALWAYS_CHECKED_BYTES = 4_000_000
 _OTHERS_CLOSING_SECONDS = 3
+_MISSING = (
+    "The database was missing, and an empty one was started. `bethink restore` brings back the"
+    " newest backup; `bethink doctor --fix` keeps the empty one and ends this notice"
+)
 
 
 class HomeStorage(SqliteStorage):
@@ -63,6 +67,9 @@ def _look_for_damage(host: Host, path: Path) -> None:
     try:
         size = os.path.getsize(path)
     except FileNotFoundError:
+        # It may have been deleted on purpose, so nothing is restored unasked.
+        if backups_in(host.home):
+            text_files.write_atomically(host.home.recovery_notice, _MISSING.encode())
         return
 
     # SQLite would take an empty file for a new store.

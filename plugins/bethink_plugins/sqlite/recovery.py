@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from bethink import Host, text_files
-from bethink.backup_files import backups_in
+from bethink.backup_files import NEVER_FROM_A_BACKUP, backups_in
 from bethink.copying import portable_tables
 from bethink_plugins.sqlite.integrity import damage_in
 from bethink_plugins.sqlite.salvage import Salvaged, salvage
@@ -28,8 +28,9 @@ def recover(host: Host, path: Path, damage: str) -> None:
         backup = _start_from_a_backup(host, successor)
 
         with closing(SqliteStorage(successor, host.migrations)) as storage:
+            _drop_what_must_not_return(storage)
             salvaged = salvage(path, storage, workshop)
-            _drop_indexes(storage)
+            storage.mark_recovered()
 
         kept = _set_aside(path, workshop)
         notice = _notice(damage, kept, backup, salvaged, host.clock.now())
@@ -56,14 +57,14 @@ def _start_from_a_backup(host: Host, successor: Path) -> Path | None:
     return None
 
 
-def _drop_indexes(storage: SqliteStorage) -> None:
-    """They were the backup's. Finding none, the memory plugin builds them from the records."""
+def _drop_what_must_not_return(storage: SqliteStorage) -> None:
+    """With the backup's indexes, which are built anew from the records."""
     with storage.transaction():
         for table in ("index_fts_vocabulary", "index_fts", "index_vec", "index_vec_generation"):
             storage.execute(f"DROP TABLE IF EXISTS {table}")
 
         for table in portable_tables(storage, but=("index_chroma",)):
-            if table.startswith("index_"):
+            if table.startswith(("index_", *NEVER_FROM_A_BACKUP)):
                 storage.execute(f"DELETE FROM {table}")
 
 

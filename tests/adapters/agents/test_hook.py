@@ -20,6 +20,7 @@ from tests.support.agents import (
     fix_the_cart,
     through_the_hook,
 )
+from tests.support.jobs import needs_bubblewrap
 from tests.support.processes import Program, eventually
 from tests.support.repositories import git, make_repository
 
@@ -204,6 +205,23 @@ def test_a_home_that_cannot_be_written_is_reported_at_the_start(program):
 
     assert agent.turn("Which port?", "7411") == ""
     assert "capture has been failing: an event could not be saved" in agent.start()
+
+
+@needs_bubblewrap
+def test_a_read_only_store_is_reported_and_blocks_nothing(program):
+    program.run("remember", "Something")
+    program.run("stop")
+    read_only = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", program.home, program.home]
+    event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(program.project)}
+
+    printed = subprocess.check_output(
+        [*read_only, f"{program.command}-hook", "--agent", "claude-code"],
+        input=json.dumps(event).encode(),
+        env=program.environment,
+        timeout=30,
+    )
+
+    assert b"capture has been failing" in printed
 
 
 @pytest.mark.sqlite

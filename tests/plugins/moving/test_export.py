@@ -24,7 +24,7 @@ def test_an_export_holds_every_record_of_every_project(store):
     assert written["counts"] == {"project": 2, "memory": 3, "link": 1, "tombstone": 1}
     assert end == {"type": "end", "counts": written["counts"]}
     assert {"type": "memory", "data": store.call("memory.get", {"id": first})} in records
-    assert records[-1]["data"]["id"] == gone
+    assert [r["data"]["id"] for r in records if r["type"] == "tombstone"] == [gone]
     assert b"Forgotten" not in file.read_bytes()
     assert file.stat().st_mode & 0o77 == 0
 
@@ -32,6 +32,9 @@ def test_an_export_holds_every_record_of_every_project(store):
 def test_an_export_is_refused_where_it_would_do_harm(store):
     with pytest.raises(InvalidInputError, match="would overwrite"):
         store.call("store.export", {"path": str(store.host.home.path / "bethink.db")})
+    store.remember("x")
+    with pytest.raises(InvalidInputError, match="would overwrite"):
+        store.call("store.export", {"path": store.call("backup.create")["path"]})
     with pytest.raises(InvalidInputError, match="regular file"):
         store.call("store.export", {"path": "."})
     with pytest.raises(StorageError, match=r"Cannot write .*No such file"):

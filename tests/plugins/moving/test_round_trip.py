@@ -165,3 +165,47 @@ def test_what_cannot_be_imported_says_why(source, target):
     ]:
         with pytest.raises(error, match=message):
             imported(target, path)
+
+
+def test_the_earlier_side_of_a_note_or_a_value_is_kept_too(source, target, fake_clock):
+    id = source.remember("Ports", value=1, project="shop").id
+    note = {"id": source.call("note.create", {"content": "First", "project": "shop"})["id"]}
+    imported(target, file_of(source))
+
+    for store, text in ((source, "There"), (target, "Here")):
+        fake_clock.advance(hours=1)
+        store.update(id, value=text, project="shop")
+        store.call("note.update", {**note, "content": text, "project": "shop"})
+
+    assert [imported(target, file_of(source))[0] for _ in range(2)] == [2, 0]
+
+    memory = target.get(id, project="shop")
+    versions = target.call("note.versions", {**note, "project": "shop"})["items"]
+    assert [state.value for state in (*memory.history, memory)] == [1, "There", "Here"]
+    assert [version["content"] for version in versions] == ["Here", "There", "Here", "First"]
+
+
+def test_a_key_that_has_moved_on_leads_to_its_new_holder(source, target):
+    shop = {"project": "shop"}
+    source.remember("Port 1", key="port", **shop)
+    old = source.remember("MySQL", key="db", **shop).id
+    imported(target, file_of(source))
+
+    source.forget(key="port", **shop)
+    source.remember("Port 2", key="port", **shop)
+    source.remember("PostgreSQL", key="db", supersedes=old, **shop)
+    imported(target, file_of(source))
+
+    assert {m.key: m.content for m in target.list(**shop).items} == {
+        "port": "Port 2",
+        "db": "PostgreSQL",
+    }
+
+
+def test_the_command_fails_for_a_file_that_is_cut_short(source, program):
+    source.remember("Whole")
+    file = file_of(source)
+    program.run("import", file)
+
+    file.write_text("".join(file.read_text().splitlines(True)[:-1]))
+    assert "cut short" in program.run("import", file, code=1).stderr

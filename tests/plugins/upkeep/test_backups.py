@@ -189,3 +189,17 @@ def test_the_commands(program):
         for line in program.run("maintenance").stdout.splitlines()
         if "nothing" in line
     ] == ["tiers"]
+
+
+def test_a_restore_deletes_and_overwrites_no_notes_file(store):
+    note = store.call("note.create", {"content": "Before"})
+    store.call("backup.create")
+    store.call("note.update", {"id": note["id"], "content": "After"})
+    (diary := Path(note["path"]).with_name("Diary.md")).write_text("---\naliases: [d]\n---\nMine")
+    store.call("note.sync")
+
+    store.call("backup.restore")
+    store.call("note.sync")
+
+    assert diary.read_text() == "---\naliases: [d]\n---\nMine"
+    assert sorted(note["content"] for note in store.call("note.list")["items"]) == ["After", "Mine"]

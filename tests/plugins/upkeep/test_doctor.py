@@ -92,17 +92,32 @@ def test_a_damaged_history_costs_only_that(store, fact):
     assert store.get(fact).content == FACT
 
 
-def test_the_quarantine_is_exported_and_can_be_emptied(store, fact):
+def test_the_quarantine_is_exported_and_what_is_deleted_from_it_is_forgotten(store, fact):
+    exported(store, "sound.jsonl")
     garble(store, fact, b"?")
     findings(store, fix=True)
     records = exported(store)
 
+    store.host.use(Storage).execute("DELETE FROM memory_quarantine")
+    assert imported(store, "../export.jsonl")[0] == 1
+    assert exported(store) == records
+
     store.call("quarantine.delete", {"id": fact})
     with pytest.raises(NotFoundError, match="does not hold"):
         store.call("quarantine.delete", {"id": fact})
+    assert "It has been forgotten here" in imported(store, "../sound.jsonl")[2]
 
-    assert imported(store, store.project.parent / "export.jsonl")[0] == 1
-    assert exported(store) == records
+
+def test_a_damaged_mirror_is_made_anew(store):
+    store.call("note.create", {"content": "The wombat sleeps"})
+    store.call("markdown.append", {"content": "The wombat wakes"})
+    for mirror in store.list().items:
+        garble(store, mirror.id, b"?")
+
+    findings(store, fix=True)
+    store.call("markdown.sync")
+
+    assert (len(store.recall("wombat")), findings(store)) == (2, [])
 
 
 @pytest.mark.sqlite

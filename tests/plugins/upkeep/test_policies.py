@@ -136,6 +136,9 @@ def test_only_raw_tool_events_and_the_configured_types_expire(start, fake_clock)
     agent.answer("The mail queue is only flushed at midnight.")
     store.call("capture.drain")
     store.remember("Chosen", event_type="command_run")
+    store.update(
+        store.remember("ls", event_type="command_run", origin="hook").id, content="Rewritten"
+    )
     store.remember("Imported", event_type="command_run", origin="import")
     store.remember("Scratch", event_type="scratch")
     before = set(contents(store.list().items))

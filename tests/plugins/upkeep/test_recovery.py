@@ -30,6 +30,13 @@ def ruin_the_page_with(path, text):
         start += 1
 
 
+def ruin_tables(path, *names):
+    with closing(apsw.Connection(str(path))) as file:
+        roots = dict(file.execute("SELECT name, rootpage FROM sqlite_schema"))
+    for name in names:
+        overwrite(path, (roots[name] - 1) * 4096, 4096)
+
+
 @pytest.fixture
 def database(start):
     """EARLY is in a backup. Since then, the first of them was forgotten and LATE was stored."""
@@ -97,16 +104,65 @@ def test_with_nothing_to_salvage_the_newest_good_backup_serves(start, database, 
 def test_without_a_backup_memories_whose_project_is_lost_get_another(start, database):
     for backup in database.parent.glob("backups/*"):
         backup.unlink()
-    with closing(apsw.Connection(str(database))) as file:
-        sql = "SELECT rootpage FROM sqlite_schema WHERE name IN ('projects', 'memory_counters')"
-        pages = [page for (page,) in file.execute(sql)]
-    for page in pages:
-        overwrite(database, (page - 1) * 4096, 4096)
+    with start(CONFIG) as store:
+        store.call("note.create", {"content": "A note"})
+    ruin_tables(database, "projects", "memory_counters")
 
     store = start(CONFIG)
     store.remember("Goes on", project="recovered")
 
-    assert len(store.list(project="recovered", limit=1000).items) == 400
+    assert len(store.list(project="recovered", limit=1000).items) == 401
+    assert len(store.call("note.list", {"project": "recovered"})["items"]) == 1
+
+
+def test_a_row_from_the_backup_goes_with_a_later_history_and_no_token_returns(start, database):
+    with start(CONFIG) as store:
+        store.remember("First", key="k")
+        store.call("token.create", {"name": "leaked"})
+        store.call("backup.create")
+        store.remember("Second", key="k")
+        store.call("token.revoke", {"name": "leaked"})
+    ruin_tables(database, "memories", "tokens")
+
+    store = start(CONFIG)
+
+    assert store.update(key="k", content="Third").content == "Third"
+    assert store.call("token.list")["items"] == []
+
+
+def test_notes_that_the_database_lost_come_back_from_their_files(start, database):
+    with start(CONFIG) as store:
+        old, deleted = (store.call("note.create", {"content": c})["id"] for c in ("Old", "Deleted"))
+        store.call("backup.create")
+        store.call("note.update", {"id": old, "content": "Updated"})
+        store.call("note.create", {"content": "Fresh"})
+        store.call("note.delete", {"id": deleted})
+    files = {file: file.read_text() for file in database.parent.glob("notes/*/*.md")}
+    ruin_tables(database, "notes")
+
+    store = start(CONFIG)
+    store.call("note.sync")
+
+    assert sorted(n["content"] for n in store.call("note.list")["items"]) == ["Fresh", "Updated"]
+    assert {file: file.read_text() for file in database.parent.glob("notes/*/*.md")} == files
+    assert store.call("note.update", {"id": old, "content": "On"})["version"] == 3
+
+
+def test_a_recovery_does_not_undo_a_restore(start, database):
+    with start(CONFIG) as store:
+        store.call("backup.restore")
+    database.write_bytes(b"")
+
+    assert left(start(CONFIG)) == set(EARLY)
+
+
+def test_a_missing_database_is_told_of_until_it_is_restored(start, database):
+    database.unlink()
+    store = start(CONFIG)
+    assert "`bethink restore`" in store.search("early").warnings[0]
+
+    store.call("backup.restore")
+    assert (left(store), store.search("early").warnings) == (set(EARLY), [])
 
 
 def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database):

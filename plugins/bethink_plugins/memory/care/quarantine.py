@@ -9,6 +9,7 @@ import msgspec
 from bethink import (
     Caller,
     ConflictError,
+    Event,
     Host,
     NotFoundError,
     Page,
@@ -18,7 +19,7 @@ from bethink import (
     Storage,
     StorageError,
 )
-from bethink.contracts.memory import Link, Version
+from bethink.contracts.memory import Link, Tombstone, Version
 from bethink.contracts.upkeep import Backups
 from bethink.operations import Name, Time
 from bethink_plugins.memory.bodies import Body, fingerprint, pack, unpack
@@ -26,7 +27,6 @@ from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.links import Links
 from bethink_plugins.memory.loading import MemoryLoader
 from bethink_plugins.memory.records import Raw, Records
-from bethink_plugins.memory.schema import note_change
 
 T = TypeVar("T")
 
@@ -93,10 +93,17 @@ class Quarantine:
             versions = self._storage.query(select, [seq])
 
             for raw in self._records.raw("WHERE seq = ?", [seq]):
-                if reason := damage_of(raw, versions):
+                if not (reason := damage_of(raw, versions)):
+                    continue
+
+                if raw.columns["origin"] == "mirror":  # its note or file has the truth
+                    data = {"id": raw.columns["id"]}
+                    self._host.announce(Event("mirror.lost", data, raw.columns["owner"]))
+                else:
                     self._put(self._as_record(raw, reason, [body for _, body in versions]))
-                    self._host.use(Indexer).remove(seq)
-                    self._records.delete(seq)
+
+                self._host.use(Indexer).remove(seq)
+                self._records.delete(seq)
 
     def load(self, record: Quarantined) -> bool:
         """Unless this store has it in good order, or has forgotten it."""
@@ -136,7 +143,7 @@ class Quarantine:
         memory.checksum, memory.size = fingerprint(memory.content, memory.value)
 
         with self._storage.transaction():
-            self.delete(request, caller)
+            self._take_out(held.id)
             self._host.use(MemoryLoader).memory(memory)
             for link in held.links:
                 with suppress(NotFoundError):  # its other end has gone meanwhile
@@ -147,12 +154,35 @@ class Quarantine:
         return Restored(id=held.id, source=source, warnings=warnings)
 
     def delete(self, request: Which, caller: Caller) -> Result:
-        delete = "DELETE FROM memory_quarantine WHERE id = ? RETURNING id"
-        if not self._storage.execute(delete, [request.id]):
-            raise _not_held(request.id)
+        """It is then forgotten like any other."""
+        held = self._get(request.id)
+        history = filter(None, (_readable(body, Version) for body in held.versions))
+        owner = held.columns["owner"]
 
-        note_change(self._storage)
+        tombstone = Tombstone(
+            id=held.id,
+            project=held.project,
+            owner=owner,
+            key=held.columns["key"],
+            checksums=[
+                held.columns["checksum"],
+                *(fingerprint(v.content, v.value)[0] for v in history),
+            ],
+            forgotten_at=self._host.clock.now(),
+        )
+        with self._storage.transaction():
+            self._take_out(held.id)
+            self._host.use(MemoryLoader).tombstone(tombstone)
+            data = {"id": held.id, "project": held.project}
+            self._host.announce(Event("memory.forgotten", data, owner))
+
         return Result()
+
+    def _take_out(self, id: str) -> None:
+        if not self._storage.execute(
+            "DELETE FROM memory_quarantine WHERE id = ? RETURNING 1", [id]
+        ):
+            raise _not_held(id)
 
     def _get(self, id: str) -> Quarantined:
         for (data,) in self._storage.query(

@@ -1,35 +1,43 @@
-"""After a recovery, the tables are a mix of a backup's rows and salvaged ones."""
+"""Sets the memory plugin's tables right after a restore or a recovery."""
 
 from bethink import Host, Projects, Storage
+from bethink.contracts.project import LOST_AND_FOUND
+from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import Records
-from bethink_plugins.memory.schema import raise_counter, read_state
+from bethink_plugins.memory.schema import raise_counter
 
-_LOST_AND_FOUND = "recovered"
+_HIGHEST = [
+    ("memory", "max(seq) FROM memories"),
+    ("memory", "max(seq) FROM memory_versions"),
+    ("memory", "max(seq) FROM memory_facets"),
+    ("memory", "max(source) FROM memory_links"),
+    ("memory", "max(target) FROM memory_links"),
+    ("space", "max(space) FROM memories"),
+    ("space", "max(space) FROM memory_tombstones"),
+    ("space", "max(id) FROM memory_spaces"),
+    ("passage", "max(id) FROM index_passages"),
+]
+_NEXT_VERSION = "SELECT max(number) + 1 FROM memory_versions AS v WHERE v.seq = memories.seq"
 
 
-def reconcile_if_recovered(host: Host) -> None:
-    """Memories with no trace of an index give it away. Call it before the indexer starts."""
+def reconcile(host: Host) -> None:
     storage = host.use(Storage)
-    if read_state(storage) or not storage.query("SELECT 1 FROM memories LIMIT 1"):
-        return
 
-    with storage.transaction():
-        for counter, highest in [
-            ("memory", "max(seq) FROM memories"),
-            ("memory", "max(seq) FROM memory_versions"),
-            ("memory", "max(source) FROM memory_links"),
-            ("memory", "max(target) FROM memory_links"),
-            ("memory", "max(seq) FROM memory_facets"),
-            ("space", "max(space) FROM memories"),
-            ("space", "max(id) FROM memory_spaces"),
-        ]:
-            raise_counter(storage, counter, storage.query(f"SELECT {highest}")[0][0] or 0)
+    for counter, highest in _HIGHEST:
+        raise_counter(storage, counter, storage.query(f"SELECT {highest}")[0][0] or 0)
 
-        forgotten = "SELECT seq FROM memories WHERE id IN (SELECT id FROM memory_tombstones)"
-        for (seq,) in storage.query(forgotten):
-            host.use(Records).delete(seq)
+    forgotten = "SELECT seq FROM memories WHERE id IN (SELECT id FROM memory_tombstones)"
+    for (seq,) in storage.query(forgotten):
+        host.use(Indexer).remove(seq)
+        host.use(Records).delete(seq)
 
-        _adopt_the_homeless(host, storage)
+    # A memory may be the backup's, and its history a later one.
+    storage.execute(
+        f"UPDATE memories SET update_count = ({_NEXT_VERSION})"
+        f" WHERE update_count < ({_NEXT_VERSION})"
+    )
+    _adopt_the_homeless(host, storage)
+    host.use(Indexer).rebuild(embed=False)
 
 
 def _adopt_the_homeless(host: Host, storage: Storage) -> None:
@@ -41,5 +49,5 @@ def _adopt_the_homeless(host: Host, storage: Storage) -> None:
             storage.execute(
                 "INSERT INTO memory_spaces VALUES (?, ?, NULL, 0)"
                 " ON CONFLICT (id) DO UPDATE SET project = excluded.project",
-                [space, projects.ensure(caller, _LOST_AND_FOUND)],
+                [space, projects.ensure(caller, LOST_AND_FOUND)],
             )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 
 from bethink import Event, Host, Storage
 from bethink.contracts.memory import Tier
@@ -10,7 +9,7 @@ from bethink.contracts.upkeep import Standing
 from bethink_plugins.memory.bodies import tightened
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import Records
-from bethink_plugins.memory.schema import note_change, raise_counter
+from bethink_plugins.memory.schema import note_change
 from bethink_plugins.memory.tombstones import Tombstones
 from bethink_plugins.memory.usage import ReadCounter
 
@@ -78,16 +77,6 @@ class Upkeep:
 
     def is_forgotten(self, id: str) -> bool:
         return self._host.use(Tombstones).has(id)
-
-    @contextmanager
-    def replacing_all(self) -> Iterator[None]:
-        # Caches and indexes rely on no number being given twice.
-        counters = self._storage.query("SELECT name, value FROM memory_counters")
-        yield
-
-        for name, value in counters:
-            raise_counter(self._storage, name, value)
-        self._indexer.rebuild(embed=False)
 
     def _spaces_by_project(self) -> list[list[int]]:
         self._reads.flush()
