@@ -51,7 +51,7 @@ def main(home: Path) -> None:
         with Instance(Path(folder), CONFIG, clock=Later()) as store:
             searching_during(store, partial(time.sleep, 5))
             _, quiet, slowest = searching_during(store, partial(time.sleep, 10))
-            print(f"| Nothing | | {quiet * 1000:.0f} ms | {slowest * 1000:.0f} ms | |")
+            print(f"| Nothing | | {quiet * 1000:.0f} ms | {slowest:.2f} s | |")
 
             def report(name: str, operation: str, request: dict[str, object]) -> None:
                 results = []
@@ -59,9 +59,7 @@ def main(home: Path) -> None:
                     store, lambda: results.append(store.call(operation, request))
                 )
                 counts = results[0].get("counts", "")
-                print(
-                    f"| {name} | {seconds:.1f} s | {p50 / quiet:.2f} | {most * 1000:.0f} ms | {counts} |"
-                )
+                print(f"| {name} | {seconds:.1f} s | {p50 / quiet:.2f} | {most:.2f} s | {counts} |")
 
             for policy in store.call("maintenance.list")["items"]:
                 report(policy["name"], "maintenance.run", {"name": policy["name"]})

@@ -1,6 +1,7 @@
 """kill -9 at random moments. A child works and says what was acknowledged; the parent checks it."""
 
 import json
+import os
 import random
 import shutil
 import sys
@@ -49,19 +50,19 @@ class Writes(Scenario):
     config = ""
 
     def work(self, folder):
-        with bethink.open(home=folder / "home", cwd=folder / "project") as client:
-            client.remember("The model is loaded", scope="global")
-            client.recall("model")
-            client.forget(client.list().items[0].id)
-            yield 0
+        # Never closed, as that takes so long that most kills would fall after the writes.
+        client = bethink.open(home=folder / "home", cwd=folder / "project")
+        client.remember("The model is loaded", scope="global")
+        client.forget(client.recall("model")[0].id)
+        yield 0
 
-            for number in range(1, 121):
-                key, content = self._step(number)
-                if content:
-                    client.remember(content, key=key, **IN_PROJECT)
-                else:
-                    client.forget(key=key, **IN_PROJECT)
-                yield number
+        for number in range(1, 121):
+            key, content = self._step(number)
+            if content:
+                client.remember(content, key=key, **IN_PROJECT)
+            else:
+                client.forget(key=key, **IN_PROJECT)
+            yield number
 
     def verify(self, store, acknowledged):
         # The write that was under way may have been committed too, but only whole.
@@ -255,3 +256,4 @@ if __name__ == "__main__":
     for acknowledgement in SCENARIOS[sys.argv[1]].work(Path(sys.argv[2])):
         tell(acknowledgement)
     tell(f"done {time.monotonic()}")
+    os._exit(0)

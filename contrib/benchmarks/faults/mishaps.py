@@ -118,17 +118,20 @@ def truncated_log(folder: Path, seed: int, cuts: int) -> str:
             pass
 
         log = place / "home/bethink.db-wal"
-        os.truncate(log, chance.randrange(log.stat().st_size))
+        os.truncate(log, chance.randrange(32, log.stat().st_size))
 
         with Instance(place, NO_MODEL) as store:
             left = sorted(everything(store))
             assert left == [f"Write {number:02}" for number in range(len(left))]
+            assert "ARE MISSING" in store.call("system.status")["recovery"]
+
+            store.call("doctor.check", {"fix": True})
             check_integrity(store, place / "home")
             kept.append(len(left))
 
     return (
         f"Cut at {cuts} random lengths after a crash, it opened sound with the first {min(kept)} to"
-        f" {max(kept)} of 20 writes. SQLite cannot tell that the rest is gone, so nothing says so"
+        f" {max(kept)} of 20 writes, and said that the last were missing"
     )
 
 

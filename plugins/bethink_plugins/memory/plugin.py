@@ -152,8 +152,8 @@ def bethink_status(host: Host) -> dict[str, object]:
 
 
 @hookimpl
-def bethink_reconcile(host: Host) -> None:
-    reconcile(host)
+def bethink_reconcile(host: Host, cause: str) -> None:
+    reconcile(host, is_a_mix=cause == "recovery")
 
 
 @hookimpl

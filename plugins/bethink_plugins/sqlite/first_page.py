@@ -12,7 +12,7 @@ from pathlib import Path
 
 import apsw
 
-_PAGE_BYTES = 4096
+PAGE_BYTES = 4096
 _HEADER_BYTES = 100
 _PAGE_COUNT = slice(28, 32)
 _INTERIOR_OF_A_TABLE, _LEAF_OF_A_TABLE = 5, 13
@@ -25,7 +25,7 @@ _MOST_LEAVES = 127
 def new_first_page(path: Path) -> bytes:
     """It leads to each page that looks like a leaf of the schema. Empty if there is none."""
     with path.open("rb") as file:
-        pages = enumerate(iter(partial(file.read, _PAGE_BYTES), b""), 1)
+        pages = enumerate(iter(partial(file.read, PAGE_BYTES), b""), 1)
         leaves = [
             n for n, page in pages if page[0] == _LEAF_OF_A_TABLE and _SCHEMA_ROW.search(page)
         ]
@@ -35,16 +35,16 @@ def new_first_page(path: Path) -> bytes:
 
     *left, rightmost = leaves[:_MOST_LEAVES]
     cells = [struct.pack(">IB", leaf, key) for key, leaf in enumerate(left, 1)]
-    content_at = _PAGE_BYTES - sum(map(len, cells))
+    content_at = PAGE_BYTES - sum(map(len, cells))
 
     start = struct.pack(">BHHHBI", _INTERIOR_OF_A_TABLE, 0, len(cells), content_at, 0, rightmost)
-    pointers = struct.pack(f">{len(cells)}H", *range(content_at, _PAGE_BYTES, 5))
+    pointers = struct.pack(f">{len(cells)}H", *range(content_at, PAGE_BYTES, 5))
     return (_header() + start + pointers).ljust(content_at, b"\0") + b"".join(cells)
 
 
 def _header() -> bytes:
     with closing(apsw.Connection(":memory:")) as empty:
-        empty.execute(f"PRAGMA page_size = {_PAGE_BYTES}; CREATE TABLE any (thing)")
+        empty.execute(f"PRAGMA page_size = {PAGE_BYTES}; CREATE TABLE any (thing)")
         header = bytearray(empty.serialize("main")[:_HEADER_BYTES])
 
     header[_PAGE_COUNT] = bytes(4)  # SQLite then goes by the file's size

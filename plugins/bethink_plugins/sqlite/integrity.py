@@ -1,11 +1,16 @@
 """Asks SQLite whether a file is sound."""
 
+import os
+import struct
 from contextlib import closing
 from pathlib import Path
 
 import apsw
 
 from bethink_plugins.sqlite.connection import BUSY_MILLISECONDS, DamagedError, explained
+
+_LOG_HEADER = 32
+_FRAME_HEADER = 24
 
 
 def damage_in(path: Path, *, thorough: bool) -> str | None:
@@ -24,3 +29,22 @@ def damage_in(path: Path, *, thorough: bool) -> str | None:
 
     words = verdict.removeprefix("*** in database main ***").split()
     return None if verdict == "ok" else " ".join(words)
+
+
+def is_log_cut_short(path: Path) -> bool:
+    """SQLite would drop the rest in silence, but after a crash the log's index still counts it.
+
+    No process may have the database open, as closing a file gives up one's locks on it.
+    """
+    try:
+        with open(f"{path}-shm", "rb") as index, open(f"{path}-wal", "rb") as log:
+            known, header, size = index.read(100), log.read(_LOG_HEADER), log.seek(0, os.SEEK_END)
+    except FileNotFoundError:
+        return False
+
+    # With another salt, the index is of an earlier log.
+    if len(known) < 100 or len(header) < _LOG_HEADER or known[32:40] != header[16:24]:
+        return False
+
+    page_size, frames, copied = struct.unpack("=14xHI76xI", known)
+    return bool(copied < frames and size < _LOG_HEADER + frames * (_FRAME_HEADER + page_size))

@@ -12,13 +12,17 @@ from bethink.backup_files import backup_before_migrating, backups_in
 from bethink.link import try_lock
 from bethink.places import open_private
 from bethink_plugins.sqlite.connection import DamagedError
-from bethink_plugins.sqlite.integrity import damage_in
+from bethink_plugins.sqlite.integrity import damage_in, is_log_cut_short
 from bethink_plugins.sqlite.recovery import recover
 from bethink_plugins.sqlite.storage import SqliteStorage
 
 # Up to this size, a check at each start costs less than the imports do.
 _ALWAYS_CHECKED_BYTES = 4_000_000
 _OTHERS_CLOSING_SECONDS = 3
+_CUT_SHORT = (
+    "The database's log was found cut short after a crash, so THE LAST WRITES BEFORE THAT ARE"
+    " MISSING. `bethink doctor --fix` checks the rest and ends this notice"
+)
 _MISSING = (
     "The database was missing, and an empty one was started. `bethink restore` brings back the"
     " newest backup; `bethink doctor --fix` keeps the empty one and ends this notice"
@@ -42,6 +46,9 @@ class HomeStorage(SqliteStorage):
                     backup_before_migrating(host),
                     partial(_mark, home.damage_mark),
                 )
+
+                if try_lock(lock.fileno()) and is_log_cut_short(path):
+                    text_files.write_atomically(home.recovery_notice, _CUT_SHORT.encode())
 
                 try:
                     _look_for_damage(host, path)

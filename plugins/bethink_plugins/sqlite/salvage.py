@@ -12,7 +12,7 @@ from bethink import Migration, Row, StorageError
 from bethink.contracts.storage import quoted
 from bethink.copying import portable_tables
 from bethink_plugins.sqlite.connection import explained
-from bethink_plugins.sqlite.first_page import new_first_page
+from bethink_plugins.sqlite.first_page import PAGE_BYTES, new_first_page
 from bethink_plugins.sqlite.storage import SqliteStorage
 
 # A full disk or a failed read is no reason to pass over a row, so those errors end the recovery.
@@ -50,6 +50,8 @@ def _copy_with(damaged: Path, workshop: Path, patch: bytes) -> Path:
             shutil.copyfile(f"{damaged}{ending}", f"{copy}{ending}")
 
     with copy.open("r+b") as file:
+        # SQLite would read the rest of a page that is cut short as zeros.
+        file.truncate(copy.stat().st_size // PAGE_BYTES * PAGE_BYTES)
         file.write(patch)
 
     return copy

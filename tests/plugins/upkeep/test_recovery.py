@@ -203,3 +203,14 @@ def test_damage_under_a_running_server_is_recovered_and_told_by_every_command(pr
     overwrite(program.home / "bethink.db", 0, 100)
     for command in (["recall", "late"], ["status"], ["note", "list"]):
         assert program.run(*command).stderr.count("was found damaged") == 1
+
+
+def test_a_salvaged_text_that_is_garbled_gives_way_to_the_backups(start, database):
+    for text in (EARLY[7], LATE[7]):
+        database.write_bytes(database.read_bytes().replace(text.encode(), b"?" * len(text)))
+    overwrite(database, 0, 100)
+
+    store = start(CONFIG)
+
+    assert left(store) == {*EARLY[1:], *LATE} - {LATE[7]}
+    assert "Memories in quarantine: 1" in findings(store)

@@ -30,12 +30,12 @@ class MemoryChecks:
         self._records = host.use(Records)
 
     def __iter__(self) -> Iterator[Check]:
-        yield Check("checksums", self._checksums)
+        yield Check("checksums", self.checksums)
         yield Check("links", self._orphans)
         yield Check("indexes", self._indexes)
         yield Check("quarantine", self._quarantine)
 
-    def _checksums(self, fix: bool) -> Iterator[Finding]:
+    def checksums(self, fix: bool) -> list[Finding]:
         damaged: dict[int, str] = {}
         unfiltered: list[int] = []
         last = 0
@@ -57,7 +57,7 @@ class MemoryChecks:
         if unfiltered:
             problems.append(f"Memories that filters would miss: {len(unfiltered):,}")
 
-        return (Finding(problem=problem, fixed=fix) for problem in problems)
+        return [Finding(problem=problem, fixed=fix) for problem in problems]
 
     def _check_page(self, after: int, damaged: dict[int, str], unfiltered: list[int]) -> int:
         """Returns the last seq that it saw, or 0."""

@@ -1,7 +1,11 @@
 """Sets the memory plugin's tables right after a restore or a recovery."""
 
-from bethink import Host, Projects, Storage
+from contextlib import suppress
+
+from bethink import ConflictError, Host, Projects, Storage
 from bethink.contracts.project import LOST_AND_FOUND
+from bethink_plugins.memory.care.checks import MemoryChecks
+from bethink_plugins.memory.care.quarantine import Quarantine, Restore
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records import Records
 from bethink_plugins.memory.schema import raise_counter
@@ -20,7 +24,7 @@ _HIGHEST = [
 _NEXT_VERSION = "SELECT max(number) + 1 FROM memory_versions AS v WHERE v.seq = memories.seq"
 
 
-def reconcile(host: Host) -> None:
+def reconcile(host: Host, *, is_a_mix: bool) -> None:
     storage = host.use(Storage)
 
     for counter, highest in _HIGHEST:
@@ -37,7 +41,19 @@ def reconcile(host: Host) -> None:
         f" WHERE update_count < ({_NEXT_VERSION})"
     )
     _adopt_the_homeless(host, storage)
+    if is_a_mix:
+        _mend_what_was_salvaged_garbled(host)
+
     host.use(Indexer).rebuild(embed=False)
+
+
+def _mend_what_was_salvaged_garbled(host: Host) -> None:
+    """What no backup has stays in the quarantine, of which the doctor tells."""
+    MemoryChecks(host).checksums(fix=True)
+
+    for held in host.use(Quarantine).all():
+        with suppress(ConflictError):
+            host.use(Quarantine).restore(Restore(id=held.id), host.caller())
 
 
 def _adopt_the_homeless(host: Host, storage: Storage) -> None:

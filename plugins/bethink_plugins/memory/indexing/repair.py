@@ -10,7 +10,7 @@ from bethink_plugins.memory.schema import EMBEDDED, SEARCHABLE, note_change
 log = logging.getLogger(__name__)
 
 # Ids are compared a range at a time, so memory stays level however large the store is.
-_RANGE = 20_000
+_RANGE = 5000
 
 
 class Repairs(Record, kw_only=True):
