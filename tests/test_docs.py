@@ -18,7 +18,6 @@ from bethink.contracts.memory import Filters
 from bethink.loading import installed_plugins
 from bethink_adapters.cli import configuring
 from bethink_adapters.commands import bethink as commands
-from tests.support.code import CART
 from tests.support.repositories import commit_files, make_repository
 
 ROOT = Path(__file__).parents[1]
@@ -121,7 +120,7 @@ def test_the_plugin_guide_works_as_written(program):
 
 
 def test_the_readmes_examples_run(program):
-    commit_files(make_repository(program.project, commits=0), {"src/cart.py": CART}, "Add the cart")
+    commit_files(make_repository(program.project, commits=0), {"pyproject.toml": ""}, "Start")
     *_, examples = re.findall(r"^```sh\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
     program.extra_environment = {"HOME": str(program.home.parent), "HF_HUB_CACHE": HF_HUB_CACHE}
 

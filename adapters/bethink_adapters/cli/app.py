@@ -33,8 +33,24 @@ from bethink_adapters.cli import (
 from bethink_adapters.cli.common import config_option
 from bethink_adapters.showing.text import safe
 
+_SECTIONS = {
+    "Memories": "demo remember recall show forget tui",
+    "Code": "index check diff confirm files project",
+    "Agents": "setup capture sessions inject mcp",
+    "Notes, chats and jobs": "note markdown chat run jobs hooks",
+    "Care of the data": "doctor backup restore export import maintenance quarantine reindex move",
+}
+
 
 class _Group(click.Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {title: names.split() for title, names in _SECTIONS.items()}
+        others = sorted(set(self.commands).difference(*sections.values()))
+
+        for title, names in {**sections, "The server and its config": others}.items():
+            with formatter.section(title):
+                formatter.write_dl([(n, self.commands[n].get_short_help_str(200)) for n in names])
+
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a character
