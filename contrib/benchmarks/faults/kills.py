@@ -6,6 +6,7 @@ import random
 import shutil
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,7 @@ from .common import (
 )
 
 
-class Scenario:
+class Scenario(ABC):
     config = NO_MODEL
 
     def open(self, folder: Path) -> Instance:
@@ -36,12 +37,12 @@ class Scenario:
     def prepare(self, folder: Path) -> None:
         Instance(folder, self.config).close()
 
+    @abstractmethod
     def work(self, folder: Path) -> Iterator[int]:
         """Yields 0 when the part begins that may be cut short, and then each acknowledgement."""
-        raise NotImplementedError
 
-    def verify(self, store: Instance, acknowledged: int) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def verify(self, store: Instance, acknowledged: int) -> None: ...
 
 
 class Writes(Scenario):

@@ -1,6 +1,7 @@
 """What the dashboard's own views have in common."""
 
 import asyncio
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
@@ -104,12 +105,12 @@ class Browser(Pane, Generic[T]):
         self.side = Vertical(id="side")
         self._described: str | None = None
 
-    def source(self) -> Source[T]:
-        raise NotImplementedError
+    @abstractmethod
+    def source(self) -> Source[T]: ...
 
+    @abstractmethod
     async def describe(self, item: T) -> None:
         """Fill the side."""
-        raise NotImplementedError
 
     def preview(self, item: T) -> None:
         """Until `describe` has its answers, the side must not pass for another item's."""
