@@ -63,13 +63,7 @@ def _export(host: Host, request: Export, caller: Caller) -> Written:
     if path.exists() and not path.is_file():
         raise InvalidInputError(f"path must name a regular file, and {path} is not one")
 
-    is_in_the_home = path.is_relative_to(host.home.path.resolve())
-    own_file = (
-        is_in_the_home
-        and path.suffix != ".jsonl"
-        and (path.exists() or path.name.startswith("bethink.db"))
-    )
-    if own_file or path == host.home.config_file:
+    if _is_our_own(host, path):
         raise InvalidInputError(f"path would overwrite Bethink's own {path.name}")
 
     try:
@@ -85,6 +79,14 @@ def _export(host: Host, request: Export, caller: Caller) -> Written:
         raise StorageError(f"Cannot write {path}: {error.strerror}") from error
 
     return Written(path=str(path), counts=counts)
+
+
+def _is_our_own(host: Host, path: Path) -> bool:
+    """Whatever the home holds, but for an earlier export."""
+    if path.is_relative_to(host.home.path.resolve()) and path.suffix != ".jsonl":
+        return path.exists() or path.name.startswith("bethink.db")
+
+    return path == host.home.config_file
 
 
 def _export_markdown(host: Host, folder: Path) -> Written:

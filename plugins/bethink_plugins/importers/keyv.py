@@ -147,46 +147,41 @@ def _kv_entries(path: Path, database: Database) -> Iterator[_Entry]:
 
 
 def _memory(entry: _Entry, tool: str) -> IncomingMemory | Skipped:
-    value = entry.value
-    metadata = {} if entry.namespace == "keyv" else {"namespace": entry.namespace}
-    metadata |= present({"expires": entry.expires})
-    fields: dict[str, Any] = {
-        "eventType": "note",
-        "key": entry.key,
-        "source": tool,
-        "importance": _IMPORTANCE,
-    }
-
-    if (
-        isinstance(value, dict)
-        and (text := as_text(value.get("text")).strip() or as_text(value.get("summary"))).strip()
-    ):
-        meta = (
-            value["meta"]
-            if isinstance(value.get("meta"), dict)
-            else present({"meta": value.get("meta")})
-        )
-        metadata |= present({name: v for name, v in value.items() if name not in _MAPPED}) | meta
-        fields |= {
-            "content": text,
-            "summary": as_text(value.get("summary")) if value.get("text") else None,
-            "tags": as_tags(value.get("keywords")),
-            "timestamp": as_time(meta.get("created_at") or value.get("created_at")),
-        }
-    elif isinstance(value, str):
-        fields["content"] = value
-    elif value is not None:
-        fields |= {"content": f"{entry.key}: {as_text(value)[:2000]}", "value": value}
-
-    if not fields.get("content", "").strip():
+    own = _fields_of(entry)
+    if not own.get("content", "").strip():
         return Skipped(entry.place, "Its value is empty")
+
+    namespace = None if entry.namespace == "keyv" else entry.namespace
+    metadata = present({"namespace": namespace, "expires": entry.expires}) | own.get("metadata", {})
+    fields = {"eventType": "note", "key": entry.key, "source": tool, "importance": _IMPORTANCE}
 
     identity = _identity(entry.namespace, entry.key, entry.table)
     return IncomingMemory(
-        place=entry.place,
-        identity=identity,
-        fields=fields | {"metadata": metadata, "summary": fields.get("summary") or None},
+        place=entry.place, identity=identity, fields=fields | own | {"metadata": metadata}
     )
+
+
+def _fields_of(entry: _Entry) -> dict[str, Any]:
+    """The value is a memory, a bare string, or any other JSON."""
+    value = entry.value
+    if value is None or isinstance(value, str):
+        return {"content": value or ""}
+
+    record = value if isinstance(value, dict) else {}
+    text, summary = (as_text(record.get(name)).strip() for name in ("text", "summary"))
+    if not (text or summary):
+        return {"content": f"{entry.key}: {as_text(value)[:2000]}", "value": value}
+
+    meta = record.get("meta")
+    meta = meta if isinstance(meta, dict) else present({"meta": meta})
+
+    return {
+        "content": text or summary,
+        "summary": summary if text and summary else None,
+        "tags": as_tags(record.get("keywords")),
+        "timestamp": as_time(meta.get("created_at") or record.get("created_at")),
+        "metadata": present({name: v for name, v in record.items() if name not in _MAPPED}) | meta,
+    }
 
 
 def _links(entry: _Entry) -> Iterator[IncomingLink]:

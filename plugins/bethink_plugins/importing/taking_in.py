@@ -4,9 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
 from bethink import (
+    Caller,
     ConflictError,
     Host,
     IncomingLink,
@@ -18,16 +17,13 @@ from bethink import (
     Storage,
 )
 from bethink.contracts.importing import IncomingRecord, Source
-from bethink.contracts.memory import Capture, Update
+from bethink.contracts.memory import Capture
 from bethink.operations import Name
 from bethink.validation import check_json, convert
 from bethink_plugins.importing.ledger import Entry, Ledger, hashed
 
-_UPDATED = {field.encode_name for field in msgspec.structs.fields(Update)} - {
-    "key",
-    "scope",
-    "importance",
-}
+# When a record has changed. Its importance is the user's by then, and so is making it public.
+_UPDATED = ("eventType", "content", "summary", "value", "tags", "metadata", "timestamp")
 
 
 class Intake:
@@ -46,10 +42,8 @@ class Intake:
 
     def prepare(self, item: object) -> None:
         """Before the transaction, as it may run git."""
-        folder = item.folder if isinstance(item, IncomingMemory) else None
-        self._projects.checkout(
-            replace(self._source.caller, cwd=folder) if folder else self._source.caller
-        )
+        if isinstance(item, IncomingMemory):
+            self._projects.checkout(self._caller_for(item))
 
     def memory(self, item: IncomingMemory) -> bool:
         fields = {name: value for name, value in item.fields.items() if value is not None}
@@ -100,7 +94,7 @@ class Intake:
                 raise ConflictError(
                     "One of its ends has been forgotten, or is in another project"
                 ) from None
-            self._ledger.put(Entry(project="", identity=identity, digest="", memory=""))
+            self._ledger.put(_seen(identity))
 
         return True
 
@@ -116,9 +110,7 @@ class Intake:
 
         if item.type == "project" and self._source.project:
             return False
-        if item.identity and not self._ledger.load(
-            Entry(project="", identity=hashed(item.identity), digest="", memory="")
-        ):
+        if item.identity and not self._ledger.load(_seen(hashed(item.identity))):
             return False
 
         if project := data.get("project"):
@@ -127,11 +119,12 @@ class Intake:
 
         return loader.load(convert(data, loader.kind))
 
+    def _caller_for(self, item: IncomingMemory) -> Caller:
+        return replace(self._source.caller, cwd=item.folder or self._source.caller.cwd)
+
     def _project_of(self, item: IncomingMemory, own: str | None) -> str:
         name = self._source.project or (own and convert(own, Name, prefix="project"))
-        caller = (
-            replace(self._source.caller, cwd=item.folder) if item.folder else self._source.caller
-        )
+        caller = self._caller_for(item)
 
         if self._source.dry_run:
             return self._projects.find(caller, name) or "new"
@@ -140,6 +133,7 @@ class Intake:
     def _store(self, fields: dict[str, Any], earlier: Entry | None) -> str:
         if earlier:
             changes = {name: value for name, value in fields.items() if name in _UPDATED}
+            changes |= {"private": True} if fields.get("private") else {}
             try:
                 return str(self._call("memory.update", changes | {"id": earlier.memory}).id)
             except NotFoundError:
@@ -169,6 +163,11 @@ class Intake:
             w for w in getattr(result, "warnings", ()) if w.startswith("Redacted")
         )
         return result
+
+
+def _seen(identity: str) -> Entry:
+    """For what is no memory."""
+    return Entry(project="", identity=identity, digest="", memory="")
 
 
 def _digest(item: IncomingMemory, fields: dict[str, Any]) -> str:

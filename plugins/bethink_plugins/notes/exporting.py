@@ -120,10 +120,8 @@ def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> 
             earlier = msgspec.structs.replace(text, content=version.content)
             entry = records.save(entry, earlier, version.author, "Imported")
 
-    if (entry.version, text) == (ours.version, records.text_of(ours)) and (
-        entry.pinned,
-        entry.archived,
-    ) == (ours.pinned, ours.archived):
+    state, was = ((each.version, each.pinned, each.archived) for each in (entry, ours))
+    if state == was and text == records.text_of(ours):
         return False
 
     records.save(entry, text, winner.owner, "The later of two")

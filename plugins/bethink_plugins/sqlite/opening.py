@@ -84,9 +84,9 @@ def _look_for_damage(host: Host, path: Path) -> None:
         raise DamagedError("the file is empty")
 
     is_marked = host.home.damage_mark.exists()
-    if (is_marked or 0 < size < _ALWAYS_CHECKED_BYTES) and (
-        damage := damage_in(path, thorough=is_marked)
-    ):
+    is_due = is_marked or 0 < size < _ALWAYS_CHECKED_BYTES
+
+    if is_due and (damage := damage_in(path, thorough=is_marked)):
         raise DamagedError(damage)
 
 

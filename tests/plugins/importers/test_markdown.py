@@ -113,3 +113,14 @@ def test_agents_own_memory(store, folder, take_in, tmp_path):
         "# Memory\n## Tools\nUse uv",
         "## Style\nUse tabs",
     ]
+
+
+def test_a_changed_file_leaves_its_memory_private(store, folder):
+    write(folder, {"Diary.md": "First"})
+    imported(store, folder)
+    store.update(store.list().items[0].id, private=True)
+
+    write(folder, {"Diary.md": "Second"})
+    imported(store, folder)
+
+    assert [(memory.content, memory.private) for memory in store.list().items] == [("Second", True)]
