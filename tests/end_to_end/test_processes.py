@@ -265,7 +265,8 @@ def test_a_lost_index_row_is_repaired_at_the_next_start(program):
 
 @pytest.mark.sqlite
 def test_resident_memory_levels_off_over_fifty_thousand_memories(program):
-    program.configure("[plugins.onnx]\nmodel = './absent'")
+    # After a minute, the policies' scans would also fill the readers' page caches.
+    program.configure("disable = ['maintenance']\n[plugins.onnx]\nmodel = './absent'")
 
     def megabytes_after(batches):
         for batch in batches:

@@ -102,6 +102,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
 
     def copy_to(self, path: Path) -> None:
         with self._explained(), closing(connect(self._path, bool)) as connection:
+            run(connection, "PRAGMA cache_size = -2000")  # each page passes only once
             run(connection, "VACUUM INTO ?", [path.absolute().as_uri()])
 
     def outside_a_transaction(self, sql: str) -> list[Row]:
