@@ -64,7 +64,7 @@ def test_the_second_session_is_told_what_the_first_found(client, program, user, 
     assert decision["sessionId"] == second["id"]
 
     imported = program.json("import", user)
-    assert (imported["transcripts"], imported["stored"], imported["known"]) == (2, 0, 2)
+    assert (imported["formats"], imported["stored"], imported["known"]) == (["transcript"], 0, 2)
 
 
 @pytest.mark.parametrize(

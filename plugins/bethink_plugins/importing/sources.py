@@ -13,7 +13,7 @@ from bethink.loading import blame
 _SQLITE = b"SQLite format 3"
 _DATA_ENDINGS = (".jsonl", ".json", ".db", ".sqlite", ".sqlite3")
 # A subagent's work reaches the transcript of its parent.
-_PASSED_OVER = ("node_modules", "subagents")
+_PASSED_OVER = (".git", "node_modules", "subagents")
 
 
 class Sources:
@@ -91,8 +91,12 @@ def _data_files(folder: Path) -> list[Path]:
     files = []
 
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name not in _PASSED_OVER]
-        paths = (Path(parent, name) for name in names if name.endswith(_DATA_ENDINGS))
+        folders[:] = [name for name in folders if name not in _PASSED_OVER]
+        # Agents keep their transcripts in hidden folders, whose other files are settings.
+        is_hidden = any(part[0] == "." for part in Path(parent).relative_to(folder).parts)
+        endings = ".jsonl" if is_hidden else _DATA_ENDINGS
+
+        paths = (Path(parent, name) for name in names if name.endswith(endings))
         files += [path for path in paths if path.is_file()]
 
     return sorted(files, key=lambda file: (file.stat().st_mtime, file))

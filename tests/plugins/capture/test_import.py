@@ -4,6 +4,7 @@ import pytest
 
 from bethink import InvalidInputError
 from tests.support.agents import AGENTS, CART_MEMORY, ClaudeCode, fix_the_cart, turns
+from tests.support.repositories import write
 
 
 def imported(store, path, **more):
@@ -131,3 +132,14 @@ def test_the_command_imports_a_folder_each_to_its_own_project(program, tmp_path)
         1,
     ]
     assert "nothing in" in program.run("import", program.project, code=1).stderr
+
+
+def test_transcripts_are_found_in_hidden_folders_and_settings_are_not(store, tmp_path):
+    agent = ClaudeCode(lambda *sent: "", store.project)
+    agent.turn("Which port?", "7411")
+    files = {".claude/a.jsonl": agent.transcript.read_bytes(), ".claude/settings.json": "{}"}
+    write(tmp_path / "user", files)
+
+    result = store.call("store.import", {"path": str(tmp_path / "user")})
+
+    assert (result["stored"], result["skipped"]) == (1, [])
