@@ -8,7 +8,6 @@ from typing import Any
 from rich.text import Text
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
-from textual.containers import Horizontal
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
@@ -27,6 +26,7 @@ from bethink_adapters.tui.widgets.dialogs import Picker
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.paged_list import PagedList
 from bethink_adapters.tui.widgets.pane import Browser, Pane, ShowMemory, UseProject
+from bethink_adapters.tui.widgets.top_bar import TopBar
 
 _HEARTBEAT_SECONDS = 2
 _PATIENCE_SECONDS = 5
@@ -66,6 +66,7 @@ class Dashboard(App[None]):
 
         self._tabs = Tabs()
         self._tabs.can_focus = False
+        self._top = TopBar(self._tabs)
         self._switcher = ContentSwitcher()
         self._trouble = Static(id="trouble")
 
@@ -74,10 +75,7 @@ class Dashboard(App[None]):
         self.ansi_theme_dark, self.ansi_theme_light = themes.DARK_TERMINAL, themes.LIGHT_TERMINAL
 
     def compose(self) -> ComposeResult:
-        with Horizontal(id="top"):
-            yield self._tabs
-            yield _ProjectName(Text("connecting…", "dim"))
-
+        yield self._top
         yield self._trouble
         yield self._switcher
         yield Footer(compact=True)
@@ -221,7 +219,7 @@ class Dashboard(App[None]):
                 self.exit(return_code=1, message=plain(f"Error: {error}"))
             name = Text("no project", "dim")
 
-        self.screen_stack[0].query_one(_ProjectName).update(name)
+        self._top.name_project(name)
 
     async def _pick_project(self) -> None:
         try:
@@ -260,8 +258,3 @@ class Dashboard(App[None]):
     def _show_trouble(self, text: str) -> None:
         self._trouble.update(plain(text))
         self._trouble.display = True
-
-
-class _ProjectName(Static):
-    async def on_click(self) -> None:
-        await self.run_action("app.pick_project")

@@ -14,7 +14,7 @@ from bethink.loading import Plugins
 from bethink_adapters.tui.app import ConnectionLost
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.starting import make_dashboard
-from tests.support.dashboard import SMALL, dashboard_of, driving
+from tests.support.dashboard import LARGE, SMALL, dashboard_of, driving
 from tests.support.jobs import ENABLED
 
 pytestmark = pytest.mark.anyio
@@ -38,6 +38,22 @@ async def test_every_empty_view_says_how_to_fill_it(start):
         ]:
             await person.sees(advice)
             await person.press("]")
+
+
+async def test_the_project_name_covers_no_tab(start):
+    store, name = start(ENABLED), "shop-front-and-checkout"
+    store.remember(PRICES, project=name)
+
+    async with dashboard_of(store, size=SMALL, project=name) as person:
+        await person.sees("Overview Memories", "Projects Maintenance", name[:20])
+
+        await person.pilot.resize_terminal(*LARGE)
+        await person.waits_until(lambda: name[:20] in person.screen.split("\n")[0])
+
+        await person.pilot.resize_terminal(*SMALL)
+        await person.sees("Overview Memories", "Projects Maintenance")
+        await person.clicks("Maintenance")
+        await person.sees("rescore")
 
 
 async def test_a_disabled_plugin_has_no_view(start):
