@@ -107,7 +107,7 @@ async def test_a_policy_is_tried_and_run(store):
 
     async with dashboard_of(store, "Maintenance") as person:
         await person.clicks("tiers ")
-        await person.sees("Rebalance the hot")
+        await person.sees("Rebalance the hot", "next run  due")
         await person.press("d")
         await person.sees("would do: made hot: 1")
         assert store.list().items[0].tier == "warm"

@@ -1,6 +1,6 @@
 """Maintenance: each policy's last run, and running it now."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from rich.text import Text
@@ -38,14 +38,14 @@ class Maintenance(Browser[Scheduled]):
         )
 
     async def describe(self, item: Scheduled) -> None:
-        last = item.last_run
+        last, is_due = item.last_run, item.next_run_at <= datetime.now(UTC)
         facts = {
             "every": period_of(item.every_seconds),
             "last run": f"{absolute(_start_of(last))}, for {last['seconds']:.1f} s"
             if last
             else "never",
             "outcome": outcome_of(last) if last else None,
-            "next run": relative(item.next_run_at),
+            "next run": "due" if is_due else relative(item.next_run_at),
         }
 
         self.detail.set_title(item.name)
