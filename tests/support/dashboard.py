@@ -59,6 +59,11 @@ async def driving(app, view=None, size=LARGE):
             await person.clicks(view)
         yield person
 
+        # Quitting ends the workers before the widgets go. Leaving `run_test` does the reverse.
+        app.exit()
+        while app.is_running:
+            await asyncio.sleep(0.01)
+
 
 def dashboard_of(store, view=None, size=LARGE, project=None):
     return driving(make_dashboard(store.host.plugins, store, project), view, size)

@@ -12,6 +12,7 @@ import pytest
 
 from bethink.home import Home
 from bethink.spool import MOST_EVENTS, Spool
+from bethink_adapters.agents.reaching import server_runs
 from tests.support.agents import (
     CART_MEMORY,
     ClaudeCode,
@@ -80,7 +81,8 @@ def test_with_no_server_a_hook_sees_to_it_that_the_spool_is_emptied(program, sha
     agent.answer("7411")
 
     eventually(lambda: not Spool(program.home).waiting())
-    assert bool(program.server_pid()) == shared
+    # By its lock, as a server may empty the spool before it listens.
+    assert server_runs(str(program.home)) == shared
     assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
     assert "7411" in eventually(connected(program, session="session-2").start)
 
