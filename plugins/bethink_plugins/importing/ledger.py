@@ -56,6 +56,13 @@ class Ledger:
             msgspec.structs.astuple(entry),
         )
 
+    def drop_with_its_twins(self, entry: Entry) -> None:
+        """Its memory has changed, so the records that were like it need memories of their own."""
+        self._storage.execute(
+            "DELETE FROM imported WHERE digest = ? AND project = ? AND memory = ?",
+            [entry.digest, entry.project, entry.memory],
+        )
+
     def load(self, entry: Entry) -> bool:
         if is_new := self.find(entry.project, entry.identity) is None:
             self.put(entry)

@@ -64,6 +64,9 @@ class Intake:
 
         twin = None if earlier else self._ledger.find_alike(project, digest)
         id = twin.memory if twin else self._store(fields | {"project": project}, earlier)
+        if earlier:
+            self._ledger.drop_with_its_twins(earlier)
+
         self._ledger.put(Entry(project=project, identity=identity, digest=digest, memory=id))
         return not twin
 

@@ -124,3 +124,13 @@ def test_a_changed_file_leaves_its_memory_private(store, folder):
     imported(store, folder)
 
     assert [(memory.content, memory.private) for memory in store.list().items] == [("Second", True)]
+
+
+def test_files_that_start_alike_part_ways_when_they_change(store, folder):
+    write(folder, {"x/status.md": "To do", "y/status.md": "To do"})
+    assert imported(store, folder) == (1, 1, [])
+
+    write(folder, {"x/status.md": "Shipped", "y/status.md": "Blocked"})
+    assert [imported(store, folder) for _ in range(2)] == [(2, 0, []), (0, 2, [])]
+
+    assert sorted(contents(store.list().items)) == ["Blocked", "Shipped"]
