@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bethink import ConflictError, Exported, Host, InvalidInputError, Record, Storage
+from bethink import ConflictError, Exported, Host, InvalidInputError, Record, Storage, StorageError
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.notes import NoteVersion
 from bethink.operations import Time
@@ -44,18 +44,16 @@ _COPIED = ExportedNote.__struct_fields__[:-4]
 
 
 def export(host: Host) -> Iterator[Exported]:
-    storage, last = host.use(Storage), ""
+    storage, records, last = host.use(Storage), host.use(Records), ""
 
-    while page := host.use(Records).select("WHERE id > ? ORDER BY id LIMIT ?", [last, _PAGE]):
+    while page := records.select("WHERE id > ? ORDER BY id LIMIT ?", [last, _PAGE]):
         for entry in page:
-            opened = bytes.decode if entry.encrypted else msgspec.json.decode
-
             note = ExportedNote(
                 **{name: getattr(entry, name) for name in _COPIED},
                 created_at=from_micros(entry.created_at),
                 updated_at=from_micros(entry.updated_at),
-                text=opened(entry.body),
-                versions=[opened(body) for body in _bodies_of_versions(storage, entry.id)],
+                text=_opened(entry.body, entry),
+                versions=[_opened(body, entry) for body in records.packed_versions(entry.id)],
             )
             yield Exported("note", note)
 
@@ -88,7 +86,7 @@ def load_note(host: Host, note: ExportedNote) -> bool:
         records.put_whole(entry, versions)
         return True
 
-    known = _bodies_of_versions(host.use(Storage), note.id)
+    known = records.packed_versions(note.id)
     is_later = _age_of(entry) > _age_of(ours)
     entry = replace(entry, project=ours.project, revision=ours.revision)
 
@@ -110,7 +108,10 @@ def _age_of(entry: Entry) -> tuple[int, int, bool]:
 
 
 def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> bool:
-    """Each text that only they had becomes a version, and the winner's comes last."""
+    """Each text that only they had becomes a version, and the winner's comes last.
+
+    It keeps the winner's time, or it would beat later edits that are imported after it.
+    """
     known = {version.content for version in records.versions(ours, ours.version, ours.version)}
     text, entry = records.text_of(winner), replace(winner, version=ours.version, body=ours.body)
 
@@ -118,13 +119,13 @@ def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> 
         version = records.unpack(body, NoteVersion, encrypted=ours.encrypted)
         if version.content not in known:
             earlier = msgspec.structs.replace(text, content=version.content)
-            entry = records.save(entry, earlier, version.author, "Imported")
+            entry = records.save(entry, earlier, version.author, "Imported", at=winner.updated_at)
 
     state, was = ((each.version, each.pinned, each.archived) for each in (entry, ours))
     if state == was and text == records.text_of(ours):
         return False
 
-    records.save(entry, text, winner.owner, "The later of two")
+    records.save(entry, text, winner.owner, "The later of two", at=winner.updated_at)
     return True
 
 
@@ -146,9 +147,13 @@ def load_tombstone(host: Host, tombstone: NoteTombstone) -> bool:
     return True
 
 
-def _bodies_of_versions(storage: Storage, id: str) -> list[bytes]:
-    select = "SELECT body FROM note_versions WHERE note = ? ORDER BY version"
-    return [body for (body,) in storage.query(select, [id])]
+def _opened(body: bytes, entry: Entry) -> Any:
+    try:
+        return body.decode(errors="replace") if entry.encrypted else msgspec.json.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise StorageError(
+            f"The stored text of {entry.id} is damaged; run `bethink doctor --fix`"
+        ) from error
 
 
 def _packed(text: Any, kind: type, note: ExportedNote) -> bytes:

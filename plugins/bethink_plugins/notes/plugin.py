@@ -5,6 +5,7 @@ from functools import partial
 
 from bethink import (
     Caller,
+    Check,
     Event,
     Exported,
     Host,
@@ -23,6 +24,7 @@ from bethink import (
 )
 from bethink_plugins.notes import exporting
 from bethink_plugins.notes.files.sync import Sync
+from bethink_plugins.notes.mending import check_notes
 from bethink_plugins.notes.notebook import Notebook
 from bethink_plugins.notes.reconciling import reconcile
 from bethink_plugins.notes.records import Records
@@ -117,6 +119,11 @@ def bethink_status(host: Host) -> dict[str, object]:
         "conflicts": conflicts,
     }
     return {"notes": report | {"problems": files.problems()}}
+
+
+@hookimpl
+def bethink_checks(host: Host) -> Iterator[Check]:
+    yield Check("notes", partial(check_notes, host))
 
 
 @hookimpl

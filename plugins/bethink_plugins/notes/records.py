@@ -87,7 +87,15 @@ class Records:
     def text_of(self, entry: Entry) -> Text:
         return self.unpack(entry.body, Text, encrypted=entry.encrypted)
 
-    def save(self, entry: Entry, text: Text, author: str, summary: str | None = None) -> Entry:
+    def save(
+        self,
+        entry: Entry,
+        text: Text,
+        author: str,
+        summary: str | None = None,
+        *,
+        at: int | None = None,
+    ) -> Entry:
         """A new content is a new version. Nothing is written if nothing has changed."""
         if len(text.content.encode()) > LARGEST_NOTE:
             raise InvalidInputError(TOO_LARGE)
@@ -98,8 +106,8 @@ class Records:
             if was == entry and earlier == text:
                 return entry
 
-            now = to_micros(self._host.clock.now())
-            saved = replace(entry, revision=entry.revision + 1, updated_at=now)
+            at = to_micros(self._host.clock.now()) if at is None else at
+            saved = replace(entry, revision=entry.revision + 1, updated_at=at)
             saved.body = self._pack(text, entry)
 
             if earlier is None:
@@ -188,11 +196,17 @@ class Records:
         )
         return [self.unpack(body, NoteVersion, encrypted=entry.encrypted) for (body,) in rows]
 
+    def packed_versions(self, id: str) -> list[bytes]:
+        select = "SELECT body FROM note_versions WHERE note = ? ORDER BY version"
+        return [body for (body,) in self._storage.query(select, [id])]
+
     def unpack(self, body: bytes, kind: type[T], *, encrypted: bool) -> T:
         try:
             return msgspec.json.decode(self.cipher.open(body) if encrypted else body, type=kind)
-        except msgspec.DecodeError as error:
-            raise StorageError(f"The stored text of a note is damaged: {error}") from error
+        except (msgspec.DecodeError, TypeError, UnicodeDecodeError) as error:
+            raise StorageError(
+                f"The stored text of a note is damaged ({error}); run `bethink doctor --fix`"
+            ) from error
 
     def _add_version(
         self, entry: Entry, old: str, new: str, author: str, summary: str | None

@@ -209,3 +209,22 @@ def test_the_command_fails_for_a_file_that_is_cut_short(source, program):
 
     file.write_text("".join(file.read_text().splitlines(True)[:-1]))
     assert "cut short" in program.run("import", file, code=1).stderr
+
+
+def test_a_joined_note_does_not_beat_a_later_edit(source, target, fake_clock):
+    note = {"project": "shop"}
+    note["id"] = source.call("note.create", {"content": "First", **note})["id"]
+    imported(target, file_of(source))
+    files = []
+
+    for store, text in ((target, "Here"), (source, "There"), (source, "Last")):
+        fake_clock.advance(hours=1)
+        store.call("note.update", {**note, "content": text})
+        files.append(file_of(source, f"{text}.jsonl"))
+
+    fake_clock.advance(hours=1)
+    imported(target, files[1])
+    imported(source, file_of(target))
+    imported(target, files[2])
+
+    assert [store.call("note.get", note)["content"] for store in (source, target)] == ["Last"] * 2

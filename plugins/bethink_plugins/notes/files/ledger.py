@@ -113,6 +113,12 @@ class Ledger:
             "DELETE FROM note_files WHERE place = ? AND note = ?", [self._place, note]
         )
 
+    def take_in_anew(self, note: str) -> None:
+        """Makes all of its file count as changed, if it has one."""
+        if (agreed := self.of([note]).get(note)) and agreed.stamp:
+            fields = " ".join("?" for _ in _FIELDS)
+            self.put(agreed._replace(stamp="?", content_hash="?", fields_hash=fields))
+
     def start_over(self) -> None:
         self._storage.execute("DELETE FROM note_files WHERE place = ?", [self._place])
 
