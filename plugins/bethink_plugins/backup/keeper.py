@@ -41,14 +41,19 @@ class Keeper:
         return path
 
     def ask_each(self, sql: str, params: Params) -> Iterator[tuple[Path, list[Row] | None]]:
-        for backup in backups_in(self._home):
+        numbered = [backup.path for backup in backups_in(self._home)]
+        named_by_the_user = set(filter(Path.is_file, self._home.backups.glob("[!.]*"))) - set(
+            numbered
+        )
+
+        for path in numbered + sorted(named_by_the_user):
             try:
-                with closing(BackupFile(backup.path)) as file:
+                with closing(BackupFile(path)) as file:
                     rows = file.query(sql, params)
             except StorageError:
                 rows = None
 
-            yield backup.path, rows
+            yield path, rows
 
     def _rotate(self, reason: str) -> None:
         alike = [backup for backup in backups_in(self._home) if backup.reason == reason]

@@ -36,6 +36,9 @@ from bethink_plugins.backup.keeper import Keeper, write_backup
 from bethink_plugins.backup.restoring import opened_backup, restore
 from bethink_plugins.backup.settings import BackupSettings
 
+# Until the user has seen to a loss, daily backups must not push out those from before it.
+_AFTER_DAMAGE = "after-damage"
+
 
 class Where(Request, kw_only=True):
     path: str | None = None
@@ -75,7 +78,7 @@ def bethink_policies(host: Host) -> Iterator[Policy]:
     def run(dry_run: bool) -> Iterator[Counts]:
         if dry_run:
             yield {"backups": int(bool(table_with_records(host.use(Storage))))}
-        elif path := _take(host, "daily"):
+        elif path := _take(host, _AFTER_DAMAGE if host.home.notice() else "daily"):
             yield {"backups": 1, "bytes": path.stat().st_size}
 
     seconds = 60 * host.settings(BackupSettings).every_minutes
@@ -158,8 +161,12 @@ def _to_restore(host: Host, written: str | None, caller: Caller) -> Path:
     backups = backups_in(host.home)
     if written is None:
         # Otherwise a second restore would undo the first.
-        for backup in (backup for backup in backups if backup.reason != "before-restore"):
-            return backup.path
+        choices = [backup for backup in backups if backup.reason != "before-restore"]
+        if host.home.notice():
+            choices.sort(key=lambda backup: backup.reason == _AFTER_DAMAGE)
+
+        if choices:
+            return choices[0].path
         raise NotFoundError(f"There is no backup in {host.home.backups}")
 
     by_name = {backup.path.name: backup.path for backup in backups}

@@ -25,7 +25,7 @@ _CUT_SHORT = (
 )
 _MISSING = (
     "The database was missing, and an empty one was started. `bethink restore` brings back the"
-    " newest backup; `bethink doctor --fix` keeps the empty one and ends this notice"
+    " last backup before that; `bethink doctor --fix` keeps the new one and ends this notice"
 )
 
 

@@ -159,6 +159,14 @@ def test_a_purge_leaves_its_text_only_in_the_backups_that_it_names(store, forgot
     assert (len(store.recall("passed", limit=1000)), findings(store)) == (300, [])
 
 
+def test_a_purge_names_a_backup_that_the_user_named(store):
+    id = store.remember(FACT).id
+    store.host.home.backups.mkdir(exist_ok=True)
+    holder = store.call("backup.create", {"path": str(store.host.home.backups / "mine.db")})
+
+    assert store.call("memory.purge", {"id": id})["backups"] == [holder["path"]]
+
+
 def test_a_purge_reaches_the_replies_that_http_keeps(api):
     token = api.configure().start().token()
     id = api.call(token, "memory.capture", eventType="note", content="x", project="p")["id"]
