@@ -21,13 +21,14 @@ from bethink.contracts.ranking import Ranker
 from bethink.contracts.scheduling import Scheduler
 from bethink.contracts.storage import Migration, Storage
 from bethink.dispatch import Dispatcher
-from bethink.errors import ConfigError, PluginError
+from bethink.errors import BethinkError, ConfigError, PluginError, UnavailableError
 from bethink.filtering import Filtered, filter_text
 from bethink.home import Home
 from bethink.loading import Plugins, blame, invoke
 from bethink.logs import log_to_file
 from bethink.operations import Caller, Operation
 from bethink.places import inherited_causes, open_private
+from bethink.text_files import write_atomically
 from bethink.transactions import SqlStorage
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,10 @@ _BACKEND_CONTRACTS = {
 
 _START_SECONDS = 1
 _FINISH_SECONDS = 5
+_UNFINISHED = (
+    "THE RECOVERY IS UNFINISHED, so searches miss memories ({}). Each start tries again;"
+    " `bethink restore` goes back to a backup."
+)
 
 
 class Runtime:
@@ -87,9 +92,7 @@ class Runtime:
             )
 
             if isinstance(self._storage, SqlStorage):
-                self._storage.if_recovered(
-                    lambda: list(self.answers("bethink_reconcile", cause="recovery"))
-                )
+                self._finish_a_recovery(self._storage)
 
             if self.provides(Scheduler):
                 self._start_tasks(background)
@@ -108,6 +111,21 @@ class Runtime:
             if finish and self.provides(Scheduler):
                 last = [task for task in self.collect("bethink_tasks") if task.before_exit]
                 self.use(Scheduler).run_briefly(last, _FINISH_SECONDS)
+
+    def _finish_a_recovery(self, storage: SqlStorage[Any]) -> None:
+        """If it fails, the store opens all the same, or nobody could restore a backup."""
+        try:
+            storage.if_recovered(lambda: list(self.answers("bethink_reconcile", cause="recovery")))
+        except UnavailableError:  # as when another process is at it
+            raise
+        except BethinkError as error:
+            notice = self.home.notice() or ""
+            if (told := _UNFINISHED.format(error)) not in notice:
+                log.exception("The recovery could not be finished")
+                try:
+                    write_atomically(self.home.recovery_notice, f"{told} {notice}".encode())
+                except OSError:  # it must not go on untold
+                    raise error from None
 
     def _start_tasks(self, background: bool) -> None:
         scheduler, tasks = self.use(Scheduler), self.collect("bethink_tasks")

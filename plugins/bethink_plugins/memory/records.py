@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from bethink import Memory, NotFoundError, Storage
+from bethink import Memory, NotFoundError, Storage, StorageError
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import ALWAYS_HOT_TYPES, Scope, Target, Version
 from bethink.contracts.storage import Params, Row
@@ -22,7 +22,7 @@ _FIELDS = """
 """.split()
 _TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
 
-_SELECT = f"""
+SELECT_RAW = f"""
     SELECT seq, space, (SELECT project FROM memory_spaces WHERE memory_spaces.id = m.space),
         body, {", ".join(_FIELDS)}
     FROM memories AS m
@@ -63,7 +63,14 @@ class Raw(NamedTuple):
 
     def unpacked(self) -> Stored:
         fields, body = dict(self.columns), unpack(self.body, Body, self.columns["id"])
-        fields.update({n: from_micros(fields[n]) for n in _TIMES if fields[n] is not None})
+
+        try:
+            fields.update({n: from_micros(fields[n]) for n in _TIMES if fields[n] is not None})
+        except (OverflowError, TypeError) as error:
+            raise StorageError(
+                f"A stored time of {fields['id']} is damaged; run `bethink doctor --fix`"
+            ) from error
+
         fields.update(private=bool(fields["private"]), system=bool(fields["system"]))
 
         memory = Memory(
@@ -91,7 +98,7 @@ class Records:
 
     def raw(self, clauses: str, params: Params = ()) -> list[Raw]:
         """For memories whose text may be damaged."""
-        return [Raw.of(row) for row in self._storage.query(f"{_SELECT} {clauses}", params)]
+        return [Raw.of(row) for row in self._storage.query(f"{SELECT_RAW} {clauses}", params)]
 
     def by_seq(self, seqs: Sequence[int]) -> dict[int, Stored]:
         return {stored.seq: stored for stored in self.select("WHERE seq IN ?", [list(seqs)])}

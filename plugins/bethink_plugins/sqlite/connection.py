@@ -67,7 +67,18 @@ def switch_to_wal(connection: apsw.Connection) -> None:
 
 def run(connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]:
     bound = [_as_json(value) if isinstance(value, list | tuple) else value for value in params]
-    return connection.execute(_in_dialect(sql), bound).fetchall()
+
+    with texts_checked():
+        return connection.execute(_in_dialect(sql), bound).fetchall()
+
+
+@contextmanager
+def texts_checked() -> Iterator[None]:
+    """SQLite itself never looks at a text's bytes."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise apsw.CorruptError("a stored text is not UTF-8") from error
 
 
 @contextmanager

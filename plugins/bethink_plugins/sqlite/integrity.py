@@ -2,12 +2,20 @@
 
 import os
 import struct
+from collections import deque
 from contextlib import closing
 from pathlib import Path
 
 import apsw
 
-from bethink_plugins.sqlite.connection import BUSY_MILLISECONDS, DamagedError, explained
+from bethink.contracts.storage import quoted
+from bethink_plugins.sqlite.connection import (
+    BUSY_MILLISECONDS,
+    DamagedError,
+    explained,
+    run,
+    texts_checked,
+)
 
 _LOG_HEADER = 32
 _FRAME_HEADER = 24
@@ -22,6 +30,8 @@ def damage_in(path: Path, *, thorough: bool) -> str | None:
             file.set_busy_timeout(BUSY_MILLISECONDS)
             file.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             [(verdict,)] = file.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)")
+            if thorough and verdict == "ok":
+                _read_every_text(file)
     except DamagedError as error:
         return str(error.__cause__)
     except UnicodeDecodeError:
@@ -29,6 +39,15 @@ def damage_in(path: Path, *, thorough: bool) -> str | None:
 
     words = verdict.removeprefix("*** in database main ***").split()
     return None if verdict == "ok" else " ".join(words)
+
+
+def _read_every_text(file: apsw.Connection) -> None:
+    for (table,) in run(file, "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage"):
+        texts = run(file, "SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'", [table])
+
+        if names := ", ".join(quoted(name) for (name,) in texts):
+            with texts_checked():
+                deque(file.execute(f"SELECT {names} FROM {quoted(table)}"), maxlen=0)
 
 
 def is_log_cut_short(path: Path) -> bool:

@@ -28,6 +28,7 @@ from bethink_plugins.sqlite.connection import (
     explained,
     run,
     switch_to_wal,
+    texts_checked,
 )
 
 log = logging.getLogger(__name__)
@@ -95,7 +96,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         if connection is None:
             raise StorageError("A scan needs a transaction or a snapshot")
 
-        with self._explained():
+        with self._explained(), texts_checked():
             rows = connection.execute(sql)
             while page := list(islice(rows, _SCAN_PAGE)):
                 yield page

@@ -1,4 +1,5 @@
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +91,67 @@ def test_a_damaged_history_costs_only_that(store, fact):
 
     assert restored["warnings"] == ["1 of its earlier versions could not be read"]
     assert store.get(fact).content == FACT
+
+
+@pytest.mark.parametrize("has_a_backup", [True, False])
+def test_impossible_columns_are_taken_from_a_backup_or_reset(store, fact, has_a_backup):
+    store.update(fact, importance=70)
+    before = store.get(fact, peek=True)
+    if has_a_backup:
+        store.call("backup.create")
+
+    update = "UPDATE memories SET timestamp = ?, importance = 1e300 WHERE id = ?"
+    store.host.use(Storage).execute(update, [9 * 10**18, fact])
+    with pytest.raises(StorageError, match=f"{fact} is damaged; run `bethink doctor --fix`"):
+        store.get(fact)
+
+    assert findings(store, fix=True)[0] == f"Impossible timestamp, importance: {fact}"
+    [warning] = store.call("quarantine.restore", {"id": fact})["warnings"]
+
+    after = store.get(fact, peek=True)
+    assert warning.endswith("timestamp, importance")
+    assert (after.content, after.history, findings(store)) == (FACT, before.history, [])
+    assert after.importance == (before.importance if has_a_backup else 50)
+
+
+def test_a_damaged_checksum_is_known_by_the_backups_text(store, fact):
+    store.call("backup.create")
+    store.host.use(Storage).execute("UPDATE memories SET checksum = 'odd' WHERE id = ?", [fact])
+    findings(store, fix=True)
+
+    assert store.call("quarantine.restore", {"id": fact})["source"] == "backup"
+    assert (store.get(fact).content, findings(store)) == (FACT, [])
+
+
+def test_a_damaged_record_of_the_quarantine_can_be_listed_and_deleted(store, fact):
+    garble(store, fact, b"?")
+    findings(store, fix=True)
+    store.host.use(Storage).execute("UPDATE memory_quarantine SET record = ?", [b'{"id'])
+
+    assert [held["id"] for held in store.call("quarantine.list")["items"]] == [fact]
+    assert exported(store)[-1]["counts"]["quarantined"] == 1
+
+    store.call("quarantine.delete", {"id": fact})
+    assert findings(store) == []
+
+
+@pytest.mark.parametrize("tables", [["notes"], ["note_versions"], ["notes", "note_versions"]])
+def test_a_damaged_note_is_mended_from_its_versions_and_its_file(store, tables):
+    note = store.call("note.create", {"content": "First", "title": "Plan", "tags": ["shop"]})
+    note = store.call("note.update", {"id": note["id"], "content": FACT})
+    written = Path(note["path"]).read_text()
+    for table in tables:
+        store.host.use(Storage).execute(f"UPDATE {table} SET body = ?", [b'{"content": "Pri'])
+
+    with pytest.raises(StorageError, match=f"{note['id']} is damaged"):
+        exported(store)
+    assert findings(store, fix=True) == [f"The stored text of a note is damaged: {note['id']}"]
+    store.call("note.sync")
+
+    [mended] = store.call("note.list")["items"]
+    assert (mended["title"], mended["content"], mended["tags"]) == ("Plan", FACT, ["shop"])
+    assert Path(note["path"]).read_text() == written
+    assert (exported(store)[-1]["counts"]["note"], findings(store)) == (1, [])
 
 
 def test_the_quarantine_is_exported_and_what_is_deleted_from_it_is_forgotten(store, fact):

@@ -6,7 +6,7 @@ from contextlib import closing
 import apsw
 import pytest
 
-from bethink import StorageError, UnavailableError
+from bethink import StorageError, UnavailableError, hookimpl
 from tests.support.hits import capture_all, contents
 from tests.support.stores import findings
 
@@ -165,6 +165,19 @@ def test_a_missing_database_is_told_of_until_it_is_restored(start, database):
     assert (left(store), store.search("early").warnings) == (set(EARLY), [])
 
 
+def test_backups_after_a_loss_do_not_displace_those_from_before(start, database):
+    with start(CONFIG) as store:
+        store.call("maintenance.run", {"name": "backup"})
+    database.unlink()
+
+    store = start(f"{CONFIG}\nplugins.backup.keep = 1")
+    store.remember("Stored after the loss")
+    for _ in range(2):
+        store.call("maintenance.run", {"name": "backup"})
+
+    assert store.call("backup.restore")["memories"] == 399
+
+
 def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database):
     with closing(apsw.Connection(str(database))) as other:
         other.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
@@ -214,3 +227,44 @@ def test_a_salvaged_text_that_is_garbled_gives_way_to_the_backups(start, databas
 
     assert left(store) == {*EARLY[1:], *LATE} - {LATE[7]}
     assert "Memories in quarantine: 1" in findings(store)
+
+
+def change(database, sql):
+    with closing(apsw.Connection(str(database))) as file:
+        file.execute(sql)
+
+
+@pytest.mark.parametrize("garbled", ["timestamp = 9e18", "importance = 1e300, body = x'00'"])
+def test_a_salvaged_row_with_impossible_values_gives_way_to_the_backups(start, database, garbled):
+    change(database, f"UPDATE memories SET {garbled} WHERE seq = 5")
+    ruin_tables(database, "chat_messages")
+
+    assert left(start(CONFIG)) == {*EARLY[1:], *LATE}
+
+
+def test_a_text_that_is_not_utf8_is_damage(start, database):
+    change(database, "UPDATE memories SET checksum = CAST(x'61ff' AS TEXT) WHERE seq = 5")
+
+    with start(CONFIG) as store:
+        assert "The database is damaged: a stored text is not UTF-8" in findings(store)
+        with pytest.raises(StorageError, match="`bethink doctor --fix` recovers it"):
+            left(store)
+
+    assert left(start(CONFIG)) == {*EARLY[1:], *LATE}
+
+
+def test_a_recovery_that_cannot_be_finished_says_so_and_leaves_room_to_restore(start, database):
+    class Stumbling:
+        @hookimpl
+        def bethink_reconcile(self, cause):
+            if cause == "recovery":
+                raise ValueError("an odd row")
+
+    ruin_tables(database, "chat_messages")
+    store = start(f'{CONFIG}\nenable = ["stumbling"]', plugins={"stumbling": Stumbling()})
+
+    [notice] = store.remember("It still takes writes").warnings
+    assert all(part in notice for part in ("UNFINISHED", "an odd row", "was found damaged"))
+
+    store.call("backup.restore")
+    assert (left(store), store.search("early").warnings) == (set(EARLY), [])

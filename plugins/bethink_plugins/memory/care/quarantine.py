@@ -23,10 +23,11 @@ from bethink.contracts.memory import Link, Tombstone, Version
 from bethink.contracts.upkeep import Backups
 from bethink.operations import Name, Time
 from bethink_plugins.memory.bodies import Body, fingerprint, pack, unpack
+from bethink_plugins.memory.care.columns import impossible_in, mended, plain_columns
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.links import Links
 from bethink_plugins.memory.loading import MemoryLoader
-from bethink_plugins.memory.records import Raw, Records
+from bethink_plugins.memory.records import SELECT_RAW, Raw, Records
 
 T = TypeVar("T")
 
@@ -76,6 +77,8 @@ def damage_of(raw: Raw, versions: list[tuple[str, bytes]]) -> str | None:
         return MISMATCH
     if not all(_matches(_readable(body, Version), checksum) for checksum, body in versions):
         return f"{MISMATCH} in its history"
+    if names := impossible_in(raw.columns):
+        return f"Impossible {', '.join(names)}"
 
     return None
 
@@ -136,9 +139,11 @@ class Quarantine:
     def restore(self, request: Restore, caller: Caller) -> Restored:
         held = self._get(request.id)
         history = list(filter(None, (_readable(body, Version) for body in held.versions)))
-        source, body = self._best_text(held, history, accept=request.accept)
+        copies = self._in_backups(held.id)
+        source, body = self._best_text(held, history, copies, accept=request.accept)
+        columns = self._sound_columns(held, copies, caller)
 
-        memory = Raw(0, 0, held.project, pack(body), held.columns).unpacked().memory
+        memory = Raw(0, 0, held.project, pack(body), columns).unpacked().memory
         memory.history = history
         memory.checksum, memory.size = fingerprint(memory.content, memory.value)
 
@@ -151,21 +156,25 @@ class Quarantine:
 
         lost = len(held.versions) - len(history)
         warnings = [f"{lost} of its earlier versions could not be read"] * bool(lost)
+        if names := [name for name in columns if columns[name] != held.columns.get(name)]:
+            warnings.append(f"Taken from a backup, or else reset: {', '.join(names)}")
+
         return Restored(id=held.id, source=source, warnings=warnings)
 
     def delete(self, request: Which, caller: Caller) -> Result:
         """It is then forgotten like any other."""
         held = self._get(request.id)
         history = filter(None, (_readable(body, Version) for body in held.versions))
-        owner = held.columns["owner"]
+        columns = self._sound_columns(held, [], caller)
+        owner = columns["owner"]
 
         tombstone = Tombstone(
             id=held.id,
             project=held.project,
             owner=owner,
-            key=held.columns["key"],
+            key=columns["key"],
             checksums=[
-                held.columns["checksum"],
+                columns["checksum"],
                 *(fingerprint(v.content, v.value)[0] for v in history),
             ],
             forgotten_at=self._host.clock.now(),
@@ -188,13 +197,39 @@ class Quarantine:
         for (data,) in self._storage.query(
             "SELECT record FROM memory_quarantine WHERE id = ?", [id]
         ):
-            return unpack(data, Quarantined, id)
+            return _readable(data, Quarantined) or self._unreadable(id, _as_bytes(data))
 
         raise _not_held(id)
 
+    def _unreadable(self, id: str, data: bytes) -> Quarantined:
+        """So that it can still be listed, exported and deleted."""
+        return Quarantined(
+            id=id,
+            project=None,
+            reason="Its record in the quarantine is damaged too",
+            quarantined_at=self._host.clock.now(),
+            columns={},
+            body=data,
+            versions=[],
+            links=[],
+        )
+
+    def _in_backups(self, id: str) -> list[Raw]:
+        if not self._host.provides(Backups):
+            return []
+
+        answers = self._host.use(Backups).ask_each(f"{SELECT_RAW} WHERE id = ?", [id])
+        return [Raw.of(rows[0]) for _, rows in answers if rows]
+
+    def _sound_columns(
+        self, held: Quarantined, copies: list[Raw], caller: Caller
+    ) -> dict[str, Any]:
+        plain = plain_columns(held.quarantined_at, caller.user)
+        return mended(held.columns, *(copy.columns for copy in copies), plain) | {"id": held.id}
+
     def _as_record(self, raw: Raw, reason: str, versions: list[bytes]) -> Quarantined:
         return Quarantined(
-            id=raw.columns["id"],
+            id=str(raw.columns["id"]),
             project=raw.project,
             reason=reason,
             quarantined_at=self._host.clock.now(),
@@ -205,17 +240,19 @@ class Quarantine:
         )
 
     def _best_text(
-        self, held: Quarantined, history: list[Version], *, accept: bool
+        self, held: Quarantined, history: list[Version], copies: list[Raw], *, accept: bool
     ) -> tuple[Source, Body]:
-        checksum, present = held.columns["checksum"], _readable(held.body, Body)
-        if present and _matches(present, checksum):  # only its history was damaged
+        checksum, present = held.columns.get("checksum", ""), _readable(held.body, Body)
+        if present and _matches(present, checksum):  # the damage was elsewhere
             return "damaged", present
 
-        if self._host.provides(Backups):
-            select = "SELECT body FROM memories WHERE id = ?"
-            for _, rows in self._host.use(Backups).ask_each(select, [held.id]):
-                if rows and (kept := _readable(rows[0][0], Body)) and _matches(kept, checksum):
-                    return "backup", kept
+        for copy in copies:
+            # A text that is still the backup's shows that the checksum is what was damaged.
+            if (kept := _readable(copy.body, Body)) and (
+                _matches(kept, checksum)
+                or (kept == present and _matches(kept, copy.columns["checksum"]))
+            ):
+                return "backup", kept
 
         if not (present or history):
             raise ConflictError(f"No backup has {held.id}, and none of its text can be read")

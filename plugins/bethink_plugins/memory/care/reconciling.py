@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bethink import ConflictError, Host, Projects, Storage
+from bethink import ConflictError, Host, InvalidInputError, Projects, Storage
 from bethink.contracts.project import LOST_AND_FOUND
 from bethink_plugins.memory.care.checks import MemoryChecks
 from bethink_plugins.memory.care.quarantine import Quarantine, Restore
@@ -48,11 +48,11 @@ def reconcile(host: Host, *, is_a_mix: bool) -> None:
 
 
 def _mend_what_was_salvaged_garbled(host: Host) -> None:
-    """What no backup has stays in the quarantine, of which the doctor tells."""
+    """What cannot be restored stays in the quarantine, of which the doctor tells."""
     MemoryChecks(host).checksums(fix=True)
 
     for held in host.use(Quarantine).all():
-        with suppress(ConflictError):
+        with suppress(ConflictError, InvalidInputError):
             host.use(Quarantine).restore(Restore(id=held.id), host.caller())
 
 
