@@ -9,10 +9,8 @@ import apsw
 
 from bethink import Migration, Params, Row, StorageError
 from bethink.contracts.storage import apply_migrations
+from bethink.sqlite_format import FORMAT_VERSION, tables_in
 from bethink.transactions import SqlStorage
-
-# That of the SQLite backend, which can use a backup as its database.
-FORMAT_VERSION = 1
 
 _PAGE = 500
 
@@ -54,12 +52,7 @@ class BackupFile(SqlStorage[apsw.Connection]):
         self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def tables(self) -> dict[str, list[str]]:
-        rows = self.query(
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0"
-            " AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
-        )
-        columns = "SELECT name FROM pragma_table_info(?)"
-        return {table: [name for (name,) in self.query(columns, [table])] for (table,) in rows}
+        return tables_in(self)
 
     def scan(self, sql: str) -> Iterator[list[Row]]:
         with self._explained():

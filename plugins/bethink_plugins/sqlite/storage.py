@@ -20,6 +20,7 @@ from bethink.contracts.storage import (
     pending_migrations,
 )
 from bethink.errors import StorageError, UnavailableError
+from bethink.sqlite_format import FORMAT_VERSION, tables_in
 from bethink.transactions import SqlStorage
 from bethink_plugins.sqlite.connection import (
     BUSY_MILLISECONDS,
@@ -32,8 +33,6 @@ from bethink_plugins.sqlite.connection import (
 )
 
 log = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
 
 # Each connection can hold 64 MB of pages.
 _IDLE_READERS = 2
@@ -84,12 +83,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         apply_migrations(self, migrations, self.execute)
 
     def tables(self) -> dict[str, list[str]]:
-        rows = self.query(
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0"
-            " AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
-        )
-        columns = "SELECT name FROM pragma_table_info(?)"
-        return {table: [name for (name,) in self.query(columns, [table])] for (table,) in rows}
+        return tables_in(self)
 
     def scan(self, sql: str) -> Iterator[list[Row]]:
         connection = self._thread.writing or self._thread.reading
