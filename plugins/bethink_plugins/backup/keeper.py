@@ -42,11 +42,10 @@ class Keeper:
 
     def ask_each(self, sql: str, params: Params) -> Iterator[tuple[Path, list[Row] | None]]:
         numbered = [backup.path for backup in backups_in(self._home)]
-        named_by_the_user = set(filter(Path.is_file, self._home.backups.glob("[!.]*"))) - set(
-            numbered
-        )
+        files = filter(Path.is_file, self._home.backups.glob("[!.]*"))
+        named_by_the_user = sorted(file for file in files if file not in numbered)
 
-        for path in numbered + sorted(named_by_the_user):
+        for path in numbered + named_by_the_user:
             try:
                 with closing(BackupFile(path)) as file:
                     rows = file.query(sql, params)

@@ -16,6 +16,7 @@ from bethink import (
     Record,
     Request,
     Result,
+    Row,
     Storage,
     StorageError,
 )
@@ -139,9 +140,8 @@ class Quarantine:
     def restore(self, request: Restore, caller: Caller) -> Restored:
         held = self._get(request.id)
         history = list(filter(None, (_readable(body, Version) for body in held.versions)))
-        copies = self._in_backups(held.id)
-        source, body = self._best_text(held, history, copies, accept=request.accept)
-        columns = self._sound_columns(held, copies, caller)
+        source, body = self._best_text(held, history, accept=request.accept)
+        columns = self._sound_columns(held, caller)
 
         memory = Raw(0, 0, held.project, pack(body), columns).unpacked().memory
         memory.history = history
@@ -165,7 +165,7 @@ class Quarantine:
         """It is then forgotten like any other."""
         held = self._get(request.id)
         history = filter(None, (_readable(body, Version) for body in held.versions))
-        columns = self._sound_columns(held, [], caller)
+        columns = mended(held.columns, plain_columns(held.quarantined_at, caller.user))
         owner = columns["owner"]
 
         tombstone = Tombstone(
@@ -214,18 +214,19 @@ class Quarantine:
             links=[],
         )
 
-    def _in_backups(self, id: str) -> list[Raw]:
-        if not self._host.provides(Backups):
-            return []
+    def _in_backups(self, select: str, id: str) -> Iterator[Row]:
+        if self._host.provides(Backups):
+            for _, rows in self._host.use(Backups).ask_each(f"{select} WHERE id = ?", [id]):
+                yield from rows or ()
 
-        answers = self._host.use(Backups).ask_each(f"{SELECT_RAW} WHERE id = ?", [id])
-        return [Raw.of(rows[0]) for _, rows in answers if rows]
-
-    def _sound_columns(
-        self, held: Quarantined, copies: list[Raw], caller: Caller
-    ) -> dict[str, Any]:
+    def _sound_columns(self, held: Quarantined, caller: Caller) -> dict[str, Any]:
         plain = plain_columns(held.quarantined_at, caller.user)
-        return mended(held.columns, *(copy.columns for copy in copies), plain) | {"id": held.id}
+
+        if (columns := mended(held.columns, plain)) != held.columns:
+            copies = (Raw.of(row).columns for row in self._in_backups(SELECT_RAW, held.id))
+            columns = mended(held.columns, *copies, plain)
+
+        return columns | {"id": held.id}
 
     def _as_record(self, raw: Raw, reason: str, versions: list[bytes]) -> Quarantined:
         return Quarantined(
@@ -240,17 +241,16 @@ class Quarantine:
         )
 
     def _best_text(
-        self, held: Quarantined, history: list[Version], copies: list[Raw], *, accept: bool
+        self, held: Quarantined, history: list[Version], *, accept: bool
     ) -> tuple[Source, Body]:
         checksum, present = held.columns.get("checksum", ""), _readable(held.body, Body)
         if present and _matches(present, checksum):  # the damage was elsewhere
             return "damaged", present
 
-        for copy in copies:
+        for data, its_checksum in self._in_backups("SELECT body, checksum FROM memories", held.id):
             # A text that is still the backup's shows that the checksum is what was damaged.
-            if (kept := _readable(copy.body, Body)) and (
-                _matches(kept, checksum)
-                or (kept == present and _matches(kept, copy.columns["checksum"]))
+            if (kept := _readable(data, Body)) and (
+                _matches(kept, checksum) or (kept == present and _matches(kept, its_checksum))
             ):
                 return "backup", kept
 
