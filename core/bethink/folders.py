@@ -6,8 +6,6 @@ It compares listings, as no file watch sees a disk come back or an edit on a net
 import os
 import stat
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +13,10 @@ SUFFIXES = (".md", ".markdown")
 
 # An editor may remove or empty a file for a moment as it saves.
 _SETTLING_SECONDS = 0.2
-_REST_PER_WORK = 50
+
+_SMALL_FOLDER_ENTRIES = 1000
+# About fifty times what it takes to look at one.
+_REST_SECONDS_PER_ENTRY = 0.0005
 _LONGEST_REST_SECONDS = 10
 
 
@@ -24,6 +25,8 @@ class Listing(NamedTuple):
     stamps: dict[str, str]
     # What could not be listed or named, and why. Nothing under such a path counts as removed.
     problems: dict[str, str]
+    # How many files and folders were looked at, Markdown or not.
+    entries: int
 
     def hides(self, path: str) -> bool:
         return any(not top or f"{path}/".startswith(f"{top}/") for top in self.problems)
@@ -42,7 +45,9 @@ def stamp_of(path: Path | os.DirEntry[str]) -> str:
 
 def list_markdown(root: Path) -> Listing:
     """Without hidden files and folders, such as `.obsidian` and `.trash`."""
-    listing, waiting = Listing({}, {}), [""]
+    stamps: dict[str, str] = {}
+    problems: dict[str, str] = {}
+    seen, waiting = 0, [""]
     tops = [Path(os.path.realpath(root))]
 
     while waiting:
@@ -53,27 +58,28 @@ def list_markdown(root: Path) -> Listing:
         except FileNotFoundError:
             continue
         except OSError as error:
-            listing.problems[folder.rstrip("/")] = str(error.strerror).lower()
+            problems[folder.rstrip("/")] = str(error.strerror).lower()
             continue
 
+        seen += len(entries)
         for entry in entries:
             path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
             if entry.is_symlink():
                 is_folder = _leads_to_a_new_folder(entry, tops)
                 if not os.path.exists(entry):
-                    listing.problems[path.encode(errors="replace").decode()] = "its link is broken"
+                    problems[path.encode(errors="replace").decode()] = "its link is broken"
 
             if not (is_folder or entry.name.lower().endswith(SUFFIXES)):
                 continue
 
             if (readable := path.encode(errors="replace").decode()) != path:
-                listing.problems[readable] = "its name is not UTF-8; rename it"
+                problems[readable] = "its name is not UTF-8; rename it"
             elif is_folder and entry.name != "node_modules":
                 waiting.append(f"{path}/")
             elif stamp := stamp_of(entry):
-                listing.stamps[path] = stamp
+                stamps[path] = stamp
 
-    return listing
+    return Listing(stamps, problems, seen)
 
 
 def _leads_to_a_new_folder(link: os.DirEntry[str], tops: list[Path]) -> bool:
@@ -112,10 +118,10 @@ class Pace:
     def is_due(self) -> bool:
         return time.monotonic() >= self._rest_until
 
-    @contextmanager
-    def looking(self) -> Iterator[None]:
-        began = time.thread_time()
-        yield
-        # A small folder is always due, so that a read never misses an edit.
-        rest = min(_REST_PER_WORK * (time.thread_time() - began), _LONGEST_REST_SECONDS)
-        self._rest_until = time.monotonic() + rest if rest > 0.5 else 0
+    def rest_after(self, entries: int) -> None:
+        """A small folder is always due, so that a read never misses an edit.
+
+        It goes by size, as the time that a look took may include any pause of the process.
+        """
+        rest = min(entries * _REST_SECONDS_PER_ENTRY, _LONGEST_REST_SECONDS)
+        self._rest_until = time.monotonic() + rest if entries > _SMALL_FOLDER_ENTRIES else 0

@@ -65,9 +65,8 @@ class MarkdownIndex:
         return self._pace.is_due and not self.step().is_finished
 
     def step(self) -> Step:
-        with self._pace.looking():
-            self._drop_other_homes()
-            stale = self._stale_files()
+        self._drop_other_homes()
+        stale = self._stale_files()
 
         until = time.monotonic() + _STEP_SECONDS
         for done, path in enumerate(stale, 1):
@@ -138,6 +137,7 @@ class MarkdownIndex:
         """Each file to index again, and whether it is still wanted."""
         known: dict[str, str] = dict(self._rows("path, stamp"))
         found: dict[str, str] = {}
+        entries = 0
         problems = [
             f"The folder {root} does not exist" for root in self._further if not root.exists()
         ]
@@ -146,6 +146,7 @@ class MarkdownIndex:
             top = f"{root}/"
             own = {path[len(top) :]: stamp for path, stamp in known.items() if path.startswith(top)}
             listing = settled_listing(root, own)
+            entries += listing.entries
 
             kept = {path: stamp for path, stamp in own.items() if listing.hides(path)}
             found |= {top + path: stamp for path, stamp in (kept | listing.stamps).items()}
@@ -157,6 +158,7 @@ class MarkdownIndex:
             notes = f"{self._host.use(Notes).folder}/"
             found = {path: stamp for path, stamp in found.items() if not path.startswith(notes)}
 
+        self._pace.rest_after(entries)
         self._folder_problems = problems
         return {p: p in found for p in sorted(known | found) if known.get(p) != found.get(p)}
 

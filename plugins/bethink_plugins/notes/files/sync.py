@@ -101,11 +101,11 @@ class Sync:
         if time.monotonic() > self._retry_at:  # a key or a permission may be back
             self._refused, self._retry_at = {}, time.monotonic() + _RETRY_SECONDS
 
-        with self._pace.looking():
-            agreed, behind = self.ledger.all(), self.ledger.behind()
-            known = {row.path: row.stamp for row in agreed.values() if row.stamp}
-            known |= {path: stamp for path, (stamp, _) in self._refused.items()}
-            listing = settled_listing(self._root, known)
+        agreed, behind = self.ledger.all(), self.ledger.behind()
+        known = {row.path: row.stamp for row in agreed.values() if row.stamp}
+        known |= {path: stamp for path, (stamp, _) in self._refused.items()}
+        listing = settled_listing(self._root, known)
+        self._pace.rest_after(listing.entries)
 
         if self.paused():  # it may have gone during the listing
             return True
