@@ -117,8 +117,7 @@ class Dashboard(App[None]):
             return
 
         self._place = place
-        with self._tabs.prevent(Tabs.TabActivated):
-            self._tabs.active = f"tab-{place}"
+        self._tabs.active = f"tab-{place}"
 
         if view := self._built.get(place):
             self._switcher.current = view.id

@@ -58,6 +58,7 @@ class PagedList(OptionList, Generic[T]):
         self._next: str | None = None
         self._shown: list[Text] = []
         self._announced: T | None = None
+        self._is_refilling = False
 
     @property
     def current(self) -> T | None:
@@ -109,7 +110,8 @@ class PagedList(OptionList, Generic[T]):
 
     def watch_highlighted(self, highlighted: int | None) -> None:
         super().watch_highlighted(highlighted)
-        self._announce()
+        if not self._is_refilling:
+            self._announce()
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -191,12 +193,13 @@ class PagedList(OptionList, Generic[T]):
         is_at_top = self.scroll_y == 0 and place < self.size.height
         scroll_y = 0 if is_at_top or not keep_scroll else self.scroll_y + moved
 
-        self._shown, announced = rows, self._announced
-        with self.prevent(self.Changed):
-            self.set_options(rows)
-            self.highlighted = place
+        # Not Textual's `prevent`: that holds for the whole app while any message posted under it
+        # is being handled, and so it would swallow later changes too.
+        self._shown, self._is_refilling = rows, True
+        self.set_options(rows)
+        self.highlighted = place
+        self._is_refilling = False
 
-        self._announced = announced
         self.scroll_to(y=scroll_y, animate=False, immediate=True)
 
     def _show_notice(self, notice: Text) -> None:

@@ -1,0 +1,43 @@
+import asyncio
+
+import pytest
+
+from bethink_adapters.tui.app import Dashboard
+from bethink_adapters.tui.views.memories import Memories
+from tests.support.dashboard import dashboard_of
+
+pytestmark = pytest.mark.anyio
+
+
+async def until(condition):
+    """A person's waiting would also wait for the busy handler. The limit only stops a hang."""
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+async def test_it_follows_rows_that_arrive_while_the_last_ones_are_handled(store, monkeypatch):
+    first, second = (store.remember(text).id for text in ("Use tabs", "Ship on Tuesdays"))
+    is_busy, may_go_on = asyncio.Event(), asyncio.Event()
+
+    async def take_long(self):
+        is_busy.set()
+        await may_go_on.wait()
+
+    async with dashboard_of(store, "Memories") as person:
+        await person.sees(f"─ {second}", "importance")
+        memories = person.app.query_one(Memories)
+        monkeypatch.setattr(
+            Dashboard, "on_option_list_option_highlighted", take_long, raising=False
+        )
+
+        try:
+            memories.look_up(first)
+            await until(lambda: is_busy.is_set() and f"─ {first}" in person.screen)
+
+            memories.look_up(second)
+            await until(lambda: f"─ {second}" in person.screen)
+        finally:
+            may_go_on.set()
+
+        await person.sees("Hits (1)", "Ship on Tuesdays", no=["Use tabs"])
