@@ -19,6 +19,9 @@ _SMALL_FOLDER_ENTRIES = 1000
 _REST_SECONDS_PER_ENTRY = 0.0005
 _LONGEST_REST_SECONDS = 10
 
+_STEP_SECONDS = 1
+_FEWEST_FILES_PER_STEP = 10
+
 
 class Listing(NamedTuple):
     # For each path from the folder, a text that changes when the file does.
@@ -125,3 +128,19 @@ class Pace:
         """
         rest = min(entries * _REST_SECONDS_PER_ENTRY, _LONGEST_REST_SECONDS)
         self._rest_until = time.monotonic() + rest if entries > _SMALL_FOLDER_ENTRIES else 0
+
+
+class Allowance:
+    """Ends a step of a sync in time, so that a flood of files holds up no read.
+
+    A few files are always allowed, or one slow file or pause would hide the edits beside it.
+    """
+
+    def __init__(self) -> None:
+        self._until = time.monotonic() + _STEP_SECONDS
+        self._files = 0
+
+    def spend(self) -> bool:
+        """Count a file as done. True if another may follow."""
+        self._files += 1
+        return self._files < _FEWEST_FILES_PER_STEP or time.monotonic() < self._until

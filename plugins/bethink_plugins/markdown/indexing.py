@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +14,7 @@ from msgspec import json
 
 from bethink import Host, Migration, Mirror, Mirrors, Notes, Settings, Storage, text_files
 from bethink.contracts.storage import Row
-from bethink.folders import Pace, settled_listing, stamp_of
+from bethink.folders import Allowance, Pace, settled_listing, stamp_of
 from bethink_plugins.markdown.chunks import chunks_of
 
 # `chunks` has each mirror's id and line. `home` tells apart the machines that share a database.
@@ -33,7 +32,6 @@ MIGRATION = Migration(
     """,
 )
 
-_STEP_SECONDS = 1
 _BATCH = 200
 _ONE_FILE = "WHERE home = ? AND path = ?"
 _A_NOTE = re.compile(r"(?m)^id: *['\"]?note_\d+_")
@@ -68,12 +66,12 @@ class MarkdownIndex:
         self._drop_other_homes()
         stale = self._stale_files()
 
-        until = time.monotonic() + _STEP_SECONDS
+        allowance = Allowance()
         for done, path in enumerate(stale, 1):
             with text_files.locked(self.lock_file):
                 self.index(Path(path), is_wanted=stale[path])
 
-            if done < len(stale) and time.monotonic() > until:
+            if done < len(stale) and not allowance.spend():
                 self._pace = Pace()
                 return Step(done, is_finished=False)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bethink import BethinkError, Host, text_files
-from bethink.folders import Listing, Pace, settled_listing
+from bethink.folders import Allowance, Listing, Pace, settled_listing
 from bethink_plugins.notes.files.formats import NoteFile
 from bethink_plugins.notes.files.ledger import MARKER, Agreed, Ledger
 from bethink_plugins.notes.files.matching import match_files
@@ -18,7 +18,6 @@ from bethink_plugins.notes.records import Records
 
 log = logging.getLogger(__name__)
 
-_STEP_SECONDS = 1
 _RETRY_SECONDS = 60
 
 
@@ -110,17 +109,16 @@ class Sync:
         if self.paused():  # it may have gone during the listing
             return True
 
-        until = time.monotonic() + _STEP_SECONDS
+        allowance = Allowance()
         self._other_problems = [self._told(*problem) for problem in listing.problems.items()]
         if listing.stamps == known:
-            return self._write_out(behind, until)
+            return self._write_out(behind, allowance)
 
         self._refused = {p: r for p, r in self._refused.items() if listing.stamps.get(p) == r[0]}
-        return self._take_in(listing, agreed, until) and self._write_out(
-            self.ledger.behind(), until
-        )
+        is_taken_in = self._take_in(listing, agreed, allowance)
+        return is_taken_in and self._write_out(self.ledger.behind(), allowance)
 
-    def _take_in(self, listing: Listing, agreed: dict[str, Agreed], until: float) -> bool:
+    def _take_in(self, listing: Listing, agreed: dict[str, Agreed], allowance: Allowance) -> bool:
         changed = dict(listing.stamps.items() - {(row.path, row.stamp) for row in agreed.values()})
         self._parsed = {key: file for key, file in self._parsed.items() if key in changed.items()}
 
@@ -146,7 +144,7 @@ class Sync:
             with self._reporting(path, changed[path]):
                 self._intake.take(path, changed[path], file, id, agreed.get(id or ""))
 
-            if self._parsed and time.monotonic() > until:
+            if self._parsed and not allowance.spend():
                 return False
 
         for id in present.keys() - settled - set(matched.values()):
@@ -154,10 +152,10 @@ class Sync:
 
         return True
 
-    def _write_out(self, ids: list[str], until: float) -> bool:
+    def _write_out(self, ids: list[str], allowance: Allowance) -> bool:
         """Only a success ends a step, or the same failures would fill every one."""
         written = (id for id in ids if self._write(id))
-        return all(time.monotonic() < until for _ in written)
+        return all(allowance.spend() for _ in written)
 
     def _write(self, id: str) -> bool:
         try:
