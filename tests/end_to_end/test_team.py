@@ -13,7 +13,7 @@ from bethink.loading import Plugins
 from bethink.spool import Spool
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.starting import make_dashboard
-from tests.support.agents import ClaudeCode, through_the_hook
+from tests.support.agents import ClaudeCode, new_sessions, through_the_hook
 from tests.support.code import CART, edit
 from tests.support.dashboard import driving
 from tests.support.http import Api
@@ -128,8 +128,8 @@ def test_hook_events_wait_while_the_server_is_away(api, developer):
         == 1
     )
 
-    reader = ClaudeCode(through_the_hook(kim), kim.project, "another-session")
-    eventually(lambda: "STALE (changed)" in reader.read("src/cart.py"))
+    readers = new_sessions(kim)
+    eventually(lambda: "STALE (changed)" in next(readers).read("src/cart.py"))
 
 
 @pytest.mark.servers

@@ -19,6 +19,7 @@ from tests.support.agents import (
     Codex,
     GeminiCli,
     fix_the_cart,
+    new_sessions,
     through_the_hook,
 )
 from tests.support.jobs import needs_bubblewrap
@@ -35,6 +36,11 @@ def connected(program, kind=ClaudeCode, session="session-1"):
 def turns(program):
     page = program.call("memory.list", filters={"eventType": "turn"})
     return [memory["content"] for memory in page["items"]]
+
+
+def brief_of(program):
+    agents = new_sessions(program)
+    return eventually(lambda: next(agents).start())
 
 
 def warm_up(program):
@@ -84,7 +90,7 @@ def test_with_no_server_a_hook_sees_to_it_that_the_spool_is_emptied(program, sha
     # By its lock, as a server may empty the spool before it listens.
     assert server_runs(str(program.home)) == shared
     assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
-    assert "7411" in eventually(connected(program, session="session-2").start)
+    assert "7411" in brief_of(program)
 
 
 @pytest.mark.usefixtures("held_lock")
@@ -271,7 +277,7 @@ def test_any_locale_and_a_home_with_a_space_and_an_accent(embedder, tmp_path, en
         ):
             program.hook("codex", json.dumps({**about, **event}, ensure_ascii=False))
 
-        assert "> Asked: Où est 記憶?\n> Concluded: Là 🙂" in eventually(connected(program).start)
+        assert "> Asked: Où est 記憶?\n> Concluded: Là 🙂" in brief_of(program)
     finally:
         program.stop_everything()
 
