@@ -49,8 +49,16 @@ class Person:
         await self.sees(no=["Type to narrow"])
 
 
+def _prolong_toasts(app):
+    """On a busy machine, pressing a key can take longer than its toast lasts."""
+    notify = app.notify
+    app.notify = lambda message, **options: notify(message, **options | {"timeout": 30})
+
+
 @asynccontextmanager
 async def driving(app, view=None, size=LARGE):
+    _prolong_toasts(app)
+
     async with app.run_test(size=size, notifications=True) as pilot:
         person = Person(pilot)
         await person.sees("Overview", "Live")

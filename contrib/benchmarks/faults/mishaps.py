@@ -101,6 +101,7 @@ def truncated_database(folder: Path, seed: int, cuts: int) -> str:
             assert left == early | late or "MAY BE MISSING" in notice
 
             store.call("doctor.check", {"fix": True})
+            store.settle()
             assert len(store.recall("passed", limit=1000, **IN_PROJECT)) == 500
             kept.append(len(left & late))
 
