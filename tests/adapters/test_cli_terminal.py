@@ -6,7 +6,6 @@ import re
 import shlex
 import subprocess
 import sys
-from contextlib import suppress
 
 import click
 import pytest
@@ -31,11 +30,16 @@ def on_a_terminal(program, *arguments, keys=None, **environment):
         stderr=theirs,
     ) as process:
         os.close(theirs)
-        with suppress(OSError):  # how Linux ends it
+        try:
             while chunk := os.read(ours, 65536):
                 shown += chunk
                 if waiting and (cue := next(iter(waiting))).encode() in shown:
                     os.write(ours, waiting.pop(cue).encode())
+        except OSError:  # how Linux ends it
+            pass
+        except BaseException:  # the test's time is up, and waiting for the process would hang
+            process.kill()
+            raise
 
     os.close(ours)
     assert process.returncode == 0, shown

@@ -38,9 +38,9 @@ def turns(program):
     return [memory["content"] for memory in page["items"]]
 
 
-def brief_of(program):
+def assert_a_new_session_is_told(program, text):
     agents = new_sessions(program)
-    return eventually(lambda: next(agents).start())
+    eventually(lambda: text in next(agents).start())
 
 
 def warm_up(program):
@@ -90,7 +90,7 @@ def test_with_no_server_a_hook_sees_to_it_that_the_spool_is_emptied(program, sha
     # By its lock, as a server may empty the spool before it listens.
     assert server_runs(str(program.home)) == shared
     assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
-    assert "7411" in brief_of(program)
+    assert_a_new_session_is_told(program, "7411")
 
 
 @pytest.mark.usefixtures("held_lock")
@@ -277,7 +277,7 @@ def test_any_locale_and_a_home_with_a_space_and_an_accent(embedder, tmp_path, en
         ):
             program.hook("codex", json.dumps({**about, **event}, ensure_ascii=False))
 
-        assert "> Asked: Où est 記憶?\n> Concluded: Là 🙂" in brief_of(program)
+        assert_a_new_session_is_told(program, "> Asked: Où est 記憶?\n> Concluded: Là 🙂")
     finally:
         program.stop_everything()
 

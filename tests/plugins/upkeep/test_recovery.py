@@ -162,6 +162,7 @@ def test_a_missing_database_is_told_of_until_it_is_restored(start, database):
     assert "`bethink restore`" in store.search("early").warnings[0]
 
     store.call("backup.restore")
+    store.settle()
     assert (left(store), store.search("early").warnings) == (set(EARLY), [])
 
 
@@ -267,4 +268,5 @@ def test_a_recovery_that_cannot_be_finished_says_so_and_leaves_room_to_restore(s
     assert all(part in notice for part in ("UNFINISHED", "an odd row", "was found damaged"))
 
     store.call("backup.restore")
+    store.settle()
     assert (left(store), store.search("early").warnings) == (set(EARLY), [])
