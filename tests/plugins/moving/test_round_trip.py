@@ -143,6 +143,9 @@ def test_an_import_in_steps_survives_the_loss_of_its_cursor(source, target):
     request = {"path": str(file_of(source)), "maxSeconds": 0}
 
     step = target.call("store.import", request)
+    while not target.stats(project="shop").total_memories:  # a slow step may end before the first
+        assert step["next"]
+        step = target.call("store.import", request | {"cursor": step["next"]})
     assert 0 < target.stats(project="shop").total_memories < 350
 
     step["next"] = "from another server"
