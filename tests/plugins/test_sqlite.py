@@ -1,9 +1,12 @@
+import itertools
 import stat
+from types import SimpleNamespace
 
 import apsw
 import pytest
 
 from bethink import Migration, Storage, StorageError
+from bethink_plugins.memory.search import searcher
 from bethink_plugins.sqlite.merging import SegmentMerger
 from bethink_plugins.sqlite.storage import SqliteStorage
 from tests.support.hits import contents
@@ -97,6 +100,23 @@ def test_fts_can_be_switched_off_and_is_built_when_switched_on(open_bethink):
     assert contents(store.recall("quokka")) == ["The quokka smiles"]
     assert contents(store.recall("numbat")) == ["The numbat sleeps"]
     assert store.recall("wombat") == []
+
+
+@pytest.mark.parametrize(("memories", "warns"), [(1, False), (201, True)])
+def test_a_search_with_time_for_one_step_of_a_rebuild_warns_if_more_is_left(
+    open_bethink, monkeypatch, memories, warns
+):
+    without_embedder = 'embedder = "none"\n'
+    with open_bethink(without_embedder + "[plugins.sqlite]\nfts = false") as store:
+        for number in range(memories):
+            store.remember(f"The quokka smiles {number} times")
+
+    seconds = itertools.count(step=0.6 * searcher._REBUILD_SECONDS)
+    monkeypatch.setattr(searcher, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    found = open_bethink(without_embedder).search("quokka")
+
+    assert found.items
+    assert any("being rebuilt" in warning for warning in found.warnings) == warns
 
 
 def test_the_keyword_index_is_merged_once_writes_have_paused(open_bethink):

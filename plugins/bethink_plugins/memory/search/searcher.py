@@ -106,6 +106,9 @@ class Searcher:
             if not self._keywords.rebuild_step():
                 return []
 
+        if not self._keywords.jobs.seqs(1):  # time ran out in the last step
+            return []
+
         return ["The keyword index is being rebuilt, so some memories may be missed"]
 
     def _meaning(self, query: Query, warnings: list[str]) -> Meaning | None:
