@@ -28,6 +28,7 @@ from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.spaces import Reach, Spaces
 
 _REBUILD_SECONDS = 0.5
+_SMALL_REBUILD = 2000  # memories
 # Puts the trail below every finding that bears on the query, and above those that do not.
 _TRAIL_SHARE = 0.3
 _COLD_ODDS = 0.6
@@ -98,18 +99,15 @@ class Searcher:
 
     def _finish_keyword_index(self) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""
-        if not (queued := self._keywords.jobs.stages(2001)):
-            return []
-
         deadline = time.monotonic() + _REBUILD_SECONDS
-        while len(queued) <= 2000 and time.monotonic() < deadline:
-            if not self._keywords.rebuild_step():
-                return []
 
-        if not self._keywords.jobs.seqs(1):  # time ran out in the last step
-            return []
+        while queued := self._keywords.jobs.stages(_SMALL_REBUILD + 1):
+            if len(queued) > _SMALL_REBUILD or time.monotonic() >= deadline:
+                return ["The keyword index is being rebuilt, so some memories may be missed"]
 
-        return ["The keyword index is being rebuilt, so some memories may be missed"]
+            self._keywords.rebuild_step()
+
+        return []
 
     def _meaning(self, query: Query, warnings: list[str]) -> Meaning | None:
         if not self._vectors.enabled:
