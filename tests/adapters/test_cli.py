@@ -21,6 +21,15 @@ def test_the_everyday_commands(program):
     assert f"Memory not found in this project: {id}" in program.run("show", id, code=1).stderr
 
 
+def test_recall_explains_a_score_when_asked(program):
+    program.run("remember", "Prices are integer cents")
+
+    explained = program.run("recall", "integer prices", "--explain").stdout
+
+    assert re.search(r"(?m)^ += .*\bkeywords \+0\.\d{3}", explained)
+    assert "keywords" not in program.run("recall", "integer prices").stdout
+
+
 def test_stored_text_cannot_drive_the_terminal(program):
     text = "\x1b]0;title\x07 [bold]red\x9b31m\rover"
     id = program.run("remember", text).stdout.strip()

@@ -160,6 +160,22 @@ def test_sigterm_is_logged_and_closes_the_store(program):
     assert program.json("show", id)["accessCount"] == 1
 
 
+def test_a_log_over_five_megabytes_is_rotated_under_a_running_server(program):
+    server = program.spawn("serve")
+    eventually(lambda: program.server_pid() and "is serving" in program.log)
+    log = program.home / "logs" / "bethink.log"
+    with log.open("a") as file:
+        file.write("{}\n" * 1_700_000)
+
+    server.terminate()
+
+    assert server.wait(60) == 0
+    assert "is serving" in log.with_name("bethink.log.1").read_text()
+    assert "is serving" not in program.log
+    assert "Shutting down: received SIGTERM" in program.log
+    assert log.stat().st_mode & 0o077 == 0
+
+
 def test_an_edited_config_replaces_the_server_under_a_connected_client(program):
     client = program.raw_mcp().initialize()
     first = program.server_pid()
