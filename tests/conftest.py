@@ -8,15 +8,15 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from bethink import Embedder, Service, UnavailableError, hookimpl
-from bethink_plugins.onnx.embedder import OnnxEmbedder
-from bethink_plugins.onnx.files import ModelSource
-from bethink_plugins.onnx.settings import OnnxSettings
-from tests.support.agents import AGENTS, ClaudeCode, in_process
-from tests.support.endpoint import Endpoint
-from tests.support.http import Api
-from tests.support.processes import Program
+from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
+from bethink_plugins.embedders.onnx.files import ModelSource
+from bethink_plugins.embedders.onnx.settings import OnnxSettings
+from tests.helpers.agents import AGENTS, ClaudeCode, in_process
+from tests.helpers.endpoint import Endpoint
+from tests.helpers.http import Api
+from tests.helpers.processes import Program
 
-pytest_plugins = ["bethink.testing", "tests.support.databases"]
+pytest_plugins = ["bethink.testing", "tests.helpers.databases"]
 
 
 @pytest.fixture(autouse=True)

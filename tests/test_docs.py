@@ -18,7 +18,7 @@ from bethink.contracts.memory import Filters
 from bethink.loading import installed_plugins
 from bethink_adapters.cli import configuring
 from bethink_adapters.commands import bethink as commands
-from tests.support.repositories import commit_files, make_repository
+from tests.helpers.repositories import commit_files, make_repository
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -13,12 +13,13 @@ from collections import defaultdict
 from contextlib import closing
 
 import bethink
-from bethink import Client, link
+from bethink import Client
 from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.app import Dashboard
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.starting import make_dashboard
+from bethink_support.server import link
 
 ROUNDS = 7
 # Each step's keys, and what is on the screen once it is done.

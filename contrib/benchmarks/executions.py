@@ -8,10 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from bethink import link
 from bethink.client import Client
-from bethink.connections import connect
 from bethink.home import Home
+from bethink_support.server import link
+from bethink_support.server.connection import connect
 from sessions import Timings
 
 _ROUNDS = 200

@@ -12,9 +12,9 @@ from bethink.contracts.memory import Listing
 from bethink.home import Home
 from bethink.loading import Plugins
 from bethink.runtime import Runtime
-from bethink_plugins.memory.filters import FilterCompiler
 from bethink_plugins.memory.indexing.encoding import unpack_vectors
-from bethink_plugins.memory.reading import listing_query
+from bethink_plugins.memory.records.filters import FilterCompiler
+from bethink_plugins.memory.records.reading import listing_query
 from sessions import Timings
 
 # As many as the default ranker asks for.

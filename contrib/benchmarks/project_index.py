@@ -11,9 +11,9 @@ from pathlib import Path
 
 import releases
 from bethink.client import Client
-from bethink.connections import connect
 from bethink.home import Home
-from bethink_plugins.project_index.settings import IndexSettings
+from bethink_plugins.code.project_index.settings import IndexSettings
+from bethink_support.server.connection import connect
 from sessions import Timings
 
 # A few more, as some turn out to be binary or ignored.

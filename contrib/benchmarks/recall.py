@@ -8,7 +8,7 @@ from statistics import mean
 
 import recall_sets
 from bethink import Client
-from bethink_plugins.ranking.contextual.weights import WEIGHTS
+from bethink_plugins.rankers.contextual.weights import WEIGHTS
 from recall_sets import PROJECT, Case, Question
 from stores import SharedModel, name_a_new_store
 

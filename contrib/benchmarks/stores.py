@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bethink import Embedder, EmbedderStatus, Embedding, Service, UnavailableError, hookimpl
 from bethink.testing import Instance
-from bethink_plugins.onnx.embedder import OnnxEmbedder
-from bethink_plugins.onnx.settings import OnnxSettings
+from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
+from bethink_plugins.embedders.onnx.settings import OnnxSettings
 
 # What an embedder can give, and the config that asks for it.
 MODES = {"words": "", "sentences": "", "keywords": 'embedder = "none"'}

@@ -14,8 +14,8 @@ import numpy as np
 
 import recall_sets
 from bethink import Corpus, Ranked, Ranker, Service, hookimpl
-from bethink_plugins.ranking.contextual.pool import gather
-from bethink_plugins.ranking.contextual.ranker import relevance_inputs
+from bethink_plugins.rankers.contextual.pool import gather
+from bethink_plugins.rankers.contextual.ranker import relevance_inputs
 from recall_sets import PROJECT, Case
 from stores import MODES, SharedModel
 

@@ -9,12 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 import demo_data
-from bethink import Client, link
+from bethink import Client
 from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.app import Dashboard
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.starting import make_dashboard
+from bethink_support.server import link
 
 SIZE = (140, 34)
 QUERY = "are prices floats?"

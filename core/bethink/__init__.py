@@ -7,7 +7,7 @@ TYPE_CHECKING = False  # a hook cannot spare the time to import typing
 if TYPE_CHECKING:
     from bethink.api import *  # noqa: F403
 else:
-    # The names load on first use, so that the relay can import `bethink.link` and nothing else.
+    # The names load on first use, so that the relay and the hook import only what they need.
     def __getattr__(name):
         import importlib
         import importlib.util

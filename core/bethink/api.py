@@ -1,6 +1,6 @@
 """Bethink's public names."""
 
-from bethink.client import Client, open
+from bethink.client import Client
 from bethink.clock import Clock
 from bethink.config import Secret, Settings
 from bethink.contracts.code import Freshness
@@ -11,7 +11,25 @@ from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.importing import Importer, IncomingLink, IncomingMemory, Loader, Skipped
 from bethink.contracts.indexes import TextIndex, VectorIndex
-from bethink.contracts.memory import Captured, Hit, Memory, Stats
+from bethink.contracts.memory import (
+    Capture,
+    CaptureBatch,
+    Captured,
+    Filters,
+    Get,
+    Hit,
+    InProject,
+    LinkEnds,
+    Listing,
+    Memories,
+    Memory,
+    NewLink,
+    Search,
+    Stats,
+    Target,
+    Traversal,
+    Update,
+)
 from bethink.contracts.mirrors import Mirror, Mirrors
 from bethink.contracts.notes import Note, Notes
 from bethink.contracts.project import Projects
@@ -19,7 +37,7 @@ from bethink.contracts.project_index import ProjectIndex
 from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
 from bethink.contracts.scheduling import Task
 from bethink.contracts.session import Session, SessionEvent, Sessions
-from bethink.contracts.storage import Migration, Params, Row, Storage
+from bethink.contracts.storage import Migration, Params, Row, Storage, Table
 from bethink.contracts.transport import Transport
 from bethink.contracts.upkeep import Check, Finding, Policy
 from bethink.contracts.views import View
@@ -37,11 +55,14 @@ from bethink.errors import (
 )
 from bethink.filtering import Filtered
 from bethink.hookspecs import hookimpl
+from bethink.local import open
 from bethink.operations import Caller, Operation, Page, Record, Request, Result, Wrapper
 
 __all__ = [
     "BethinkError",
     "Caller",
+    "Capture",
+    "CaptureBatch",
     "Captured",
     "Check",
     "Client",
@@ -61,21 +82,28 @@ __all__ = [
     "Executions",
     "Exported",
     "Filtered",
+    "Filters",
     "Finding",
     "Floats",
     "ForbiddenError",
     "Freshness",
+    "Get",
     "Hit",
     "Host",
     "Importer",
+    "InProject",
     "IncomingLink",
     "IncomingMemory",
     "InvalidInputError",
+    "LinkEnds",
+    "Listing",
     "Loader",
+    "Memories",
     "Memory",
     "Migration",
     "Mirror",
     "Mirrors",
+    "NewLink",
     "NotFoundError",
     "Note",
     "Notes",
@@ -92,6 +120,7 @@ __all__ = [
     "Request",
     "Result",
     "Row",
+    "Search",
     "Secret",
     "Service",
     "Session",
@@ -102,10 +131,14 @@ __all__ = [
     "Stats",
     "Storage",
     "StorageError",
+    "Table",
+    "Target",
     "Task",
     "TextIndex",
     "Transport",
+    "Traversal",
     "UnavailableError",
+    "Update",
     "VectorIndex",
     "View",
     "Wrapper",

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 _current: ContextVar[tuple[str, ...] | None] = ContextVar("causes", default=None)
 
 
-def current() -> tuple[str, ...] | None:
+def current_causes() -> tuple[str, ...] | None:
     """None in background work that nobody asked for."""
     return _current.get()
 

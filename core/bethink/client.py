@@ -3,17 +3,21 @@
 import os
 from collections.abc import Mapping
 from datetime import datetime
-from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import msgspec
 
-from bethink.connections import Connection, LocalConnection
 from bethink.contracts.memory import Captured, Hit, Memory, Stats
-from bethink.home import Home, StrPath
 from bethink.operations import Page
 
 T = TypeVar("T")
+
+
+class Connection(Protocol):
+    def call(self, operation: str, request: Mapping[str, Any]) -> Any:
+        """Run an operation, and return its result as JSON-like data."""
+
+    def close(self) -> None: ...
 
 
 class Client:
@@ -62,14 +66,6 @@ class Client:
 
     def _typed(self, operation: str, kind: type[T], fields: dict[str, Any], **fixed: Any) -> T:
         return msgspec.convert(self.call(operation, {**_as_request(fields), **fixed}), kind)
-
-
-def open(
-    config: StrPath | None = None, *, home: StrPath | None = None, cwd: StrPath | None = None
-) -> Client:
-    """Run Bethink in this process. The project is the one around `cwd`."""
-    folder = None if cwd is None else Path(cwd).resolve()
-    return Client(LocalConnection.open(Home.find(config, home), background=True, cwd=folder))
 
 
 def _as_request(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,48 +10,12 @@ import msgspec
 
 from bethink.errors import ConfigError, InvalidInputError
 from bethink.home import Home
-from bethink.places import VARIABLE
+from bethink.paths import VARIABLE
 from bethink.validation import convert
-
-DEFAULT_PLUGINS = (
-    "system",
-    "scheduler",
-    "projects",
-    "memory",
-    "redaction",
-    "git",
-    "project-index",
-    "notes",
-    "markdown",
-    "chat",
-    "sessions",
-    "context",
-    "capture",
-    "hooks",
-    "tokens",
-    "metrics",
-    "export",
-    "import",
-    "importers",
-    "doctor",
-    "maintenance",
-    # Policies that are due run in this order, so a backup comes before anything expires.
-    "backup",
-    "rescore",
-    "tiers",
-    "expiry",
-    "compress",
-    "optimize",
-    "reclaim",
-    "server",
-    "mcp",
-    "tui",
-)
 
 Secret = Annotated[str, msgspec.Meta(extra={"secret": True})]
 """A setting that is never shown."""
 
-_VECTORS_ON_SQLITE = ("sqlite-vec", "chroma")
 _SECRET_NAME = re.compile(r"(?:key|token|secret|password|credentials?)$", re.IGNORECASE)
 _URL_SECRET = re.compile(
     r"(?<=://)(?P<user>[^/:@\s]*:)?.*(?=@)"
@@ -68,20 +32,16 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=
 
 
 class Config(Settings, frozen=True):
-    storage: str = "sqlite"
+    # An empty backend is left to the `Distribution`.
+    storage: str = ""
     vectors: str = ""
-    embedder: str = "onnx"
-    ranker: str = "contextual"
+    embedder: str = ""
+    ranker: str = ""
     shared: bool = True
     user: str = ""
     enable: list[str] = []
     disable: list[str] = []
     plugins: dict[str, dict[str, Any]] = {}
-
-    @property
-    def is_team(self) -> bool:
-        """Whether the memories are on a team's server."""
-        return "team" in self.plugins and "team" not in self.disable
 
 
 def parse_config(text: str, home: Home) -> Config:
@@ -92,21 +52,7 @@ def parse_config(text: str, home: Home) -> Config:
 
     # A plugin's section is expanded when it loads, so an unused one needs no variables.
     sections = data.pop("plugins", {})
-    config = _convert({**_expand(data, home, ""), "plugins": sections}, Config, home, "")
-
-    if config.is_team:  # nothing is searched on this machine
-        config = msgspec.structs.replace(config, embedder="none")
-
-    if config.storage in _VECTORS_ON_SQLITE:
-        if config.vectors not in ("", config.storage):
-            raise ConfigError(
-                f'{home.config_file}: storage = "{config.storage}" contradicts'
-                f' vectors = "{config.vectors}"; set storage = "sqlite"'
-            )
-        return msgspec.structs.replace(config, storage="sqlite", vectors=config.storage)
-
-    default_vectors = "pgvector" if config.storage == "postgres" else "sqlite-vec"
-    return msgspec.structs.replace(config, vectors=config.vectors or default_vectors)
+    return _convert({**_expand(data, home, ""), "plugins": sections}, Config, home, "")
 
 
 def parse_settings(config: Config, plugin: str, kind: type[T], home: Home) -> T:

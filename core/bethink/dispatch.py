@@ -13,6 +13,7 @@ from bethink.contracts.metrics import Metrics
 from bethink.contracts.project import Projects
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Storage
+from bethink.distribution import distribution
 from bethink.errors import (
     BethinkError,
     ConflictError,
@@ -24,12 +25,10 @@ from bethink.errors import (
     suggest,
 )
 from bethink.filtering import RequestFilter, TextFilter
-from bethink.operations import Caller, Operation, Result, Wrapper
+from bethink.operations import Caller, Operation, Request, Result, Wrapper
 from bethink.validation import check_json, convert
 
 log = logging.getLogger(__name__)
-
-_OFF_UNTIL_ENABLED = {"execution": "executions"}
 
 
 class Dispatcher:
@@ -53,7 +52,7 @@ class Dispatcher:
                 raise PluginError(f"Two plugins declare the operation {operation.name}")
 
     def find(self, name: str) -> Operation:
-        plugin = _OFF_UNTIL_ENABLED.get(area := name.partition(".")[0])
+        plugin = distribution().OPTIONAL_AREAS.get(area := name.partition(".")[0])
         if plugin and not any(known.startswith(f"{area}.") for known in self.operations):
             raise NotFoundError(
                 f'The plugin {plugin} is off; add enable = ["{plugin}"] to the config file,'
@@ -84,6 +83,8 @@ class Dispatcher:
                 self._metrics.record(name, time.perf_counter() - started, failure)
 
     def _run(self, operation: Operation, data: object, caller: Caller) -> Any:
+        if isinstance(data, Request):  # its constructor has checked none of its limits
+            data = msgspec.to_builtins(data)
         if not isinstance(data, Mapping):
             raise InvalidInputError("The request must be a JSON object")
 

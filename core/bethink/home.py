@@ -1,11 +1,11 @@
-"""Where Bethink keeps its files. Standard library only: the relay imports it at every start."""
+"""Where Bethink keeps its files. It stays light, as the relay imports it at every start."""
 
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink import places, text_files
-from bethink.errors import ConfigError, StorageError
+from bethink.errors import ConfigError, StorageError, UnavailableError
+from bethink.paths import find_paths, socket_path
 
 StrPath = str | os.PathLike[str]
 
@@ -18,7 +18,7 @@ class Home(NamedTuple):
 
     @classmethod
     def find(cls, config: StrPath | None = None, path: StrPath | None = None) -> "Home":
-        data, config_file, is_named = places.find_places(
+        data, config_file, is_named = find_paths(
             os.fspath(config) if config else None, os.fspath(path) if path else None
         )
         return cls(Path(data), Path(config_file), is_named)
@@ -52,17 +52,6 @@ class Home(NamedTuple):
         except (FileNotFoundError, NotADirectoryError):
             return None
 
-    def identity(self) -> str:
-        """Tells it from other homes that share a database, and stays when it is moved."""
-        file = self.path / "id"
-
-        if not file.exists():
-            with text_files.locked(self.path / "id.lock"):
-                if not file.exists():
-                    text_files.write_atomically(file, os.urandom(8).hex().encode())
-
-        return file.read_text().strip()
-
     def named_path(self, written: str) -> Path:
         """A path from the config, which may start with `~` or be relative to the config file."""
         return Path(os.path.abspath(self.config_file.parent / os.path.expanduser(written)))
@@ -75,16 +64,28 @@ class Home(NamedTuple):
             raise StorageError(f"Cannot use {self.path} as the home: {error.strerror}") from error
 
     def socket_path(self) -> Path:
-        return Path(places.socket_path(str(self.path)))
+        return Path(socket_path(str(self.path)))
 
     def read_config(self) -> str:
         """The text of the config file; empty when there is none."""
         try:
-            return text_files.decode_unicode(self.config_file.read_bytes())
-        except UnicodeDecodeError as error:
-            raise ConfigError(f"{self.config_file}: save this file as UTF-8 ({error})") from error
+            data = self.config_file.read_bytes()
         except OSError as error:
             absent = isinstance(error, FileNotFoundError | NotADirectoryError)
             if absent and not self.config_is_named:
                 return ""
             raise ConfigError(f"{self.config_file}: {error.strerror}") from error
+
+        import webencodings
+
+        try:
+            return str(webencodings.decode(data, "utf-8", "strict")[0])
+        except UnicodeDecodeError as error:
+            raise ConfigError(f"{self.config_file}: save this file as UTF-8 ({error})") from error
+
+
+def working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise UnavailableError("The working directory no longer exists") from None

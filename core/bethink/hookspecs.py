@@ -1,16 +1,17 @@
 """Everything that a plugin can add. An implementation may leave out arguments it does not need."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import pluggy
 
+from bethink.client import Client
 from bethink.config import Settings
 from bethink.contracts.export import Exported
 from bethink.contracts.host import Event, Host, Service
 from bethink.contracts.importing import Importer, Loader
 from bethink.contracts.scheduling import Task
-from bethink.contracts.storage import Migration
+from bethink.contracts.storage import Migration, Table
 from bethink.contracts.transport import Transport
 from bethink.contracts.upkeep import Check, Policy
 from bethink.contracts.views import View
@@ -32,6 +33,16 @@ def bethink_migrations() -> Iterable[Migration] | None:
 
 
 @hookspec
+def bethink_tables() -> Iterable[Table] | None:
+    """Those of this plugin's tables that backup, restore and recovery must treat specially."""
+
+
+@hookspec
+def bethink_requires() -> Iterable[type] | None:
+    """The contracts without which this plugin cannot work. A config that lacks one is refused."""
+
+
+@hookspec
 def bethink_services(host: Host) -> Iterable[Service] | None:
     """Implementations of contracts. Each is built when something first calls `host.use`."""
 
@@ -39,6 +50,19 @@ def bethink_services(host: Host) -> Iterable[Service] | None:
 @hookspec
 def bethink_operations(host: Host) -> Iterable[Operation] | None:
     """Operations, which every transport then offers."""
+
+
+@hookspec
+def bethink_started(host: Host) -> None:
+    """The store is open, and no request has been answered yet. An exception stops the start."""
+
+
+@hookspec
+def bethink_commands(connect: Callable[[], Client]) -> Iterable[Any] | None:
+    """Click commands for `bethink`. This runs in the command's process, which has no store.
+
+    A running command calls `connect` for a client, which is closed when the command ends.
+    """
 
 
 @hookspec

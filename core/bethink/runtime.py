@@ -4,14 +4,14 @@ import logging
 import os
 import pwd
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from bethink import causes
+from bethink.causes import because_of, current_causes
 from bethink.clock import Clock, SystemClock
 from bethink.config import Settings, describe_config
 from bethink.contracts.embedding import Embedder
@@ -19,17 +19,16 @@ from bethink.contracts.host import Event, Service
 from bethink.contracts.indexes import VectorIndex
 from bethink.contracts.ranking import Ranker
 from bethink.contracts.scheduling import Scheduler
-from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink.dispatch import Dispatcher
-from bethink.errors import BethinkError, ConfigError, PluginError, UnavailableError
+from bethink.distribution import distribution
+from bethink.errors import BethinkError, ConfigError, PluginError
 from bethink.filtering import Filtered, filter_text
 from bethink.home import Home
-from bethink.loading import Plugins, blame, invoke
-from bethink.logs import log_to_file
+from bethink.hook_calls import blame
+from bethink.loading import Plugins
 from bethink.operations import Caller, Operation
-from bethink.places import inherited_causes, open_private
-from bethink.text_files import write_atomically
-from bethink.transactions import SqlStorage
+from bethink.paths import inherited_causes, open_private
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +44,6 @@ _BACKEND_CONTRACTS = {
 
 _START_SECONDS = 1
 _FINISH_SECONDS = 5
-_UNFINISHED = (
-    "THE RECOVERY IS UNFINISHED, so searches miss memories ({}). Each start tries again;"
-    " `bethink restore` goes back to a backup."
-)
 
 
 class Runtime:
@@ -70,16 +65,17 @@ class Runtime:
         self._scheduler: Scheduler | None = None
 
         self.migrations: dict[str, list[Migration]] = {name: [] for name in plugins.names}
-        for name, migration in plugins.collect("bethink_migrations"):
-            self.migrations[name].append(migration)
+        for name, migrations in plugins.hooks.by_plugin("bethink_migrations"):
+            self.migrations[name] += migrations
 
         self._register_services()
+        self._check_requirements()
 
     def start(self, *, background: bool) -> "Runtime":
         """Open the store. A long-lived process also asks for the background tasks."""
         try:
             self.home.create()
-            self._cleanup.enter_context(log_to_file(self.home.log_file))
+            self._cleanup.enter_context(distribution().log_to_file(self.home.log_file))
             self.user = self.config.user or _remembered_user(self.home)
 
             self._storage = self.use(Storage)
@@ -91,8 +87,7 @@ class Runtime:
                 self.collect("bethink_wrappers"),
             )
 
-            if isinstance(self._storage, SqlStorage):
-                self._finish_a_recovery(self._storage)
+            self.answers("bethink_started")
 
             if self.provides(Scheduler):
                 self._start_tasks(background)
@@ -111,21 +106,6 @@ class Runtime:
             if finish and self.provides(Scheduler):
                 last = [task for task in self.collect("bethink_tasks") if task.before_exit]
                 self.use(Scheduler).run_briefly(last, _FINISH_SECONDS)
-
-    def _finish_a_recovery(self, storage: SqlStorage[Any]) -> None:
-        """If it fails, the store opens all the same, or nobody could restore a backup."""
-        try:
-            storage.if_recovered(lambda: list(self.answers("bethink_reconcile", cause="recovery")))
-        except UnavailableError:  # as when another process is at it
-            raise
-        except BethinkError as error:
-            notice = self.home.notice() or ""
-            if (told := _UNFINISHED.format(error)) not in notice:
-                log.exception("The recovery could not be finished")
-                try:
-                    write_atomically(self.home.recovery_notice, f"{told} {notice}".encode())
-                except OSError:  # it must not go on untold
-                    raise error from None
 
     def _start_tasks(self, background: bool) -> None:
         scheduler, tasks = self.use(Scheduler), self.collect("bethink_tasks")
@@ -156,11 +136,14 @@ class Runtime:
     def describe_config(self) -> dict[str, Any]:
         return describe_config(self.config, self.plugins.settings)
 
-    def answers(self, hook: str, **arguments: object) -> Iterator[tuple[str, Any]]:
-        return self.plugins.call(hook, host=self, **arguments)
+    def tables(self, also_of: Iterable[str] = ()) -> Mapping[str, Table]:
+        return self.plugins.tables(also_of)
+
+    def answers(self, hook: str, **arguments: object) -> list[Any]:
+        return self.plugins.hooks.call(hook, host=self, **arguments)
 
     def collect(self, hook: str) -> list[Any]:
-        return [item for _, item in self.plugins.collect(hook, host=self)]
+        return self.plugins.hooks.collect(hook, host=self)
 
     @property
     def operations(self) -> Mapping[str, Operation]:
@@ -174,24 +157,24 @@ class Runtime:
         return replace(self.caller(cwd), causes=inherited_causes())
 
     def call(self, operation: str, request: object, caller: Caller) -> Any:
-        with causes.because_of(caller.causes or causes.current() or ()):
+        with because_of(caller.causes or current_causes() or ()):
             return self._dispatcher.dispatch(operation, request, caller)
 
     def filter_text(self, text: str) -> Filtered:
         return filter_text(self._filters, text)
 
     def announce(self, event: Event) -> None:
-        self._storage.after_commit(partial(self._deliver, replace(event, causes=causes.current())))
+        self._storage.after_commit(partial(self._deliver, replace(event, causes=current_causes())))
 
     def _deliver(self, event: Event) -> None:
-        for listener in self.plugins.implementations("bethink_event"):
-            try:
-                invoke(listener, {"host": self, "event": event})
-            except Exception:
-                log.exception("The plugin %s failed on %s", listener.plugin_name, event.name)
+        try:
+            self.answers("bethink_event", event=event)
+        except BethinkError:  # a listener's own failure has been logged already
+            log.exception("A wrapper of bethink_event failed on %s", event.name)
 
     def _register_services(self) -> None:
-        offers = list(self.plugins.collect("bethink_services", host=self))
+        answers = self.plugins.hooks.by_plugin("bethink_services", host=self)
+        offers = [(name, service) for name, services in answers for service in services]
 
         for key, contract in _BACKEND_CONTRACTS.items():
             name = getattr(self.config, key)
@@ -207,6 +190,26 @@ class Runtime:
                     f"{self.home.config_file}: the plugins {first} and {name} both provide"
                     f" {service.contract.__name__}; keep one"
                 )
+
+    def _check_requirements(self) -> None:
+        needed_by: dict[type, list[str]] = {}
+        for name, contracts in self.plugins.hooks.by_plugin("bethink_requires"):
+            for contract in contracts:
+                if not self.provides(contract):
+                    needed_by.setdefault(contract, []).append(name)
+
+        if needed_by:
+            problems = "; ".join(
+                f"no active plugin provides {contract.__name__}, which is needed by"
+                f" {', '.join(names)}"
+                for contract, names in needed_by.items()
+            )
+            advice = (
+                f"Switch {' or '.join(self.config.disable)} back on, or disable what needs it too"
+                if self.config.disable
+                else "Enable a plugin that provides it"
+            )
+            raise ConfigError(f"{self.home.config_file}: {problems}. {advice}")
 
     def _build(self, contract: Callable[..., object]) -> object:
         if contract not in self._providers:

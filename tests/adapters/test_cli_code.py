@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.code import CART, edit
-from tests.support.repositories import commit_files, make_repository, write
+from tests.helpers.code import CART, edit
+from tests.helpers.repositories import commit_files, make_repository, write
 
 TOTAL = "src/cart.py::Cart.total"
 

@@ -15,7 +15,7 @@ import msgspec
 import bethink
 from bethink.testing import FakeClock, Instance
 from bethink_adapters.commands import bethink as commands
-from tests.support.stores import exported, fill_with_everything
+from tests.helpers.stores import exported, fill_with_everything
 
 HERE = Path(__file__).parent
 SURFACE = HERE / "surface.txt"

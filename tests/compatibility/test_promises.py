@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from tests.compatibility.snapshots import CONFIG, HERE, SURFACE, surface
-from tests.support.hits import contents
-from tests.support.stores import exported, findings, imported
+from tests.helpers.hits import contents
+from tests.helpers.stores import exported, findings, imported
 
 STORES = sorted(HERE.glob("store-*"))
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.bot_api import TOKEN, BotApi
-from tests.support.processes import eventually
+from tests.helpers.bot_api import TOKEN, BotApi
+from tests.helpers.processes import eventually
 
 SOURCE = Path(__file__).parents[2] / "contrib/bethink-telegram/bethink_telegram"
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bethink import BethinkError
-from tests.support.processes import free_port
+from tests.helpers.processes import free_port
 
 POSTGRES = 'storage = "postgres"\n'
 

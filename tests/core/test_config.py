@@ -4,8 +4,8 @@ import pytest
 
 import bethink
 from bethink import ConfigError, PluginError, Secret, Settings, hookimpl
-from bethink.config import parse_config
 from bethink.home import Home
+from bethink.loading import load_config
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_mistake_is_named_with_its_file(open_bethink, tmp_path, text, expected
     ],
 )
 def test_storage_implies_its_vectors(storage, expected):
-    config = parse_config(f'storage = "{storage}"', Home.find())
+    config = load_config(Home.find(), f'storage = "{storage}"')
 
     assert (config.storage, config.vectors) == expected
 
@@ -56,7 +56,7 @@ def test_a_file_saved_on_windows_is_read(tmp_path, encoding):
     file.write_bytes('user = "zoë"\r\n'.encode(encoding))
     home = Home.find(file)
 
-    assert parse_config(home.read_config(), home).user == "zoë"
+    assert load_config(home).user == "zoë"
 
 
 def test_a_named_file_must_exist(tmp_path):

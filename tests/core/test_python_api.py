@@ -43,4 +43,4 @@ print(*sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.s
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
-    assert done.stdout.split() == ["bethink", "bethink_adapters"]
+    assert done.stdout.split() == ["bethink", "bethink_adapters", "bethink_support"]

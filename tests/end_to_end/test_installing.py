@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import BETHINK
-from tests.support.repositories import commit, git, make_repository
+from tests.helpers.processes import BETHINK
+from tests.helpers.repositories import commit, git, make_repository
 
 pytestmark = pytest.mark.clients
 

@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 import apsw
 import pytest
 
-from bethink import link
 from bethink.home import Home
-from tests.support.processes import Program, eventually, is_running
+from bethink_support.server import link
+from tests.helpers.processes import Program, eventually, is_running
 
 
 def servers_started(program):

@@ -10,8 +10,8 @@ import pytest
 
 import bethink
 from bethink import ConflictError, Storage, VectorIndex
-from tests.support.hits import capture_all, contents
-from tests.support.processes import BETHINK, Program, free_port
+from tests.helpers.hits import capture_all, contents
+from tests.helpers.processes import BETHINK, Program, free_port
 
 FACT = "Prices are integer cents"
 NOTES = [FACT, *(f"Build number {number} passed on the first try" for number in range(199))]

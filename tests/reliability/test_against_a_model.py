@@ -15,7 +15,7 @@ from hypothesis.stateful import (
 )
 
 from bethink import ConflictError, NotFoundError
-from tests.support.stores import findings
+from tests.helpers.stores import findings
 
 words = st.sampled_from(["wombat", "quokka", "numbat", "dingo", "emu"])
 texts = st.lists(words, min_size=1, max_size=3).map(" ".join)

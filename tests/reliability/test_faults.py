@@ -5,8 +5,8 @@ import re
 import pytest
 
 from contrib.benchmarks.faults import kills, limits, mishaps
-from tests.support.jobs import needs_bubblewrap
-from tests.support.postgres import Cluster
+from tests.helpers.jobs import needs_bubblewrap
+from tests.helpers.postgres import Cluster
 
 SEED = 7
 

@@ -5,13 +5,13 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bethink import text_files
-from bethink_plugins.capture.transcripts import READERS
-from bethink_plugins.importers.markdown_files import Document
+from bethink_plugins.agents.capture.transcripts import READERS
+from bethink_plugins.documents.notes.files.formats import NoteFile
+from bethink_plugins.documents.notes.reading_text import one_line
 from bethink_plugins.memory.text.terms import count_terms
-from bethink_plugins.notes.files.formats import NoteFile
-from bethink_plugins.notes.reading_text import one_line
-from tests.support.agents import fix_the_cart
+from bethink_plugins.transfer.formats.markdown_files import Document
+from bethink_support.files import text_files
+from tests.helpers.agents import fix_the_cart
 
 SETTINGS = settings(deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 

@@ -3,9 +3,9 @@
 import sys
 from contextlib import closing
 
-from bethink.connections import connect
 from bethink.home import Home
-from bethink.spool import Spool
+from bethink_support.agents.spool import Spool
+from bethink_support.server.connection import connect
 
 
 def main(config: str | None = None) -> None:

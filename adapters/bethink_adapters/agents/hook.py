@@ -9,10 +9,10 @@ import signal
 import sys
 import time
 
-from bethink.places import find_places
-from bethink.spool import Spool
-from bethink_adapters.agents import reaching
+from bethink.paths import find_paths
+from bethink_adapters.agents import server_client
 from bethink_adapters.agents.payloads import AGENTS, Event, event_from, wants_context
+from bethink_support.agents.spool import Spool
 
 # A start or a prompt may have to wait for the server and its model. A tool's hook does not.
 _DEADLINE_SECONDS = 2.0
@@ -30,7 +30,7 @@ class _Hook:
     def __init__(self, agent: str, config: str | None) -> None:
         self._agent = agent
         self._config = config
-        self._home = find_places(config)[0]
+        self._home = find_paths(config)[0]
         self._spool = Spool(self._home)
         self._started = time.time()
 
@@ -48,7 +48,7 @@ class _Hook:
             signal.setitimer(signal.ITIMER_REAL, 0)
         except _OutOfTimeError:
             # An event that is spooled loses nothing by it. Only a start can tell the user.
-            if self._starting and reaching.server_runs(self._home):
+            if self._starting and server_client.server_runs(self._home):
                 self._failure = self._failure or "its server did not answer in time"
         except Exception as error:
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -76,20 +76,20 @@ class _Hook:
 
         if wants_context(event):
             self._ask(event, of_a_tool)
-        elif not (self._spool.paused or reaching.server_runs(self._home)):
-            reaching.drain_in_the_background(self._home, self._config, urgent=not of_a_tool)
+        elif not (self._spool.paused or server_client.server_runs(self._home)):
+            server_client.drain_in_the_background(self._home, self._config, urgent=not of_a_tool)
 
     def _ask(self, event: Event, of_a_tool: bool) -> None:
         seconds = _DEADLINE_SECONDS
-        if of_a_tool and reaching.server_runs(self._home):
+        if of_a_tool and server_client.server_runs(self._home):
             seconds = _TOOL_DEADLINE_SECONDS
-        elif self._starting and not reaching.server_is_settled(self._home):
+        elif self._starting and not server_client.server_is_settled(self._home):
             seconds = _COLD_START_DEADLINE_SECONDS
 
         until = self._give_up_after(seconds)
         request = {"event": event, "until": until}
 
-        self._context, warnings = reaching.context_for(request, self._home, self._config)
+        self._context, warnings = server_client.context_for(request, self._home, self._config)
         self._failure = self._failure or " ".join(warnings)
 
     def _give_up_after(self, seconds: float) -> float:

@@ -3,14 +3,14 @@
 import os
 import time
 
-from bethink.agent_events import (
+from bethink.paths import inherited_causes
+from bethink_support.agents.events import (
     call_fingerprint,
     clean,
     gemini_shell_result,
     leaves_a_trail,
     tool_event,
 )
-from bethink.places import inherited_causes
 
 Payload = dict[str, object]
 Event = dict[str, object]
@@ -119,7 +119,7 @@ def _small_fields(arguments: object) -> dict[str, object]:
 
 
 def _edits(payload: Payload, cwd: str) -> list[object]:
-    from bethink.edits import edited_lines
+    from bethink_support.agents.edits import edited_lines
 
     arguments, response = payload.get("tool_input"), payload.get("tool_response")
     original = response.get("originalFile") if isinstance(response, dict) else None

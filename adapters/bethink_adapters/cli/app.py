@@ -31,7 +31,7 @@ from bethink_adapters.cli import (
     user_hooks,
 )
 from bethink_adapters.cli.common import config_option
-from bethink_adapters.showing.text import safe
+from bethink_adapters.formatting.text import safe
 
 _SECTIONS = {
     "Memories": "demo remember recall show forget tui",

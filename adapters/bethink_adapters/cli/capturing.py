@@ -2,11 +2,11 @@
 
 import click
 
-from bethink.spool import Spool
 from bethink_adapters.cli.common import config_option, current_home
 from bethink_adapters.cli.output import (
     remark,
 )
+from bethink_support.agents.spool import Spool
 
 
 @click.command(epilog="Example: bethink capture pause")

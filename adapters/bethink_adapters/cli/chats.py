@@ -18,7 +18,7 @@ from bethink_adapters.cli.output import (
     say,
     when,
 )
-from bethink_adapters.showing.text import counted
+from bethink_adapters.formatting.text import counted
 
 # Telegram's groups have negative ids.
 _TAKES_AN_ID = {"ignore_unknown_options": True}

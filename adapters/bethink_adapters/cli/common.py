@@ -11,13 +11,12 @@ import click
 
 from bethink.errors import BethinkError, NotFoundError
 from bethink.home import Home
-from bethink.spool import Spool
-from bethink.text_files import decode_unicode
 from bethink_adapters.cli.output import (
     print_json,
     warn,
 )
 from bethink_adapters.cli.progress import working
+from bethink_support.agents.spool import Spool
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -65,7 +64,7 @@ def open_client(
 ) -> "Client":
     """A client that closes when the command ends."""
     from bethink.client import Client
-    from bethink.connections import connect
+    from bethink_support.server.connection import connect
 
     home = current_home()
     if cwd:  # for good, as a client that reconnects tells the server again where it stands
@@ -123,7 +122,9 @@ def text_or_stdin(argument: str) -> str:
     if argument != "-":
         return argument
 
+    import webencodings
+
     try:
-        return decode_unicode(sys.stdin.buffer.read())
+        return str(webencodings.decode(sys.stdin.buffer.read(), "utf-8", "strict")[0])
     except UnicodeDecodeError as error:
         raise click.ClickException(f"The input is not UTF-8 text: {error}") from None

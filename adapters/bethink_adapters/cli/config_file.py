@@ -1,11 +1,8 @@
 """Edits the config file, keeping its comments, and never writes one that would not load."""
 
-import os
-import tempfile
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bethink.errors import ConfigError
@@ -13,6 +10,7 @@ from bethink.home import Home
 from bethink_adapters.cli.output import (
     remark,
 )
+from bethink_support.files.atomic import write_atomically
 
 if TYPE_CHECKING:
     from bethink.runtime import Runtime
@@ -76,10 +74,7 @@ def write_checked(home: Home, text: str) -> None:
 
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=file.parent)
-        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as stream:
-            stream.write(text)
-        Path(draft).replace(file)
+        write_atomically(file, text.encode(), private=True)
     except OSError as error:
         raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
 

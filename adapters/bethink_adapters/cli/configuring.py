@@ -96,11 +96,10 @@ def set_value(key: str, value: str) -> None:
 @config_option
 def plugins(as_json: bool) -> None:
     """List the installed plugins, without loading any."""
-    from bethink.config import parse_config
-    from bethink.loading import installed_plugins, selected_plugins
+    from bethink.loading import installed_plugins, load_config, selected_plugins
 
     home, installed = current_home(), installed_plugins()
-    active = selected_plugins(parse_config(home.read_config(), home), home, set(installed))
+    active = selected_plugins(load_config(home), home, set(installed))
 
     items = [
         {

@@ -56,7 +56,7 @@ _QUESTIONS = [
 def demo() -> None:
     """See Bethink at work. Your own memories are not touched."""
     from bethink.client import Client
-    from bethink.connections import LocalConnection
+    from bethink.local import LocalConnection
 
     with tempfile.TemporaryDirectory(prefix="bethink-demo-") as folder:
         top = Path(folder).resolve()

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bethink import link
 from bethink.errors import BethinkError
 from bethink.home import Home
 from bethink_adapters.cli.common import config_option, current_home, json_option
 from bethink_adapters.cli.output import indented, print_json, say
 from bethink_adapters.cli.progress import wait_until_indexed, working
-from bethink_adapters.showing.health import problems_in
+from bethink_adapters.formatting.health import problems_in
+from bethink_support.server import link
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -82,7 +82,7 @@ def _agents(home: Home) -> Checked:
 
 def _store(home: Home, fix: bool) -> Iterator[Checked]:
     from bethink.client import Client
-    from bethink.connections import connect
+    from bethink_support.server.connection import connect
 
     # Having found the database damaged, --fix goes round again: opening it anew recovers it.
     for is_last_round in (not fix, True):

@@ -25,7 +25,7 @@ from bethink_adapters.cli.output import (
     warn,
     when,
 )
-from bethink_adapters.showing.text import one_line, safe
+from bethink_adapters.formatting.text import one_line, safe
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -146,7 +146,7 @@ def fetch(**request: Any) -> None:
 
 
 def _code_in(file: str) -> str:
-    from bethink import text_files
+    from bethink_support.files import text_files
 
     try:
         return text_or_stdin(file) if file == "-" else text_files.read(Path(file))[0]

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from bethink import link
 from bethink.errors import InvalidInputError
 from bethink_adapters.cli.common import (
     config_option,
@@ -22,7 +21,8 @@ from bethink_adapters.cli.output import (
     say,
     warn,
 )
-from bethink_adapters.showing.health import problems_in, trouble_of
+from bethink_adapters.formatting.health import problems_in, trouble_of
+from bethink_support.server import link
 
 
 @click.command(epilog="""Example: bethink call memory.list '{"limit": 5}'""")

@@ -11,7 +11,7 @@ from bethink_adapters.cli.common import (
 from bethink_adapters.cli.output import (
     say,
 )
-from bethink_adapters.showing.text import counted
+from bethink_adapters.formatting.text import counted
 
 
 @click.group(epilog='Example: bethink markdown append "I prefer tabs"')

@@ -23,7 +23,7 @@ from bethink_adapters.cli.output import (
     when,
 )
 from bethink_adapters.cli.progress import working
-from bethink_adapters.showing.text import absolute
+from bethink_adapters.formatting.text import absolute
 
 if TYPE_CHECKING:
     from bethink.contracts.code import Freshness

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from bethink_adapters.showing.text import CONTROL, absolute, relative, safe
+from bethink_adapters.formatting.text import CONTROL, absolute, relative, safe
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _NARROWEST_LAST_COLUMN = 20

@@ -20,7 +20,7 @@ from bethink_adapters.cli.output import (
     warn,
 )
 from bethink_adapters.cli.progress import progress_bars
-from bethink_adapters.showing.text import counted
+from bethink_adapters.formatting.text import counted
 
 _CATEGORIES = ["code", "test", "docs", "config", "data", "other"]
 _NAMES_SHOWN = 12

@@ -15,7 +15,7 @@ from bethink_adapters.cli.output import (
     warn,
 )
 from bethink_adapters.cli.progress import working
-from bethink_adapters.showing.text import counted
+from bethink_adapters.formatting.text import counted
 
 if TYPE_CHECKING:
     from bethink.client import Client

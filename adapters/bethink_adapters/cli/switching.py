@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bethink import link
 from bethink.errors import ConflictError, NotFoundError, UnavailableError
 from bethink.home import Home
 from bethink_adapters.cli.common import config_option, current_home, json_option, open_client
@@ -18,10 +17,11 @@ from bethink_adapters.cli.output import (
     warn,
 )
 from bethink_adapters.cli.progress import wait_until_indexed, working
+from bethink_support.server import link
 
 if TYPE_CHECKING:
-    from bethink.copying import Copied
-    from bethink.transactions import SqlStorage
+    from bethink_support.sql.copying import Copied
+    from bethink_support.sql.transactions import SqlStorage
 
 _OWN_VECTORS = {"sqlite": "sqlite-vec", "postgres": "pgvector"}
 
@@ -59,14 +59,14 @@ def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bo
 
     The old database keeps its data, and refuses writes from then on.
     """
-    from bethink.config import parse_config
+    from bethink.loading import load_config
 
     home = current_home()
     if undo:
         _undo(home, target)
         return
 
-    source = source or parse_config(home.read_config(), home).storage
+    source = source or load_config(home).storage
 
     if source == target:
         raise ConflictError(
@@ -91,7 +91,7 @@ def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bo
 
 
 def _move(home: Home, source: str, target: str, replace: bool) -> "Copied":
-    from bethink.copying import copy_store
+    from bethink_support.sql.copying import copy_store
 
     new_config = _config_for(home, target)
 
@@ -128,7 +128,7 @@ def _undo(home: Home, target: str) -> None:
 @contextmanager
 def _opened(home: Home, config: str) -> Iterator["SqlStorage[Any]"]:
     from bethink import Storage
-    from bethink.transactions import SqlStorage
+    from bethink_support.sql.transactions import SqlStorage
 
     with closing(load(home, config)) as runtime:
         # The tables come from the source's own record, whichever plugins are on.
@@ -143,9 +143,9 @@ def _opened(home: Home, config: str) -> Iterator["SqlStorage[Any]"]:
 
 
 def _config_for(home: Home, storage: str) -> str:
-    from bethink.config import parse_config
+    from bethink.loading import load_config
 
-    config = parse_config(home.read_config(), home)
+    config = load_config(home)
     embedded_chroma = config.vectors == "chroma" and not config.plugins.get("chroma", {}).get("url")
     tied = config.vectors in _OWN_VECTORS.values() or (embedded_chroma and storage == "postgres")
     vectors = _OWN_VECTORS[storage] if tied else config.vectors

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from bethink import link
 from bethink_adapters.cli.common import (
     call_or_print,
     config_option,
@@ -15,8 +14,9 @@ from bethink_adapters.cli.common import (
 )
 from bethink_adapters.cli.output import print_json, print_table, remark, say, warn, when
 from bethink_adapters.cli.progress import wait_until_indexed, working
-from bethink_adapters.showing.text import counted, in_bytes, one_line
-from bethink_adapters.showing.upkeep import outcome_of, period_of
+from bethink_adapters.formatting.text import counted, in_bytes, one_line
+from bethink_adapters.formatting.upkeep import outcome_of, period_of
+from bethink_support.server import link
 
 _EXAMPLE_ID = "mem_1767225600000_3f9a1c07be"
 _SOURCES = {

@@ -12,7 +12,7 @@ from bethink_adapters.cli.output import (
     say,
     when,
 )
-from bethink_adapters.showing.health import trouble_of
+from bethink_adapters.formatting.health import trouble_of
 
 
 @click.group(invoke_without_command=True, epilog="Example: bethink hooks runs")

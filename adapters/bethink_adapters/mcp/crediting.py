@@ -6,8 +6,8 @@ from dataclasses import replace
 import mcp_types as types
 
 from bethink import BethinkError, Caller, Host, Sessions
-from bethink.agent_events import call_fingerprint
-from bethink.spool import Spool
+from bethink_support.agents.events import call_fingerprint
+from bethink_support.agents.spool import Spool
 
 log = logging.getLogger(__name__)
 

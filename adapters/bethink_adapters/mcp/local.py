@@ -8,8 +8,7 @@ import anyio
 from anyio.abc import UNIXSocketStream
 
 from bethink.contracts.transport import McpEndpoint
-from bethink.home import Home
-from bethink.link import working_directory
+from bethink.home import Home, working_directory
 from bethink.loading import Plugins
 from bethink.runtime import Runtime
 

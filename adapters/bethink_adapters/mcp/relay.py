@@ -12,10 +12,10 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from bethink import link
 from bethink.errors import BethinkError
 from bethink.home import Home
 from bethink_adapters.mcp.lines import mend
+from bethink_support.server import link
 
 if TYPE_CHECKING:
     from bethink_adapters.mcp.local import LocalServer

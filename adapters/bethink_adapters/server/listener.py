@@ -1,4 +1,4 @@
-"""Accepts connections on the home's socket, and answers each hello (see `bethink.link`)."""
+"""Accepts connections on the home's socket, and answers each hello."""
 
 import logging
 import os

@@ -9,15 +9,17 @@ from contextlib import ExitStack, contextmanager, nullcontext
 
 import anyio
 
-from bethink import BethinkError, ConfigError, ConflictError, Transport, link
+from bethink import BethinkError, ConfigError, ConflictError, Transport
 from bethink.home import Home
-from bethink.link import try_lock
-from bethink.loading import Plugins, blame
-from bethink.logs import JsonLines, log_to_file
-from bethink.places import open_private
+from bethink.hook_calls import blame
+from bethink.loading import Plugins
+from bethink.paths import open_private
 from bethink.runtime import Runtime
 from bethink.version import VERSION
 from bethink_adapters.server.lifetime import Lifetime
+from bethink_support.logs import JsonLines, log_to_file
+from bethink_support.server import link
+from bethink_support.server.link import try_lock
 
 log = logging.getLogger(__name__)
 

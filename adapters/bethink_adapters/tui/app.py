@@ -16,7 +16,7 @@ from textual.widgets import ContentSwitcher, Footer, Input, Static, Tab, Tabs, T
 
 from bethink import BethinkError, Client, ForbiddenError, NotFoundError, Page, PluginError, View
 from bethink.contracts.project import Project
-from bethink_adapters.showing.text import safe
+from bethink_adapters.formatting.text import safe
 from bethink_adapters.tui import keys, themes
 from bethink_adapters.tui.asking import ask, is_at_work, start
 from bethink_adapters.tui.rendering import NoControlCodes, line, plain

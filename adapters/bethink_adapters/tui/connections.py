@@ -6,9 +6,12 @@ from contextlib import suppress
 from queue import Empty, LifoQueue
 from typing import Any
 
-from bethink import UnavailableError, link
-from bethink.connections import Connection, LocalConnection, ServerConnection
+from bethink import UnavailableError
+from bethink.client import Connection
 from bethink.home import Home
+from bethink.local import LocalConnection
+from bethink_support.server import link
+from bethink_support.server.connection import ServerConnection
 
 _MOST_AT_ONCE = 4
 _CLOSING_SECONDS = 1

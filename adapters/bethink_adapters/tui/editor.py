@@ -11,7 +11,8 @@ from typing import Any
 
 from textual.app import App
 
-from bethink import BethinkError, ConfigError, InvalidInputError, text_files
+from bethink import BethinkError, ConfigError, InvalidInputError
+from bethink_support.files import text_files
 
 
 def chosen_editor() -> str | None:

@@ -16,7 +16,7 @@ from rich.theme import Theme
 from textual.color import Color
 from textual.filter import LineFilter
 
-from bethink_adapters.showing.text import CONTROL, one_line, relative, safe
+from bethink_adapters.formatting.text import CONTROL, one_line, relative, safe
 
 # Laying out more would make the interface stutter.
 LONGEST_SHOWN = 20_000

@@ -26,7 +26,7 @@ def make_dashboard(plugins: Plugins, client: Client, project: str | None = None)
     if not isinstance(settings, TuiSettings):
         raise ConfigError(f"{file}: disable names tui, so there is no dashboard")
 
-    dashboard = Dashboard(client, [view for _, view in plugins.collect("bethink_views")], project)
+    dashboard = Dashboard(client, plugins.hooks.collect("bethink_views"), project)
     if settings.theme not in (themes := dashboard.available_themes):
         raise ConfigError(
             f"{file}: plugins.tui.theme: there is no theme {settings.theme}"

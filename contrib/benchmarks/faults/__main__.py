@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from tests.support.postgres import Cluster
+from tests.helpers.postgres import Cluster
 
 from . import kills, limits, mishaps
 

@@ -14,7 +14,7 @@ Status = Literal["fresh", "changed", "missing", "unchecked"]
 
 # The first and the last, counted from 1.
 Lines = tuple[int, int]
-# A line's number and its `bethink.edits.line_mark`.
+# A line's number, and a short hash of its text.
 EditedLine = tuple[int, int]
 
 LONGEST_EXCERPT = 8000
@@ -39,7 +39,7 @@ class Anchor(Record, kw_only=True, omit_defaults=True):
 
 
 class Marks(Record, kw_only=True, omit_defaults=True):
-    """Some of the lines that a file gained or lost, as `bethink.edits.line_mark` gives them."""
+    """Some of the lines that a file gained or lost, each as the hash in an `EditedLine`."""
 
     path: Name
     added: Annotated[list[int], Meta(max_length=100)] = []

@@ -14,7 +14,7 @@ BLOCK_TAG = "bethink-memories"
 Size = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
-class Occasion(InProject, kw_only=True):
+class InjectionRequest(InProject, kw_only=True):
     """What an agent is doing. With none of `query`, `files` and `error`, it is starting."""
 
     query: str | None = None
@@ -36,4 +36,4 @@ class Context(Result, kw_only=True):
 
 
 class Injector(Protocol):
-    def inject(self, request: Occasion, caller: Caller) -> Context: ...
+    def inject(self, request: InjectionRequest, caller: Caller) -> Context: ...

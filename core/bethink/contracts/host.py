@@ -1,13 +1,13 @@
 """What the core gives a plugin."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from bethink.clock import Clock
 from bethink.config import Config, Settings
-from bethink.contracts.storage import Migration
+from bethink.contracts.storage import Migration, Table
 from bethink.filtering import Filtered
 from bethink.home import Home
 from bethink.operations import Caller, Operation
@@ -36,7 +36,25 @@ class Event:
     causes: tuple[str, ...] | None = None
 
 
-class Host(Protocol):
+# Parts of the host, for a class that needs no more than that.
+Announce = Callable[[Event], None]
+FilterText = Callable[[str], Filtered]
+
+
+class Dispatch(Protocol):
+    """What a transport needs in order to offer the operations."""
+
+    @property
+    def operations(self) -> Mapping[str, Operation]: ...
+
+    def caller(self, cwd: Path | None = None) -> Caller:
+        """The local user, with every scope."""
+
+    def call(self, operation: str, request: object, caller: Caller) -> Any:
+        """Run an operation on a `Request` or its JSON, and return its typed result."""
+
+
+class Host(Dispatch, Protocol):
     @property
     def home(self) -> Home: ...
 
@@ -58,8 +76,12 @@ class Host(Protocol):
     def migrations(self) -> Mapping[str, Sequence[Migration]]:
         """Every active plugin's migrations, for the storage backend to apply."""
 
-    @property
-    def operations(self) -> Mapping[str, Operation]: ...
+    def tables(self, also_of: Iterable[str] = ()) -> Mapping[str, Table]:
+        """What the active plugins declare about their tables, by name in lower case.
+
+        A store may hold tables of plugins that are now off. Those that `also_of` names are
+        imported to be asked, if they are still installed.
+        """
 
     def use(self, contract: Callable[..., T]) -> T:
         """The one implementation of a contract."""
@@ -71,17 +93,11 @@ class Host(Protocol):
     def describe_config(self) -> dict[str, Any]:
         """The config in force, with no secret in it."""
 
-    def answers(self, hook: str, **arguments: object) -> Iterator[tuple[str, Any]]:
-        """Call a hook, and give each plugin's name and answer."""
+    def answers(self, hook: str, **arguments: object) -> list[Any]:
+        """Call a hook, and give the plugins' answers."""
 
     def collect(self, hook: str) -> list[Any]:
         """Call a hook, and give all that the plugins list."""
-
-    def caller(self, cwd: Path | None = None) -> Caller:
-        """The local user, with every scope."""
-
-    def call(self, operation: str, request: object, caller: Caller) -> Any:
-        """Run an operation on a JSON-like request, and return its typed result."""
 
     def filter_text(self, text: str) -> Filtered:
         """Filter text that reaches the store by another way than a write's request."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol
 from msgspec import UNSET, Meta, UnsetType, field
 
 from bethink.contracts.code import CodeState, Freshness
-from bethink.operations import Limit, Name, Record, Request, Result, Time
+from bethink.operations import Caller, Limit, Name, Page, Record, Request, Result, Time
 
 Scope = Literal["project", "global"]
 CapturedOrigin = Literal["deliberate", "hook", "import"]
@@ -225,7 +225,7 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     signals: dict[str, float] = {}
     freshness: Freshness | None = None
     locations: dict[str, str] = {}
-    # The git plugin turns this into the two above, and removes it.
+    # Whatever judges freshness turns this into the two above, and removes it.
     code: CodeState | None = None
 
 
@@ -301,6 +301,36 @@ class Tombstone(Record, kw_only=True):
     key: str | None
     checksums: list[str]
     forgotten_at: Time
+
+
+class Memories(Protocol):
+    """The memory operations, for other plugins.
+
+    Each call goes through dispatch: it is validated, authorised, filtered and wrapped, and in a
+    team it reaches the server.
+    """
+
+    def capture(self, request: Capture, caller: Caller) -> Captured: ...
+
+    def capture_batch(self, request: CaptureBatch, caller: Caller) -> Page[Captured]: ...
+
+    def update(self, request: Update, caller: Caller) -> Memory: ...
+
+    def forget(self, request: Target, caller: Caller) -> Result: ...
+
+    def get(self, request: Get, caller: Caller) -> Memory: ...
+
+    def search(self, request: Search, caller: Caller) -> Page[Hit]: ...
+
+    def list(self, request: Listing, caller: Caller) -> Page[Memory]: ...
+
+    def stats(self, request: InProject, caller: Caller) -> Stats: ...
+
+    def link(self, request: NewLink, caller: Caller) -> Link: ...
+
+    def unlink(self, request: LinkEnds, caller: Caller) -> Result: ...
+
+    def traverse(self, request: Traversal, caller: Caller) -> Page[Reached]: ...
 
 
 class Reads(Protocol):

@@ -6,23 +6,11 @@ Parameters are `?`. For a list, write `column IN ?`. Columns are INTEGER (64 bit
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Protocol, runtime_checkable
-
-from bethink.errors import StorageError
 
 Row = tuple[Any, ...]
 Params = Sequence[Any]
-
-MIGRATIONS_TABLE = """
-    CREATE TABLE IF NOT EXISTS migrations (
-        plugin TEXT NOT NULL,
-        name TEXT NOT NULL,
-        position INTEGER NOT NULL,
-        script TEXT NOT NULL,
-        PRIMARY KEY (plugin, name)
-    )
-"""
 
 
 @dataclass(frozen=True)
@@ -31,6 +19,16 @@ class Migration:
 
     name: str
     script: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """How backups treat one of a plugin's tables. One that is not declared has these defaults."""
+
+    name: str
+    _: KW_ONLY
+    # Whether its rows may come back from a backup. A revoked token, for one, must not.
+    restore: bool = True
 
 
 class Storage(Protocol):
@@ -77,66 +75,14 @@ class Storage(Protocol):
 
 @runtime_checkable
 class LoadsExtensions(Protocol):
-    """Storage that is SQLite."""
+    """Storage that runs in this process and takes native extensions."""
 
     def load_extension(self, library: str) -> None: ...
 
 
 @runtime_checkable
 class WritesConcurrently(Storage, Protocol):
-    """Storage that is PostgreSQL."""
+    """Storage that can write beside the one transaction."""
 
     def execute_concurrently(self, sql: str, params: Params = ()) -> list[Row]:
         """Write without waiting for the writer's turn. The statement must be safe to repeat."""
-
-
-def quoted(name: str) -> str:
-    """A table's or column's name, for SQL."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def pending_migrations(
-    applied: Iterable[Row], migrations: Mapping[str, Sequence[Migration]]
-) -> list[tuple[str, Migration]]:
-    """What is left to run, given the (plugin, name) rows of what ran. Refuses a newer store."""
-    done = set(applied)
-
-    for plugin, name in sorted(done):
-        if plugin in migrations and all(known.name != name for known in migrations[plugin]):
-            raise StorageError(
-                f"This store was written by a newer version (the plugin {plugin} does not know"
-                f" its migration {name}) and is left untouched; upgrade to open it"
-            )
-
-    return [
-        (plugin, migration)
-        for plugin, listed in migrations.items()
-        for migration in listed
-        if (plugin, migration.name) not in done
-    ]
-
-
-def apply_migrations(
-    storage: Storage,
-    migrations: Mapping[str, Sequence[Migration]],
-    run_script: Callable[[str], object],
-) -> None:
-    """`Storage.migrate` for a backend that can run a script inside a transaction."""
-    with storage.transaction():
-        run_script(MIGRATIONS_TABLE)
-        applied = storage.query("SELECT plugin, name FROM migrations")
-        pending = pending_migrations(applied, migrations)
-
-        for position, (plugin, migration) in enumerate(pending, len(applied)):
-            try:
-                run_script(migration.script)
-            except StorageError as error:
-                raise StorageError(
-                    f"The migration {migration.name} of the plugin {plugin} failed: {error}"
-                ) from error
-
-            # With its script kept, a table can be made elsewhere while its plugin is off.
-            storage.execute(
-                "INSERT INTO migrations VALUES (?, ?, ?, ?)",
-                [plugin, migration.name, position, migration.script],
-            )

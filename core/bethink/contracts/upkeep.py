@@ -39,7 +39,7 @@ class Check:
     run: Callable[[bool], Iterable[Finding]]
 
 
-class Standing(NamedTuple):
+class MemoryUsage(NamedTuple):
     """What a policy may know of a memory."""
 
     seq: int
@@ -57,23 +57,23 @@ class Standing(NamedTuple):
 
 
 class MemoryUpkeep(Protocol):
-    """Each change passes over a memory that has been used since its standing was read."""
+    """Each change passes over a memory that has been used since its usage was read."""
 
-    def standings(self, tier: Tier | None = None) -> Iterator[list[Standing]]:
+    def usage(self, tier: Tier | None = None) -> Iterator[list[MemoryUsage]]:
         """Of all memories, a small page at a time."""
 
-    def standings_by_project(self) -> Iterator[Iterator[list[Standing]]]:
+    def usage_by_project(self) -> Iterator[Iterator[list[MemoryUsage]]]:
         """The same for each project in turn, and for each user's global memories."""
 
-    def fade(self, importances: Mapping[Standing, float]) -> None:
+    def fade(self, importances: Mapping[MemoryUsage, float]) -> None:
         """Until its next use, each counts only this much."""
 
-    def move(self, memories: Sequence[Standing], tier: Tier) -> None: ...
+    def move(self, memories: Sequence[MemoryUsage], tier: Tier) -> None: ...
 
-    def expire(self, memories: Sequence[Standing]) -> None:
+    def expire(self, memories: Sequence[MemoryUsage]) -> None:
         """Unlike forgetting, this leaves no tombstone."""
 
-    def compress(self, memories: Sequence[Standing], *, dry_run: bool) -> list[int]:
+    def compress(self, memories: Sequence[MemoryUsage], *, dry_run: bool) -> list[int]:
         """The bytes saved by each that became smaller."""
 
     def is_forgotten(self, id: str) -> bool: ...
@@ -92,7 +92,7 @@ class DatabaseUpkeep(Protocol):
 
 @runtime_checkable
 class CopiesItself(Protocol):
-    """Storage that is SQLite."""
+    """Storage whose own file format is that of a backup."""
 
     def copy_to(self, path: Path) -> None:
         """A snapshot in a file that is new or empty, without holding up writers."""

@@ -5,10 +5,10 @@ from typing import Any
 
 from bethink.client import Client
 from bethink.clock import Clock
-from bethink.connections import as_json_data
 from bethink.contracts.host import Host
 from bethink.home import Home
 from bethink.loading import Plugins
+from bethink.local import as_json_data
 from bethink.operations import Caller
 from bethink.runtime import Runtime
 

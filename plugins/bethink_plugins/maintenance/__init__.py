@@ -1,0 +1,1 @@
+"""Background work, backups and checks."""

@@ -1,0 +1,1 @@
+"""Storing, indexing and searching memories."""

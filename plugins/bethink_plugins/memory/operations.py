@@ -17,14 +17,14 @@ from bethink import (
     Stats,
 )
 from bethink.contracts import memory as contract
-from bethink_plugins.memory.capturing import Capturer
-from bethink_plugins.memory.care.purging import Purger
-from bethink_plugins.memory.care.quarantine import Quarantine
-from bethink_plugins.memory.editing import Editor
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.repair import IndexRepair, Repairs
-from bethink_plugins.memory.links import Links
-from bethink_plugins.memory.reading import Reader
+from bethink_plugins.memory.records.capturing import Capturer
+from bethink_plugins.memory.records.editing import Editor
+from bethink_plugins.memory.records.links import Links
+from bethink_plugins.memory.records.reading import Reader
+from bethink_plugins.memory.upkeep.purging import Purger
+from bethink_plugins.memory.upkeep.quarantine import Quarantine
 
 
 class Searching(Protocol):

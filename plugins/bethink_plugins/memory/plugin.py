@@ -10,6 +10,7 @@ from bethink import (
     Exported,
     Host,
     Loader,
+    Memories,
     Memory,
     Migration,
     Mirrors,
@@ -25,29 +26,30 @@ from bethink import (
 from bethink.contracts.memory import Link, Reads, Tombstone
 from bethink.contracts.upkeep import MemoryUpkeep
 from bethink_plugins.memory import operations
-from bethink_plugins.memory.capturing import Capturer
-from bethink_plugins.memory.care.checks import MemoryChecks
-from bethink_plugins.memory.care.quarantine import Quarantine, Quarantined
-from bethink_plugins.memory.care.reconciling import reconcile
-from bethink_plugins.memory.care.upkeep import Upkeep
-from bethink_plugins.memory.editing import Editor
-from bethink_plugins.memory.filters import FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.repair import IndexRepair
-from bethink_plugins.memory.links import Links
-from bethink_plugins.memory.loading import MemoryLoader
-from bethink_plugins.memory.merging import merge_projects
-from bethink_plugins.memory.mirrors import MirrorStore
-from bethink_plugins.memory.reading import Reader
-from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.records.capturing import Capturer
+from bethink_plugins.memory.records.editing import Editor
+from bethink_plugins.memory.records.filters import FilterCompiler
+from bethink_plugins.memory.records.links import Links
+from bethink_plugins.memory.records.loading import MemoryLoader
+from bethink_plugins.memory.records.merging import merge_projects
+from bethink_plugins.memory.records.mirrors import MirrorStore
+from bethink_plugins.memory.records.reading import Reader
+from bethink_plugins.memory.records.spaces import Spaces
+from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.records.tombstones import Tombstones
+from bethink_plugins.memory.records.usage import ReadCounter
 from bethink_plugins.memory.schema import MIGRATIONS
 from bethink_plugins.memory.search.cache import AnswerCache
 from bethink_plugins.memory.search.similar import SimilarFinder
+from bethink_plugins.memory.service import MemoryService
 from bethink_plugins.memory.settings import MemorySettings
-from bethink_plugins.memory.spaces import Spaces
-from bethink_plugins.memory.tombstones import Tombstones
-from bethink_plugins.memory.usage import ReadCounter
+from bethink_plugins.memory.upkeep.checks import MemoryChecks
+from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
+from bethink_plugins.memory.upkeep.reconciling import reconcile
+from bethink_plugins.memory.upkeep.upkeep import Upkeep
 
 _EXPORT_PAGE = 100
 
@@ -69,6 +71,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(
         AnswerCache, lambda: AnswerCache(host.clock, settings.cache_bytes, settings.cache_seconds)
     )
+    yield Service(Memories, partial(MemoryService, host))
     yield Service(Records, lambda: Records(host.use(Storage)))
     yield Service(Tombstones, lambda: Tombstones(host.use(Storage)))
     yield Service(Spaces, lambda: Spaces(host.use(Storage), host.use(Projects)))

@@ -1,0 +1,1 @@
+"""Sharing one store between machines."""

@@ -11,9 +11,9 @@ import apsw
 import pytest
 
 from bethink.home import Home
-from bethink.spool import MOST_EVENTS, Spool
-from bethink_adapters.agents.reaching import server_runs
-from tests.support.agents import (
+from bethink_adapters.agents.server_client import server_runs
+from bethink_support.agents.spool import MOST_EVENTS, Spool
+from tests.helpers.agents import (
     CART_MEMORY,
     ClaudeCode,
     Codex,
@@ -22,9 +22,9 @@ from tests.support.agents import (
     new_sessions,
     through_the_hook,
 )
-from tests.support.jobs import needs_bubblewrap
-from tests.support.processes import Program, eventually
-from tests.support.repositories import git, make_repository
+from tests.helpers.jobs import needs_bubblewrap
+from tests.helpers.processes import Program, eventually
+from tests.helpers.repositories import git, make_repository
 
 KEY = "sk-ant-api03-" + "Zq7" * 12
 
@@ -289,7 +289,7 @@ def test_a_capturing_hook_imports_nothing_heavy(program):
     ours = report.partition("| site\n")[2]
     packages = {line.split("|")[-1].strip().partition(".")[0] for line in ours.splitlines()}
 
-    assert packages - sys.stdlib_module_names == {"bethink", "bethink_adapters"}
+    assert packages - sys.stdlib_module_names == {"bethink", "bethink_adapters", "bethink_support"}
     assert packages.isdisjoint({"pathlib", "socket", "typing", "subprocess"})
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from bethink import ConflictError, ForbiddenError, NotFoundError, Storage
 from bethink.contracts.remote import Tokens
-from tests.support.http import error_of
-from tests.support.repositories import write
+from tests.helpers.http import error_of
+from tests.helpers.repositories import write
 
 SCOPES = ["read", "write", "execute", "admin"]
 # A valid value for each required field, so that no refusal is for a mistake in the request.

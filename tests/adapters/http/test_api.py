@@ -15,7 +15,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.http import error_of
+from tests.helpers.http import error_of
 
 NOTE = {"eventType": "note", "content": "Prices are integer cents"}
 

@@ -4,7 +4,7 @@ import pytest
 
 from bethink_adapters.tui.app import Dashboard
 from bethink_adapters.tui.views.memories import Memories
-from tests.support.dashboard import dashboard_of
+from tests.helpers.dashboard import dashboard_of
 
 pytestmark = pytest.mark.anyio
 

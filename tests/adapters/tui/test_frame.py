@@ -14,8 +14,8 @@ from bethink.loading import Plugins
 from bethink_adapters.tui.app import ConnectionLost
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.starting import make_dashboard
-from tests.support.dashboard import LARGE, SMALL, dashboard_of, driving
-from tests.support.jobs import ENABLED
+from tests.helpers.dashboard import LARGE, SMALL, dashboard_of, driving
+from tests.helpers.jobs import ENABLED
 
 pytestmark = pytest.mark.anyio
 

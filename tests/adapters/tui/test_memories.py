@@ -4,10 +4,10 @@ from textual.events import Key
 from bethink import NotFoundError
 from bethink_adapters.tui.views.memories import Memories
 from bethink_adapters.tui.views.review import Review
-from tests.support.code import CART, edit
-from tests.support.dashboard import LARGE, SMALL, dashboard_of
-from tests.support.hits import capture_all
-from tests.support.repositories import commit_files, git, make_repository
+from tests.helpers.code import CART, edit
+from tests.helpers.dashboard import LARGE, SMALL, dashboard_of
+from tests.helpers.hits import capture_all
+from tests.helpers.repositories import commit_files, git, make_repository
 
 pytestmark = pytest.mark.anyio
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.code import edit
-from tests.support.dashboard import dashboard_of
+from tests.helpers.code import edit
+from tests.helpers.dashboard import dashboard_of
 
 pytestmark = pytest.mark.anyio
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.support.code import CART, edit
-from tests.support.dashboard import SMALL, dashboard_of
-from tests.support.jobs import ENABLED
-from tests.support.repositories import commit_files, make_repository, write
+from tests.helpers.code import CART, edit
+from tests.helpers.dashboard import SMALL, dashboard_of
+from tests.helpers.jobs import ENABLED
+from tests.helpers.repositories import commit_files, make_repository, write
 
 pytestmark = pytest.mark.anyio
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from bethink import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, Storage
-from tests.support.hits import contents, ids
+from tests.helpers.hits import contents, ids
 
 KEY = "ghp_" + "a1B2c3D4e5" * 4
 

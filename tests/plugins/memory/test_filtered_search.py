@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.hits import capture_all, contents
+from tests.helpers.hits import capture_all, contents
 
 FAR = [f"Shed note {n}: oil the {tool}" for n, tool in enumerate(["saw", "axe", "hoe"] * 4)]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bethink import Embedder, Service, Storage, TextIndex, UnavailableError, VectorIndex, hookimpl
-from tests.support.hits import capture_all, contents, ids
+from tests.helpers.hits import capture_all, contents, ids
 
 FILLER = [f"Build number {number} passed on the first try" for number in range(99)]
 FACT = "The wombat guards the treasure"

@@ -1,7 +1,7 @@
 import pytest
 
 from bethink import NotFoundError, Storage, StorageError, TextIndex, VectorIndex
-from tests.support.hits import contents, ids
+from tests.helpers.hits import contents, ids
 
 
 def test_an_update_changes_only_the_given_fields(store, fake_clock):

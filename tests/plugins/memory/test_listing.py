@@ -5,9 +5,9 @@ import pytest
 from bethink import Storage
 from bethink.contracts.memory import Listing
 from bethink.validation import convert
-from bethink_plugins.memory.filters import FilterCompiler
-from bethink_plugins.memory.reading import listing_query
-from tests.support.hits import capture_all, contents
+from bethink_plugins.memory.records.filters import FilterCompiler
+from bethink_plugins.memory.records.reading import listing_query
+from tests.helpers.hits import capture_all, contents
 
 
 @pytest.fixture

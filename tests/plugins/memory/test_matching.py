@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.hits import capture_all, contents
+from tests.helpers.hits import capture_all, contents
 
 TEXTS = [
     "Please don't commit generated files",

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.hits import capture_all, contents, ids
+from tests.helpers.hits import capture_all, contents, ids
 
 WITHOUT_MODEL = "[plugins.onnx]\nmodel = './absent'"
 

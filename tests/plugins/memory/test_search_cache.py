@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.hits import contents
+from tests.helpers.hits import contents
 
 
 def cache(store):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from bethink.errors import NotFoundError
 from bethink.home import Home
-from bethink.places import VARIABLE
+from bethink.paths import VARIABLE
 from bethink_adapters.cli.setup.files import SettingsFile
 
 # A second more than the hook allows itself.

@@ -3,10 +3,7 @@
 import copy
 import difflib
 import json
-import os
 import re
-import shutil
-import tempfile
 import tomllib
 from contextlib import suppress
 from itertools import takewhile
@@ -16,6 +13,7 @@ from typing import Any
 import tomlkit
 
 from bethink.errors import ConfigError
+from bethink_support.files.atomic import write_atomically
 
 _OUR_TABLE = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*["']?bethink["']?\s*[].]""")
 
@@ -78,14 +76,8 @@ class SettingsFile:
 
         try:
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(dir=file.parent)
-            with os.fdopen(descriptor, "wb") as stream:
-                # An escape stands for a lone surrogate, which JSON can hold and UTF-8 cannot.
-                stream.write(self._new_text.encode(errors="backslashreplace"))
-
-            if file.exists():
-                shutil.copymode(file, draft)
-            Path(draft).replace(file)
+            # An escape stands for a lone surrogate, which JSON can hold and UTF-8 cannot.
+            write_atomically(file, self._new_text.encode(errors="backslashreplace"))
         except OSError as error:
             raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
 

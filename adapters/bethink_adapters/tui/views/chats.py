@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.binding import Binding
 
 from bethink import Page, Record, Result
-from bethink_adapters.showing.text import counted, relative
+from bethink_adapters.formatting.text import counted, relative
 from bethink_adapters.tui.rendering import LONGEST_SHOWN, age, cell, line, prose, row
 from bethink_adapters.tui.widgets.dialogs import Confirm
 from bethink_adapters.tui.widgets.paged_list import Source

@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.binding import Binding
 
 from bethink import Page, Record
-from bethink_adapters.showing.text import absolute, relative
-from bethink_adapters.showing.upkeep import outcome_of, period_of
+from bethink_adapters.formatting.text import absolute, relative
+from bethink_adapters.formatting.upkeep import outcome_of, period_of
 from bethink_adapters.tui.rendering import age, cell, fields, line, plain, row
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bethink import ConflictError, InvalidInputError, Memory
-from bethink_adapters.showing.text import one_line
+from bethink_adapters.formatting.text import one_line
 from bethink_adapters.tui.widgets.dialogs import Confirm
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.pane import Browser, Pane

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from bethink import Freshness, Hit, Memory
 from bethink.contracts.memory import Reached
-from bethink_adapters.showing.text import absolute, counted
+from bethink_adapters.formatting.text import absolute, counted
 from bethink_adapters.tui.rendering import (
     age,
     bars,

@@ -9,7 +9,7 @@ from textual.binding import Binding
 
 from bethink import Client, ConflictError, Note, Page
 from bethink.contracts.notes import NoteDiff, NoteVersion
-from bethink_adapters.showing.text import counted
+from bethink_adapters.formatting.text import counted
 from bethink_adapters.tui import rendering
 from bethink_adapters.tui.editor import chosen_editor, edit_outside
 from bethink_adapters.tui.rendering import age, cell, line, row

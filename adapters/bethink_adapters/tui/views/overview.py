@@ -11,8 +11,8 @@ from textual.widgets import Sparkline, Static
 
 from bethink import BethinkError, Client, InvalidInputError, NotFoundError, Page, Stats
 from bethink.contracts.memory import Activity, Origin
-from bethink_adapters.showing.health import problems_in
-from bethink_adapters.showing.text import counted, in_bytes
+from bethink_adapters.formatting.health import problems_in
+from bethink_adapters.formatting.text import counted, in_bytes
 from bethink_adapters.tui.asking import is_at_work, start
 from bethink_adapters.tui.rendering import bars, fields, line, plain, row
 from bethink_adapters.tui.views.feed import News, feed_of, show_one_of

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from bethink import Client, NotFoundError, Page
 from bethink.contracts.project import Project
 from bethink.contracts.project_index import ProjectFile, ProjectHealth, ProjectSummary, Scanned
-from bethink_adapters.showing.text import counted, relative
+from bethink_adapters.formatting.text import counted, relative
 from bethink_adapters.tui.rendering import cell, fields, line, row
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source
 from bethink_adapters.tui.widgets.pane import Browser, UseProject

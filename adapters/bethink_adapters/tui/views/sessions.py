@@ -7,7 +7,7 @@ from textual.widget import Widget
 from textual.widgets import OptionList
 
 from bethink import Client, Page, Session, SessionEvent
-from bethink_adapters.showing.text import absolute, counted
+from bethink_adapters.formatting.text import absolute, counted
 from bethink_adapters.tui.rendering import age, cell, fields, line, row
 from bethink_adapters.tui.views.feed import show_one_of
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source

@@ -7,8 +7,8 @@ import numpy as np
 
 from bethink import Storage, TextIndex, VectorIndex
 from bethink.contracts.embedding import Floats
-from bethink_plugins.memory.filters import Condition
 from bethink_plugins.memory.indexing.encoding import unpack_vectors
+from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.schema import SEARCHABLE
 from bethink_plugins.memory.search.query import Query
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from bethink import Embedding, Evidence, Storage, TextIndex, VectorIndex
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.filters import Condition
 from bethink_plugins.memory.indexing.encoding import closest_words, telling_words, unpack_vectors
 from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, STOP_HASHES, term_hash
+from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms

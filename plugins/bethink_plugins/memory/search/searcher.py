@@ -16,16 +16,16 @@ from bethink import (
     UnavailableError,
 )
 from bethink.contracts.memory import Search
-from bethink_plugins.memory.filters import Condition, FilterCompiler
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records import Records
+from bethink_plugins.memory.records.filters import Condition, FilterCompiler
+from bethink_plugins.memory.records.spaces import Reach, Spaces
+from bethink_plugins.memory.records.table import Records
 from bethink_plugins.memory.schema import revision
 from bethink_plugins.memory.search.cache import AnswerCache
 from bethink_plugins.memory.search.corpus import Meaning, SearchCorpus
 from bethink_plugins.memory.search.excerpts import to_hit
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.settings import MemorySettings
-from bethink_plugins.memory.spaces import Reach, Spaces
 
 _REBUILD_SECONDS = 0.5
 _SMALL_REBUILD = 2000  # memories

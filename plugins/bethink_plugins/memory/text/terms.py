@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import Stemmer
 
-from bethink.phrases import STOP_WORDS
+from bethink_support.phrases import STOP_WORDS
 
 # Raise this with any change to the terms that a text gives: stores then rebuild their index.
 VERSION = 1

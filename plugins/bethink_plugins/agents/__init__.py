@@ -1,0 +1,1 @@
+"""What coding agents do, and what they are given."""

@@ -1,0 +1,92 @@
+"""Which projects and paths capture keeps away from."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+from itertools import filterfalse
+from pathlib import Path
+
+import msgspec
+from pathspec import GitIgnoreSpec
+
+from bethink import Caller, Host, Projects
+from bethink_plugins.agents.capture.events import Edit, Step
+from bethink_plugins.agents.capture.settings import CaptureSettings
+
+_LONGEST_PATH = 400
+_WORD = re.compile(r"[^\s'\"=<>|;&():,]+")
+
+
+class Scope:
+    def __init__(self, host: Host) -> None:
+        settings = host.settings(CaptureSettings)
+
+        self._host = host
+        self._projects = host.use(Projects)
+        self._excluded_paths = GitIgnoreSpec.from_lines(settings.exclude_paths)
+        self._excluded_projects = [
+            os.path.expanduser(pattern).rstrip("/") for pattern in settings.exclude_projects
+        ]
+
+    def root(self, caller: Caller) -> Path:
+        """This may run git, so call it before opening a transaction."""
+        checkout = self._projects.checkout(caller)
+        assert checkout
+        return checkout.root
+
+    def excludes(self, caller: Caller) -> bool:
+        if not self._excluded_projects:
+            return False
+
+        root = self.root(caller)
+        names = [root.name, *map(str, (root, *root.parents))]
+        if self._projects.find(caller):
+            project = self._host.call("project.get", {}, caller)
+            names += [project.id, project.name]
+
+        return any(
+            fnmatchcase(name, pattern) or name == os.path.realpath(pattern)
+            for pattern in self._excluded_projects
+            for name in names
+        )
+
+    def allows(self, path: str) -> bool:
+        return not self._excluded_paths.match_file(path)
+
+    def narrowed(self, step: Step, root: Path, cwd: Path) -> Step | None:
+        """With its paths relative to the project. None if it touches nothing that is kept."""
+
+        def names_an_excluded_path(text: str) -> bool:
+            named = (_relative(word, root, cwd) or word for word in _WORD.findall(text))
+            return any(map(self._excluded_paths.match_file, named))
+
+        if names_an_excluded_path(step.text):
+            return None
+
+        error = "\n".join(filterfalse(names_an_excluded_path, step.error.splitlines()))
+        paths = [
+            path
+            for path in (_relative(written, root, cwd) for written in step.paths)
+            if path and not self._excluded_paths.match_file(path)
+        ]
+        if step.kind == "command_run":
+            paths = [path for path in paths if os.path.isfile(root / path)]
+        elif not paths:
+            return None
+
+        edits = [
+            Edit(path=path, lines=edit.lines)
+            for edit in step.edits
+            if (path := _relative(edit.path, root, cwd)) and path in paths
+        ]
+        return msgspec.structs.replace(step, paths=paths, error=error, edits=edits)
+
+
+def _relative(written: str, root: Path, cwd: Path) -> str | None:
+    path = Path(os.path.normpath(cwd / written))
+    if not path.is_relative_to(root):  # the agent may have reached the root through a link
+        path = Path(os.path.realpath(path))
+
+    inside = path.is_relative_to(root) and path != root
+    relative = str(path.relative_to(root)) if inside else ""
+    return relative if 0 < len(relative) <= _LONGEST_PATH else None

@@ -1,0 +1,161 @@
+"""Makes one memory of a turn: what was asked and concluded, what changed, and what fixed what."""
+
+import re
+from itertools import chain
+from typing import Any, NamedTuple
+
+from bethink.contracts.context import BLOCK_TAG, HEADING
+from bethink_plugins.agents.capture.events import Step, Turn
+from bethink_support.agents.events import only_looks
+from bethink_support.phrases import (
+    error_signatures,
+    is_courtesy,
+    is_small_talk,
+    opens_with_courtesy,
+)
+
+_LONGEST_PROMPT = 600
+_LONGEST_ANSWER = 2400
+_FILES_NAMED = 12
+_FAILURES_TOLD = 3
+_STEPS_OF_A_FIX = 3
+# After "yes" or "go on", a shorter answer says nothing that the next session could use.
+_SHORTEST_LONE_ANSWER = 80
+
+# Text that Bethink or the agent's own program put into the conversation.
+_INSERTED_TAGS = (
+    f"{BLOCK_TAG} hook_context session_context environment_context system-reminder state_snapshot"
+    " task-notification command-message local-command-stdout local-command-caveat"
+    " user-prompt-submit-hook ide_opened_file ide_selection bash-input bash-stdout bash-stderr"
+).split()
+_INSERTED = re.compile(
+    rf"(?:{HEADING}\s*)?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?:>|&gt;).*?(?:<|&lt;)/\1(?:>|&gt;)"
+    rf"|{HEADING}\s*(?:<|&lt;){BLOCK_TAG}.*|\[Request interrupted by user[^\]]*\]",
+    re.DOTALL,
+)
+# How Claude Code's transcript spells a slash command, which its hook gives as it was typed.
+_COMMAND_TAG = re.compile(r"\s*</?command-(?:name|args)>\s*")
+_RECAP = re.compile(
+    r"This session is being continued from a previous conversation"
+    r"|Another language model started to solve this problem"
+    r"|(?:<analysis>|<summary>).*</summary>$|/comp(?:act|ress)(?:\s|$)",
+    re.DOTALL,
+)
+
+
+class Failure(NamedTuple):
+    step: Step
+    # What came between it and the command that worked, and that command. Empty if none did.
+    fix: list[Step]
+
+
+def own_words(text: str) -> str:
+    """Without what was inserted. Nothing is left of a compaction's recap."""
+    text = _COMMAND_TAG.sub(" ", _INSERTED.sub("", text)).strip()
+    return "" if _RECAP.match(text) else text
+
+
+def summarise(turn: Turn) -> dict[str, Any] | None:
+    """Fields for `memory.capture`, or None if the turn taught nothing."""
+    prompt, answer = own_words(turn.prompt or ""), own_words(turn.answer)
+    changed = _changed_files(turn.steps)
+    failures = _failures(turn.steps)
+    fixed = [failure for failure in failures if failure.fix]
+
+    if not (changed or fixed or _says_something(turn, prompt, answer)):
+        return None
+
+    parts = [
+        "" if is_small_talk(prompt) else f"Asked: {_shortened(prompt, _LONGEST_PROMPT)}",
+        *map(_told, fixed),
+        answer and f"Concluded: {_shortened(answer, _LONGEST_ANSWER)}",
+        changed and f"Changed: {_listed(changed)}",
+        *(_told(failure) for failure in failures if not failure.fix),
+    ]
+    signatures = [s for failure in fixed for s in error_signatures(failure.step.error)]
+
+    return {
+        "eventType": "turn",
+        "content": "\n".join(part for part in parts if part),
+        "files": changed[:100],
+        "metadata": {"fixedErrors": signatures} if signatures else {},
+    }
+
+
+def _says_something(turn: Turn, prompt: str, answer: str) -> bool:
+    # An agent also goes on by itself, as when a background task reports.
+    unprompted = turn.prompt is None or turn.prompt.startswith("<task-notification>")
+    if is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
+        return False
+
+    stands_alone = is_small_talk(prompt) or opens_with_courtesy(prompt)
+    return len(answer) >= (_SHORTEST_LONE_ANSWER if stands_alone else 1)
+
+
+def _changed_files(steps: list[Step]) -> list[str]:
+    return list(dict.fromkeys(p for step in steps if step.kind == "file_write" for p in step.paths))
+
+
+def _failures(steps: list[Step]) -> list[Failure]:
+    """Each error once, at its last occurrence: what came after that is what fixed it."""
+    acts = [step for step in steps if step.kind == "file_write" or not only_looks(step.text)]
+    found: dict[tuple[str, ...], Failure] = {}
+
+    for place, step in enumerate(acts):
+        if step.failed and step.error:
+            later = [other for other in acts[place + 1 :] if not other.failed]
+            found[tuple(error_signatures(step.error))] = Failure(step, _fix_for(step, later))
+
+    return sorted(found.values(), key=lambda failure: not failure.fix)[:_FAILURES_TOLD]
+
+
+def _fix_for(failed: Step, later: list[Step]) -> list[Step]:
+    """Up to the same command's success, or else to its success with other flags or a launcher."""
+
+    def gist(step: Step) -> list[str]:
+        """Without flags, and without the 3 of python3."""
+        words = [word for word in step.text.split() if not word.startswith("-")]
+        return [
+            word.rstrip("0123456789.") if word.startswith(("py", "pip")) else word for word in words
+        ]
+
+    commands = [(place, step) for place, step in enumerate(later) if step.kind == "command_run"]
+    same = (place for place, step in commands if step.text == failed.text)
+    varied = (place for place, step in commands if gist(step)[-len(gist(failed)) :] == gist(failed))
+
+    return later[: next(chain(same, varied), -1) + 1]
+
+
+def _told(failure: Failure) -> str:
+    told = f"Failed:\n{_fenced([failure.step])}\nwith: {failure.step.error}"
+    if not failure.fix:
+        return told
+
+    commands = [step for step in failure.fix if step.kind == "command_run"][-_STEPS_OF_A_FIX:]
+    edited = _changed_files(failure.fix)
+    after = f", after changing {_listed(edited)}" if edited else ""
+
+    return f"{told}\nThen worked{after}:\n{_fenced(commands)}"
+
+
+def _fenced(commands: list[Step]) -> str:
+    lines = "\n".join(step.text for step in commands)
+    fence = "````" if "```" in lines else "```"
+    return f"{fence}bash\n{lines}\n{fence}"
+
+
+def _listed(files: list[str]) -> str:
+    more = len(files) - _FILES_NAMED
+    return ", ".join(files[:_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _shortened(text: str, limit: int) -> str:
+    """The start and the end, where the point usually is. Each closes its own code fence."""
+    if len(text) > limit:
+        start, end = text[: limit * 2 // 3], text[-limit // 3 :]
+        before_end = text[: -len(end)]
+        closing = "\n```" if start.count("```") % 2 else ""
+        opening = "```\n" if before_end.count("```") % 2 else ""
+        text = f"{start}{closing}\n\u2026\n{opening}{end}"
+
+    return f"\n{text}" if text.startswith("```") else text

@@ -1,0 +1,34 @@
+"""Reads the three agents' transcripts as turns, a line at a time."""
+
+from pathlib import Path
+
+from bethink import InvalidInputError
+from bethink_plugins.agents.capture.events import Agent
+from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTranscript
+from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
+from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
+from bethink_plugins.agents.capture.transcripts.reading import Transcript
+
+READERS: dict[Agent, type[Transcript]] = {
+    "claude-code": ClaudeCodeTranscript,
+    "codex": CodexTranscript,
+    "gemini-cli": GeminiCliTranscript,
+}
+_TELLING_BYTES = 2**22
+
+
+def is_transcript(path: Path) -> bool:
+    try:
+        return path.suffix == ".jsonl" and bool(open_transcript(path, _TELLING_BYTES))
+    except InvalidInputError:
+        return False
+
+
+def open_transcript(path: Path, within: int | None = None) -> Transcript:
+    """Tells the agent by the content, and learns the session and its folder."""
+    for row in CodexTranscript(path).rows(within):  # all of them read rows alike
+        for reader in READERS.values():
+            if (transcript := reader(path)).recognises(row):
+                return transcript
+
+    raise InvalidInputError(f"{path} is no transcript of Claude Code, Codex or Gemini CLI")

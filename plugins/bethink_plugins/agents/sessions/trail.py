@@ -1,0 +1,182 @@
+"""The `Sessions` contract: the trail of events, and the counters that follow from it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from bethink import Caller, Host, NotFoundError, Params, Session, SessionEvent, Storage
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.agents.sessions.registry import SessionRegistry
+from bethink_support.phrases import error_signatures
+
+_COUNTERS = {
+    "prompt": "interactions",
+    "file_read": "file_reads",
+    "file_write": "file_writes",
+    "command_run": "executions",
+}
+_LONGEST_TEXT = 600
+_FAILURES_COMPARED = 20
+# A call may wait that long for the user's approval.
+_CALL_ANNOUNCED_WITHIN = timedelta(hours=1)
+
+
+class Trail:
+    def __init__(self, host: Host) -> None:
+        self._clock = host.clock
+        self._storage = host.use(Storage)
+        self._registry = host.use(SessionRegistry)
+
+    def find(self, caller: Caller, id: str) -> Session | None:
+        return self._registry.find(caller, id)
+
+    def ensure(
+        self, caller: Caller, id: str, project: str, agent: str | None, at: datetime
+    ) -> Session:
+        with self._storage.transaction():
+            while (session := self.find(caller, id)) is None:
+                self._registry.create(caller, id, project, agent, at, {})
+
+        return session
+
+    def record(self, session: str, event: SessionEvent) -> bool:
+        with self._storage.transaction():
+            if self._has(session, event):
+                return False
+
+            self._count_event(session, event)
+            text = self._insert(session, event)
+
+            self._registry.touch(session, event.at)
+            if event.kind == "end":
+                self._registry.end(session, text or "ended", event.at)
+
+        return True
+
+    def load(self, session: str, event: SessionEvent) -> bool:
+        """An exported session brings its own counters and state."""
+        if not self._registry.select("WHERE id = ?", [session]):
+            raise NotFoundError(f"Its session {session} is not in the store")
+        if self._has(session, event):
+            return False
+
+        self._insert(session, event)
+        return True
+
+    def attach(self, session: str, events: Sequence[str], memory: str) -> None:
+        sql = "UPDATE session_events SET memory = ? WHERE session = ? AND id IN ?"
+        self._storage.execute(sql, [memory, session, list(events)])
+
+    def count(
+        self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
+    ) -> None:
+        self._add(session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens)
+
+    def expire_steps(self, before: datetime, *, dry_run: bool) -> Iterator[int]:
+        steps = "FROM session_events WHERE session = ? AND at < ? AND kind IN ?"
+        sessions = self._storage.query(
+            "SELECT id FROM sessions"
+            " WHERE started_at < ? AND coalesce(end_reason, '') != 'imported'",
+            [to_micros(before)],
+        )
+
+        for (session,) in sessions:
+            which = [session, to_micros(before), [*TRAIL_TYPES, "memory_call"]]
+            [(count,)] = self._storage.query(f"SELECT count(*) {steps}", which)
+            if count and not dry_run:
+                self._storage.execute(f"DELETE {steps}", which)
+            yield count
+
+    def making_call(self, caller: Caller, call: str) -> str | None:
+        rows = self._storage.query(
+            "SELECT session FROM session_events JOIN sessions ON sessions.id = session"
+            " WHERE kind = 'memory_call' AND text = ? AND at > ? AND owner = ?"
+            " ORDER BY at DESC LIMIT 1",
+            [call, to_micros(self._clock.now() - _CALL_ANNOUNCED_WITHIN), caller.user],
+        )
+        return rows[0][0] if rows else None
+
+    def events(self, session: str, after: int, limit: int) -> list[tuple[int, SessionEvent]]:
+        """In order of time, each with its number. `after` is such a number, or 0."""
+        sql = "SELECT at, number FROM session_events WHERE session = ? AND number = ?"
+        [start] = self._storage.query(sql, [session, after]) or [(-(2**62), 0)]
+
+        return self._select(
+            "session = ? AND (at, number) > (?, ?) ORDER BY at, number LIMIT ?",
+            [session, *start, limit],
+        )
+
+    def latest(self, session: str, kind: str | None, limit: int) -> list[SessionEvent]:
+        numbered = self._select(
+            "session = ? AND ? IN (kind, '') ORDER BY at DESC, number DESC LIMIT ?",
+            [session, kind or "", limit],
+        )
+        return [event for _, event in numbered]
+
+    def blank(self, memory: str) -> None:
+        if self._storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
+            self._storage.execute(
+                "UPDATE session_events SET text = '', memory = NULL,"
+                " error = CASE WHEN error IS NOT NULL THEN '' END WHERE memory = ?",
+                [memory],
+            )
+
+    def _has(self, session: str, event: SessionEvent) -> bool:
+        sql = "SELECT 1 FROM session_events WHERE session = ? AND id = ?"
+        return bool(self._storage.query(sql, [session, event.id]))
+
+    def _insert(self, session: str, event: SessionEvent) -> str:
+        """Returns the text as it is kept."""
+        [(number,)] = self._storage.execute(
+            "UPDATE sessions SET events = events + 1 WHERE id = ? RETURNING events", [session]
+        )
+        at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
+        self._storage.execute(
+            "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [session, number, event.id, event.kind, at, text, event.error, event.memory],
+        )
+        return text
+
+    def _select(self, clauses: str, params: Params) -> list[tuple[int, SessionEvent]]:
+        rows = self._storage.query(
+            f"SELECT number, id, kind, at, text, error, memory FROM session_events WHERE {clauses}",
+            params,
+        )
+        return [
+            (n, SessionEvent(id=id, kind=kind, at=from_micros(at), text=t, error=e, memory=memory))
+            for n, id, kind, at, t, e, memory in rows
+        ]
+
+    def _count_event(self, session: str, event: SessionEvent) -> None:
+        at = to_micros(event.at)
+
+        if counter := _COUNTERS.get(event.kind):
+            self._add(session, **{counter: 1}, repeated_failures=self._repeats(session, event))
+
+        if event.kind == "prompt":
+            self._storage.execute("UPDATE sessions SET asked_at = ? WHERE id = ?", [at, session])
+        elif event.kind == "answer":
+            self._storage.execute(
+                "UPDATE sessions SET answers = answers + 1, asked_at = NULL,"
+                " answering_micros = answering_micros + (? - asked_at)"
+                " WHERE id = ? AND asked_at <= ?",
+                [at, session, at],
+            )
+
+    def _repeats(self, session: str, event: SessionEvent) -> bool:
+        if event.error is None:
+            return False
+
+        earlier = self._storage.query(
+            "SELECT text, error FROM session_events WHERE session = ? AND error IS NOT NULL"
+            " ORDER BY number DESC LIMIT ?",
+            [session, _FAILURES_COMPARED],
+        )
+        this = event.text, error_signatures(event.error)
+        return any((text, error_signatures(error)) == this for text, error in earlier)
+
+    def _add(self, session: str, **amounts: int) -> None:
+        if amounts := {column: int(amount) for column, amount in amounts.items() if amount}:
+            changes = ", ".join(f"{column} = {column} + ?" for column in amounts)
+            sql = f"UPDATE sessions SET {changes} WHERE id = ?"
+            self._storage.execute(sql, [*amounts.values(), session])

@@ -1,0 +1,103 @@
+"""What an anchor's code was, what it is, and the difference."""
+
+import difflib
+import re
+from typing import NamedTuple
+
+from bethink.contracts.code import Anchor, CodeState, Lines
+from bethink_plugins.code.git import fingerprints
+from bethink_plugins.code.git.excerpts import Redact, redacted_excerpt
+from bethink_plugins.code.git.syntax.source import Source
+from bethink_plugins.code.git.tree import WorkingTree
+from bethink_plugins.code.git.verdicts import Verdict
+from bethink_support.anchors import Place, path_of
+
+_LONGEST_DIFF = 20_000
+# Comparing lines takes time by the square.
+_MOST_LINES = 20_000
+_HUNK = re.compile(r"@@ -(\d+)(\S*) \+(\d+)")
+
+
+class Earlier(NamedTuple):
+    text: str
+    first_line: int
+    # False if this is the last commit before the capture, whose own edits nothing has kept.
+    is_exact: bool = True
+
+
+def earlier_code(
+    tree: WorkingTree, state: CodeState, anchor: Anchor, redact: Redact
+) -> Earlier | None:
+    if anchor.excerpt is not None or anchor.fingerprint == fingerprints.ABSENT:
+        return Earlier(anchor.excerpt or "", anchor.lines[0] if anchor.lines else 1)
+    if not (tree.repository and anchor.blob):
+        return None
+
+    path = path_of(anchor.target)
+    names = [anchor.blob, *([f"{state.commit}:{path}"] if state.commit else [])]
+    if (
+        data := next((blob for blob in tree.repository.blobs(names) if blob is not None), None)
+    ) is None:
+        return None
+
+    source = Source(path, data)
+    sighting = fingerprints.find(source, anchor)
+    if sighting.outcome not in ("same", "different"):
+        return None
+
+    lines = sighting.lines or anchor.lines
+    return Earlier(
+        redacted_excerpt(source, lines, redact),
+        lines[0] if lines else 1,
+        sighting.outcome == "same",
+    )
+
+
+def present_lines(
+    tree: WorkingTree, anchor: Anchor, verdict: Verdict, earlier: Earlier | None
+) -> Lines | None:
+    """A range that has changed cannot be found by its fingerprint, so take what is most like it."""
+    was = Place.parse(anchor.target).lines
+    if verdict.lines or not (was and verdict.path and (source := tree.source(verdict.path))):
+        return verdict.lines
+
+    old = earlier.text.split("\n") if earlier else []
+    whole = source.lines[:_MOST_LINES]
+    longest = difflib.SequenceMatcher(None, old, whole, autojunk=False).find_longest_match()
+    if not longest.size:
+        return was
+
+    start = max(longest.b - longest.a - len(old), 0)
+    around = whole[start : longest.b - longest.a + 2 * len(old)]
+    blocks = difflib.SequenceMatcher(None, old, around, autojunk=False).get_matching_blocks()[:-1]
+
+    first = start + blocks[0].b - blocks[0].a + 1
+    last = start + blocks[-1].b - blocks[-1].a + len(old)
+    return max(first, 1), min(last, len(source.lines))
+
+
+def diff(
+    tree: WorkingTree,
+    anchor: Anchor,
+    verdict: Verdict,
+    earlier: Earlier,
+    redact: Redact,
+) -> str:
+    source = tree.source(verdict.path) if verdict.path and verdict.status != "missing" else None
+    lines = present_lines(tree, anchor, verdict, earlier)
+    if source and source.is_binary:
+        return "The file is binary"
+
+    present = redacted_excerpt(source, lines, redact) if source else ""
+    old, new = (text.split("\n")[:_MOST_LINES] if text else [] for text in (earlier.text, present))
+    names = f"a/{path_of(anchor.target)}", f"b/{verdict.path}" if source else "/dev/null"
+    shifts = earlier.first_line - 1, (lines[0] - 1 if source and lines else 0)
+
+    def in_the_file(hunk: re.Match[str]) -> str:
+        return f"@@ -{int(hunk[1]) + shifts[0]}{hunk[2]} +{int(hunk[3]) + shifts[1]}"
+
+    text = "\n".join(
+        _HUNK.sub(in_the_file, line) if line.startswith("@@") else line
+        for line in difflib.unified_diff(old, new, *names, lineterm="")
+    )
+    return text if len(text) <= _LONGEST_DIFF else f"{text[:_LONGEST_DIFF]}\n\u2026 (cut)"

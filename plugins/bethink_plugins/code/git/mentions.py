@@ -1,0 +1,89 @@
+"""The files and symbols that a text clearly names."""
+
+import re
+from posixpath import basename, normpath
+
+from bethink_plugins.code.git.moves import MoveFinder, words_of
+from bethink_plugins.code.git.tree import WorkingTree
+from bethink_support.anchors import Place
+
+_TEXT_READ = 8000
+_MOST_NAMED = 10
+
+_URL_OR_FENCE = re.compile(r"\w+://\S+|```.*?(?:```|\Z)", re.DOTALL)
+_PATH = re.compile(r"(?<![\w./@~-])(/?(?:[\w.@-]+/)*[\w.@-]*\w)(?:::([\w.:]*\w))?")
+_WORD = r"[^\W\d]\w*"
+_SYMBOL = re.compile(rf"(?<![\w./-])(`?)({_WORD}(?:(?:\.|::|#){_WORD})*)(\(|`)?(?![\w/-]*/)")
+# What no ordinary word has: an underscore or a dot inside, or a capital after a small letter.
+_LOOKS_LIKE_CODE = re.compile(r"\w[_.:#]+\w|[a-z\d][A-Z]|^_\w")
+
+
+def named_anchors(tree: WorkingTree, moves: MoveFinder, text: str, given: list[str]) -> list[str]:
+    """Those beyond the ones given. A file is left out when one of its parts is named."""
+    text = _URL_OR_FENCE.sub(" ", text[:_TEXT_READ])
+    places = _paths(tree, text)
+    near = [place.path for place in (*map(Place.parse, given), *places)]
+
+    without_paths = _PATH.sub(lambda found: " " if _path(tree, found[1]) else found[0], text)
+    places += _symbols(tree, moves, _names(without_paths), list(dict.fromkeys(near))[:_MOST_NAMED])
+
+    covered = {Place.parse(anchor).path for anchor in given} | {p.path for p in places if p.symbol}
+    named = (str(place) for place in places if place.symbol or place.path not in covered)
+    return list(dict.fromkeys(named))[:_MOST_NAMED]
+
+
+def _paths(tree: WorkingTree, text: str) -> list[Place]:
+    return [
+        Place(path, symbol or None)
+        for written, symbol in dict.fromkeys(_PATH.findall(text))
+        if (path := _path(tree, written))
+    ]
+
+
+def _path(tree: WorkingTree, written: str) -> str | None:
+    if not ("/" in written or re.search(r"\.[A-Za-z]\w*$|^[A-Z]\w+file$", written)):
+        return None
+
+    path = normpath(written.removeprefix(f"{tree.root}/"))
+    if path.startswith(("/", "..")) or len(path) > 400:
+        return None
+    if tree.entry(path).kind == "file":
+        return path
+
+    # A shorter name will do if only one file has it.
+    ends = {other for other in tree.search.named(basename(path)) if other.endswith(f"/{path}")}
+    return ends.pop() if len(ends) == 1 else None
+
+
+def _names(text: str) -> list[str]:
+    names = (
+        name
+        for tick, name, after in _SYMBOL.findall(text)
+        if len(name) > 3 and (after == "(" or (tick and after) or _LOOKS_LIKE_CODE.search(name))
+    )
+    return list(dict.fromkeys(names))[:_MOST_NAMED]
+
+
+def _symbols(
+    tree: WorkingTree, moves: MoveFinder, names: list[str], near: list[str]
+) -> list[Place]:
+    """Each name that has one definition in the files at hand, or else in the whole project."""
+    found = {name: _definitions(tree, name, near) for name in names}
+    elsewhere = [name for name in names if not found[name]]
+
+    holding = tree.search.holding({word for name in elsewhere for word in words_of(name)})
+    for name in elsewhere:
+        places = _definitions(tree, name, moves.likely_homes(name, holding))
+        # A plain word such as `open` is too common to be taken for some class's member.
+        found[name] = [p for p in places if p.symbol == name or _LOOKS_LIKE_CODE.search(name)]
+
+    return [places[0] for places in found.values() if len(places) == 1]
+
+
+def _definitions(tree: WorkingTree, name: str, paths: list[str]) -> list[Place]:
+    return [
+        Place(path, symbol.name)
+        for path in paths
+        if tree.may_define(path, words_of(name)[-1]) and (source := tree.source(path))
+        for symbol in source.symbols_named(name)
+    ]

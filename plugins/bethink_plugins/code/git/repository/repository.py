@@ -1,0 +1,197 @@
+"""What git knows about one working tree."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from bethink_plugins.code.git.caches import Watched
+from bethink_support.git import Location, read_text, run_git, storable
+
+_TRUNKS = ("main", "master", "trunk", "develop")
+# In a larger tree, a first edit to a file can go unnoticed by `changes` for this long.
+_WATCHED_FILES = 200
+_STATUS_SECONDS = 2
+_GIT_SECONDS = 20
+_REFLOG_READ = 1_000_000
+_CHECKOUT = re.compile(r"(?m)^([0-9a-f]{40,64}) \w+ .* (\d+) \S+\tcheckout: moving from (\S+) to ")
+
+
+class Head(NamedTuple):
+    branch: str | None
+    # None before the first commit.
+    commit: str | None
+
+
+class Refs(NamedTuple):
+    # For each branch's name, where it stands here and on the remotes.
+    tips: dict[str, list[str]]
+    trunk: str | None
+
+
+class Changes(NamedTuple):
+    """How the working tree differs from HEAD."""
+
+    tracked: list[str]
+    # Untracked, or added to the index.
+    new: list[str]
+    renamed: dict[str, str]
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.tracked, *self.new})
+
+
+class Repository:
+    def __init__(self, location: Location) -> None:
+        assert location.git_dir
+        self.location = location
+        self.git_dir = location.git_dir
+        self._common = location.common_dir
+
+        self.head = Watched(self._read_head).get
+        self.refs = Watched(self._read_refs).get
+        self.departures = Watched(self._read_departures).get
+        self.tracked = Watched(self._read_tracked).get
+        self.changes = Watched(self._read_changes, _STATUS_SECONDS).get
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: Iterable[str] = (),
+        ok: tuple[int, ...] = (0,),
+        seconds: float = _GIT_SECONDS,
+    ) -> str:
+        """Put a stored name on stdin, or through `literally`; never bare among the arguments."""
+        lines = os.fsencode("".join(f"{line}\n" for line in stdin))
+        output = run_git(self.location.root, *arguments, stdin=lines, ok=ok, seconds=seconds)
+        return os.fsdecode(output)
+
+    def changes_now(self) -> Changes:
+        """Unlike `changes`, never a moment late."""
+        return self._read_changes()[0]
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self._common / "shallow").exists()
+
+    @property
+    def is_rebasing(self) -> bool:
+        return any((self.git_dir / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
+
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        """The content of each blob id or `commit:path`; None where there is none."""
+        asked = [name if name.isprintable() else "" for name in names]
+        output = os.fsencode(self.run("cat-file", "--batch", stdin=asked)) if names else b""
+        contents: list[bytes | None] = []
+        place = 0
+
+        for _ in names:
+            end = output.index(b"\n", place)
+            *_, kind, size = [b"", b"", *output[place:end].split()]
+            place = end + 1
+
+            if size.isdigit():
+                contents.append(output[place : place + int(size)] if kind == b"blob" else None)
+                place += int(size) + 1
+            else:
+                contents.append(None)
+
+        return contents
+
+    def present(self, objects: Iterable[str]) -> set[str]:
+        lines = self.run("cat-file", "--batch-check=%(objectname)", stdin=objects).splitlines()
+        return {line for line in lines if " " not in line}
+
+    def left_last(self) -> Head | None:
+        """What this worktree had checked out before its last switch."""
+        for commit, _, branch in _checkouts(self.git_dir / "logs/HEAD")[-1:]:
+            return Head(None if branch == commit else branch, commit)
+
+        return None
+
+    def merge_base(self, commit: str, *others: str) -> str | None:
+        return self.run("merge-base", commit, *others, ok=(0, 1)).strip() or None
+
+    def _read_head(self) -> tuple[Head, list[Path]]:
+        branch = self.location.branch
+        commit = self.run("rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1)).strip() or None
+
+        if (self._common / "reftable").is_dir():
+            branch = self.run("branch", "--show-current").strip() or branch
+
+        own_ref = self._common / "refs/heads" / (branch or "")
+        watched = [self.git_dir / name for name in ("HEAD", "rebase-merge", "rebase-apply")]
+        return Head(branch, commit), [*watched, own_ref, *self._packed_refs()]
+
+    def _read_refs(self) -> tuple[Refs, list[Path]]:
+        kinds = ("refs/heads", "refs/remotes")
+        listed = self.run("for-each-ref", "--format=%(objectname) %(refname) %(symref)", *kinds)
+        tips: dict[str, list[str]] = {}
+        trunks = list(_TRUNKS)
+
+        for commit, ref, leads_to in (
+            line.split(" ") for line in storable(listed).split("\n")[:-1]
+        ):
+            if leads_to:
+                trunks.insert(0, _branch_of(leads_to))
+            else:
+                tips.setdefault(_branch_of(ref), []).append(commit)
+
+        # Git replaces a ref's file, which changes its folder.
+        folders = [Path(top) for kind in kinds for top, _, _ in os.walk(self._common / kind)]
+        trunk = next((name for name in trunks if name in tips), None)
+        return Refs(tips, trunk), [self._common / "refs", *folders, *self._packed_refs()]
+
+    def _read_departures(self) -> tuple[dict[str, str], list[Path]]:
+        """Where each branch stood when a worktree last left it, which outlasts the branch."""
+        worktrees = self._common / "worktrees"
+        logs = [folder / "logs/HEAD" for folder in (self._common, *worktrees.glob("*"))]
+        found = sorted((step for log in logs for step in _checkouts(log)), key=lambda s: int(s[1]))
+        return {branch: commit for commit, _, branch in found}, [worktrees, *logs]
+
+    def _read_tracked(self) -> tuple[list[str], list[Path]]:
+        return self.run("ls-files", "-z").split("\0")[:-1], [self.git_dir / "index"]
+
+    def _read_changes(self) -> tuple[Changes, list[str]]:
+        options = ("--porcelain", "-z", "-uall", "--renames", "--ignore-submodules=dirty")
+        entries = iter(self.run("status", *options).split("\0")[:-1])
+        changes = Changes([], [], {})
+
+        for entry in entries:
+            state, path = entry[:2], entry[3:]
+            if "R" in state or "C" in state:
+                origin = next(entries)
+                changes.renamed.update({origin: path} if "R" in state else {})
+
+            if state != "??":
+                changes.tracked.append(path)
+            if set(state) & set("?ARC"):
+                changes.new.append(path)
+
+        changes.tracked.extend(changes.renamed)
+        files = [*islice(changes.paths, _WATCHED_FILES), *self.tracked()[:_WATCHED_FILES]]
+        folders = {os.path.dirname(path) for path in files}
+        inside = [os.path.join(self.location.root, path) for path in {"", *files, *folders}]
+
+        return changes, [*inside, *(f"{self.git_dir}/{n}" for n in ("index", "HEAD", "logs/HEAD"))]
+
+    def _packed_refs(self) -> list[Path]:
+        tables = [folder / "reftable/tables.list" for folder in (self._common, self.git_dir)]
+        return [self._common / "packed-refs", *tables]
+
+
+def literally(paths: Iterable[str]) -> list[str]:
+    """The end of a command line, where a path can be no option, revision or pattern."""
+    return ["--", *(f":(literal){path}" for path in paths)]
+
+
+def _checkouts(log: Path) -> list[tuple[str, str, str]]:
+    """The commit, the time and the branch that each left."""
+    return _CHECKOUT.findall(storable(read_text(log)[-_REFLOG_READ:]))
+
+
+def _branch_of(ref: str) -> str:
+    return ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]

@@ -1,0 +1,149 @@
+"""One version of a file, parsed only as far as is needed."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bethink.contracts.code import Lines
+from bethink_plugins.code.git.syntax.languages import language_of
+from bethink_plugins.code.git.syntax.outline import Symbol, normal_name, outline
+from bethink_plugins.code.git.syntax.tokens import Token, tokens_of
+from bethink_support.agents.edits import line_mark
+from bethink_support.files.text_files import decode
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+# A larger file is generated, and is compared as text.
+_LARGEST_PARSED = 1_000_000
+# What stands before a name that is being defined: keywords and types, and no expression.
+_DEFINES = re.compile(
+    r"\s*(?!(?:return|new|await|else|if|unless|throw|yield|puts|echo|print|case|when)\b)"
+    r"[A-Za-z@][\w@<>\[\]?,. ]{0,200}[\w>\]?] +(?:self\.)?"
+)
+# The grammar ends a macro at its first comment.
+_COMMENT_IN_A_MACRO = re.compile(r"(?m)/\*[^\n\"]{0,500}?\*/(?=.*\\$)")
+_PROSE = (".md", ".mdx", ".rst", ".txt", ".yaml", ".yml", ".toml")
+_HEADING = re.compile(r"#{1,6}(?= )")
+
+
+class Source:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.blob = blob_id(data)
+        self.text = decode(data, "backslashreplace")[0]
+        self.is_binary = "\0" in self.text
+        self.language = None if self.is_binary or len(data) > _LARGEST_PARSED else language_of(path)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [self.blob] if self.is_binary else self.text.removesuffix("\n").split("\n")
+
+    @cached_property
+    def marks(self) -> frozenset[int]:
+        """Of each line, and of its blob for the whole."""
+        return frozenset(line_mark(line) for line in [*self.lines, self.blob] if line.strip())
+
+    @cached_property
+    def symbols(self) -> dict[str, Symbol]:
+        return outline(self._root, self.language) if self.language else {}
+
+    @cached_property
+    def has_syntax_errors(self) -> bool:
+        return bool(self.language and self._root.find(kind="ERROR"))
+
+    @cached_property
+    def tokens(self) -> list[Token] | None:
+        """None if it can only be compared as text."""
+        return self.tokens_of([self._root]) if self.language else None
+
+    @cached_property
+    def text_tokens(self) -> list[Token]:
+        """Its lines, without blank ones and trailing space."""
+        return [(line.rstrip(), n) for n, line in enumerate(self.lines, 1) if line.strip()]
+
+    def tokens_of(self, nodes: list[SgNode]) -> list[Token] | None:
+        assert self.language
+        try:
+            return [token for node in nodes for token in tokens_of(node, self.language)]
+        except RecursionError:  # a chain of a thousand operators
+            return None
+
+    def symbols_named(self, written: str) -> list[Symbol]:
+        """The one with this whole name, or else those whose name ends in it."""
+        name = normal_name(written)
+        if name in self.symbols:
+            return [self.symbols[name]]
+
+        return [symbol for whole, symbol in self.symbols.items() if whole.endswith(f".{name}")]
+
+    def symbol_at(self, line: int) -> Symbol | None:
+        around = [
+            (last - first, len(name), name)
+            for name, symbol in self.symbols.items()
+            for first, last in symbol.spans
+            if first <= line <= last and not symbol.minor
+        ]
+        return self.symbols[min(around)[2]] if around else None
+
+    def block_named(self, name: str) -> Lines | None:
+        """Without a parser: the line that seems to define the name, and what stands under it."""
+        word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+        blocks = [self._block_at(n) for n, line in enumerate(self.lines, 1) if word.search(line)]
+
+        def likelihood(block: Lines) -> tuple[bool, bool, int]:
+            before = word.split(self.lines[block[0] - 1], 1)[0]
+            has_a_body = block[1] > block[0] or not before.strip()
+            is_prose = self.path.endswith(_PROSE)
+            return (
+                not is_prose and bool(_DEFINES.fullmatch(before)),
+                has_a_body,
+                -len("".join(before.split())),
+            )
+
+        return max(blocks[:100], key=likelihood) if name.strip() and blocks else None
+
+    def excerpt(self, lines: Lines | None) -> str:
+        return "\n".join(self.lines[lines[0] - 1 : lines[1]] if lines else self.lines)
+
+    def _block_at(self, first: int) -> Lines:
+        opening, last = self.lines[first - 1], first
+        heading = _HEADING.match(opening) if self.path.endswith((".md", ".mdx")) else None
+
+        for number in range(first + 1, len(self.lines) + 1):
+            if not (line := self.lines[number - 1]).strip():
+                continue
+
+            if heading:
+                is_inside = not ((next_one := _HEADING.match(line)) and next_one[0] <= heading[0])
+            elif opening.startswith("["):  # a section of TOML or INI
+                is_inside = not line.startswith("[")
+            else:
+                is_inside = _indent(line) > _indent(opening) or line.strip()[0] in "{})]"
+                is_inside &= _indent(line) >= _indent(opening)
+
+            if not is_inside:
+                break
+            last = number
+
+        return first, last
+
+    @cached_property
+    def _root(self) -> SgNode:
+        from ast_grep_py import SgRoot
+
+        assert self.language
+        is_c = self.language.parser in ("c", "cpp")
+        text = _COMMENT_IN_A_MACRO.sub(" ", self.text) if is_c else self.text
+        return SgRoot(text, self.language.parser).root()
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,163 @@
+"""Reduces a syntax tree to what a formatter would leave alone.
+
+Tokens keep the tree's shape as brackets. Node kinds are left out, as grammars rename them.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from bethink_plugins.code.git.syntax.languages import Language
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+# The text, and its line from 1; 0 for the brackets that give the shape.
+Token = tuple[str, int]
+
+_OPEN, _CLOSE = ("\x01", 0), ("\x02", 0)
+_CLOSERS = (")", "]", "}", ">")
+
+_OPTIONAL_PARENTHESES = set(
+    "parenthesized_expression parenthesized_type tuple tuple_pattern with_clause formal_parameters"
+    " import_from_statement future_import_statement".split()
+)
+_TUPLES = set(
+    "tuple tuple_pattern tuple_expression tuple_type expression_list pattern_list".split()
+)
+_LOOP_HEADS = ("for_clause", "for_statement")
+_OPTIONAL_COMMAS = ("match_arm", "interface_body", "object_type")
+_NUMBERS = set(
+    "number integer float int_literal float_literal integer_literal number_literal".split()
+)
+# A grammar hides some of the text of these from their children.
+_LITERALS = re.compile(r"(?<!template_)string$|(?:string|char|rune|character)_literal$|^regex$")
+_STRING = re.compile(r"(\w*)(\"\"\"|'''|\"|')(.*)\2", re.DOTALL)
+_SPACE_IN_A_FIELD = re.compile(r'("[^"]*"|:.*)|(?<!\w) +| +(?!\w)')
+_MACRO_NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|//.*|\\\n|(?<!\w)\s+|\s+(?!\w)')
+
+
+def tokens_of(node: SgNode, language: Language) -> list[Token]:
+    tokens: list[Token] = []
+    _add(node, language, tokens)
+    return tokens
+
+
+def _add(node: SgNode, language: Language, tokens: list[Token]) -> None:
+    kind = node.kind()
+
+    if node.is_leaf() or _LITERALS.search(kind):
+        if text := _text(node, kind):
+            tokens.append((text, node.range().start.line + 1))
+        return
+
+    children = _significant(node, kind, language)
+    if len(children) > 1:
+        tokens.append(_OPEN)
+    for child in children:
+        _add(child, language, tokens)
+    if len(children) > 1:
+        tokens.append(_CLOSE)
+
+
+def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
+    dropped = {
+        "\n",
+        "line_continuation",
+        "comment",
+        "line_comment",
+        "block_comment",
+        "html_comment",
+    }
+    if language.optional_semicolons and kind not in _LOOP_HEADS:
+        dropped |= {";", "empty_statement"}
+    if kind in _OPTIONAL_COMMAS:
+        dropped.add(",")
+    if kind == "union_type":
+        dropped.add("|")
+
+    children = [
+        (child_kind, child)
+        for child in node.children()
+        if (child_kind := child.kind()) not in dropped
+        and not _says_nothing(child, child_kind, kind)
+    ]
+    items = sum(child_kind not in ("(", ")", ",") for child_kind, _ in children)
+
+    if kind in _OPTIONAL_PARENTHESES and items:
+        children = [pair for pair in children if pair[0] not in ("(", ")")]
+
+    if kind == "block" and items == 3 and _is_bare_in_rust(node):
+        children = children[1:2]
+
+    # A trailing comma matters only where it makes a tuple of one.
+    last = len(children) - 1 - (bool(children) and children[-1][0] in _CLOSERS)
+    if last > 0 and children[last][0] == "," and not (kind in _TUPLES and items == 1):
+        del children[last]
+
+    return [child for _, child in children]
+
+
+def _is_bare_in_rust(block: SgNode) -> bool:
+    """rustfmt adds or drops the braces of a closure's or an arm's one expression."""
+    parent = block.parent()
+    return parent is not None and parent.kind() in ("closure_expression", "match_arm")
+
+
+def _says_nothing(node: SgNode, kind: str, parent: str) -> bool:
+    """A docstring, the brackets of `class Cart():`, or the space between JSX's tags."""
+    if kind == "expression_statement" and parent in ("block", "module"):
+        return [child.kind() for child in node.children()] in (["string"], ["concatenated_string"])
+    if kind == "argument_list" and parent == "class_definition":
+        return not node.named_children()
+    if kind == "jsx_expression":
+        inside = (child for child in node.named_children() if child.kind() != "comment")
+        return all(child.text() in ('" "', "' '") for child in inside)
+
+    return kind == "jsx_text" and node.text().isspace()
+
+
+def _text(node: SgNode, kind: str) -> str:
+    if kind == "concatenated_string":
+        parts = [_string(part.text()) for part in node.children() if part.kind() != "comment"]
+        prefixes = "".join(sorted({letter for prefix, _ in parts for letter in prefix}))
+        return prefixes + '"' + "".join(content for _, content in parts)
+
+    text = node.text()
+    if kind in ("string", "string_literal") and node.is_named():
+        return text[1:-1] if _is_quoted_key(node, text) else '"'.join(_string(text))
+    if kind == "preproc_arg":
+        return _MACRO_NOISE.sub(r"\1", text)
+    if kind == "jsx_text":
+        return " ".join(text.split())
+
+    return text.lower().replace("_", "") if kind in _NUMBERS else text
+
+
+def _is_quoted_key(node: SgNode, text: str) -> bool:
+    """In JavaScript, `{"a": 1}` is `{a: 1}`."""
+    pair = node.parent() if text[1:-1].isidentifier() else None
+    holder = pair.parent() if pair and pair.kind() == "pair" and not node.prev() else None
+    return holder is not None and holder.kind() == "object"
+
+
+def _string(text: str) -> tuple[str, str]:
+    """Its prefix and content, whichever quotes it has."""
+    if not (found := _STRING.fullmatch(text)):
+        return "", "" if text == "\\\n" else text
+
+    prefix, content = set(found[1].lower()) - {"u"}, found[3]
+    if "\\" not in content:
+        prefix.discard("r")
+    if "r" not in prefix:
+        content = re.sub(r"\\(?:(['\"])|\n)|(\\\\)", r"\1\2", content)
+    if "f" in prefix:
+        content = re.sub(r"\{[^{}]*\}", _replacement_field, content)
+
+    return "".join(sorted(prefix)), content
+
+
+def _replacement_field(found: re.Match[str]) -> str:
+    """Of an f-string. Space counts in its strings and its format, and between words."""
+    return _SPACE_IN_A_FIELD.sub(r"\1", found[0].replace("'", '"'))

@@ -1,0 +1,74 @@
+"""Turns the lines that an edit or a commit touched into the anchors that cover them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from bethink.contracts.code import Anchor, EditedLine
+from bethink_plugins.code.git.fingerprints import UnresolvedError, take
+from bethink_plugins.code.git.syntax.source import Source
+from bethink_support.agents.edits import line_mark
+from bethink_support.anchors import Place
+
+# With more than these in a file, it is about the whole file.
+_MOST_SYMBOLS = 20
+_MOST_RANGES = 3
+# Edits that are this close make one range.
+_GAP = 3
+
+
+def targets_for(source: Source, numbers: Iterable[int]) -> list[str]:
+    """The symbols on these lines. Where there are none, as in prose, the lines themselves."""
+    numbers = [n for n in sorted(set(numbers)) if 0 < n <= len(source.lines)]
+    numbers = [n for n in numbers if source.lines[n - 1].strip()]
+
+    if names := _innermost([symbol.name for n in numbers if (symbol := source.symbol_at(n))]):
+        places = [Place(source.path, name) for name in names[: _MOST_SYMBOLS + 1]]
+        return [source.path] if len(places) > _MOST_SYMBOLS else list(map(str, places))
+
+    ranges = _ranges(numbers)
+    if (
+        source.is_binary
+        or not 0 < len(ranges) <= _MOST_RANGES
+        or ranges == [(1, len(source.lines))]
+    ):
+        return [source.path]
+
+    return [str(Place(source.path, lines=lines)) for lines in ranges]
+
+
+def anchors_for(source: Source, numbers: Iterable[int]) -> Iterator[Anchor]:
+    for target in targets_for(source, numbers):
+        with suppress(UnresolvedError):  # the file then counts as unread
+            if len(target) <= 512:
+                yield take(source, target)
+
+
+def present_numbers(source: Source, edited: Sequence[EditedLine]) -> list[int]:
+    """Where edited lines stand now that later edits may have shifted them."""
+    by_mark: dict[int, list[int]] = {mark: [] for _, mark in edited}
+    for number, line in enumerate(source.lines, 1):
+        by_mark.get(line_mark(line), []).append(number)
+
+    return [
+        min((abs(number - was), number) for number in by_mark[mark])[1]
+        for was, mark in edited
+        if by_mark[mark]
+    ]
+
+
+def _innermost(names: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(names))
+    owners = {name.rpartition(".")[0] for name in distinct}
+    return [name for name in distinct if name not in owners]
+
+
+def _ranges(numbers: list[int]) -> list[tuple[int, int]]:
+    ranges: list[tuple[int, int]] = []
+
+    for number in numbers:
+        if ranges and number - ranges[-1][1] <= _GAP:
+            ranges[-1] = ranges[-1][0], number
+        else:
+            ranges.append((number, number))
+
+    return ranges

@@ -1,0 +1,141 @@
+"""Reads a project's type and dependencies from its manifests."""
+
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from posixpath import basename
+from typing import Any
+from xml.etree import ElementTree
+
+import msgspec
+
+from bethink_plugins.code.project_index.walking import Found
+from bethink_support.files.text_files import decode
+
+_DEEPEST = 2
+_LARGEST = 1_000_000
+_NOT_ITS_OWN = re.compile(r"(?:^|/)(?:tests?|testing|fixtures|examples?|docs?)/")
+_REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@#(\\])")
+_NAME = re.compile(r"[\w@][\w@./:~-]{0,200}")
+
+
+class Manifests(msgspec.Struct):
+    # The type of the manifest nearest to the top comes first.
+    types: list[str] = []
+    dependencies: list[str] = []
+    problems: list[str] = []
+
+
+def read_manifests(files: Mapping[str, Found]) -> Manifests:
+    found = Manifests()
+    near = [path for path in files if path.count("/") <= _DEEPEST]
+
+    for path in sorted(near, key=lambda path: (path.count("/"), path)):
+        name = re.sub(r"^(requirements).*(\.txt)$|.*(\.csproj)$", r"\1\2\3", basename(path))
+        if name not in _READERS or _NOT_ITS_OWN.search(path) or files[path].size > _LARGEST:
+            continue
+
+        kind, read = _READERS[name]
+        found.types.append(kind)
+
+        try:
+            text, _ = decode(Path(files[path].location).read_bytes(), "replace")
+            found.dependencies += filter(_NAME.fullmatch, read(text))
+        except (OSError, ValueError, SyntaxError, RecursionError, configparser.Error) as error:
+            # A parser may quote the text, which may hold a token.
+            reason = str(error).partition("\n")[0]
+            found.problems.append(f"Cannot read {path}: {reason}")
+
+    found.types = list(dict.fromkeys(found.types))
+    found.dependencies = sorted(set(found.dependencies))
+    return found
+
+
+def _at(data: Any, path: str) -> Iterator[str]:
+    """The strings in a list, or the keys of a table. `*` in the path stands for every key."""
+    key, _, rest = path.partition(".")
+
+    if not path and isinstance(data, list | dict):
+        yield from (item for item in data if isinstance(item, str))
+    elif isinstance(data, dict):
+        for inner in data.values() if key == "*" else [data.get(key)]:
+            yield from _at(inner, rest)
+
+
+def _tables(parse: Callable[[str], Any], paths: str) -> Callable[[str], list[str]]:
+    def read(text: str) -> list[str]:
+        data = parse(text)
+        return [name for path in paths.split() for name in _at(data, path)]
+
+    return read
+
+
+def _requirements(lines: Iterable[str]) -> list[str]:
+    names = (found[1] for line in lines if (found := _REQUIREMENT.match(line)))
+    return [re.sub(r"[-_.]+", "-", name).lower() for name in names if name != "python"]
+
+
+_PYPROJECT = _tables(
+    tomllib.loads,
+    "project.dependencies project.optional-dependencies.* dependency-groups.*"
+    " tool.poetry.dependencies tool.poetry.dev-dependencies tool.poetry.group.*.dependencies",
+)
+_PIPFILE = _tables(tomllib.loads, "packages dev-packages")
+_CARGO = _tables(
+    tomllib.loads,
+    "dependencies dev-dependencies build-dependencies workspace.dependencies target.*.dependencies",
+)
+_PACKAGE = _tables(json.loads, "dependencies devDependencies peerDependencies optionalDependencies")
+
+
+def _setup_cfg(text: str) -> list[str]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    return _requirements(parser.get("options", "install_requires", fallback="").splitlines())
+
+
+def _setup_py(text: str) -> list[str]:
+    """Only a list that is written out, as the file is never run."""
+    listed = re.search(r"""install_requires\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*+)\]""", text)
+    strings = re.findall(r""""([^"]*)"|'([^']*)'""", listed[1] if listed else "")
+    return _requirements(map("".join, strings))
+
+
+def _go_mod(text: str) -> list[str]:
+    required = "\n".join(re.findall(r"(?m)^require\s*(\([^)]*\)|.+)", text))
+    return re.findall(r"(?m)^\s*([^\s/]\S*)\s+v\S+(?!.*// indirect)", required)
+
+
+def _pom(text: str) -> list[str]:
+    return [
+        f"{entry.findtext('{*}groupId', '').strip()}:{entry.findtext('{*}artifactId', '').strip()}"
+        for entry in ElementTree.fromstring(text).iterfind(".//{*}dependency")
+    ]
+
+
+def _matches(pattern: str) -> Callable[[str], list[str]]:
+    return re.compile(pattern, re.MULTILINE).findall
+
+
+_GRADLE = _matches(r"""^\s*\w+[ (]+['"]([\w.-]+:[\w.-]+)[:'"]""")
+
+_READERS: dict[str, tuple[str, Callable[[str], list[str]]]] = {
+    "pyproject.toml": ("python", lambda text: _requirements(_PYPROJECT(text))),
+    "Pipfile": ("python", lambda text: _requirements(_PIPFILE(text))),
+    "requirements.txt": ("python", lambda text: _requirements(text.splitlines())),
+    "setup.cfg": ("python", _setup_cfg),
+    "setup.py": ("python", _setup_py),
+    "package.json": ("node", _PACKAGE),
+    "Cargo.toml": ("rust", _CARGO),
+    "go.mod": ("go", _go_mod),
+    "pom.xml": ("java", _pom),
+    "build.gradle": ("java", _GRADLE),
+    "build.gradle.kts": ("java", _GRADLE),
+    "Gemfile": ("ruby", _matches(r"""^\s*gem[ (]+['"]([^'"]+)""")),
+    "composer.json": ("php", _tables(json.loads, "require require-dev")),
+    ".csproj": ("dotnet", _matches(r'<PackageReference\s+Include="([^"]+)"')),
+    "CMakeLists.txt": ("cmake", _matches(r"(?i)^\s*find_package\s*\(\s*(\w+)")),
+}

@@ -1,0 +1,117 @@
+"""Reads a tree's index."""
+
+from collections import Counter
+
+from bethink import Page, Storage
+from bethink.clock import from_micros
+from bethink.contracts.project_index import FileListing, ProjectFile, ProjectSummary
+from bethink.contracts.storage import Row
+from bethink.operations import next_offset
+from bethink_plugins.code.project_index.frameworks import frameworks_among
+from bethink_plugins.code.project_index.trees import Tree
+
+_IMPORTANCE = "importance + import_bonus"
+_TYPE_OF_LANGUAGE = {
+    "javascript": "node",
+    "typescript": "node",
+    "kotlin": "java",
+    "csharp": "dotnet",
+}
+
+
+def list_files(storage: Storage, tree: Tree, request: FileListing) -> Page[ProjectFile]:
+    conditions = ["tree = ?", "status = ?", f"{_IMPORTANCE} >= ?"]
+    values: list[object] = [tree.id, request.status, request.min_importance]
+
+    for column, value in [("category", request.category), ("language", request.language)]:
+        if value:
+            conditions.append(f"{column} = ?")
+            values.append(value.lower())
+
+    if request.path not in (None, "."):
+        conditions.append("substr(path || '/', 1, length(?) + 1) = ?")
+        values += [request.path, f"{request.path}/"]
+
+    start = int(request.cursor or 0)
+    rows = storage.query(
+        f"""
+        SELECT path, size, modified_at, category, language, framework, purpose, {_IMPORTANCE},
+            status, first_seen, last_seen, last_scan, missed_scans
+        FROM project_files WHERE {" AND ".join(conditions)}
+        ORDER BY {_IMPORTANCE} DESC, path LIMIT ? OFFSET ?
+        """,
+        [*values, request.limit + 1, start],
+    )
+
+    files = {row[0]: _file(tree, row) for row in rows[: request.limit]}
+    _add_links(storage, tree, files)
+    return Page(items=list(files.values()), next=next_offset(start, request.limit, len(rows)))
+
+
+def summarise(storage: Storage, tree: Tree) -> ProjectSummary:
+    groups = storage.query(
+        "SELECT category, language, framework, COUNT(*), SUM(size) FROM project_files"
+        " WHERE tree = ? AND status = 'active' GROUP BY category, language, framework",
+        [tree.id],
+    )
+    categories, languages, frameworks, code = (Counter[str]() for _ in range(4))
+
+    for category, language, framework, count, _ in groups:
+        categories[category] += count
+        languages.update({language: count} if language else {})
+        frameworks.update({framework: count} if framework else {})
+        if category == "code":
+            code[_TYPE_OF_LANGUAGE.get(language) or language] += count
+
+    manifests = tree.manifests
+    by_amount = sorted(manifests.types, key=lambda kind: -code[kind])
+    types = by_amount or [kind for kind, _ in code.most_common(1)]
+
+    return ProjectSummary(
+        project=tree.project,
+        root=tree.root,
+        type=types[0] if types else None,
+        types=types,
+        frameworks=sorted({*frameworks, *frameworks_among(manifests.dependencies)}),
+        dependencies=manifests.dependencies,
+        total_files=categories.total(),
+        total_size=sum(int(group[-1]) for group in groups),
+        files_by_category=dict(categories.most_common()),
+        files_by_language=dict(languages.most_common()),
+        scanned_at=from_micros(tree.scanned_at),
+        scan_seconds=tree.scan_seconds,
+        scan_count=tree.scans,
+        warnings=manifests.problems,
+    )
+
+
+def _file(tree: Tree, row: Row) -> ProjectFile:
+    path, size, modified_at, category, language, framework, purpose, importance, status = row[:9]
+    first_seen, last_seen, last_scan, missed_scans = row[9:]
+
+    return ProjectFile(
+        path=path,
+        size=size,
+        modified_at=from_micros(modified_at),
+        category=category,
+        language=language,
+        framework=framework,
+        purpose=purpose,
+        importance=importance,
+        status=status,
+        first_seen=from_micros(first_seen),
+        last_seen=from_micros(max(last_seen or tree.scanned_at, first_seen)),
+        scan_count=max((tree.scans if last_scan is None else last_scan) - missed_scans, 1),
+    )
+
+
+def _add_links(storage: Storage, tree: Tree, files: dict[str, ProjectFile]) -> None:
+    def links(end: str) -> list[Row]:
+        select = f"SELECT source, kind, target FROM project_links WHERE tree = ? AND {end} IN ?"
+        return sorted(storage.query(select, [tree.id, list(files)]))
+
+    for source, kind, target in links("source"):
+        (files[source].imports if kind == "imports" else files[source].tests).append(target)
+
+    for source, kind, target in links("target"):
+        (files[target].imported_by if kind == "imports" else files[target].tested_by).append(source)

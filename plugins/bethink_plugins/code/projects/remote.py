@@ -1,0 +1,93 @@
+"""In team use, the server knows the projects, and this machine knows what identifies a folder."""
+
+import hashlib
+import time
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from bethink import (
+    Caller,
+    Host,
+    InvalidInputError,
+    Request,
+    Result,
+    UnavailableError,
+)
+from bethink.contracts.project import Checkout, Project
+from bethink.operations import Name
+from bethink_plugins.code.projects.workspace import Workspace, find_checkout, find_workspace
+from bethink_support.files.home_id import home_id
+
+_KEPT_SECONDS = 60
+
+
+class Resolve(Request, kw_only=True):
+    """A `Workspace` on another machine; without a `path`, just a project's name or id."""
+
+    name: Name
+    path: Name | None = None
+    remote: Name | None = None
+    root: Name | None = None
+    all_roots: Annotated[list[Name], Meta(max_length=1000)] = []
+    create: bool = False
+
+    def workspace(self, user: str) -> Workspace:
+        path = f"{user}@{self.path}"
+        return Workspace(self.name, path, self.remote, self.root, frozenset(self.all_roots))
+
+
+class Resolved(Result, kw_only=True):
+    id: str | None
+
+
+class TeamProjects:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._home = home_id(host.home)
+        self._known: dict[Workspace | str, tuple[str, float]] = {}
+
+    def checkout(self, caller: Caller) -> Checkout | None:
+        return find_checkout(caller.cwd) if caller.cwd else None
+
+    def find(self, caller: Caller, name: str | None = None) -> str | None:
+        return self._resolve(caller, name, create=False)
+
+    def ensure(self, caller: Caller, name: str | None = None) -> str:
+        project = self._resolve(caller, name, create=True)
+        assert project
+        return project
+
+    def get(self, id: str) -> Project:
+        project: Project = self._host.call("project.get", {"project": id}, self._host.caller())
+        return project
+
+    def _resolve(self, caller: Caller, name: str | None, *, create: bool) -> str | None:
+        if not (wanted := name or (caller.cwd and find_workspace(caller.cwd))):
+            raise InvalidInputError("project is required for a caller without a working directory")
+
+        known, asked_at = self._known.get(wanted, (None, 0.0))
+        if known and time.monotonic() - asked_at < _KEPT_SECONDS:
+            return known
+
+        try:
+            request = {**self._described(wanted), "create": create}
+            found: str | None = self._host.call("project.resolve", request, caller).id
+        except UnavailableError:
+            if known is None:
+                raise
+            found = known
+
+        if found:
+            self._known[wanted] = self._known[found] = found, time.monotonic()
+        return found
+
+    def _described(self, wanted: Workspace | str) -> dict[str, Any]:
+        if isinstance(wanted, str):
+            return {"name": wanted}
+
+        # The server only has to tell folders apart, and need not learn where they are.
+        path = hashlib.sha256(f"{self._home}:{wanted.path}".encode()).hexdigest()[:20]
+        name = "".join(filter(str.isprintable, wanted.name)).strip() or "project"
+        roots = {"root": wanted.root, "allRoots": sorted(wanted.all_roots)[:1000]}
+        return {"name": name, "path": path, "remote": wanted.remote, **roots}

@@ -1,0 +1,1 @@
+"""Text that people and bots write: notes, Markdown files and chats."""

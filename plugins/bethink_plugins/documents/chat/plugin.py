@@ -1,0 +1,49 @@
+"""Chat history: the latest messages of each conversation, for bots."""
+
+from collections.abc import Iterator
+
+from bethink import Exported, Host, Loader, Migration, Operation, Settings, Task, hookimpl
+from bethink_plugins.documents.chat.chats import Chats
+from bethink_plugins.documents.chat.messages import MIGRATION, Messages
+from bethink_plugins.documents.chat.requests import ChatMessage
+from bethink_plugins.documents.chat.settings import ChatSettings
+
+
+@hookimpl
+def bethink_settings() -> type[Settings]:
+    return ChatSettings
+
+
+@hookimpl
+def bethink_migrations() -> Iterator[Migration]:
+    yield MIGRATION
+
+
+@hookimpl
+def bethink_operations(host: Host) -> Iterator[Operation]:
+    chats, of = Chats(host), Operation.of
+
+    yield of(chats.add, "chat.add", "write", "Add one message to a chat.")
+    yield of(chats.exchange, "chat.exchange", "write", "Add a message and its answer together.")
+    yield of(chats.clear, "chat.clear", "write", "Delete all of a chat.", repeatable=True)
+    yield of(chats.history, "chat.history", "read", "List a chat's messages, oldest first.")
+    yield of(chats.context, "chat.context", "read", "Lay a chat out as a prompt.")
+    yield of(chats.recall, "chat.recall", "read", "Search what has left a chat's window.")
+    yield of(chats.summary, "chat.summary", "read", "Count a chat's messages and its time left.")
+    yield of(chats.listing, "chat.list", "read", "List the chats, the latest first.")
+    yield of(chats.stats, "chat.stats", "read", "Count all chats and their messages.")
+
+
+@hookimpl
+def bethink_tasks(host: Host) -> Iterator[Task]:
+    yield Task(name="chat.sweep", run=Messages(host).sweep, every_seconds=600, at_start=True)
+
+
+@hookimpl
+def bethink_export(host: Host) -> Iterator[Exported]:
+    return (Exported("chatMessage", message) for message in Messages(host).all())
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("chatMessage", ChatMessage, Messages(host).load)

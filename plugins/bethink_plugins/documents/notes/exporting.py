@@ -1,0 +1,162 @@
+"""Notes for `bethink export` and `bethink import`. An encrypted one stays ciphertext."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from bethink import ConflictError, Exported, Host, InvalidInputError, Record, Storage, StorageError
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.notes import NoteVersion
+from bethink.operations import Time
+from bethink.validation import convert
+from bethink_plugins.documents.notes.cipher import LockedError
+from bethink_plugins.documents.notes.records import Entry, Records, Text
+
+_PAGE = 20
+
+
+class ExportedNote(Record, kw_only=True):
+    id: str
+    project: str | None
+    owner: str
+    session_id: str | None
+    parent: str | None
+    conflict_of: str | None
+    pinned: bool
+    archived: bool
+    encrypted: bool
+    created_at: Time
+    updated_at: Time
+    # Each is an object, or of an encrypted note a Fernet token of its JSON.
+    text: Any
+    versions: list[Any]
+
+
+class NoteTombstone(Record, kw_only=True):
+    id: str
+    deleted_at: Time
+
+
+_COPIED = ExportedNote.__struct_fields__[:-4]
+
+
+def export(host: Host) -> Iterator[Exported]:
+    storage, records, last = host.use(Storage), host.use(Records), ""
+
+    while page := records.select("WHERE id > ? ORDER BY id LIMIT ?", [last, _PAGE]):
+        for entry in page:
+            note = ExportedNote(
+                **{name: getattr(entry, name) for name in _COPIED},
+                created_at=from_micros(entry.created_at),
+                updated_at=from_micros(entry.updated_at),
+                text=_opened(entry.body, entry),
+                versions=[_opened(body, entry) for body in records.packed_versions(entry.id)],
+            )
+            yield Exported("note", note)
+
+        last = page[-1].id
+
+    for id, at in storage.query("SELECT id, deleted_at FROM note_tombstones ORDER BY id"):
+        yield Exported("noteTombstone", NoteTombstone(id=id, deleted_at=from_micros(at)))
+
+
+def load_note(host: Host, note: ExportedNote) -> bool:
+    """Of two states of one note the later wins. No version of either is lost."""
+    records = host.use(Records)
+    if not re.fullmatch(r"note_\d{1,16}_[0-9a-f]{10}", note.id):
+        raise InvalidInputError("id is no note's")
+    if records.was_deleted(note.id):
+        raise ConflictError("It has been deleted here")
+
+    entry = Entry(
+        **{name: getattr(note, name) for name in _COPIED},
+        version=len(note.versions),
+        created_at=to_micros(note.created_at),
+        updated_at=to_micros(note.updated_at),
+        body=_packed(note.text, Text, note),
+    )
+    versions = [_packed(version, NoteVersion, note) for version in note.versions]
+    if not versions:
+        raise InvalidInputError("versions must not be empty")
+
+    if (ours := records.find(note.id)) is None:
+        records.put_whole(entry, versions)
+        return True
+
+    known = records.packed_versions(note.id)
+    is_later = _age_of(entry) > _age_of(ours)
+    entry = replace(entry, project=ours.project, revision=ours.revision)
+
+    if is_later and known == versions[: len(known)]:
+        records.put_whole(entry, versions)
+        return True
+    if not is_later and versions == known[: len(versions)]:
+        return False
+
+    try:
+        return _join(records, ours, entry if is_later else ours, versions)
+    except LockedError as error:
+        raise ConflictError(f"It has changed on both sides. {error}") from error
+
+
+def _age_of(entry: Entry) -> tuple[int, int, bool]:
+    """Deleting its file archives a note without an update."""
+    return entry.updated_at, entry.version, entry.archived
+
+
+def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> bool:
+    """Each text that only they had becomes a version, and the winner's comes last.
+
+    It keeps the winner's time, or it would beat later edits that are imported after it.
+    """
+    known = {version.content for version in records.versions(ours, ours.version, ours.version)}
+    text, entry = records.text_of(winner), replace(winner, version=ours.version, body=ours.body)
+
+    for body in theirs:
+        version = records.unpack(body, NoteVersion, encrypted=ours.encrypted)
+        if version.content not in known:
+            earlier = msgspec.structs.replace(text, content=version.content)
+            entry = records.save(entry, earlier, version.author, "Imported", at=winner.updated_at)
+
+    state, was = ((each.version, each.pinned, each.archived) for each in (entry, ours))
+    if state == was and text == records.text_of(ours):
+        return False
+
+    records.save(entry, text, winner.owner, "The later of two", at=winner.updated_at)
+    return True
+
+
+def load_tombstone(host: Host, tombstone: NoteTombstone) -> bool:
+    records, deleted_at = host.use(Records), to_micros(tombstone.deleted_at)
+    if records.was_deleted(tombstone.id):
+        return False
+
+    if entry := records.find(tombstone.id):
+        if entry.updated_at > deleted_at:
+            raise ConflictError("It was changed here after it was deleted there, so it stays")
+        records.delete(entry)
+
+    host.use(Storage).execute(
+        "INSERT INTO note_tombstones VALUES (?, ?)"
+        " ON CONFLICT (id) DO UPDATE SET deleted_at = excluded.deleted_at",
+        [tombstone.id, deleted_at],
+    )
+    return True
+
+
+def _opened(body: bytes, entry: Entry) -> Any:
+    try:
+        return body.decode(errors="replace") if entry.encrypted else msgspec.json.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise StorageError(
+            f"The stored text of {entry.id} is damaged; run `bethink doctor --fix`"
+        ) from error
+
+
+def _packed(text: Any, kind: type, note: ExportedNote) -> bytes:
+    return (
+        convert(text, str).encode() if note.encrypted else msgspec.json.encode(convert(text, kind))
+    )

@@ -1,0 +1,84 @@
+"""Safe names for notes' files and projects' folders."""
+
+import os
+import re
+import unicodedata
+from itertools import count
+from pathlib import Path
+
+from bethink import Host, Projects, Storage
+from bethink.clock import from_micros
+from bethink_plugins.documents.notes.records import Entry
+
+_LONGEST_BYTES = 80
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
+
+
+def slug(text: str) -> str:
+    """In one case, as some file systems tell none apart."""
+    folded = unicodedata.normalize("NFKC", text).lower().replace("'", "")
+    kept = (
+        c if c.isalnum() or c == "_" or unicodedata.category(c)[0] == "M" else " " for c in folded
+    )
+    name = "-".join("".join(kept).split())
+    return name.encode()[:_LONGEST_BYTES].decode(errors="ignore").strip("-")
+
+
+def stem_for(entry: Entry, title: str) -> str:
+    if entry.encrypted:
+        return f"encrypted-{entry.id.rpartition('_')[2]}"
+
+    return f"{from_micros(entry.created_at).astimezone():%Y-%m-%d}-{slug(title) or 'note'}"
+
+
+def is_named_after(path: Path, stem: str) -> bool:
+    return bool(re.fullmatch(rf"{re.escape(stem)}(?:-\d+)?", path.stem))
+
+
+def free_path(folder: Path, stem: str) -> Path:
+    paths = (folder / (f"{stem}-{n}.md" if n > 1 else f"{stem}.md") for n in count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+class ProjectFolders:
+    """Each project has a folder, which keeps its name when the project is renamed."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._projects = host.use(Projects)
+
+    def name_for(self, project: str) -> str:
+        with self._storage.transaction():
+            select = "SELECT name FROM note_folders WHERE project = ? ORDER BY name"
+            if rows := self._storage.query(select, [project]):
+                return str(rows[0][0])
+
+            written = self._projects.get(project).name
+            name = (
+                written if re.fullmatch(r"\w[\w.-]{0,60}\w", written, re.ASCII) else slug(written)
+            )
+            taken = {
+                name.lower() for (name,) in self._storage.query("SELECT name FROM note_folders")
+            }
+
+            if name.lower() in taken | {"", "node_modules"} or _RESERVED_ON_WINDOWS.fullmatch(
+                name.lower()
+            ):
+                name = f"{name or 'project'}-{project[-6:]}"
+
+            self._storage.execute("INSERT INTO note_folders VALUES (?, ?)", [name, project])
+            return name
+
+    def known_project(self, name: str) -> str | None:
+        rows = self._storage.query("SELECT project FROM note_folders WHERE name = ?", [name])
+        return rows[0][0] if rows else None
+
+    def project_for(self, name: str) -> str:
+        """A folder that a person made stands for the project of that name."""
+        with self._storage.transaction():
+            if not (project := self.known_project(name)):
+                project = self._projects.ensure(self._host.caller(), name)
+                self._storage.execute("INSERT INTO note_folders VALUES (?, ?)", [name, project])
+
+        return project

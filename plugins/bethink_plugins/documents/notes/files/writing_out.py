@@ -1,0 +1,94 @@
+"""From the database to the files."""
+
+from pathlib import Path
+from typing import Any
+
+from bethink import Host
+from bethink.clock import from_micros
+from bethink_plugins.documents.notes.files import names
+from bethink_plugins.documents.notes.files.formats import NoteFile
+from bethink_plugins.documents.notes.files.ledger import MARKER, Agreed, Ledger
+from bethink_plugins.documents.notes.files.secrets import with_its_secrets
+from bethink_plugins.documents.notes.records import Entry, Records
+from bethink_support.files import text_files
+from bethink_support.files.atomic import write_atomically
+from bethink_support.files.folders import stamp_of
+
+
+class Writer:
+    def __init__(self, host: Host, ledger: Ledger) -> None:
+        self._host = host
+        self._records = host.use(Records)
+        self._ledger = ledger
+        self._folders = names.ProjectFolders(host)
+
+    def write(self, id: str, agreed: Agreed | None) -> bool:
+        """False if the file has changed since it was read, which has to be taken in first."""
+        entry = self._records.find(id)
+        path = self._ledger.root / agreed.path if agreed and agreed.stamp else None
+        if agreed and path and stamp_of(path) != agreed.stamp:
+            return False
+
+        if entry is None:
+            if path:
+                path.unlink()
+            self._ledger.drop(id)
+        elif agreed and not path and entry.archived:  # its file was deleted, and stays so
+            self._ledger.put(agreed._replace(revision=entry.revision))
+        elif not agreed or agreed.revision != entry.revision:
+            return self._write(entry, path, agreed.stamp if agreed else "")
+
+        return True
+
+    def _write(self, entry: Entry, path: Path | None, stamp: str) -> bool:
+        file = NoteFile.read(path) if path else NoteFile()
+        fields, content = self._parts(entry, file)
+        stem, former = (names.stem_for(entry, t) for t in (fields.get("title", ""), file.title))
+
+        target = path or names.free_path(self._folder_for(entry), stem)
+        data = file.rewritten(fields, content)
+        if not write_atomically(target, data, lambda: stamp_of(target) == stamp):
+            return False
+
+        if path and stem != former and names.is_named_after(path, former):  # a chosen name stays
+            target = path.rename(names.free_path(path.parent, stem))
+
+        # An editor may have saved already, and then the next sync has to read it.
+        written = stamp_of(target)
+        written = written if target.read_bytes() == data else "changed"
+
+        inside = str(target.relative_to(self._ledger.root))
+        self._ledger.agree(entry, inside, written, NoteFile.parse(*text_files.decode(data)))
+        return True
+
+    def _parts(self, entry: Entry, file: NoteFile) -> tuple[dict[str, Any], str | None]:
+        flags = {"pinned": entry.pinned, "archived": entry.archived}
+        if entry.encrypted:
+            return {"id": entry.id, "encrypted": True, **flags}, entry.body.decode()
+
+        text = self._records.text_of(entry)
+        created = from_micros(entry.created_at).astimezone().replace(microsecond=0)
+        fields: dict[str, Any] = {
+            "id": entry.id,
+            "title": text.title,
+            "created": created.isoformat(),
+            "tags": text.tags,
+        }
+        fields |= {"format": text.format if text.format != "markdown" else None, **flags}
+
+        title, content = (self._host.filter_text(own).text for own in (file.title, file.content))
+        if title == text.title:
+            fields["title"] = file.title
+        if file.body and content == text.content.strip("\n"):
+            return fields, None
+
+        return fields, with_its_secrets(text.content, file.content, content)
+
+    def _folder_for(self, entry: Entry) -> Path:
+        root = self._ledger.root
+        folder = root / self._folders.name_for(entry.project) if entry.project else root
+
+        root.mkdir(mode=0o700, exist_ok=True)
+        (root / MARKER).touch(0o600)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder

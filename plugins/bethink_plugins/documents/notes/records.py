@@ -1,0 +1,282 @@
+"""Notes and their versions in the database."""
+
+import logging
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TypeVar
+
+import msgspec
+
+from bethink import Event, Host, InvalidInputError, Mirror, Mirrors, Storage, StorageError
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.notes import TOO_LARGE, Category, Format, NoteVersion
+from bethink.contracts.storage import Params, Row
+from bethink_plugins.documents.notes import changes
+from bethink_plugins.documents.notes.cipher import Cipher, LockedError
+from bethink_plugins.documents.notes.reading_text import category_of, link_name, linked_names
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# Below the limit of the memory that mirrors it.
+LARGEST_NOTE = 8 * 1024 * 1024
+
+_COLUMNS = """
+    id project owner session_id parent conflict_of pinned archived encrypted version revision
+    created_at updated_at body
+""".split()
+
+
+class Text(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """All that encryption hides."""
+
+    title: str
+    content: str
+    format: Format = "markdown"
+    tags: list[str] = []
+    # Unless it is inferred.
+    category: Category | None = None
+    related: list[str] = []
+
+    @property
+    def own_category(self) -> Category:
+        return self.category or category_of(self.title, self.content)
+
+
+@dataclass(kw_only=True)
+class Entry:
+    id: str
+    project: str | None
+    owner: str
+    session_id: str | None = None
+    parent: str | None = None
+    conflict_of: str | None = None
+    pinned: bool = False
+    archived: bool = False
+    encrypted: bool = False
+    version: int = 0
+    # Rises with every change, and not only those of the content.
+    revision: int = 0
+    created_at: int
+    updated_at: int = 0
+    # Its `Text` as JSON, or as a Fernet token of that.
+    body: bytes = field(default=b"", repr=False)
+
+
+def new_id(now: datetime) -> str:
+    return f"note_{to_micros(now) // 1000}_{secrets.token_hex(5)}"
+
+
+class Records:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._mirrors = host.use(Mirrors)
+        self.cipher = Cipher(host)
+
+    def select(self, clauses: str, params: Params = ()) -> list[Entry]:
+        rows = self._storage.query(f"SELECT {', '.join(_COLUMNS)} FROM notes {clauses}", params)
+        return list(map(_entry, rows))
+
+    def find(self, id: str) -> Entry | None:
+        return next(iter(self.select("WHERE id = ?", [id])), None)
+
+    def text_of(self, entry: Entry) -> Text:
+        return self.unpack(entry.body, Text, encrypted=entry.encrypted)
+
+    def save(
+        self,
+        entry: Entry,
+        text: Text,
+        author: str,
+        summary: str | None = None,
+        *,
+        at: int | None = None,
+    ) -> Entry:
+        """A new content is a new version. Nothing is written if nothing has changed."""
+        if len(text.content.encode()) > LARGEST_NOTE:
+            raise InvalidInputError(TOO_LARGE)
+
+        with self._storage.transaction():
+            was = self.find(entry.id)
+            earlier = self.text_of(was) if was else None
+            if was == entry and earlier == text:
+                return entry
+
+            at = to_micros(self._host.clock.now()) if at is None else at
+            saved = replace(entry, revision=entry.revision + 1, updated_at=at)
+            saved.body = self._pack(text, entry)
+
+            if earlier is None:
+                saved.version = 1
+                self._add_version(saved, "", text.content, author, summary or "Created")
+            elif earlier.content != text.content:
+                saved.version += 1
+                self._add_version(saved, earlier.content, text.content, author, summary)
+
+            self._write(saved)
+            self._index(saved, text)
+            self.announce("note.updated" if was else "note.created", saved)
+
+        return saved
+
+    def put_whole(self, entry: Entry, versions: list[bytes]) -> None:
+        """Inside a transaction. Unlike `save`, this needs no key."""
+        self._write(replace(entry, revision=entry.revision + 1))
+        self._storage.execute("DELETE FROM note_versions WHERE note = ?", [entry.id])
+        self._storage.execute_many(
+            "INSERT INTO note_versions VALUES (?, ?, ?)",
+            [(entry.id, number, body) for number, body in enumerate(versions, 1)],
+        )
+
+        if not entry.encrypted:
+            self._index(entry, self.text_of(entry))
+
+    def catch_up(self, id: str) -> None:
+        """Bring a note up to its last stored version, and its mirror up to the note."""
+        if (entry := self.find(id)) is None:
+            return
+
+        select = "SELECT coalesce(max(version), 0) FROM note_versions WHERE note = ?"
+        [(last,)] = self._storage.query(select, [id])
+
+        try:
+            text = self.text_of(entry)
+            if last > entry.version:
+                text.content = self.versions(entry, last, 1)[0].content
+                entry.body = self._pack(text, entry)
+            self._index(entry, text)
+        except (LockedError, StorageError) as error:  # its file may still have the text
+            log.error("The note %s cannot be read: %s", id, error)
+
+        self._write(replace(entry, version=max(last, entry.version)))
+
+    def archive(self, entry: Entry) -> Entry:
+        """Unlike `save`, this needs no key."""
+        archived = replace(entry, archived=True, revision=entry.revision + 1)
+
+        with self._storage.transaction():
+            self._write(archived)
+            self._mirrors.remove([entry.id])
+            self.announce("note.updated", entry)
+
+        return archived
+
+    def delete(self, entry: Entry) -> None:
+        id, now = entry.id, to_micros(self._host.clock.now())
+
+        with self._storage.transaction():
+            for table, column in [
+                ("notes", "id"),
+                ("note_versions", "note"),
+                ("note_labels", "note"),
+            ]:
+                self._storage.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
+            for column in ("parent", "conflict_of"):
+                self._storage.execute(f"UPDATE notes SET {column} = NULL WHERE {column} = ?", [id])
+
+            self._storage.execute(
+                "INSERT INTO note_tombstones VALUES (?, ?) ON CONFLICT DO NOTHING", [id, now]
+            )
+            self._mirrors.remove([id])
+            self.announce("note.deleted", entry)
+
+    def was_deleted(self, id: str) -> bool:
+        return bool(self._storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
+
+    def versions(self, entry: Entry, latest: int, count: int) -> list[NoteVersion]:
+        """From this one back."""
+        rows = self._storage.query(
+            "SELECT body FROM note_versions WHERE note = ? AND version <= ?"
+            " ORDER BY version DESC LIMIT ?",
+            [entry.id, latest, count],
+        )
+        return [self.unpack(body, NoteVersion, encrypted=entry.encrypted) for (body,) in rows]
+
+    def packed_versions(self, id: str) -> list[bytes]:
+        select = "SELECT body FROM note_versions WHERE note = ? ORDER BY version"
+        return [body for (body,) in self._storage.query(select, [id])]
+
+    def unpack(self, body: bytes, kind: type[T], *, encrypted: bool) -> T:
+        try:
+            return msgspec.json.decode(self.cipher.open(body) if encrypted else body, type=kind)
+        except (msgspec.DecodeError, TypeError, UnicodeDecodeError) as error:
+            raise StorageError(
+                f"The stored text of a note is damaged ({error}); run `bethink doctor --fix`"
+            ) from error
+
+    def _add_version(
+        self, entry: Entry, old: str, new: str, author: str, summary: str | None
+    ) -> None:
+        described, size = changes.describe(old, new)
+        version = NoteVersion(
+            version=entry.version,
+            content=new,
+            author=author,
+            change_size=size,
+            summary=summary or described,
+            created_at=from_micros(entry.updated_at),
+        )
+        row = [entry.id, entry.version, self._pack(version, entry)]
+        self._storage.execute("INSERT INTO note_versions VALUES (?, ?, ?)", row)
+
+    def _pack(self, record: msgspec.Struct, entry: Entry) -> bytes:
+        data = msgspec.json.encode(record)
+        return self.cipher.seal(data) if entry.encrypted else data
+
+    def _write(self, entry: Entry) -> None:
+        values = (getattr(entry, column) for column in _COLUMNS)
+        self._storage.execute("DELETE FROM notes WHERE id = ?", [entry.id])
+        self._storage.execute(
+            f"INSERT INTO notes ({', '.join(_COLUMNS)}) VALUES (?{', ?' * (len(_COLUMNS) - 1)})",
+            [int(value) if isinstance(value, bool) else value for value in values],
+        )
+
+    def _index(self, entry: Entry, text: Text) -> None:
+        if entry.encrypted:
+            return
+
+        self._storage.execute(
+            "DELETE FROM note_labels WHERE note = ? AND kind != 'file'", [entry.id]
+        )
+        self._storage.execute_many(
+            "INSERT INTO note_labels VALUES (?, ?, ?)",
+            [(entry.id, *label) for label in set(_labels(text))],
+        )
+
+        if entry.archived:
+            self._mirrors.remove([entry.id])
+            return
+
+        mirror = Mirror(
+            id=entry.id,
+            project=entry.project,
+            owner=entry.owner,
+            event_type="note",
+            content=text.content if text.content.strip() else text.title,
+            summary=text.title,
+            tags=text.tags,
+            source="a note",
+            timestamp=from_micros(entry.updated_at),
+        )
+        self._mirrors.put([mirror])
+
+    def announce(self, name: str, entry: Entry) -> None:
+        data = {"id": entry.id, "project": entry.project}
+        self._host.announce(Event(name, data, None if entry.project else entry.owner))
+
+
+def _entry(row: Row) -> Entry:
+    fields = dict(zip(_COLUMNS, row, strict=True))
+    fields.update({name: bool(fields[name]) for name in ("pinned", "archived", "encrypted")})
+    return Entry(**fields)
+
+
+def _labels(text: Text) -> Iterator[tuple[str, str]]:
+    yield "title", link_name(text.title)
+    yield "category", text.own_category
+    yield from (("tag", tag) for tag in text.tags)
+    yield from (("link", name) for name in [*text.related, *linked_names(text.content)])

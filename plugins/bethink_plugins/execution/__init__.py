@@ -1,0 +1,1 @@
+"""Running commands: queued jobs, and the user's hooks."""

@@ -1,0 +1,62 @@
+"""Importance fades while a memory goes unused, and more slowly the more it has been read."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta
+
+from bethink import Host, Policy, Settings, hookimpl
+from bethink.clock import to_micros
+from bethink.contracts.upkeep import Counts, MemoryUpkeep, MemoryUsage
+from bethink_plugins.maintenance.policies import DAY_MICROS, Days, Minutes
+
+
+class RescoreSettings(Settings, frozen=True):
+    every_minutes: Minutes = 15
+    half_life_days: Days = 90
+    # The share of its importance that a memory never loses.
+    floor: Annotated[float, Meta(ge=0, le=1)] = 0.5
+
+
+@hookimpl
+def bethink_settings() -> type[Settings]:
+    return RescoreSettings
+
+
+@hookimpl
+def bethink_policies(host: Host) -> Iterator[Policy]:
+    settings = host.settings(RescoreSettings)
+
+    if host.provides(MemoryUpkeep):
+        yield Policy(
+            name="rescore",
+            summary="Rescore importance from use and age.",
+            every_seconds=60 * settings.every_minutes,
+            run=lambda dry_run: _rescore(host, settings, dry_run),
+        )
+
+
+def _rescore(host: Host, settings: RescoreSettings, dry_run: bool) -> Iterator[Counts]:
+    memories, now = host.use(MemoryUpkeep), to_micros(host.clock.now())
+
+    for page in memories.usage():
+        scores = {of: _importance(of, now, settings) for of in page}
+        changed = {of: score for of, score in scores.items() if score != of.importance}
+
+        if not dry_run:
+            memories.fade(changed)
+        yield {"rescored": len(changed)}
+
+
+def _importance(of: MemoryUsage, now: int, settings: RescoreSettings) -> float:
+    """It does not look at the present importance, so how often it ran makes no difference."""
+    if of.system:
+        return of.earned_importance
+
+    idle_days = max(now - of.used_at, 0) / DAY_MICROS
+    half_life = settings.half_life_days * (1 + math.log2(1 + of.reads))
+    loss: float = of.earned_importance * (1 - settings.floor) * (1 - 0.5 ** (idle_days / half_life))
+
+    # In whole points, so that most runs have nothing to write.
+    return of.earned_importance - math.floor(loss)

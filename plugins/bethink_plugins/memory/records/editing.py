@@ -1,0 +1,187 @@
+"""Changes to memories that exist: update, retire and forget."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+from msgspec import UNSET
+
+from bethink import (
+    Caller,
+    ConflictError,
+    Event,
+    ForbiddenError,
+    Host,
+    InvalidInputError,
+    Memory,
+    Projects,
+    Result,
+    Storage,
+)
+from bethink.contracts.memory import Target, Update
+from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.records.bodies import check_size, seal
+from bethink_plugins.memory.records.spaces import Reach, Spaces
+from bethink_plugins.memory.records.table import Records, Stored, is_always_hot, private_to
+from bethink_plugins.memory.records.tombstones import Tombstones
+from bethink_plugins.memory.records.usage import ReadCounter, after_update
+from bethink_plugins.memory.text.terms import count_terms
+from bethink_support.anchors import relative_anchors
+
+_EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]
+
+
+class Editor:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._projects = host.use(Projects)
+        self._spaces = host.use(Spaces)
+        self._records = host.use(Records)
+        self._tombstones = host.use(Tombstones)
+        self._reads = host.use(ReadCounter)
+        self._indexer = host.use(Indexer)
+
+    def update(self, request: Update, caller: Caller) -> Memory:
+        changes = {name: v for name in _EDITABLE if (v := getattr(request, name)) is not UNSET}
+        if not changes:
+            raise InvalidInputError("Nothing to update: give at least one field, such as content")
+
+        if "files" in changes:
+            checkout = self._projects.checkout(caller)
+            changes["files"] = relative_anchors(
+                changes["files"], caller.cwd, checkout.root if checkout else None
+            )
+            changes.setdefault("code", None)
+        if changes.get("code") and not changes["code"].before:
+            changes["git_branch"] = changes["code"].branch
+        if "tags" in changes:
+            changes["tags"] = list(dict.fromkeys(changes["tags"]))
+
+        check_size(len(changes.get("content", "")))
+        content_terms = count_terms(changes["content"]) if "content" in changes else None
+        reach = self._spaces.reach(caller, request.project)
+        self._reads.flush()
+
+        with self._storage.transaction():
+            stored = self._records.find(reach, request)
+            self._refuse_a_mirror(stored.seq)
+            if changes.get("private", stored.memory.private) != stored.memory.private:
+                self._check_privacy_can_change(stored, reach)
+
+            for old in self.to_retire(changes.pop("supersedes", None), reach, stored).values():
+                if old.seq == stored.seq or stored.memory.superseded_by:
+                    raise ConflictError("supersedes: only another, current memory can replace one")
+                self.retire(old, stored.memory.id)
+
+            # A tool event that someone has rewritten is one that they chose to keep.
+            was = stored.memory
+            if "content" in changes and was.origin == "hook" and was.event_type in TRAIL_TYPES:
+                changes["origin"] = "deliberate"
+
+            memory = self.change(stored, changes | {"updated_by": caller.user}, content_terms)
+            return self._records.with_history(stored._replace(memory=memory), caller.user)
+
+    def forget(self, request: Target, caller: Caller) -> Result:
+        reach = self._spaces.reach(caller, request.project)
+
+        with self._storage.transaction():
+            if caller.resent and self._was_forgotten(request, reach):
+                return Result()
+
+            seq, memory_id, project = self._records.locate(reach, request)
+            self._refuse_a_mirror(seq)
+            [(is_private,)] = self._storage.query(
+                "SELECT private FROM memories WHERE seq = ?", [seq]
+            )
+            self._tombstones.add(seq, self._host.clock.now())
+            self._indexer.remove(seq)
+            self._records.delete(seq)
+
+            data, is_own = {"id": memory_id, "project": project}, is_private or project is None
+            self._host.announce(Event("memory.forgotten", data, caller.user if is_own else None))
+
+        return Result()
+
+    def change(
+        self, stored: Stored, changes: dict[str, Any], content_terms: Counter[str] | None = None
+    ) -> Memory:
+        """Apply an update inside the open transaction."""
+        old = stored.memory
+        now = self._host.clock.now()
+
+        by_use = {"importance": after_update(old), "tier": "hot" if old.tier == "hot" else "warm"}
+        new = msgspec.structs.replace(
+            old,
+            **by_use | changes,
+            earned_importance=None,
+            updated_at=now,
+            update_count=old.update_count + 1,
+        )
+        if is_always_hot(new):
+            if changes.get("tier", "hot") != "hot":
+                raise ConflictError("tier: system memories and those of this type are always hot")
+            new.tier = "hot"
+
+        seal(new)
+
+        if (new.checksum, new.summary) != (old.checksum, old.summary):
+            self._records.keep_version(stored, now, new.updated_by)
+
+        self._replace(stored, new, "memory.updated", content_terms)
+        return new
+
+    def to_retire(
+        self, names: str | list[str] | None, reach: Reach, successor: Stored | None
+    ) -> dict[int, Stored]:
+        listed = [names] if isinstance(names, str) else names or []
+        found = [self._records.named(reach, name, "supersedes") for name in listed]
+
+        for old in found:
+            self._refuse_a_mirror(old.seq)
+            if old.memory.superseded_by not in (None, successor and successor.memory.id):
+                raise ConflictError(
+                    f"supersedes: {old.memory.id} is already superseded by"
+                    f" {old.memory.superseded_by}; supersede that one"
+                )
+
+        return {old.seq: old for old in found}
+
+    def retire(self, stored: Stored, successor: str, *, release_key: bool = False) -> None:
+        key = None if release_key else stored.memory.key
+        retired = msgspec.structs.replace(stored.memory, superseded_by=successor, key=key)
+        self._replace(stored, retired, "memory.superseded")
+
+    def _replace(
+        self, stored: Stored, new: Memory, event: str, content_terms: Counter[str] | None = None
+    ) -> None:
+        changed = stored._replace(memory=new)
+        self._records.save(changed)
+        self._indexer.update(stored, changed, content_terms)
+        self._host.announce(Event(event, {"id": new.id, "project": new.project}, private_to(new)))
+
+    def _refuse_a_mirror(self, seq: int) -> None:
+        select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"
+
+        for id, source in self._storage.query(select, [seq]):
+            raise ConflictError(f"{id} only repeats {source}; change or delete it there")
+
+    def _was_forgotten(self, request: Target, reach: Reach) -> bool:
+        if request.id is not None:
+            return self._tombstones.marks(reach.spaces, request.id)
+
+        # Trying again could hit another memory under the same key, such as a global one.
+        raise ConflictError(
+            "The server stopped during memory.forget, which may or may not have taken effect;"
+            " check before repeating it"
+        )
+
+    def _check_privacy_can_change(self, stored: Stored, reach: Reach) -> None:
+        memory = stored.memory
+        if memory.owner != reach.user:
+            raise ForbiddenError(f"private: only its owner can make {memory.id} private")
+
+        holder = None if memory.private else reach.user
+        if memory.key and self._records.by_key(reach.of_scope(memory.scope), memory.key, holder):
+            raise ConflictError(f"private: another memory already has the key {memory.key} there")

@@ -1,0 +1,134 @@
+"""Get, list and count."""
+
+import math
+from collections import Counter
+from typing import Any, get_args
+
+from bethink import Caller, Host, InvalidInputError, Memory, Page, Stats, Storage
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin, Periods
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.records.filters import Condition, FilterCompiler
+from bethink_plugins.memory.records.spaces import Spaces
+from bethink_plugins.memory.records.table import VISIBLE, Records
+from bethink_plugins.memory.records.usage import ReadCounter
+
+
+class Reader:
+    def __init__(self, host: Host) -> None:
+        self._clock = host.clock
+        self._storage = host.use(Storage)
+        self._spaces = host.use(Spaces)
+        self._records = host.use(Records)
+        self._filters = host.use(FilterCompiler)
+        self._reads = host.use(ReadCounter)
+        self._indexer = host.use(Indexer)
+
+    def get(self, request: Get, caller: Caller) -> Memory:
+        reach = self._spaces.reach(caller, request.project)
+
+        with self._reads.lock:
+            stored = self._records.find(reach, request)
+            if not request.peek:
+                self._reads.count(stored.seq, stored.memory)
+
+        return self._records.with_history(stored, caller.user)
+
+    def list_page(self, request: Listing, caller: Caller) -> Page[Memory]:
+        reach = self._spaces.reach(caller, request.project)
+        self._reads.flush()
+
+        condition = self._filters.compile(request.filters, caller)
+        if request.cursor:
+            _read_cursor(request)
+
+        # One query a space, as each can then walk its index in order and stop early.
+        spaces = reach.spaces if request.include_trail else reach.finding_spaces
+        queries = [listing_query(request, condition, space, caller.user) for space in spaces]
+
+        with self._storage.snapshot():
+            rows = [row for query in queries for row in self._storage.query(*query)]
+            rows.sort(reverse=request.order == "desc")
+            page = rows[: request.limit]
+            found = self._records.by_seq([seq for _, seq in page])
+
+        more = len(rows) > len(page)
+        return Page(
+            items=[found[seq].memory for _, seq in page],
+            next=f"{request.sort}:{request.order}:{page[-1][0]!r}:{page[-1][1]}" if more else None,
+        )
+
+    def stats(self, request: InProject, caller: Caller) -> Stats:
+        reach = self._spaces.reach(caller, request.project)
+        rows = self._storage.query(
+            "SELECT event_type, tier, count(*), sum(size), min(timestamp), max(timestamp)"
+            f" FROM memories WHERE space IN ? AND {VISIBLE} AND superseded_by IS NULL"
+            " GROUP BY event_type, tier",
+            [reach.spaces, caller.user],
+        )
+
+        by_type: Counter[str] = Counter()
+        by_tier: Counter[str] = Counter()
+        for event_type, tier, count, *_ in rows:
+            by_type[event_type] += count
+            by_tier[tier] += count
+
+        return Stats(
+            total_memories=by_type.total(),
+            total_size=sum(int(row[3]) for row in rows),
+            memories_by_type=dict(by_type.most_common()),
+            memories_by_tier=dict(by_tier.most_common()),
+            oldest_memory=from_micros(min(row[4] for row in rows)) if rows else None,
+            newest_memory=from_micros(max(row[5] for row in rows)) if rows else None,
+            pending_embeddings=self._indexer.vectors.pending(reach.spaces),
+        )
+
+    def activity(self, request: Periods, caller: Caller) -> Activity:
+        spaces = self._spaces.reach(caller, request.project).spaces
+        now, length = to_micros(self._clock.now()), request.hours * 3600 * 10**6
+
+        rows = self._storage.query(
+            "SELECT origin, (? - timestamp) / ?, count(*) FROM memories"
+            f" WHERE space IN ? AND timestamp > ? AND timestamp <= ? AND {VISIBLE} GROUP BY 1, 2",
+            [now, length, spaces, now - request.periods * length, now, caller.user],
+        )
+
+        by_origin = {origin: [0] * request.periods for origin in get_args(Origin)}
+        for origin, periods_ago, count in rows:
+            by_origin[origin][-1 - periods_ago] = count
+
+        return Activity(by_origin=by_origin)
+
+
+def listing_query(
+    request: Listing, condition: Condition, space: int, user: str
+) -> tuple[str, list[Any]]:
+    """SQL and parameters for one space's (sort value, seq) rows."""
+    column = "timestamp" if request.sort == "time" else "importance"
+    where, params = condition.in_space(space)
+    where += f" AND {VISIBLE}"
+    params.append(user)
+
+    if not request.include_superseded:
+        where += " AND superseded_by IS NULL"
+    if request.cursor:
+        where += f" AND ({column}, seq) {'<' if request.order == 'desc' else '>'} (?, ?)"
+        params += _read_cursor(request)
+
+    order = f"{column} {request.order}, seq {request.order}"
+    sql = f"SELECT {column}, seq FROM memories AS m WHERE {where} ORDER BY {order} LIMIT ?"
+    return sql, [*params, request.limit + 1]
+
+
+def _read_cursor(request: Listing) -> tuple[float, int]:
+    try:
+        sort, order, written, seq = (request.cursor or "").split(":")
+        place = (int(written) if sort == "time" else float(written)), int(seq)
+        in_range = all(abs(number) < 2**63 and math.isfinite(number) for number in place)
+
+        if (sort, order) == (request.sort, request.order) and in_range:
+            return place
+    except ValueError:
+        pass  # reported below, like any other cursor that is not ours
+
+    raise InvalidInputError("cursor must be the `next` of a page with the same sort and order")

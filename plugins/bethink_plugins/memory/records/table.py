@@ -1,0 +1,273 @@
+"""Reads and writes the rows of the memories table."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from bethink import Memory, NotFoundError, Storage, StorageError
+from bethink.clock import from_micros, to_micros
+from bethink.contracts.memory import ALWAYS_HOT_TYPES, Scope, Target, Version
+from bethink.contracts.storage import Params, Row
+from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpack
+from bethink_plugins.memory.records.facets import facets_of
+from bethink_plugins.memory.records.spaces import Reach
+from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE
+from bethink_plugins.memory.schema import advance
+
+# The columns that hold the field of the same name.
+_FIELDS = """
+    id key event_type source author session_id git_branch timestamp importance private system owner
+    origin tier checksum size created_at updated_at accessed_at access_count update_count
+    superseded_by earned_importance
+""".split()
+_TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
+
+SELECT_RAW = f"""
+    SELECT seq, space, (SELECT project FROM memory_spaces WHERE memory_spaces.id = m.space),
+        body, {", ".join(_FIELDS)}
+    FROM memories AS m
+"""
+_INSERT = f"""
+    INSERT INTO memories (seq, space, body, {", ".join(_FIELDS)})
+    VALUES (?, ?, ?{", ?" * len(_FIELDS)})
+"""
+_UPDATE = f"UPDATE memories SET body = ?, {' = ?, '.join(_FIELDS)} = ? WHERE seq = ?"
+
+VISIBLE = "(private = 0 OR owner = ?)"
+
+
+class Stored(NamedTuple):
+    # The number by which other tables and the indexes know a memory. It rises, and is never reused.
+    seq: int
+    space: int
+    memory: Memory
+
+    @property
+    def searchable(self) -> bool:
+        return not self.memory.private and self.memory.superseded_by is None
+
+
+class Raw(NamedTuple):
+    """A row, with its text still packed."""
+
+    seq: int
+    space: int
+    project: str | None
+    body: bytes
+    columns: dict[str, Any]
+
+    @classmethod
+    def of(cls, row: Row) -> "Raw":
+        seq, space, project, body, *values = row
+        return cls(seq, space, project, body, dict(zip(_FIELDS, values, strict=True)))
+
+    def unpacked(self) -> Stored:
+        fields, body = dict(self.columns), unpack(self.body, Body, self.columns["id"])
+
+        try:
+            fields.update({n: from_micros(fields[n]) for n in _TIMES if fields[n] is not None})
+        except (OverflowError, TypeError) as error:
+            raise StorageError(
+                f"A stored time of {fields['id']} is damaged; run `bethink doctor --fix`"
+            ) from error
+
+        fields.update(private=bool(fields["private"]), system=bool(fields["system"]))
+
+        memory = Memory(
+            project=self.project,
+            scope="project" if self.project else "global",
+            content=body.content,
+            summary=body.summary,
+            value=body.value,
+            tags=body.tags,
+            metadata=body.metadata,
+            files=body.files,
+            code=body.code,
+            updated_by=body.updated_by,
+            **fields,
+        )
+        return Stored(self.seq, self.space, memory)
+
+
+class Records:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def select(self, clauses: str, params: Params = ()) -> list[Stored]:
+        return [raw.unpacked() for raw in self.raw(clauses, params)]
+
+    def raw(self, clauses: str, params: Params = ()) -> list[Raw]:
+        """For memories whose text may be damaged."""
+        return [Raw.of(row) for row in self._storage.query(f"{SELECT_RAW} {clauses}", params)]
+
+    def by_seq(self, seqs: Sequence[int]) -> dict[int, Stored]:
+        return {stored.seq: stored for stored in self.select("WHERE seq IN ?", [list(seqs)])}
+
+    def by_id(self, reach: Reach, id: str) -> Stored | None:
+        found = self.select(f"WHERE id = ? AND {VISIBLE}", [id, reach.user])
+        return found[0] if found and found[0].space in reach.spaces else None
+
+    def by_key(self, spaces: list[int], key: str, private_to: str | None) -> Stored | None:
+        clauses = "WHERE space IN ? AND key = ? AND private = "
+        if private_to is None:
+            found = self.select(clauses + "0", [spaces, key])
+        else:
+            found = self.select(clauses + "1 AND owner = ?", [spaces, key, private_to])
+
+        return found[0] if found else None
+
+    def find(self, reach: Reach, target: Target) -> Stored:
+        if target.id is not None:
+            found = self.by_id(reach, target.id)
+        else:
+            found = self._nearest_with_key(reach, target)
+
+        if found is None:
+            raise _not_found(target.id or target.key)
+
+        return found
+
+    def locate(self, reach: Reach, target: Target) -> tuple[int, str, str | None]:
+        """The seq, id and project. By id it reads no text, so a damaged memory is found too."""
+        rows = self._storage.query(
+            "SELECT seq, m.id, project FROM memories AS m JOIN memory_spaces AS s ON s.id = space"
+            " WHERE m.id = ? AND space IN ? AND (private = 0 OR m.owner = ?)",
+            [target.id or self.find(reach, target).memory.id, reach.spaces, reach.user],
+        )
+        if not rows:
+            raise _not_found(target.id)
+
+        return rows[0]
+
+    def named(self, reach: Reach, id_or_key: str, field: str) -> Stored:
+        found = self.by_id(reach, id_or_key) or self._nearest_with_key(reach, Target(key=id_or_key))
+        if found is None:
+            raise _not_found(f"{id_or_key} (in {field})")
+
+        return found
+
+    def insert(self, space: int, memory: Memory) -> Stored:
+        seq = advance(self._storage, "memory")
+        self._storage.execute(_INSERT, [seq, space, *_to_row(memory)])
+        self._write_facets(seq, memory)
+        return Stored(seq, space, memory)
+
+    def save(self, stored: Stored) -> None:
+        self._storage.execute(_UPDATE, [*_to_row(stored.memory), stored.seq])
+        self.renew_facets(stored)
+
+    def renew_facets(self, stored: Stored) -> None:
+        self._storage.execute("DELETE FROM memory_facets WHERE seq = ?", [stored.seq])
+        self._write_facets(stored.seq, stored.memory)
+
+    def delete(self, seq: int) -> None:
+        for table in ("memories", "memory_facets", "memory_versions"):
+            self._storage.execute(f"DELETE FROM {table} WHERE seq = ?", [seq])
+
+        self._storage.execute("DELETE FROM memory_links WHERE source = ? OR target = ?", [seq, seq])
+
+    def keep_version(self, stored: Stored, now: datetime, user: str | None) -> None:
+        old = stored.memory
+        version = Version(
+            content=old.content,
+            summary=old.summary,
+            value=old.value,
+            replaced_at=now,
+            replaced_by=user,
+        )
+        self._storage.execute(
+            "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
+            [stored.seq, old.update_count, old.checksum, pack(version)],
+        )
+
+    def replace_history(self, seq: int, history: Sequence[Version]) -> None:
+        self._storage.execute("DELETE FROM memory_versions WHERE seq = ?", [seq])
+        self._storage.execute_many(
+            "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
+            [
+                (seq, number, fingerprint(version.content, version.value)[0], pack(version))
+                for number, version in enumerate(history)
+            ],
+        )
+
+    def with_history(self, stored: Stored, user: str | None = None) -> Memory:
+        """`user` hides the ids of other people's private memories."""
+        memory = stored.memory
+
+        versions = self._storage.query(
+            "SELECT body FROM memory_versions WHERE seq = ? ORDER BY number", [stored.seq]
+        )
+        memory.history = [unpack(body, Version, memory.id) for (body,) in versions]
+
+        retired = self._storage.query(
+            "SELECT id, private, owner FROM memories WHERE superseded_by = ? ORDER BY seq",
+            [memory.id],
+        )
+        memory.supersedes = [
+            id for id, private, owner in retired if not private or user in (None, owner)
+        ]
+        return memory
+
+    def _nearest_with_key(self, reach: Reach, target: Target) -> Stored | None:
+        """The project's before a global one, and the caller's private one before a shared one."""
+        assert target.key is not None
+        scopes: list[Scope] = [target.scope] if target.scope else ["project", "global"]
+
+        for scope in scopes:
+            for private_to in (reach.user, None):
+                if found := self.by_key(reach.of_scope(scope), target.key, private_to):
+                    return found
+
+        return None
+
+    def _write_facets(self, seq: int, memory: Memory) -> None:
+        if rows := [(seq, *facet) for facet in facets_of(memory)]:
+            self._storage.execute_many("INSERT INTO memory_facets VALUES (?, ?, ?, ?)", rows)
+
+
+def new_memory(now: datetime, **fields: Any) -> Memory:
+    """One that has never been read or changed. It still has to be sealed."""
+    unset = (
+        "project key summary value source author session_id git_branch accessed_at superseded_by"
+    )
+    defaults: dict[str, Any] = dict.fromkeys(unset.split())
+    defaults.update(tags=[], metadata={}, files=[], private=False, system=False, tier="warm")
+    defaults.update(importance=DEFAULT_IMPORTANCE, checksum="", size=0, access_count=0)
+
+    memory = Memory(**defaults | fields, created_at=now, updated_at=now, update_count=0)
+    memory.tier = "hot" if is_always_hot(memory) else memory.tier
+    return memory
+
+
+def is_always_hot(memory: Memory) -> bool:
+    return memory.system or memory.event_type in ALWAYS_HOT_TYPES
+
+
+def _not_found(name: str | None) -> NotFoundError:
+    return NotFoundError(f"Memory not found in this project: {name}")
+
+
+def _to_row(memory: Memory) -> list[object]:
+    body = Body(
+        memory.content,
+        memory.summary,
+        memory.value,
+        memory.tags,
+        memory.metadata,
+        memory.files,
+        memory.code,
+        memory.updated_by,
+    )
+    row: list[object] = [pack(body)]
+
+    for field in _FIELDS:
+        value = getattr(memory, field)
+        if isinstance(value, datetime):
+            value = to_micros(value)
+        row.append(int(value) if isinstance(value, bool) else value)
+
+    return row
+
+
+def private_to(memory: Memory) -> str | None:
+    return memory.owner if memory.private or memory.project is None else None

@@ -1,0 +1,285 @@
+"""Holds damaged memories whole, out of the way of searches and lists."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from bethink import (
+    Caller,
+    ConflictError,
+    Event,
+    Host,
+    NotFoundError,
+    Page,
+    Record,
+    Request,
+    Result,
+    Row,
+    Storage,
+    StorageError,
+)
+from bethink.contracts.memory import Link, Tombstone, Version
+from bethink.contracts.upkeep import Backups
+from bethink.operations import Name, Time
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpack
+from bethink_plugins.memory.records.links import Links
+from bethink_plugins.memory.records.loading import MemoryLoader
+from bethink_plugins.memory.records.table import SELECT_RAW, Raw, Records
+from bethink_plugins.memory.upkeep.columns import impossible_in, mended, plain_columns
+
+T = TypeVar("T")
+
+MISMATCH = "Checksum mismatch"
+
+Source = Literal["backup", "damaged", "history"]
+
+
+class Quarantined(Record, kw_only=True):
+    id: str
+    project: str | None
+    reason: str
+    quarantined_at: Time
+    columns: dict[str, Any]
+    # As they were stored.
+    body: bytes
+    versions: list[bytes]
+    links: list[Link]
+
+
+class Held(Record, kw_only=True):
+    id: str
+    project: str | None
+    reason: str
+    quarantined_at: Time
+    # What it says now, if it can be read at all.
+    content: str | None
+
+
+class Which(Request, kw_only=True):
+    id: Name
+
+
+class Restore(Which, kw_only=True):
+    # If no backup has it: take the text as it is now, or else its last readable version.
+    accept: bool = False
+
+
+class Restored(Result, kw_only=True):
+    id: str
+    source: Source
+
+
+def damage_of(raw: Raw, versions: list[tuple[str, bytes]]) -> str | None:
+    """`versions` has each one's checksum and body."""
+    if not _matches(_readable(raw.body, Body), raw.columns["checksum"]):
+        return MISMATCH
+    if not all(_matches(_readable(body, Version), checksum) for checksum, body in versions):
+        return f"{MISMATCH} in its history"
+    if names := impossible_in(raw.columns):
+        return f"Impossible {', '.join(names)}"
+
+    return None
+
+
+class Quarantine:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._storage = host.use(Storage)
+        self._records = host.use(Records)
+
+    def admit(self, seq: int) -> None:
+        """If it is still damaged."""
+        with self._storage.transaction():
+            select = "SELECT checksum, body FROM memory_versions WHERE seq = ? ORDER BY number"
+            versions = self._storage.query(select, [seq])
+
+            for raw in self._records.raw("WHERE seq = ?", [seq]):
+                if not (reason := damage_of(raw, versions)):
+                    continue
+
+                if raw.columns["origin"] == "mirror":  # its note or file has the truth
+                    data = {"id": raw.columns["id"]}
+                    self._host.announce(Event("mirror.lost", data, raw.columns["owner"]))
+                else:
+                    self._put(self._as_record(raw, reason, [body for _, body in versions]))
+
+                self._host.use(Indexer).remove(seq)
+                self._records.delete(seq)
+
+    def load(self, record: Quarantined) -> bool:
+        """Unless this store has it in good order, or has forgotten it."""
+        known = (
+            "SELECT 1 FROM memories WHERE id = ? UNION SELECT 1 FROM memory_tombstones WHERE id = ?"
+        )
+        return not self._storage.query(known, [record.id] * 2) and self._put(record)
+
+    def _put(self, record: Quarantined) -> bool:
+        insert = "INSERT INTO memory_quarantine VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id"
+        return bool(self._storage.execute(insert, [record.id, msgspec.json.encode(record)]))
+
+    def all(self) -> Iterator[Quarantined]:
+        for (id,) in self._storage.query("SELECT id FROM memory_quarantine ORDER BY id"):
+            yield self._get(id)
+
+    def listing(self, request: Request, caller: Caller) -> Page[Held]:
+        items = [
+            Held(
+                id=held.id,
+                project=held.project,
+                reason=held.reason,
+                quarantined_at=held.quarantined_at,
+                content=body.content[:1000] if (body := _readable(held.body, Body)) else None,
+            )
+            for held in self.all()
+        ]
+        return Page(items=items)
+
+    def restore(self, request: Restore, caller: Caller) -> Restored:
+        held = self._get(request.id)
+        history = list(filter(None, (_readable(body, Version) for body in held.versions)))
+        source, body = self._best_text(held, history, accept=request.accept)
+        columns = self._sound_columns(held, caller)
+
+        memory = Raw(0, 0, held.project, pack(body), columns).unpacked().memory
+        memory.history = history
+        memory.checksum, memory.size = fingerprint(memory.content, memory.value)
+
+        with self._storage.transaction():
+            self._take_out(held.id)
+            self._host.use(MemoryLoader).memory(memory)
+            for link in held.links:
+                with suppress(NotFoundError):  # its other end has gone meanwhile
+                    self._host.use(MemoryLoader).link(link)
+
+        lost = len(held.versions) - len(history)
+        warnings = [f"{lost} of its earlier versions could not be read"] * bool(lost)
+        if names := [name for name in columns if columns[name] != held.columns.get(name)]:
+            warnings.append(f"Taken from a backup, or else reset: {', '.join(names)}")
+
+        return Restored(id=held.id, source=source, warnings=warnings)
+
+    def delete(self, request: Which, caller: Caller) -> Result:
+        """It is then forgotten like any other."""
+        held = self._get(request.id)
+        history = filter(None, (_readable(body, Version) for body in held.versions))
+        columns = mended(held.columns, plain_columns(held.quarantined_at, caller.user))
+        owner = columns["owner"]
+
+        tombstone = Tombstone(
+            id=held.id,
+            project=held.project,
+            owner=owner,
+            key=columns["key"],
+            checksums=[
+                columns["checksum"],
+                *(fingerprint(v.content, v.value)[0] for v in history),
+            ],
+            forgotten_at=self._host.clock.now(),
+        )
+        with self._storage.transaction():
+            self._take_out(held.id)
+            self._host.use(MemoryLoader).tombstone(tombstone)
+            data = {"id": held.id, "project": held.project}
+            self._host.announce(Event("memory.forgotten", data, owner))
+
+        return Result()
+
+    def _take_out(self, id: str) -> None:
+        if not self._storage.execute(
+            "DELETE FROM memory_quarantine WHERE id = ? RETURNING 1", [id]
+        ):
+            raise _not_held(id)
+
+    def _get(self, id: str) -> Quarantined:
+        for (data,) in self._storage.query(
+            "SELECT record FROM memory_quarantine WHERE id = ?", [id]
+        ):
+            return _readable(data, Quarantined) or self._unreadable(id, _as_bytes(data))
+
+        raise _not_held(id)
+
+    def _unreadable(self, id: str, data: bytes) -> Quarantined:
+        """So that it can still be listed, exported and deleted."""
+        return Quarantined(
+            id=id,
+            project=None,
+            reason="Its record in the quarantine is damaged too",
+            quarantined_at=self._host.clock.now(),
+            columns={},
+            body=data,
+            versions=[],
+            links=[],
+        )
+
+    def _in_backups(self, select: str, id: str) -> Iterator[Row]:
+        if self._host.provides(Backups):
+            for _, rows in self._host.use(Backups).ask_each(f"{select} WHERE id = ?", [id]):
+                yield from rows or ()
+
+    def _sound_columns(self, held: Quarantined, caller: Caller) -> dict[str, Any]:
+        plain = plain_columns(held.quarantined_at, caller.user)
+
+        if (columns := mended(held.columns, plain)) != held.columns:
+            copies = (Raw.of(row).columns for row in self._in_backups(SELECT_RAW, held.id))
+            columns = mended(held.columns, *copies, plain)
+
+        return columns | {"id": held.id}
+
+    def _as_record(self, raw: Raw, reason: str, versions: list[bytes]) -> Quarantined:
+        return Quarantined(
+            id=str(raw.columns["id"]),
+            project=raw.project,
+            reason=reason,
+            quarantined_at=self._host.clock.now(),
+            columns=raw.columns,
+            body=_as_bytes(raw.body),
+            versions=list(map(_as_bytes, versions)),
+            links=self._host.use(Links).touching(raw.seq),
+        )
+
+    def _best_text(
+        self, held: Quarantined, history: list[Version], *, accept: bool
+    ) -> tuple[Source, Body]:
+        checksum, present = held.columns.get("checksum", ""), _readable(held.body, Body)
+        if present and _matches(present, checksum):  # the damage was elsewhere
+            return "damaged", present
+
+        for data, its_checksum in self._in_backups("SELECT body, checksum FROM memories", held.id):
+            # A text that is still the backup's shows that the checksum is what was damaged.
+            if (kept := _readable(data, Body)) and (
+                _matches(kept, checksum) or (kept == present and _matches(kept, its_checksum))
+            ):
+                return "backup", kept
+
+        if not (present or history):
+            raise ConflictError(f"No backup has {held.id}, and none of its text can be read")
+        if not accept:
+            what = "its text as it is now" if present else "its last readable version"
+            raise ConflictError(f"No backup has {held.id} as it was; --accept takes {what}")
+
+        if present:
+            return "damaged", present
+        return "history", Body(history[-1].content, history[-1].summary, history[-1].value)
+
+
+def _readable(data: bytes, kind: type[T]) -> T | None:
+    try:
+        return unpack(_as_bytes(data), kind, "")
+    except StorageError:
+        return None
+
+
+def _matches(text: Body | Version | None, checksum: str) -> bool:
+    return text is not None and fingerprint(text.content, text.value)[0] == checksum
+
+
+def _as_bytes(value: object) -> bytes:
+    """SQLite lets damage leave any type in a column."""
+    return value if isinstance(value, bytes) else str(value).encode()
+
+
+def _not_held(id: str) -> NotFoundError:
+    return NotFoundError(f"The quarantine does not hold {id}")

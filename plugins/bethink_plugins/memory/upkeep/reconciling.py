@@ -1,0 +1,69 @@
+"""Sets the memory plugin's tables right after a restore or a recovery."""
+
+from contextlib import suppress
+
+from bethink import ConflictError, Host, InvalidInputError, Projects, Storage
+from bethink.contracts.project import LOST_AND_FOUND
+from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.schema import raise_counter
+from bethink_plugins.memory.upkeep.checks import MemoryChecks
+from bethink_plugins.memory.upkeep.quarantine import Quarantine, Restore
+
+_HIGHEST = [
+    ("memory", "max(seq) FROM memories"),
+    ("memory", "max(seq) FROM memory_versions"),
+    ("memory", "max(seq) FROM memory_facets"),
+    ("memory", "max(source) FROM memory_links"),
+    ("memory", "max(target) FROM memory_links"),
+    ("space", "max(space) FROM memories"),
+    ("space", "max(space) FROM memory_tombstones"),
+    ("space", "max(id) FROM memory_spaces"),
+    ("passage", "max(id) FROM index_passages"),
+]
+_NEXT_VERSION = "SELECT max(number) + 1 FROM memory_versions AS v WHERE v.seq = memories.seq"
+
+
+def reconcile(host: Host, *, is_a_mix: bool) -> None:
+    storage = host.use(Storage)
+
+    for counter, highest in _HIGHEST:
+        raise_counter(storage, counter, storage.query(f"SELECT {highest}")[0][0] or 0)
+
+    forgotten = "SELECT seq FROM memories WHERE id IN (SELECT id FROM memory_tombstones)"
+    for (seq,) in storage.query(forgotten):
+        host.use(Indexer).remove(seq)
+        host.use(Records).delete(seq)
+
+    # A memory may be the backup's, and its history a later one.
+    storage.execute(
+        f"UPDATE memories SET update_count = ({_NEXT_VERSION})"
+        f" WHERE update_count < ({_NEXT_VERSION})"
+    )
+    _adopt_the_homeless(host, storage)
+    if is_a_mix:
+        _mend_what_was_salvaged_garbled(host)
+
+    host.use(Indexer).rebuild(embed=False)
+
+
+def _mend_what_was_salvaged_garbled(host: Host) -> None:
+    """What cannot be restored stays in the quarantine, of which the doctor tells."""
+    MemoryChecks(host).checksums(fix=True)
+
+    for held in host.use(Quarantine).all():
+        with suppress(ConflictError, InvalidInputError):
+            host.use(Quarantine).restore(Restore(id=held.id), host.caller())
+
+
+def _adopt_the_homeless(host: Host, storage: Storage) -> None:
+    projects, caller = host.use(Projects), host.caller()
+    known = dict[int, str | None](storage.query("SELECT id, project FROM memory_spaces"))
+
+    for (space,) in storage.query("SELECT DISTINCT space FROM memories"):
+        if space not in known or (known[space] and not projects.find(caller, known[space])):
+            storage.execute(
+                "INSERT INTO memory_spaces VALUES (?, ?, NULL, 0)"
+                " ON CONFLICT (id) DO UPDATE SET project = excluded.project",
+                [space, projects.ensure(caller, LOST_AND_FOUND)],
+            )

@@ -1,0 +1,1 @@
+"""Backends that order the candidates of a search."""

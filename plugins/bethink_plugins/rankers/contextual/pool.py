@@ -1,0 +1,49 @@
+"""Gathers the candidates, and spends the costly comparisons on the likely ones."""
+
+import dataclasses
+
+import numpy as np
+
+from bethink import Corpus, Evidence
+from bethink_plugins.rankers.contextual.dates import dates_in
+from bethink_plugins.rankers.contextual.signals import REACH, Signals
+
+_NEAREST = 50
+_MATCHING = 70
+# A date narrows a query down more than its words do, so the first stage must cast wider.
+_WIDER_FOR_A_DATE = 3
+_CLOSE_LOOKS = 30
+_SEEDS = 30
+
+
+def gather(corpus: Corpus, limit: int) -> Signals | None:
+    dates = dates_in(corpus.query, corpus.now)
+    width = _WIDER_FOR_A_DATE if dates.periods else 1
+
+    nearest = corpus.nearest(max(_NEAREST * width, 2 * limit))
+    matching = corpus.matching(max(_MATCHING * width, 2 * limit))
+    evidence = corpus.evidence(list({*nearest, *matching}))
+    if not len(evidence.ids):
+        return None
+
+    first = Signals(corpus, evidence, dates)
+    best = np.argsort(-first.rough, kind="stable")
+
+    if first.dialogue:
+        around = corpus.neighbours(evidence.ids[best[:_SEEDS]].tolist(), REACH)
+        evidence = corpus.evidence(list({*evidence.ids.tolist(), *around}))
+    else:
+        evidence = _rows(evidence, np.sort(best[: max(_CLOSE_LOOKS, 2 * limit)]))
+
+    signals = Signals(corpus, evidence, dates)
+    signals.dialogue = first.dialogue
+
+    if corpus.word_weights is not None:
+        signals.word_matches = corpus.word_matches(evidence.ids.tolist())
+
+    return signals
+
+
+def _rows(evidence: Evidence, rows: np.ndarray) -> Evidence:
+    fields = dataclasses.fields(evidence)
+    return Evidence(**{field.name: getattr(evidence, field.name)[rows] for field in fields})

@@ -1,0 +1,145 @@
+"""Weighs the signals, puts corrections first, and turns the result into comparable scores."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bethink import Corpus, Ranked
+from bethink_plugins.rankers.contextual.pool import gather
+from bethink_plugins.rankers.contextual.signals import Signal, Signals
+from bethink_plugins.rankers.contextual.weights import RELEVANCE, WEIGHTS, mode_of
+
+# How steeply scores fall below the best hit's.
+_FALL = 0.5
+
+_EXACT_MATCHES_LIFTED = 3
+
+_SAME_TERMS = 0.65
+_SAME_MEANING = 0.55
+_RESTATEMENTS_AMONG = 20
+
+
+class ContextualRanker:
+    def __init__(self, emphasis: Mapping[str, float]) -> None:
+        self._emphasis = emphasis
+
+    def rank(self, corpus: Corpus, limit: int) -> list[Ranked]:
+        if (signals := gather(corpus, limit)) is None:
+            return []
+
+        weights = WEIGHTS[mode_of(corpus)]
+        parts = {
+            name: values * weights.get(name, 0) * self._emphasis.get(name, 1)
+            for name, values in signals.all().items()
+        }
+        parts["exact"] = _lift_for_exact_matches(signals, parts)
+        total = np.sum(list(parts.values()), axis=0)
+
+        # Newest first in a tie.
+        order = np.lexsort((signals.evidence.ids, signals.evidence.timestamps, total))[::-1]
+        order = order[signals.evidence.eligible[order]]
+        if not len(order):
+            return []
+
+        # What its neighbours say also bears on a memory, as a question does on its answer.
+        relevance = _relevance(signals, mode_of(corpus))[order]
+        in_context = relevance + (parts["context"] + parts["reply"])[order]
+        scores = _scores(total[order], relevance[:3].max(), in_context)
+
+        rows = _corrections_first(corpus, signals, order.tolist())[:limit]
+        own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
+
+        return [
+            Ranked(
+                int(signals.evidence.ids[row]), score, _shares(parts, row, own_scores[row], score)
+            )
+            for row, score in zip(rows, scores.tolist(), strict=False)
+        ]
+
+
+def relevance_inputs(signals: Signals) -> dict[str, Signal]:
+    """The measures that mean the same from one query to the next."""
+    return {
+        "base": np.ones_like(signals.coverage),
+        "coverage": signals.coverage,
+        "cosine": signals.cosines,
+        "words": signals.words,
+    }
+
+
+def _relevance(signals: Signals, mode: str) -> Signal:
+    """The log odds that a memory bears on the query at all."""
+    inputs = relevance_inputs(signals)
+    fitted = sum(weight * inputs[name] for name, weight in RELEVANCE[mode].items())
+
+    # The model cannot read a file name or a flag, so holding every term is just enough by itself.
+    return np.asarray(np.maximum(fitted, 0.2 - 8 * (1 - signals.coverage)))
+
+
+def _scores(totals: Signal, best: float, relevance: Signal) -> Signal:
+    """The order is relative to the other candidates; how good a hit is, is not.
+
+    Scores fall from the best hit's. One in poor company still gets no more than it deserves alone,
+    unless a better one follows it.
+    """
+    deserved = np.maximum.accumulate(relevance[::-1])[::-1]
+    log_odds = np.minimum(best + _FALL * (totals - totals[0]), deserved)
+    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-60))))
+
+
+def _lift_for_exact_matches(signals: Signals, parts: dict[str, Signal]) -> Signal:
+    """Gives the best exact matches what looser ones have gained on them by date and importance."""
+    gains = parts["date"] + parts["importance"]
+    lift = np.zeros_like(gains)
+    exact = np.flatnonzero(signals.exact & signals.evidence.eligible)
+
+    if len(exact):
+        best = exact[np.argsort(sum(parts.values(), lift)[exact])[-_EXACT_MATCHES_LIFTED:]]
+        lift[best] = gains.max() - gains[exact].max()
+
+    return lift
+
+
+def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> list[int]:
+    """Moves a statement ahead of an earlier one that it nearly repeats."""
+    evidence = signals.evidence
+    top = np.array(order[:_RESTATEMENTS_AMONG])
+    vectors, embedded = evidence.vectors[top], signals.embedded[top]
+
+    alike = corpus.resemblance(evidence.ids[top].tolist()) >= _SAME_TERMS
+    alike &= (vectors @ vectors.T >= _SAME_MEANING) | ~(embedded[:, None] & embedded)
+
+    # Not if the query asks for the very thing in which the earlier one differs.
+    holds = evidence.term_matches[top] > 0
+    alike &= ~(holds[:, None] & ~holds).any(axis=2)
+    alike &= signals.date[top][:, None] <= signals.date[top] + 0.1
+
+    age = np.argsort(np.lexsort((evidence.ids[top], evidence.timestamps[top])))
+    replaced_by = alike & (age[:, None] < age)
+    placed: dict[int, None] = {}
+
+    def place(index: int) -> None:
+        for later in sorted(np.flatnonzero(replaced_by[index]).tolist(), key=lambda i: -age[i]):
+            if later not in placed:
+                place(later)
+        placed.setdefault(index)
+
+    for index in range(len(top)):
+        place(index)
+
+    return [order[index] for index in placed] + order[len(top) :]
+
+
+def _shares(parts: dict[str, Signal], row: int, own: float, score: float) -> dict[str, float]:
+    """They add up to the score. `later` is what it won or lost by trading places."""
+    values = {name: float(part[row]) for name, part in parts.items()}
+    gains = sum(value for value in values.values() if value > 0)
+    if not gains:
+        return {"meaning": own, "later": score - own}
+
+    weight = sum(map(abs, values.values()))
+    shares = {name: own * value / weight for name, value in values.items() if value < 0}
+    scale = (own - sum(shares.values())) / gains
+    shares.update({name: scale * value for name, value in values.items() if value > 0})
+
+    return {**shares, "later": score - own}

@@ -1,0 +1,188 @@
+"""The signals of the contextual ranker. Each is an array with an entry for each candidate."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bethink import Corpus, Evidence
+from bethink.contracts.embedding import Floats
+from bethink_plugins.rankers.contextual.dates import Dates
+
+Signal = NDArray[np.floating]
+
+# How much a neighbour's match counts, by its offset. An answer follows its question.
+_NEIGHBOURS = {-1: 1.0, -2: 0.8, 1: 0.7, 2: 0.5}
+REACH = max(_NEIGHBOURS)
+
+# A memory from another sitting is no context, even if it comes next.
+_SITTING_SECONDS = 6 * 3600
+_NEARBY_POSITIONS = 6
+# People tell of a day for a while after it.
+_DATE_FADE_BEFORE, _DATE_FADE_AFTER = 86_400 / 2, 86_400 * 3
+# The cosine of a word with the closest word of an unrelated text.
+_CHANCE_WORD_MATCH = 0.3
+
+_ASKS_WHEN = re.compile(r"\W*(when|how long|(in )?(what|which) (year|month|day|date|time))\b", re.I)
+
+
+class Signals:
+    def __init__(self, corpus: Corpus, evidence: Evidence, dates: Dates) -> None:
+        self._corpus = corpus
+        self._dates = dates
+        self.evidence = evidence
+        self.word_matches: Floats | None = None
+
+    @cached_property
+    def coverage(self) -> Signal:
+        """The share of the query's terms, by IDF, that a memory holds."""
+        return self._by_term(self.evidence.term_matches.clip(0, 0.7) / 0.7)
+
+    @cached_property
+    def exact(self) -> NDArray[np.bool_]:
+        """Holds every term of the query, the words of its dates aside."""
+        needed = ~self._corpus.terms_in(self._dates.wording)
+        return np.asarray((self.evidence.term_matches[:, needed] > 0).all(axis=1) & needed.any())
+
+    @cached_property
+    def keywords(self) -> Signal:
+        """BM25, as a share of the best."""
+        bm25 = self._by_term(self.evidence.term_matches)
+        return bm25 / max(bm25.max(), 1e-9)
+
+    @cached_property
+    def embedded(self) -> NDArray[np.bool_]:
+        return np.asarray(self.evidence.vectors.any(axis=1))
+
+    @cached_property
+    def cosines(self) -> Signal:
+        """A memory that is not embedded yet is taken to mean what its words say."""
+        return np.where(self.embedded, self.evidence.cosines, 0.1 + 0.5 * self.coverage)
+
+    @cached_property
+    def meaning(self) -> Signal:
+        """The cosine, from 0 for a middling candidate to 1 for the best: models differ in range."""
+        middle = min(np.sort(self.cosines)[len(self.cosines) // 2], self.cosines.max() - 0.2)
+        return np.asarray((self.cosines - middle) / (self.cosines.max() - middle))
+
+    @cached_property
+    def words(self) -> Signal:
+        """Late interaction: how well each query word is matched by some word, weighted by IDF."""
+        if self.word_matches is None:
+            return np.zeros_like(self.coverage)
+
+        measured = self._by_word(self.word_matches) - _CHANCE_WORD_MATCH
+        return np.where(self.embedded, measured, 0.55 * self.coverage)
+
+    @cached_property
+    def date(self) -> Signal:
+        if not self._dates.periods:
+            return np.zeros_like(self.coverage)
+
+        starts, ends = np.array(self._dates.periods).T
+        times = self.evidence.timestamps[:, None]
+        after = np.minimum(ends - starts, _DATE_FADE_AFTER)
+        outside = np.maximum((starts - times) / _DATE_FADE_BEFORE, (times - ends) / after)
+        return np.asarray(np.exp(-outside.clip(0, 50)).max(axis=1))
+
+    @cached_property
+    def dialogue(self) -> float:
+        """From 0 to 1, by the share of questions: commits and notes ask none, and stand alone."""
+        asking = self.evidence.ends_in_question
+        return float(np.clip((asking.sum() - 1) / (0.05 * len(asking) + 1), 0, 1))
+
+    @cached_property
+    def rough(self) -> Signal:
+        """Good enough to choose what deserves a closer look."""
+        named = self.evidence.author_named | self.evidence.opening_named
+        extras = 0.5 * self.date + 0.3 * self.dialogue * named
+        return np.asarray(self.keywords + 0.6 * self.meaning + extras)
+
+    def all(self) -> dict[str, Signal]:
+        evidence, dialogue = self.evidence, self.dialogue
+        match = self.keywords + 0.6 * self.meaning + 3 * self.words
+        lead = (match - np.sort(match)[-50:][0]).clip(0)
+        asks_when = _ASKS_WHEN.match(self._corpus.query) is not None
+
+        return {
+            "keywords": self.keywords,
+            "meaning": self.meaning,
+            "words": self.words,
+            "topic": self._topic(lead),
+            "author": (evidence.author_named | evidence.opening_named & bool(dialogue)) * 1.0,
+            "date": self.date,
+            "when": evidence.mentions_time * float(asks_when),
+            **self._in_dialogue(lead),
+            "importance": evidence.importances / 50 - 1,
+        }
+
+    def _in_dialogue(self, lead: Signal) -> dict[str, Signal]:
+        measures = {
+            "context": self._context,
+            "reply": lambda: self._beside(lead * self.evidence.ends_in_question, -1),
+            "session": lambda: self._nearby(lead),
+            "statement": self._statement,
+        }
+        return {
+            name: self.dialogue * measure() if self.dialogue else np.zeros_like(lead)
+            for name, measure in measures.items()
+        }
+
+    def _topic(self, lead: Signal) -> Signal:
+        """Likeness to the best few, which finds more of the same."""
+        vectors = self.evidence.vectors
+        if not self.embedded.any():
+            return np.zeros_like(lead)
+
+        centred = (vectors - vectors[self.embedded].mean(axis=0)) * self.embedded[:, None]
+        centred /= np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
+        best = np.argsort(lead)[-5:]
+        return np.asarray(centred @ (lead[best] @ centred[best]) / max(lead[best].sum(), 1e-9))
+
+    def _context(self) -> Signal:
+        """How much of the query that a memory lacks is said just before or after it."""
+        terms = self.evidence.term_matches.clip(0, 1)
+        gain = self._by_term(self._with_neighbours(terms) - terms)
+
+        if self.word_matches is not None:
+            above = (self.word_matches - _CHANCE_WORD_MATCH).clip(0)
+            gain = (gain + 2 * self._by_word(self._with_neighbours(above) - above)) / 2
+
+        return gain
+
+    def _nearby(self, lead: Signal) -> Signal:
+        """How well the stretch of the session around a memory matches."""
+        strong = np.flatnonzero(lead)
+        distances = np.abs(self.evidence.positions[:, None] - self.evidence.positions[strong])
+        closeness = np.exp(-distances.clip(0, 300) / _NEARBY_POSITIONS) * (distances > 0)
+        return np.asarray(np.log1p(closeness @ lead[strong]))
+
+    def _statement(self) -> Signal:
+        """In a conversation, a long statement tells more than a question or a nod."""
+        lengths = np.log1p(self.evidence.lengths.clip(0, 60)) - np.log1p(15)
+        return np.asarray(lengths / 2 - 0.5 * self.evidence.ends_in_question)
+
+    def _with_neighbours(self, matches: Signal) -> Signal:
+        shifted = [share * self._beside(matches, step) for step, share in _NEIGHBOURS.items()]
+        return np.asarray(np.maximum.reduce([matches, *shifted]))
+
+    def _beside(self, values: Signal, step: int) -> Signal:
+        """Each memory's neighbour's value, or 0 where it has none in the pool."""
+        positions, times = self.evidence.positions, self.evidence.timestamps
+        order = np.argsort(positions)
+        rows = order[np.searchsorted(positions, positions + step, sorter=order) % len(order)]
+        there = (positions[rows] == positions + step) & (
+            abs(times[rows] - times) < _SITTING_SECONDS
+        )
+
+        return np.asarray((values[rows].T * there).T)
+
+    def _by_term(self, matches: Signal) -> Signal:
+        weights = self._corpus.term_weights
+        return np.asarray(matches @ weights / max(weights.sum(), 1e-9))
+
+    def _by_word(self, matches: Signal) -> Signal:
+        weights = self._corpus.word_weights
+        assert weights is not None
+        return np.asarray(matches @ weights / weights.sum())

@@ -1,0 +1,122 @@
+"""Replaces a damaged database with the newest good backup, plus all that can be salvaged."""
+
+import logging
+import shutil
+from collections.abc import Callable
+from contextlib import closing
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from bethink import BethinkError, Host, UnavailableError
+from bethink.home import Home
+from bethink_plugins.storage.sqlite.integrity import damage_in
+from bethink_plugins.storage.sqlite.salvage import Salvaged, salvage
+from bethink_plugins.storage.sqlite.storage import SqliteStorage
+from bethink_support.files.atomic import put_in_place, write_atomically
+from bethink_support.sql.backup_files import NEVER_FROM_A_BACKUP, backups_in
+from bethink_support.sql.copying import portable_tables
+
+log = logging.getLogger(__name__)
+
+_UNFINISHED = (
+    "THE RECOVERY IS UNFINISHED, so searches miss memories ({}). Each start tries again;"
+    " `bethink restore` goes back to a backup."
+)
+
+
+def recover(host: Host, path: Path, damage: str) -> None:
+    """The damaged file stays in place until its copy and its successor are both on the disk."""
+    workshop = path.with_name(".recovering")
+    shutil.rmtree(workshop, ignore_errors=True)  # of an attempt that was cut short
+    workshop.mkdir(0o700)
+
+    try:
+        successor = workshop / "successor.db"
+        backup = _start_from_a_backup(host, successor)
+
+        with closing(SqliteStorage(successor, host.migrations)) as storage:
+            _drop_what_must_not_return(storage)
+            salvaged = salvage(path, storage, workshop)
+            storage.mark_recovered()
+
+        kept = _set_aside(path, workshop)
+        notice = _notice(damage, kept, backup, salvaged, host.clock.now())
+        write_atomically(host.home.recovery_notice, notice.encode(errors="replace"))
+
+        for ending in ("-wal", "-shm"):
+            Path(f"{path}{ending}").unlink(missing_ok=True)
+        put_in_place(successor, path)
+    finally:
+        shutil.rmtree(workshop, ignore_errors=True)
+
+    log.error("%s", notice)
+
+
+def finish_recovery(storage: SqliteStorage, home: Home, reconcile: Callable[[], object]) -> None:
+    """If it fails, the store opens all the same, or nobody could restore a backup."""
+    try:
+        storage.if_recovered(reconcile)
+    except UnavailableError:  # as when another process is at it
+        raise
+    except BethinkError as error:
+        notice = home.notice() or ""
+        if (told := _UNFINISHED.format(error)) not in notice:
+            log.exception("The recovery could not be finished")
+            try:
+                write_atomically(home.recovery_notice, f"{told} {notice}".encode())
+            except OSError:  # it must not go on untold
+                raise error from None
+
+
+def _start_from_a_backup(host: Host, successor: Path) -> Path | None:
+    for backup in backups_in(host.home):
+        if damage := damage_in(backup.path, thorough=True):
+            log.error("The backup %s is damaged too: %s", backup.path, damage)
+        elif backup.path.stat().st_size:
+            successor.touch(0o600)
+            shutil.copyfile(backup.path, successor)
+            return backup.path
+
+    return None
+
+
+def _drop_what_must_not_return(storage: SqliteStorage) -> None:
+    """With the backup's indexes, which are built anew from the records."""
+    with storage.transaction():
+        for table in ("index_fts_vocabulary", "index_fts", "index_vec", "index_vec_generation"):
+            storage.execute(f"DROP TABLE IF EXISTS {table}")
+
+        for table in portable_tables(storage, but=("index_chroma",)):
+            if table.startswith(("index_", *NEVER_FROM_A_BACKUP)):
+                storage.execute(f"DELETE FROM {table}")
+
+
+def _set_aside(path: Path, workshop: Path) -> Path:
+    names = (path.with_name(f"{path.name}.corrupt.backup{f'.{n}' if n else ''}") for n in count())
+    kept = next(name for name in names if not (name.exists() or Path(f"{name}-wal").exists()))
+
+    for ending in ("-wal", ""):
+        if (source := Path(f"{path}{ending}")).exists() and (source.stat().st_size or not ending):
+            (draft := workshop / "kept").touch(0o600)
+            shutil.copyfile(source, draft)
+            put_in_place(draft, Path(f"{kept}{ending}"))
+
+    return kept
+
+
+def _notice(damage: str, kept: Path, backup: Path | None, salvaged: Salvaged, now: datetime) -> str:
+    start = f"the backup {backup.name}" if backup else "nothing, as there was no good backup"
+
+    if not salvaged.broken:
+        loss = "Every table could be read to its end, so probably nothing is missing"
+    else:
+        where = "all tables" if len(salvaged.broken) > 12 else ", ".join(salvaged.broken)
+        what = "what was stored or deleted since that backup" if backup else "anything"
+        loss = f"DATA MAY BE MISSING: {what}, in {where}"
+
+    return (
+        f"On {now.astimezone():%Y-%m-%d} the database was found damaged ({damage[:200]}) and set"
+        f" aside as {kept}. It was rebuilt from {start}, and {salvaged.memories:,} memories were"
+        f" salvaged. {loss}. `bethink doctor --fix` checks the rest and ends this notice"
+    )

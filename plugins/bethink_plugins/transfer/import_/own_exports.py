@@ -1,0 +1,90 @@
+"""Reads Bethink's own exports."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bethink import InvalidInputError, Skipped
+from bethink.contracts.export import FORMAT_VERSION
+from bethink.contracts.importing import Incoming, IncomingRecord, Source, Tally
+from bethink_plugins.transfer.import_.ledger import hashed
+from bethink_support.files import text_files
+
+_FORMAT = re.compile(r'"format"\s*:\s*"bethink"')
+# A memory comes with its whole history.
+_LONGEST_LINE = 256 * 2**20
+# A message that has left its chat's window leaves nothing by which to know it again.
+_WITHOUT_AN_ID = ("chatMessage",)
+
+
+class _Line(msgspec.Struct):
+    type: str
+    data: Any = None
+    version: int = 0
+    user: str | None = None
+    counts: dict[str, int] = {}
+
+
+def recognises(path: Path) -> bool:
+    head = text_files.head_of(path, 4096) if path.is_file() else ""
+    # Up to the end of the header, which holds no other object.
+    header = head.partition("}")[0]
+
+    if not (head.startswith(("{", "[")) and _FORMAT.search(header) and '"header"' in header):
+        return False
+    if head.startswith("[") or "\n" in header:
+        raise InvalidInputError(
+            f"{path}: it is an export that has been reformatted;"
+            " each record must be on a line of its own, with no array around them"
+        )
+
+    return True
+
+
+def read(source: Source) -> Iterator[Incoming]:
+    seen: Counter[str] = Counter()
+    promised: Counter[str] = Counter()
+    has_ended = False
+
+    for number, text in text_files.numbered_lines(source.path, _LONGEST_LINE):
+        place = f"{source.path}:{number}"
+        try:
+            line = msgspec.json.decode(text or "", type=_Line)
+        except (msgspec.DecodeError, RecursionError) as error:
+            yield Skipped(place, f"It is no record: {error}" if text else "It is over 256 MiB")
+            continue
+
+        has_ended = line.type == "end"
+        if line.type == "header":
+            yield _header(source, line)
+        elif has_ended:
+            promised.update(line.counts)
+        else:
+            seen[line.type] += 1
+            identity = hashed(line.data) if line.type in _WITHOUT_AN_ID else None
+            yield IncomingRecord(place=place, type=line.type, data=line.data, identity=identity)
+
+    if not has_ended:
+        yield Skipped(
+            str(source.path), "It has no end line, so it was cut short; the rest is missing"
+        )
+    for kind, count in (promised - seen).items():
+        yield Skipped(str(source.path), f"Its end line counts {count:,} more of the type {kind}")
+
+
+def _header(source: Source, line: _Line) -> Tally:
+    if line.version > FORMAT_VERSION:
+        raise InvalidInputError(
+            f"{source.path}: it is of format {line.version}, and this version of Bethink reads"
+            f" {FORMAT_VERSION}; upgrade to import it"
+        )
+
+    warning = (
+        f"This export is {line.user}'s. To see its global and private memories, sessions and chats,"
+        f' set user = "{line.user}" in the config'
+    )
+    return Tally(warnings=[warning] if line.user not in (None, source.caller.user) else [])

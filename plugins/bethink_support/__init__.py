@@ -1,0 +1,1 @@
+"""Helpers that plugins and adapters share. Private: third-party plugins import `bethink`."""

@@ -1,0 +1,156 @@
+"""Reduces an agent's prompts and tool calls to what is worth keeping: no bodies, blobs or secrets.
+
+Hooks and transcripts both pass through here. A hook imports it, so patterns compile at first use.
+"""
+
+import re
+import zlib
+
+from bethink_support.secrets import redact
+
+_READS = ("Read", "read_file")
+_WRITES = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace")
+_SHELLS = ("Bash", "run_shell_command")
+
+LONGEST_TEXT = 8000
+_LONGEST_COMMAND = 600
+_LONGEST_LINE = 240
+_ERROR_LINES = 4
+# Redaction reads further than what is kept, so that no cut leaves the start of a secret.
+_READ_AHEAD = 20_000
+
+_ERROR = (
+    r"\b\w*(?:Error|Exception)(?:\[\w+\])?(?::| TS\d)|\b(?:error|ERROR|fatal|panic)(?:\[\w+\])?:"
+    r"|\berror (?:TS|CS)\d|^npm (?:ERR!|error)|^(?:FAILED|FAIL|--- FAIL:|ERROR) |: \*\*\* "
+    r"|: (?:command )?not found|No such file or directory|Permission denied|No module named"
+    r"|Connection refused|Segmentation fault|panicked at"
+)
+_FILE_VIEWERS = "cat head tail sed nl bat less".split()
+_LOOKERS = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat sort uniq true".split()
+_GIT_LOOKERS = ("git status", "git log", "git diff", "git show", "git grep", "git blame")
+_QUOTED = r"'[^']*'" r'|"(?:[^"\\]|\\.)*"'
+
+
+def clean(text: str, limit: int = LONGEST_TEXT) -> str:
+    text = text[: limit + _READ_AHEAD].encode(errors="replace").decode()
+
+    if not "".join(text.split()).isprintable():
+        text = re.sub(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f]", "", text)
+
+    text = redact(text)[0]
+    if any(len(word) >= 200 for word in text.split()):
+        text = re.sub(r"[A-Za-z0-9+/=_-]{200,}", "[binary]", text)
+
+    text = text.strip()
+    return text if len(text) <= limit else text[: limit - 1] + "\u2026"
+
+
+def tool_event(
+    tool: str, arguments: object, output: str = "", failed: bool | None = False
+) -> dict[str, object] | None:
+    """None for a call that leaves no trail. `failed` is None if the agent does not say."""
+    if not isinstance(arguments, dict):
+        return None
+
+    path = arguments.get("file_path") or arguments.get("notebook_path")
+    command = arguments.get("command")
+
+    if tool in _SHELLS and isinstance(command, str) and command.strip():
+        return _command_event(command, output, failed)
+    if failed:
+        return None
+    if tool == "apply_patch" and isinstance(command, str):
+        headers = r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
+        return file_event("file_write", re.findall(headers, command, re.MULTILINE))
+    if tool in _READS + _WRITES and isinstance(path, str):
+        return file_event("file_read" if tool in _READS else "file_write", [path])
+
+    return None
+
+
+def leaves_a_trail(tool: str) -> bool:
+    return tool in (*_READS, *_WRITES, *_SHELLS, "apply_patch")
+
+
+def file_event(kind: str, paths: list[str]) -> dict[str, object] | None:
+    usable = [path for path in dict.fromkeys(paths) if path.isprintable() and 0 < len(path) <= 1000]
+    return {"kind": kind, "paths": usable[:100]} if usable else None
+
+
+def gemini_shell_result(report: str) -> tuple[str, bool]:
+    """The output in Gemini CLI's report of a command, and whether the command failed."""
+    output, found, code = report.rpartition("\nExit Code: ")
+    failed = bool(found) and code[:1] in "123456789" and code.count("\n") <= 4
+
+    return output.partition("Output: ")[2].removeprefix("(empty)"), failed
+
+
+def only_looks(command: str) -> bool:
+    """Whether it just shows something. What it shows is then no error of its own."""
+    return all(map(_looks, _simple_commands(command)))
+
+
+def error_lines(output: str, *, any_line: bool) -> str:
+    """The few lines of a command's output that name the error; with `any_line`, else its last."""
+    tail = output[-_READ_AHEAD:]
+    if "\0" in tail or tail.count("\ufffd") > 8:
+        return ""
+
+    lines = [line.strip() for line in clean(tail, _READ_AHEAD).splitlines() if line.strip()]
+    telling = [line for line in lines if re.search(_ERROR, line[:1000])]
+    kept = list(dict.fromkeys(telling))[:_ERROR_LINES] or (lines[-2:] if any_line else [])
+
+    return "\n".join(line[:_LONGEST_LINE] for line in kept)
+
+
+def call_fingerprint(tool: str, arguments: object) -> str:
+    """Stands for the id of an MCP call, for an agent that gives its calls none."""
+    fields = sorted(arguments.items()) if isinstance(arguments, dict) else []
+    texts = [(name, value) for name, value in fields if isinstance(value, str)]
+    return f"{tool}:{zlib.crc32(ascii(texts).encode()):08x}"
+
+
+def _command_event(command: str, output: str, failed: bool | None) -> dict[str, object]:
+    if "<<" in command:  # a here-document is often a file's body
+        command = re.sub(r"(<<-?\s*\\?['\"]?\w+['\"]?.*)\n[\s\S]*", "\\1 \u2026", command, count=1)
+
+    if ">" in command and ("echo" in command or "printf" in command):  # and so is this
+        command = re.sub(rf"\b(echo|printf)(?:\s+(?:-\w+|{_QUOTED}))+\s*>", "\\1 \u2026 >", command)
+
+    text = clean(command, _LONGEST_COMMAND)
+    parts = _simple_commands(text)
+    # Codex reads files with the shell. Which of these words are files is decided later.
+    viewed = [word for words in parts if words[0] in _FILE_VIEWERS for word in words[1:]]
+    paths = [word for word in viewed if word[0] != "-" and not word.isdigit()][:12]
+
+    if failed is False or all(map(_looks, parts)):
+        return {"kind": "command_run", "text": text, "paths": paths}
+
+    # Beside a file's text, only a line that names an error is taken, and only if it surely failed.
+    error = error_lines(output, any_line=bool(failed) and not paths) if failed or not paths else ""
+    return {"kind": "command_run", "text": text, "failed": bool(failed or error), "error": error}
+
+
+def _simple_commands(command: str) -> list[list[str]]:
+    """The words of each, roughly. A quoted text that is more than a name becomes `_`."""
+    if "'" in command or '"' in command:
+        command = re.sub(_QUOTED, _unquoted, command)
+
+    for harmless in ("2>&1", "2>/dev/null", ">/dev/null"):
+        command = command.replace(harmless, "")
+    for separator in "&|;":
+        command = command.replace(separator, "\n")
+
+    return [words for line in command.splitlines() if (words := line.split())]
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    inside = quoted[0][1:-1]
+    return inside if inside and set(inside).isdisjoint(" \t\n&|;>") else "_"
+
+
+def _looks(words: list[str]) -> bool:
+    edits = words[0] == "sed" and any(word.startswith(("-i", "--in-place")) for word in words)
+    shows = words[0] in _FILE_VIEWERS + _LOOKERS or " ".join(words[:2]) in _GIT_LOOKERS
+
+    return shows and not edits and not any(">" in word for word in words)

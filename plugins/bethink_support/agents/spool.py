@@ -1,0 +1,69 @@
+"""The folder in which hook events wait, a file each. A hook imports this, so it stays light."""
+
+import json
+import os
+import time
+
+from bethink.paths import open_private
+
+MOST_EVENTS = 5000
+# Past the cap, there is still room for the events that make a turn's memory.
+_RESERVE = 1000
+
+
+class Spool:
+    def __init__(self, home: str | os.PathLike[str]) -> None:
+        self._home = os.fspath(home)
+        self.folder = os.path.join(home, "spool")
+        self._failure_file = os.path.join(home, "capture-failure")
+        self._pause_file = os.path.join(home, "capture-paused")
+
+    def add(self, event: dict[str, object], *, essential: bool = False) -> None:
+        os.makedirs(self._home, mode=0o700, exist_ok=True)
+        os.makedirs(self.folder, mode=0o700, exist_ok=True)
+
+        if len(os.listdir(self.folder)) >= MOST_EVENTS + essential * _RESERVE:
+            raise OSError(f"{MOST_EVENTS} events are waiting, so new ones are dropped")
+
+        name = f"{self.folder}/{time.time_ns():020d}-{os.urandom(6).hex()}-{event['kind']}"
+        _write(f"{name}.part", json.dumps(event))
+        os.rename(f"{name}.part", f"{name}.json")
+
+    def waiting(self, suffix: str = ".json") -> list[str]:
+        """The paths of the events, oldest first."""
+        try:
+            names = sorted(name for name in os.listdir(self.folder) if name.endswith(suffix))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+        return [os.path.join(self.folder, name) for name in names]
+
+    @property
+    def paused(self) -> bool:
+        return os.path.exists(self._pause_file)
+
+    def pause(self, paused: bool) -> None:
+        if paused:
+            _write(self._pause_file, "")
+        elif self.paused:
+            os.remove(self._pause_file)
+
+    @property
+    def failure(self) -> str | None:
+        """When and why capture last failed, unless a session has been told since."""
+        try:
+            with open(self._failure_file, encoding="utf-8", errors="replace") as file:
+                return file.read() or None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def note_failure(self, reason: str) -> None:
+        _write(self._failure_file, f"{time.strftime('%Y-%m-%d %H:%M')}: {reason[:500]}")
+
+    def clear_failure(self) -> None:
+        _write(self._failure_file, "")
+
+
+def _write(path: str, text: str) -> None:
+    with open(path, "w", encoding="utf-8", errors="replace", opener=open_private) as file:
+        file.write(text)

@@ -1,0 +1,120 @@
+"""Copies every table from one database to another, and proves that the copy is whole."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import msgspec
+
+from bethink.contracts.storage import Migration, Row, Storage
+from bethink.errors import ConflictError, NotFoundError, StorageError
+from bethink_support.sql.names import quoted
+
+# Each backend makes these for itself, and fills them from the tables that are copied.
+_BACKEND_TABLES = ("index_fts", "index_vec")
+# Starting Bethink once is enough to put rows in these.
+_BOOKKEEPING = ("index_", "task_runs", "policy_runs", "memory_counters")
+
+
+@dataclass
+class Tally:
+    """The rows of a table, with a checksum that their order does not change."""
+
+    rows: int = 0
+    checksum: int = 0
+
+    def add(self, page: list[Row]) -> None:
+        digests = (hashlib.sha256(msgspec.msgpack.encode(row)).digest() for row in page)
+        self.checksum = sum(map(int.from_bytes, digests), self.checksum) % 2**256
+        self.rows += len(page)
+
+
+@dataclass
+class Copied:
+    tables: dict[str, Tally] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def copy_store(source: Storage, target: Storage, *, replace: bool) -> Copied:
+    """Call it inside a transaction of each: one keeps the source still, the other can undo it."""
+    if not table_with_records(source):
+        raise NotFoundError("The source holds no store, so nothing was moved; check its settings")
+
+    if not replace and (table := table_with_records(target)):
+        raise ConflictError(
+            f"The target already holds a store (its table {table} has rows), and is left as it"
+            " is; --replace overwrites it"
+        )
+
+    return copy_tables(source, target)
+
+
+def copy_tables(source: Storage, target: Storage, but: tuple[str, ...] = ()) -> Copied:
+    """Replaces the target's rows. `but` has the starts of the names of tables to leave alone."""
+    target.migrate(migrations_of(source))
+    ours, theirs = portable_tables(source, but), portable_tables(target, but)
+    copied = Copied()
+
+    # Newest first, as a table can only refer to an older one.
+    for table in reversed(theirs):
+        target.execute(f"DELETE FROM {quoted(table)}")
+
+    for table, columns in ours.items():
+        if table in theirs:
+            copied.tables[table] = _copy_table(source, target, table, columns)
+        else:
+            copied.warnings.append(f"No migration makes the table {table}, so it stays behind")
+
+    return copied
+
+
+def table_with_records(storage: Storage) -> str | None:
+    tables = (table for table in portable_tables(storage) if not table.startswith(_BOOKKEEPING))
+    return next((t for t in tables if storage.query(f"SELECT 1 FROM {quoted(t)} LIMIT 1")), None)
+
+
+def migrations_of(source: Storage) -> dict[str, list[Migration]]:
+    """As the store recorded them, so that a plugin that is switched off moves too."""
+    migrations: dict[str, list[Migration]] = {}
+    sql = "SELECT plugin, name, script FROM migrations WHERE plugin != '' ORDER BY position"
+
+    for plugin, name, script in source.query(sql):
+        migrations.setdefault(plugin, []).append(Migration(name, script))
+
+    return migrations
+
+
+def portable_tables(storage: Storage, but: tuple[str, ...] = ()) -> dict[str, list[str]]:
+    """In lower case, as PostgreSQL folds names and SQLite ignores their case."""
+    return {
+        table.lower(): [column.lower() for column in columns]
+        for table, columns in storage.tables().items()
+        if table != "migrations" and not table.startswith((*_BACKEND_TABLES, *but))
+    }
+
+
+def _copy_table(source: Storage, target: Storage, table: str, columns: list[str]) -> Tally:
+    names = ", ".join(map(quoted, columns))
+    insert = f"INSERT INTO {quoted(table)} ({names}) VALUES ({', '.join('?' * len(columns))})"
+    sent, arrived = Tally(), Tally()
+
+    def pages(storage: Storage) -> Iterator[list[Row]]:
+        return storage.scan(f"SELECT {names} FROM {quoted(table)}")
+
+    try:
+        for page in pages(source):
+            sent.add(page)
+            target.execute_many(insert, page)
+
+        for page in pages(target):
+            arrived.add(page)
+    except StorageError as error:
+        raise StorageError(f"Nothing was copied, as the table {table} failed: {error}") from error
+
+    if arrived != sent:
+        raise StorageError(
+            f"Nothing was copied, as the copy of the table {table} has another checksum"
+            f" ({arrived.rows} of {sent.rows} rows arrived)"
+        )
+
+    return sent

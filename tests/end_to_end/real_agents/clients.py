@@ -1,0 +1,149 @@
+"""The real agents, from npm, with a scratch home, a made-up key and no network but loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.end_to_end.real_agents.scripted_model import PORT
+
+PACKAGES = [
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+]
+_MODEL = f"http://127.0.0.1:{PORT}"
+
+
+class Client:
+    name = executable = ""
+    variables = {}
+
+    def __init__(self, installed, program, user):
+        self._command = str(installed / "node_modules/.bin" / self.executable)
+        self.program, self.user = program, user
+
+    def set_up(self):
+        self.program.run("setup", self.name)
+        return self
+
+    def run(self, *arguments, script=()):
+        """Returns what it printed, and the requests that the model received."""
+        node = Path(shutil.which("node")).parent
+        environment = {
+            "HOME": str(self.user),
+            "TMPDIR": str(self.user),
+            "PATH": f"{Path(self.program.command).parent}:{node}:/usr/bin:/bin",
+            "SHELL": "/bin/bash",
+            "LANG": "C.UTF-8",
+            "HF_HUB_CACHE": self.program.environment["HF_HUB_CACHE"],
+            **self.variables,
+        }
+        job = {
+            "command": [self._command, *arguments],
+            "folder": str(self.program.project),
+            "environment": environment,
+            "script": script,
+        }
+
+        isolation = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+        model = [sys.executable, str(Path(__file__).with_name("scripted_model.py"))]
+        done = subprocess.run(
+            [*isolation, *model], input=json.dumps(job), capture_output=True, text=True
+        )
+
+        assert done.returncode == 0, done.stderr
+        result = json.loads(done.stdout)
+        assert result["code"] == 0, result["output"]
+        return result["output"], result["requests"]
+
+    def _write(self, name, text):
+        (self.user / name).parent.mkdir(exist_ok=True)
+        (self.user / name).write_text(text)
+
+
+class ClaudeCode(Client):
+    name, executable = "claude-code", "claude"
+    variables = {
+        "ANTHROPIC_API_KEY": "made-up-key",
+        "ANTHROPIC_BASE_URL": _MODEL,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+
+    def ask(self, prompt, *script):
+        tools = ",".join({step[0] for step in script if not isinstance(step, str)} or ["Read"])
+        return self.run("-p", prompt, "--allowedTools", tools, script=script)[1]
+
+    def shell(self, command):
+        return "Bash", {"command": command}
+
+    def write(self, path, text):
+        return "Write", {"file_path": str(self.program.project / path), "content": text}
+
+    def remember(self, **arguments):
+        return "mcp__bethink__capture-memory", arguments
+
+
+class Codex(Client):
+    name = executable = "codex"
+    variables = {"MADE_UP_KEY": "made-up-key"}
+
+    def set_up(self):
+        self._write(
+            ".codex/config.toml",
+            'model_provider = "scripted"\ncheck_for_update_on_startup = false\n'
+            "[analytics]\nenabled = false\n"
+            f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{_MODEL}/v1"\n'
+            'env_key = "MADE_UP_KEY"\nwire_api = "responses"\n'
+            '[mcp_servers.bethink]\ndefault_tools_approval_mode = "approve"\nrequired = true\n',
+        )
+        return super().set_up()
+
+    def ask(self, prompt, *script):
+        # The flag stands in for the user, who trusts the hooks with /hooks.
+        options = ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
+        return self.run("exec", *options, prompt, script=script)[1]
+
+    def shell(self, command):
+        return self._script("exec_command", {"cmd": command})
+
+    def write(self, path, text):
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n"
+        return self._script("apply_patch", patch)
+
+    def remember(self, **arguments):
+        return self._script("mcp__bethink__capture_memory", arguments)
+
+    def _script(self, tool, argument):
+        return "exec", f"text(await tools.{tool}({json.dumps(argument)}))"
+
+
+class GeminiCli(Client):
+    name, executable = "gemini-cli", "gemini"
+    variables = {"GEMINI_API_KEY": "made-up-key", "GOOGLE_GEMINI_BASE_URL": _MODEL}
+
+    def set_up(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        self._write(".gemini/settings.json", json.dumps(settings))
+        trusted = {str(self.program.project): "TRUST_FOLDER"}
+        self._write(".gemini/trustedFolders.json", json.dumps(trusted))
+        return super().set_up()
+
+    def ask(self, prompt, *script):
+        return self.run("--yolo", "--model", "gemini-2.5-pro", "-p", prompt, script=script)[1]
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def write(self, path, text):
+        return "write_file", {"file_path": str(self.program.project / path), "content": text}
+
+    def remember(self, **arguments):
+        return "mcp_bethink_capture-memory", arguments

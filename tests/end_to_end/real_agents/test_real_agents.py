@@ -1,0 +1,95 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.end_to_end.real_agents.clients import PACKAGES, ClaudeCode, Codex, GeminiCli
+from tests.helpers.processes import eventually
+from tests.helpers.repositories import git, make_repository
+
+pytestmark = pytest.mark.agents
+
+KINDS = [ClaudeCode, Codex, GeminiCli]
+PLUGIN = Path(__file__).parents[3] / "contrib/claude-code"
+
+FINDING = "The check needs a limits file, which holds the cart's cap of 250 items."
+CHECK = "python3 -c \"open('limits.txt')\""
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("npm")
+    subprocess.run(["npm", "install", "--prefix", folder, *PACKAGES], check=True)
+    return folder
+
+
+@pytest.fixture
+def client(installed, program, user):
+    make_repository(program.project)
+    return lambda kind: kind(installed, program, user)
+
+
+def learn(agent):
+    check, write = agent.shell(CHECK), agent.write("limits.txt", "250")
+    agent.ask("Why does the cart check fail?", check, write, check, FINDING)
+
+
+def sessions(program):
+    return program.call("session.list")["items"][::-1]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_the_second_session_is_told_what_the_first_found(client, program, user, kind):
+    agent = client(kind).set_up()
+    learn(agent)
+    eventually(lambda: sessions(program)[0]["status"] == "ended")
+    program.run("stop")
+
+    remember = agent.remember(eventType="decision", content="The cap stays at 250")
+    requests = agent.ask("Add a wish list", remember, "Noted.")
+
+    assert FINDING in requests[0]
+    assert "Then worked, after changing limits.txt" in requests[0]
+    assert git(program.project, "status", "--porcelain") == "?? limits.txt"
+
+    first, second = sessions(program)
+    counted = [first["counters"][name] for name in ("interactions", "executions", "fileWrites")]
+    [decision] = program.call("memory.list", filters={"eventType": "decision"})["items"]
+
+    assert (first["agent"], counted, first["counters"]["tokens"] > 0) == (
+        kind.name,
+        [1, 2, 1],
+        True,
+    )
+    assert decision["sessionId"] == second["id"]
+
+    imported = program.json("import", user)
+    assert (imported["formats"], imported["stored"], imported["known"]) == (["transcript"], 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("finder", "other"), list(zip(KINDS, [*KINDS[1:], KINDS[0]], strict=True)), ids=lambda k: k.name
+)
+def test_a_finding_of_one_agent_reaches_another(client, program, finder, other):
+    program.configure("plugins.context.brief_size = 0")
+    learn(client(finder).set_up())
+    (program.project / "limits.txt").unlink()
+    agent = client(other).set_up()
+
+    before, after_the_error = agent.ask("Tidy the footer", agent.shell(CHECK), "Done.")
+    [on_the_prompt] = agent.ask("What does the cart check need?", "A file.")
+
+    assert FINDING not in before
+    assert (FINDING in after_the_error, FINDING in on_the_prompt) == (True, True)
+
+
+def test_the_claude_code_plugin_is_valid_and_works(client, program):
+    agent = client(ClaudeCode)
+    agent.variables = {**agent.variables, "BETHINK_HOME": str(program.home)}
+    assert "Validation passed" in agent.run("plugin", "validate", str(PLUGIN))[0]
+
+    agent.run("plugin", "marketplace", "add", str(PLUGIN))
+    agent.run("plugin", "install", "bethink@bethink")
+    learn(agent)
+
+    assert FINDING in agent.ask("Add a wish list", "Done.")[0]

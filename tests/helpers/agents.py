@@ -1,0 +1,285 @@
+"""What each agent tells its hooks and writes to its transcript, for one and the same turn."""
+
+import difflib
+import json
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from bethink_adapters.agents.payloads import event_from, wants_context
+from bethink_support.agents.spool import Spool
+
+
+class Agent:
+    """`deliver` takes the agent's name and a payload, and returns the context for it."""
+
+    name = ""
+
+    def __init__(self, deliver, project, session="session-1", *, now=None):
+        self._deliver, self.project, self.session = deliver, project, session
+        self.transcript = project.parent / "transcripts" / self.name / "chats" / f"{session}.jsonl"
+        self.transcript.parent.mkdir(parents=True, exist_ok=True)
+        self.hooks_on = True
+
+        self._numbers = count(1)
+        self._turn = ""
+        times = (datetime(2025, 3, 1, tzinfo=UTC) + timedelta(seconds=10 * n) for n in count())
+        self._now = now or times.__next__
+        self._open_transcript()
+
+    def hook(self, event, **fields):
+        payload = {
+            "session_id": self.session,
+            "transcript_path": str(self.transcript),
+            "cwd": str(self.project),
+            "hook_event_name": event,
+            **fields,
+        }
+        return self._deliver(self.name, payload) if self.hooks_on else ""
+
+    def start(self, source="startup"):
+        return self.hook("SessionStart", source=source)
+
+    def end(self, reason="other"):
+        return self.hook("SessionEnd", reason=reason)
+
+    def turn(self, prompt, answer):
+        context = self.prompt(prompt)
+        self.answer(answer)
+        return context
+
+    def edit(self, path, old, new):
+        """Unlike `write`, this changes the file too."""
+        before = (self.project / path).read_text()
+        (self.project / path).write_text(before.replace(old, new))
+        return self._edited(path, before, old, new)
+
+    def row(self, **fields):
+        with self.transcript.open("a") as file:
+            print(json.dumps({"timestamp": self._now().isoformat(), **fields}), file=file)
+
+    def _new_id(self):
+        return f"{self.session}-{next(self._numbers)}"
+
+
+class ClaudeCode(Agent):
+    name = "claude-code"
+
+    def prompt(self, text):
+        self._turn = self._new_id()
+        self._message("user", text)
+        return self.hook("UserPromptSubmit", prompt=text, prompt_id=self._turn)
+
+    def read(self, path, body="BODY OF THE FILE", **more):
+        return self._tool("Read", {"file_path": str(self.project / path)}, body, **more)
+
+    def write(self, path, body="BODY OF THE FILE"):
+        return self._tool("Write", {"file_path": str(self.project / path), "content": body}, body)
+
+    def run(self, command, output="", code=0):
+        return self._tool("Bash", {"command": command}, output, code)
+
+    def answer(self, text):
+        # Each block of a message repeats its usage.
+        id = self._new_id()
+        self._message("assistant", [{"type": "thinking", "thinking": "Hm"}], id)
+        self._message("assistant", [{"type": "text", "text": text}], id)
+        return self.hook("Stop", last_assistant_message=text, prompt_id=self._turn)
+
+    def _edited(self, path, before, old, new):
+        arguments = {"file_path": str(self.project / path), "old_string": old, "new_string": new}
+        return self._tool("Edit", arguments, "")
+
+    def _tool(self, name, arguments, output, code=0, **more):
+        id, error = self._new_id(), f"Exit code {code}\n{output}"
+        self._message("assistant", [{"type": "text", "text": "Let me look."}], id)
+        use = {"type": "tool_use", "id": id, "name": name, "input": arguments}
+        self._message("assistant", [use], id)
+        result = {"tool_use_id": id, "content": error if code else output, "is_error": bool(code)}
+        self._message("user", [{"type": "tool_result", **result}])
+
+        call = {"tool_name": name, "tool_input": arguments, "tool_use_id": id, **more}
+        if code:
+            return self.hook("PostToolUseFailure", error=error, **call)
+        return self.hook("PostToolUse", tool_response={"stdout": output}, **call)
+
+    def _message(self, role, content, id=None):
+        usage = {"id": id, "usage": {"input_tokens": 100, "output_tokens": 10}} if id else {}
+        where = {"sessionId": self.session, "cwd": str(self.project), "uuid": self._new_id()}
+        self.row(type=role, message={"role": role, "content": content, **usage}, **where)
+
+    def _open_transcript(self):
+        self.row(type="queue-operation", sessionId=self.session)
+
+
+class Codex(Agent):
+    name = "codex"
+
+    def prompt(self, text):
+        self._turn = self._new_id()
+        self._item("UserMessage", content=[{"type": "text", "text": text}])
+        return self.hook("UserPromptSubmit", prompt=text, turn_id=self._turn)
+
+    def read(self, path, body="BODY OF THE FILE"):
+        return self.run(f"sed -n '1,200p' {path}", body)
+
+    def write(self, path, body="BODY OF THE FILE"):
+        changes = {str(self.project / path): {"type": "add", "content": body}}
+        id = self._item("FileChange", changes=changes, status="completed")
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{body}\n*** End Patch\n"
+        return self._tool(id, "apply_patch", patch, "Exit code: 0")
+
+    def run(self, command, output="", code=0):
+        words = ["/bin/bash", "-lc", command]
+        id = self._item("CommandExecution", command=words, aggregated_output=output, exit_code=code)
+        return self._tool(id, "Bash", command, output)
+
+    def answer(self, text):
+        self._item("AgentMessage", content=[{"type": "Text", "text": text}])
+        return self.hook("Stop", last_assistant_message=text, turn_id=self._turn)
+
+    def _edited(self, path, before, old, new):
+        after = (self.project / path).read_text()
+        hunks = list(difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm=""))[2:]
+        body = "\n".join("@@" if line.startswith("@@") else line for line in hunks)
+
+        changes = {str(self.project / path): {"type": "update"}}
+        id = self._item("FileChange", changes=changes, status="completed")
+        patch = f"*** Begin Patch\n*** Update File: {path}\n{body}\n*** End Patch\n"
+        return self._tool(id, "apply_patch", patch, "Exit code: 0")
+
+    def _tool(self, id, name, command, output):
+        call = {"tool_name": name, "tool_input": {"command": command}, "tool_use_id": id}
+        return self.hook("PostToolUse", tool_response=output, **call)
+
+    def _item(self, kind, **fields):
+        item = {"type": kind, "id": self._new_id(), **fields}
+        self.row(type="event_msg", payload={"type": "item_completed", "item": item})
+
+        if kind != "UserMessage":
+            self._spent += 110
+            usage = {"total_token_usage": self._spent, "last_token_usage": 110}
+            info = {name: {"total_tokens": tokens} for name, tokens in usage.items()}
+            self.row(type="event_msg", payload={"type": "token_count", "info": info})
+
+        return item["id"]
+
+    def _open_transcript(self):
+        self._spent = 0
+        self.row(type="session_meta", payload={"id": self.session, "cwd": str(self.project)})
+
+
+class GeminiCli(Agent):
+    name = "gemini-cli"
+
+    def prompt(self, text):
+        self.row(id=self._new_id(), type="user", content=[{"text": text}])
+        return self.hook("BeforeAgent", prompt=text)
+
+    def read(self, path, body="BODY OF THE FILE"):
+        return self._tool("read_file", {"file_path": str(self.project / path)}, body)
+
+    def write(self, path, body="BODY OF THE FILE"):
+        return self._tool("write_file", {"file_path": path, "content": body}, body)
+
+    def run(self, command, output="", code=0):
+        status = f"\nExit Code: {code}" if code else ""
+        report = f"Output: {output}{status}\nProcess Group PGID: 7"
+        wrapped = f"<untrusted_context>\n{report}\n</untrusted_context>"
+        return self._tool("run_shell_command", {"command": command}, wrapped)
+
+    def answer(self, text):
+        self.row(id=self._new_id(), type="gemini", content=text, tokens={"total": 110})
+        return self.hook("AfterAgent", prompt_response=text)
+
+    def _edited(self, path, before, old, new):
+        return self._tool("replace", {"file_path": path, "old_string": old, "new_string": new}, "")
+
+    def _tool(self, name, arguments, output):
+        message = {"id": self._new_id(), "type": "gemini", "content": "", "tokens": {"total": 110}}
+        call = {"id": self._new_id(), "name": name, "args": arguments}
+        result = [{"functionResponse": {"response": {"output": output}}}]
+
+        self.row(**message, toolCalls=[{**call, "status": "scheduled"}])
+        self.row(**message, toolCalls=[{**call, "status": "success", "result": result}])
+        self.row(id=self._new_id(), type="user", content=result)
+
+        response = {"llmContent": output}
+        return self.hook("AfterTool", tool_name=name, tool_input=arguments, tool_response=response)
+
+    def _open_transcript(self):
+        (self.transcript.parent.parent / ".project_root").write_text(str(self.project))
+        self.row(sessionId=self.session, projectHash="0" * 64)
+        self.row(id="0", type="user", content=[{"text": "<session_context>Hi</session_context>"}])
+
+
+AGENTS = [ClaudeCode, Codex, GeminiCli]
+
+
+def in_process(store):
+    """Does what the hook and the server do together, on the store's own clock."""
+
+    def deliver(name, payload):
+        if (event := event_from(name, payload)) is None:
+            return ""
+
+        event["at"] = store.host.clock.now().timestamp()
+        store.host.clock.advance(seconds=1)
+        Spool(store.host.home.path).add(event)
+
+        request = {"event": event, "until": 1e10}
+        text = store.call("capture.answerHook", request)["text"] if wants_context(event) else ""
+        store.run_task("capture.drain")
+
+        assert Spool(store.host.home.path).failure is None
+        return text
+
+    return deliver
+
+
+def through_the_hook(program):
+    def deliver(name, payload):
+        if not (output := program.hook(name, json.dumps(payload)).stdout):
+            return ""
+
+        [(key, reply)] = json.loads(output).items()
+        assert (key, list(reply)) == ("hookSpecificOutput", ["hookEventName", "additionalContext"])
+        assert reply["hookEventName"] == payload["hook_event_name"]
+        assert 0 < len(reply["additionalContext"].encode()) < 10_000
+        return reply["additionalContext"]
+
+    return deliver
+
+
+def new_sessions(program):
+    """One for each try: what reached a hook too late is not given to its session again."""
+    return (ClaudeCode(through_the_hook(program), program.project, f"try-{n}") for n in count())
+
+
+def fix_the_cart(agent):
+    """A turn with a bit of everything."""
+    agent.prompt("Why is the cart total off by a cent?")
+    agent.read("src/cart.py")
+    agent.run("pytest tests -q", "collected 3 items\nAssertionError: total 1999 != 2000", code=1)
+    agent.write("src/cart.py")
+    agent.run("pytest tests -q", "3 passed")
+    agent.answer("The total was truncated; it now rounds half up.")
+
+
+CART_MEMORY = """\
+Asked: Why is the cart total off by a cent?
+Failed:
+```bash
+pytest tests -q
+```
+with: AssertionError: total 1999 != 2000
+Then worked, after changing src/cart.py:
+```bash
+pytest tests -q
+```
+Concluded: The total was truncated; it now rounds half up.
+Changed: src/cart.py"""
+
+
+def turns(store, **more):
+    page = store.call("memory.list", {"filters": {"eventType": "turn"}, "order": "asc", **more})
+    return [memory["content"] for memory in page["items"]]

@@ -1,0 +1,193 @@
+"""Runs the real `bethink` program."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+from bethink.home import Home
+from bethink_support.server import link
+
+BETHINK = str(Path(sys.executable).with_name("bethink"))
+
+
+def eventually(condition, seconds=60):
+    """The first true answer. The limit only stops a hang; it measures nothing."""
+    deadline = time.monotonic() + seconds
+
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+
+    return answer
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+
+
+class Program:
+    def __init__(self, home, project, backend_config=""):
+        self.home, self.project = home, project
+        self.command = BETHINK
+        self.extra_environment = {}
+        self._children = []
+        self._backend_config = backend_config
+        project.mkdir(exist_ok=True)
+
+        if backend_config:
+            self.configure("")
+
+    @property
+    def environment(self):
+        return {**os.environ, "BETHINK_HOME": str(self.home), **self.extra_environment}
+
+    @property
+    def log(self):
+        return (self.home / "logs" / "bethink.log").read_text()
+
+    def configure(self, text):
+        self.home.mkdir(exist_ok=True)
+        (self.home / "config.toml").write_text(self._backend_config + text)
+
+    def run(self, *arguments, code=0, input=""):
+        done = subprocess.run(
+            [self.command, *map(str, arguments)],
+            cwd=self.project,
+            env=self.environment,
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def hook(self, agent, text):
+        done = subprocess.run(
+            [f"{self.command}-hook", "--agent", agent],
+            cwd=self.project,
+            env=self.environment,
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=30,
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def drains_in_the_background(self):
+        """Whether a process that a hook left behind is still at work."""
+        running = subprocess.check_output(["ps", "axeww"], text=True, errors="replace")
+        return any(
+            "agents.drain" in line and str(self.home) in line for line in running.split("\n")
+        )
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def call(self, operation, **request):
+        return json.loads(self.run("call", operation, "-", input=json.dumps(request)).stdout)
+
+    def spawn(self, *arguments, through=()):
+        child = subprocess.Popen(
+            [*through, self.command, *arguments],
+            cwd=self.project,
+            env=self.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._children.append(child)
+        return child
+
+    def mcp(self, **options):
+        """The SDK's client."""
+        server = StdioServerParameters(
+            command=self.command, args=["mcp"], env=self.environment, cwd=self.project
+        )
+        return Client(server, **options)
+
+    def raw_mcp(self):
+        return RawClient(self.spawn("mcp"))
+
+    def server_pid(self):
+        greeting = link.find_server(Home.find(path=self.home))
+        return greeting and greeting["pid"]
+
+    def stop_everything(self):
+        for child in self._children:
+            child.kill()
+            with suppress(BrokenPipeError), child:
+                pass
+
+        if (self.home / "drain-started").exists():
+            eventually(lambda: not self.drains_in_the_background())
+
+        link.stop_server(Home.find(path=self.home))
+
+    def install_plugin(self, name, source="", *, package=None):
+        """Makes a module's text, or a package's folder, an installed plugin for the program."""
+        site = self.home.parent / "site"
+        info = site / f"{name}-1.0.dist-info"
+        info.mkdir(parents=True)
+
+        module = package.name if package else name
+        if package:
+            (site / module).symlink_to(package)
+        else:
+            (site / f"{name}.py").write_text(source)
+
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[bethink.plugins]\n{name} = {module}\n")
+        self.extra_environment["PYTHONPATH"] = str(site)
+
+
+class RawClient:
+    """Speaks JSON-RPC by hand, and fails on any line that is not a message."""
+
+    def __init__(self, process):
+        self.process = process
+        self._last_id = 0
+
+    def initialize(self):
+        client = {"name": "test", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self.send("initialize", hello)
+        reply = self.receive()
+        self.write(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+        assert reply["result"]["serverInfo"]["name"] == "bethink"
+        return self
+
+    def write(self, line):
+        self.process.stdin.write(line.encode() + b"\n")
+        self.process.stdin.flush()
+
+    def send(self, method, params):
+        self._last_id += 1
+        message = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
+        self.write(json.dumps(message))
+
+    def receive(self):
+        reply = json.loads(self.process.stdout.readline())
+        assert reply["jsonrpc"] == "2.0"
+        return reply
+
+    def tool(self, name, **arguments):
+        self.send("tools/call", {"name": name, "arguments": arguments})
+        reply = self.receive()
+        assert reply["id"] == self._last_id
+        assert not reply["result"].get("isError"), reply
+        return reply["result"]["content"][0]["text"]

@@ -1,0 +1,145 @@
+import json
+
+import pytest
+
+from bethink import InvalidInputError
+from tests.helpers.agents import AGENTS, CART_MEMORY, ClaudeCode, fix_the_cart, turns
+from tests.helpers.repositories import write
+
+
+def imported(store, path, **more):
+    result = store.call("capture.import", {"path": str(path), **more})
+    return result["stored"], result["known"], result["passedOver"]
+
+
+def counters(store):
+    return store.call("session.get", {"id": "session-1"})["counters"]
+
+
+def test_a_transcript_gives_what_the_hooks_would_have(store, agent):
+    agent.hooks_on = False
+    agent.turn("hello", "Hi!")
+    fix_the_cart(agent)
+
+    assert imported(store, agent.transcript, dryRun=True) == (1, 0, 1)
+    assert store.list().items == []
+    assert imported(store, agent.transcript) == (1, 0, 1)
+
+    [memory] = store.list(filters={"event_type": "turn"}).items
+    session = store.call("session.get", {"id": "session-1"})
+
+    assert (memory.content, memory.origin, memory.timestamp.year) == (CART_MEMORY, "import", 2025)
+    assert (session["agent"], session["endReason"]) == (agent.name, "imported")
+    assert (counters(store)["interactions"], counters(store)["tokens"]) == (2, 6 * 110)
+
+
+def test_no_turn_is_stored_twice(store, agent):
+    agent.hooks_on = False
+    agent.turn("Next item", "The first is done.")
+    agent.hooks_on = True
+    agent.turn("Next item", "The second is done.")
+    fix_the_cart(agent)
+
+    assert imported(store, agent.transcript) == (1, 2, 0)
+    counted = counters(store)
+    assert imported(store, agent.transcript) == (0, 3, 0)
+
+    assert len(turns(store)) == counted["interactions"] == 3
+    assert counters(store) == counted
+
+
+def test_a_slash_command_is_the_same_turn_in_the_transcript(store, claude):
+    agent = claude()
+    agent.turn("/fix-bug 123", "It was a typo.")
+    tags = "<command-name>/fix-bug</command-name> <command-args>123</command-args>"
+    written = f"<command-message>fix-bug</command-message>{tags}"
+    agent.transcript.write_text(agent.transcript.read_text().replace("/fix-bug 123", written))
+
+    assert imported(store, agent.transcript) == (0, 1, 0)
+
+
+def test_a_forgotten_turn_stays_forgotten(store, agent):
+    agent.turn("Where is the wombat?", "In the shed.")
+    store.forget(store.list().items[0].id)
+
+    imported(store, agent.transcript)
+
+    assert turns(store) == []
+
+
+def test_a_turn_that_is_still_going_on_is_left_to_the_hooks(store, agent):
+    agent.prompt("Round the total")
+    agent.write("src/cart.py")
+    assert imported(store, agent.transcript) == (0, 0, 1)
+
+    agent.answer("Rounded.")
+    assert turns(store) == ["Asked: Round the total\nConcluded: Rounded.\nChanged: src/cart.py"]
+
+
+def test_a_resumed_sessions_copy_of_earlier_turns_is_known(store, claude, tmp_path):
+    agent = claude()
+    agent.hooks_on = False
+    fix_the_cart(agent)
+    imported(store, agent.transcript)
+
+    copy = tmp_path / "resumed.jsonl"
+    copy.write_text(agent.transcript.read_text().replace("session-1", "session-2"))
+
+    assert imported(store, copy) == (0, 1, 0)
+
+
+def test_odd_rows_are_counted_and_cost_no_turn(store, agent):
+    agent.hooks_on = False
+    agent.prompt("Which \ud83d port?")
+    agent.row(type="some-future-row", payload=None)
+    with agent.transcript.open("ab") as file:
+        file.write(b'\xff not JSON\n[1]\n\n{"type": "user", "message": 5, "content": 5}\r\n')
+    agent.answer("7411")
+    with agent.transcript.open("ab") as file:
+        file.write(b'{"type": "still being wri')
+
+    result = store.call("capture.import", {"path": str(agent.transcript)})
+
+    assert turns(store) == ["Asked: Which ? port?\nConcluded: 7411"]
+    assert "rows are unreadable" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("text", ["", "shopping list", '{"type": "header"}'])
+def test_a_file_that_is_no_transcript_is_named(store, tmp_path, text):
+    (tmp_path / "other.jsonl").write_text(text)
+
+    with pytest.raises(InvalidInputError, match=r"other\.jsonl is no transcript"):
+        imported(store, tmp_path / "other.jsonl")
+
+
+def test_the_command_imports_a_folder_each_to_its_own_project(program, tmp_path):
+    elsewhere = tmp_path / "gone"
+    for kind in AGENTS:
+        agent = kind(lambda *sent: "", program.project, kind.name)
+        agent.turn(f"Who are you, {kind.name}?", "An agent.")
+
+    ClaudeCode(lambda *sent: "", elsewhere, "old").turn("Which port?", "7411")
+    (tmp_path / "transcripts/history.jsonl").write_text(json.dumps({"display": "hi"}))
+
+    first = program.run("import", tmp_path / "transcripts")
+    again = program.json("import", tmp_path / "transcripts")
+
+    assert first.stdout == "transcript: 4 stored, 0 known already, 1 skipped\n"
+    assert "history.jsonl: its format is none of" in first.stderr
+    assert (again["stored"], again["known"]) == (0, 4)
+    assert [program.call("memory.stats", project=p)["totalMemories"] for p in (None, "gone")] == [
+        3,
+        1,
+    ]
+    assert "nothing in" in program.run("import", program.project, code=1).stderr
+
+
+def test_transcripts_are_found_in_hidden_folders_and_settings_are_not(store, tmp_path):
+    agent = ClaudeCode(lambda *sent: "", store.project)
+    agent.turn("Which port?", "7411")
+    files = {".claude/a.jsonl": agent.transcript.read_bytes(), ".claude/settings.json": "{}"}
+    write(tmp_path / "user", files)
+
+    result = store.call("store.import", {"path": str(tmp_path / "user")})
+
+    assert (result["stored"], result["skipped"]) == (1, [])

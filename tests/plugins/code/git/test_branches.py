@@ -1,0 +1,196 @@
+import pytest
+
+from tests.helpers.code import CART, edit, is_unmerged
+from tests.helpers.hits import ids
+from tests.helpers.repositories import commit_files, git, write
+
+COUPONS = (
+    "def apply(coupon, cents):\n    share = coupon.percent / 100\n    return cents * (1 - share)\n"
+)
+
+
+@pytest.fixture(params=["committed", "uncommitted", "before any work"])
+def coupons(request, store, shop):
+    """A memory from the branch `coupons`, which has two commits; the caller is back on main."""
+    git(shop, "switch", "-c", "coupons")
+    if request.param != "before any work":
+        commit_files(shop, {"src/coupons.py": COUPONS})
+    if request.param == "uncommitted":
+        edit(shop, "src/cart.py", "LIMIT = 100", "LIMIT = 100\nMOST_COUPONS = 3")
+
+    id = store.remember("Coupons apply before tax").id
+
+    commit_files(shop, {"src/coupons.py": COUPONS, "docs.md": "Coupons come first.\n"})
+    git(shop, "switch", "main")
+    commit_files(shop, {"README.md": "# The shop\n"})
+    return id
+
+
+def forget_unreachable(shop):
+    git(shop, "reflog", "expire", "--expire=now", "--all")
+    git(shop, "gc", "--prune=now", "--quiet")
+
+
+def merge(shop, way):
+    if way == "merge":
+        git(shop, "merge", "coupons", "--no-edit")
+    elif way == "squash":
+        git(shop, "merge", "--squash", "coupons")
+        commit_files(shop, {})
+    else:
+        git(shop, "rebase", "main", "coupons")
+        git(shop, "switch", "main")
+        git(shop, "merge", "--ff-only", "coupons")
+
+
+def test_unmerged_work_is_labelled_and_not_injected(store, shop, coupons):
+    query = {"query": "when do coupons apply?"}
+
+    [hit] = store.recall(**query)
+    assert (hit.freshness.unmerged, hit.freshness.issues) == (True, [])
+    assert (
+        store.call("context.inject", query)["ids"]
+        == store.call("context.build", query)["ids"]
+        == []
+    )
+
+    git(shop, "switch", "coupons")
+    assert store.recall(**query)[0].freshness is None
+    assert store.call("context.inject", query)["ids"] == [coupons]
+
+
+@pytest.mark.parametrize("way", ["merge", "squash", "rebase"])
+def test_once_merged_it_is_ordinary(store, shop, coupons, way):
+    assert is_unmerged(store, coupons)
+
+    merge(shop, way)
+    assert not is_unmerged(store, coupons)
+
+    git(shop, "branch", "-D", "coupons")
+    assert not is_unmerged(store, coupons)
+
+    forget_unreachable(shop)
+    commit_files(shop, {"src/coupons.py": "def apply():\n    raise NotImplementedError\n"})
+    assert store.get(coupons).freshness is None
+
+
+def test_a_fresh_clone_knows_a_squash_too(store, shop, coupons, tmp_path):
+    merge(shop, "squash")
+    git(shop, "clone", "--single-branch", "--no-local", shop, tmp_path / "clone")
+
+    assert not is_unmerged(store.as_caller(cwd=tmp_path / "clone"), coupons)
+
+
+def test_an_abandoned_branch_is_named(store, shop, coupons):
+    git(shop, "branch", "-D", "coupons")
+
+    freshness = store.get(coupons).freshness
+    assert (freshness.unmerged, freshness.issues) == (True, ["Branch not found: coupons"])
+
+
+def test_a_branch_that_grows_from_the_work_has_it(store, shop, coupons):
+    git(shop, "switch", "-c", "more", "coupons")
+
+    assert not is_unmerged(store, coupons)
+
+
+def test_a_squash_of_a_branch_that_rewrote_its_own_lines(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    id = store.remember("Coupons apply before tax").id
+    commit_files(shop, {"src/coupons.py": "class Coupon:\n    percent = 0\n"})
+    git(shop, "switch", "main")
+    assert is_unmerged(store, id)
+
+    merge(shop, "squash")
+    git(shop, "branch", "-D", "coupons")
+
+    assert not is_unmerged(store, id)
+
+
+def test_an_edit_that_was_thrown_away_holds_nothing_back(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    write(shop, {"README.md": "# A trial\n"})
+    id = store.remember("Coupons apply before tax").id
+    git(shop, "switch", "--force", "main")
+
+    merge(shop, "merge")
+
+    assert not is_unmerged(store, id)
+
+
+@pytest.mark.parametrize("is_squashed", [True, False])
+def test_a_worktree_that_rewrote_its_lines_and_is_gone(store, shop, tmp_path, is_squashed):
+    git(shop, "worktree", "add", "-b", "coupons", other := tmp_path / "other")
+    commit_files(other, {"src/cart.py": CART.replace("100", "200")})
+    id = store.as_caller(cwd=other).remember("The limit is higher").id
+    commit_files(other, {"src/cart.py": CART.replace("100", "300")})
+
+    if is_squashed:
+        merge(shop, "squash")
+    git(shop, "worktree", "remove", other)
+    git(shop, "branch", "-D", "coupons")
+
+    assert is_unmerged(store, id) != is_squashed
+
+
+@pytest.mark.parametrize(
+    "work", [COUPONS, "# Shop\n# Shop\n"], ids=["new lines", "a repeated line"]
+)
+def test_a_squash_of_a_branch_that_took_in_the_trunk(store, shop, work):
+    git(shop, "branch", "coupons")
+    commit_files(shop, {"docs.md": "Docs\n"})
+    git(shop, "switch", "coupons")
+    commit_files(shop, {"README.md": work})
+    git(shop, "merge", "main", "--no-edit")
+    id = store.remember("Coupons apply before tax").id
+    git(shop, "switch", "main")
+    assert is_unmerged(store, id)
+
+    merge(shop, "squash")
+    commit_files(shop, {"README.md": "Something else\n"})
+
+    assert not is_unmerged(store, id)
+
+
+def test_an_older_branch_lacks_the_trunks_later_work(store, shop):
+    earlier = store.remember("Carts hold items").id
+    git(shop, "branch", "release")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    later = store.remember("Coupons apply before tax").id
+
+    git(shop, "switch", "release")
+
+    assert (is_unmerged(store, earlier), is_unmerged(store, later)) == (False, True)
+
+
+def test_amending_or_renaming_a_branch_keeps_its_memories(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    id = store.remember("Coupons apply before tax").id
+
+    commit_files(shop, {"src/cart.py": CART + "x = 1\n"}, "Better", "--amend")
+    assert not is_unmerged(store, id)
+
+    git(shop, "branch", "--move", "discounts")
+    assert not is_unmerged(store, id)
+
+
+def test_an_unmerged_memory_fails_no_check(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    write(shop, {"src/coupons.py": COUPONS})
+    id = store.remember("Coupons apply before tax", files=["src/coupons.py::apply"]).id
+    commit_files(shop, {})
+    git(shop, "switch", "main")
+
+    assert store.get(id).freshness.labels == ["stale", "unmerged"]
+    assert store.call("memory.check")["items"] == []
+
+
+def test_the_branch_filter_is_strict(store, shop, coupons):
+    merge(shop, "merge")
+    on_main = store.remember("Coupons expire").id
+
+    for branch, expected in [("coupons", [coupons]), ("main", [on_main]), ("other", [])]:
+        assert ids(store.recall("coupons", filters={"git_branch": branch})) == expected

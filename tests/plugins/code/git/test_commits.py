@@ -1,0 +1,102 @@
+import pytest
+
+from tests.helpers.code import CART, edit
+from tests.helpers.hits import contents
+from tests.helpers.repositories import commit_files, git, make_repository
+
+WHY = "Round up to tens\n\nThe smallest coin in the tills is ten cents."
+
+
+def index(store, **request):
+    result = store.call("git.indexCommits", request)
+    return result["stored"], result["skipped"], result["remaining"]
+
+
+def test_a_commit_answers_why_and_is_tied_to_what_it_changed(store, shop):
+    id = commit_files(shop, {"src/cart.py": CART.replace("/ 5) * 5", "/ 10) * 10")}, WHY)
+    assert index(store) == (2, 0, 0)
+    store.settle()
+
+    hit = store.recall("why do we round to ten cents?")[0]
+    assert (hit.content, hit.event_type, hit.author) == (WHY, "commit", "Test")
+    assert (hit.files, hit.metadata, hit.freshness.status) == (
+        ["src/cart.py"],
+        {"commit": id},
+        "fresh",
+    )
+
+    edit(shop, "src/cart.py", "item.cents", "item.euros")
+    assert store.get(hit.id).freshness.status == "fresh"
+
+    edit(shop, "src/cart.py", "* 10", "* 20")
+    assert store.get(hit.id).freshness.issues == ["File content mismatch: src/cart.py::round_up"]
+    assert store.call("memory.check")["items"] == []
+    assert hit.id in [
+        m["id"] for m in store.call("memory.check", {"includeAutomatic": True})["items"]
+    ]
+
+
+def test_only_new_commits_are_read_and_a_forgotten_one_stays_so(store, shop):
+    commit_files(shop, {"a.txt": "a\n"}, "Add the first letter")
+    assert [index(store, limit=1), index(store), index(store)] == [(1, 0, 1), (1, 0, 0), (0, 0, 0)]
+
+    store.forget(store.recall("first letter")[0].id)
+    commit_files(shop, {"b.txt": "b\n"}, "Add the second letter")
+
+    assert index(store) == (1, 0, 0)
+    assert sorted(contents(store.list().items)) == ["Add the cart", "Add the second letter"]
+
+
+def test_merges_bots_and_empty_words_are_passed_over(store, shop):
+    git(shop, "switch", "-c", "work")
+    commit_files(
+        shop, {"a.txt": "1\n"}, "Bump left-pad", "--author=dependabot[bot] <bot@example.com>"
+    )
+    for number, message in enumerate(["wip", "fixup! Add the cart", "Fix the robot's greeting"]):
+        commit_files(shop, {"a.txt": f"{number}{number}\n"}, message)
+    git(shop, "switch", "main")
+    git(shop, "merge", "--no-ff", "work", "-m", "Bring in the work")
+
+    index(store)
+
+    assert sorted(contents(store.list().items)) == ["Add the cart", "Fix the robot's greeting"]
+
+
+def test_a_branchs_commit_is_unmerged_and_stays_single_through_a_rebase(store, shop):
+    git(shop, "switch", "-c", "work")
+    commit_files(shop, {"coupons.py": "RATE = 2\n"}, "Add coupons")
+    index(store)
+    git(shop, "switch", "main")
+    commit_files(shop, {"a.txt": "a\n"}, "Add a letter")
+    assert store.recall("coupons")[0].freshness.unmerged
+
+    git(shop, "cherry-pick", "work")
+    index(store)
+
+    [hit] = store.recall("coupons", filters={"files": ["coupons.py"]})
+    assert hit.freshness.labels == []
+
+
+@pytest.mark.parametrize("name", ["with space.py", 'quo"te.py', "caf\u00e9.py", "b/a b/c.py"])
+def test_odd_file_names_and_removals(store, shop, name):
+    text = "commit abc\ndiff --git a/x b/x\n"
+    commit_files(shop, {name: "x = 1\n", "README.md": None, "log.txt": text}, "Tidy the shop")
+    index(store)
+
+    hit = store.recall("tidy")[0]
+    assert (set(hit.files), hit.freshness.status) == ({name, "README.md", "log.txt"}, "fresh")
+
+
+def test_a_secret_in_a_message_is_redacted(store, shop):
+    commit_files(shop, {}, "Use postgres://shop:hunter2@db/shop for staging")
+    index(store)
+
+    assert "hunter2" not in store.recall("staging")[0].content
+
+
+def test_only_the_latest_commits_are_read(start):
+    store = start("[plugins.git]\nmax_commits = 2")
+
+    make_repository(store.project, commits=3)
+
+    assert index(store) == (2, 0, 0)

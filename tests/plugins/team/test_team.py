@@ -1,0 +1,191 @@
+"""Developers with their own homes and clones, and a team's server."""
+
+import json
+import threading
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from bethink import Client
+from bethink.home import Home
+from bethink.loading import Plugins
+from bethink_adapters.tui.connections import ConnectionPool
+from bethink_adapters.tui.starting import make_dashboard
+from bethink_support.agents.spool import Spool
+from tests.helpers.agents import ClaudeCode, new_sessions, through_the_hook
+from tests.helpers.code import CART, edit
+from tests.helpers.dashboard import driving
+from tests.helpers.http import Api
+from tests.helpers.processes import Program, eventually
+from tests.helpers.repositories import commit_files, git, make_repository
+
+TOTAL = "src/cart.py::Cart.total"
+
+
+@pytest.fixture
+def developer(tmp_path):
+    origin = make_repository(tmp_path / "origin", commits=0)
+    commit_files(origin, {"src/cart.py": CART}, "Keep totals in cents")
+    programs = []
+
+    def developer(name, api, *options):
+        git(tmp_path, "clone", origin, tmp_path / name / "shop")
+        program = Program(tmp_path / name / "home", tmp_path / name / "shop")
+        token = api.token(name, "--user", name, *options)
+
+        program.configure(f'[plugins.team]\nurl = "{api.url}"\ntoken = "{token}"\n')
+        programs.append(program)
+        return program
+
+    yield developer
+
+    for program in programs:
+        program.stop_everything()
+
+
+def freshness(program, query="prices"):
+    return program.json("recall", query)["items"][0]["freshness"]["status"]
+
+
+def test_one_stores_and_the_other_recalls_against_its_own_checkout(api, developer):
+    api.configure().start()
+    sam, kim = developer("sam", api), developer("kim", api)
+
+    id = sam.run(
+        "remember", "Prices are cents; see postgres://shop:hunter2@db/shop", "--file", TOTAL
+    ).stdout.strip()
+    edit(kim.project, "src/cart.py", "item.cents", "item.euros")
+
+    assert (freshness(sam), freshness(kim)) == ("fresh", "changed")
+    assert kim.json("show", id)["owner"] == "sam"
+    assert "+        return sum(item.euros" in kim.run("diff", id).stdout
+    assert (
+        "code"
+        not in json.loads(kim.raw_mcp().initialize().tool("retrieve-memories", query="prices"))[0]
+    )
+
+    kim.run("confirm", id)
+    assert (freshness(sam), freshness(kim)) == ("changed", "fresh")
+
+    sam.run("index")
+    assert kim.json("index")["files"]["total"] == 1
+    assert kim.call("memory.stats")["memoriesByType"] == {"note": 1, "commit": 1}
+
+    [project] = api.program.call("project.list")["items"]
+    assert (project["name"], str(sam.project) in str(project)) == ("shop", False)
+    assert sam.json("status")["storedMemories"] == 0
+    assert "connected as sam" in sam.run("status").stdout
+
+
+def test_notes_chats_and_refusals(api, developer):
+    api.configure().start()
+    sam, kim = developer("sam", api, "--project", "shop"), developer("kim", api, "--scope", "read")
+    sam.configure(
+        (sam.home / "config.toml").read_text() + '[plugins.redaction]\npatterns = ["zebra"]'
+    )
+
+    sam.run("note", "add", "The plan is a zebra")
+    sam.run("chat", "add", "1", "user", "Hello")
+
+    assert kim.json("note", "list")["items"][0]["content"].startswith("The plan is a [REDACTED")
+    assert (kim.json("chat", "stats")["totalChats"], sam.json("chat", "stats")["totalChats"]) == (
+        0,
+        1,
+    )
+    assert "zebra" not in sam.run("chat", "context", "1", "A zebra?").stdout
+    assert "write scope" in kim.run("remember", "Mine", code=1).stderr
+    assert "not for that project" in sam.run("recall", "x", "--project", "other", code=1).stderr
+    assert "refused" in sam.run("note", "add", "--encrypt", "x", code=1).stderr
+
+
+def test_hook_events_wait_while_the_server_is_away(api, developer):
+    api.configure()
+    sam, kim = developer("sam", api), developer("kim", api)
+    agent = ClaudeCode(through_the_hook(sam), sam.project)
+
+    agent.prompt("Why are the cart totals a cent out?")
+    agent.edit("src/cart.py", "sum(item", "round(item")
+    agent.answer("The cart totals were summed unrounded; they are now rounded.")
+
+    assert "cannot be reached" in sam.run("recall", "totals", code=1).stderr
+    assert sam.json("status")["pendingEvents"] == 3
+
+    api.start()
+    eventually(lambda: not Spool(sam.home).waiting())
+
+    [turn] = kim.json("recall", "totals", "--type", "turn")["items"]
+    assert (turn["files"], turn["freshness"]["status"]) == ([TOTAL], "changed")
+
+    again = {
+        "eventType": "turn",
+        "content": "Sent twice",
+        "origin": "hook",
+        "timestamp": turn["timestamp"],
+    }
+    assert (
+        len({sam.call("memory.capture", **again, files=files)["id"] for files in ([], [TOTAL])})
+        == 1
+    )
+
+    readers = new_sessions(kim)
+    eventually(lambda: "STALE (changed)" in next(readers).read("src/cart.py"))
+
+
+@pytest.mark.servers
+def test_two_servers_on_one_postgresql_and_one_is_killed(developer, postgres_config, tmp_path):
+    servers = [
+        Api(Program(tmp_path / name, tmp_path, postgres_config)).configure() for name in "ab"
+    ]
+
+    try:
+        sam, kim = (
+            developer(name, api.start()) for name, api in zip(("sam", "kim"), servers, strict=True)
+        )
+        sam.run("remember", "Prices are cents", "--file", TOTAL)
+        edit(kim.project, "src/cart.py", "item.cents", "item.euros")
+        assert (freshness(sam), freshness(kim)) == ("fresh", "changed")
+
+        agent, acknowledged = sam.raw_mcp().initialize(), set()
+        threading.Timer(1, servers[0].process.kill).start()
+
+        for number in count():
+            agent.send(
+                "tools/call",
+                {
+                    "name": "capture-memory",
+                    "arguments": {"eventType": "fact", "content": f"Fact {number}"},
+                },
+            )
+            if (result := agent.receive()["result"]).get("isError"):
+                break
+            acknowledged.add(result["content"][0]["text"].split()[-1])
+
+        stored = kim.call("memory.list", filters={"eventType": "fact"}, limit=1000)["items"]
+        assert set() < acknowledged <= {memory["id"] for memory in stored}
+    finally:
+        for api in servers:
+            api.program.stop_everything()
+
+
+@pytest.mark.anyio
+async def test_the_dashboard(api, developer, monkeypatch):
+    api.configure(top='embedder = "none"\ndisable = ["chat"]').start()
+    sam, kim = developer("sam", api), developer("kim", api)
+    sam.run("remember", "Prices are cents", "--file", TOTAL)
+    edit(kim.project, "src/cart.py", "item.cents", "item.euros")
+
+    monkeypatch.chdir(kim.project)
+    monkeypatch.setenv("BETHINK_HOME", str(kim.home))
+
+    with closing(ConnectionPool(Home.find())) as connections:
+        async with driving(make_dashboard(Plugins(Home.find()), Client(connections))) as person:
+            await person.sees("connected as kim", "remembered Prices", "stale    1", no=["Chats"])
+            await person.clicks("Review")
+            await person.sees("+        return sum(item.euros")
+            await person.press("c")
+            await person.sees("No memory is stale")
+            assert freshness(sam) == "changed"
+
+            api.program.run("stop")
+            await person.sees("The team's server at", "Trying again")
