@@ -8,7 +8,7 @@ from bethink.contracts.context import Context
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
 from bethink.contracts.execution import Execution, Executions
 from bethink.contracts.export import Exported
-from bethink.contracts.host import Event, Host, Service
+from bethink.contracts.host import Host, Service
 from bethink.contracts.importing import Importer, IncomingLink, IncomingMemory, Loader, Skipped
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import (
@@ -53,10 +53,11 @@ from bethink.errors import (
     StorageError,
     UnavailableError,
 )
+from bethink.events import Event
 from bethink.filtering import Filtered
 from bethink.hookspecs import hookimpl
 from bethink.local import open
-from bethink.operations import Caller, Operation, Page, Record, Request, Result, Wrapper
+from bethink.operations import Caller, Forwarding, Operation, Page, Record, Request, Result, Wrapper
 
 __all__ = [
     "BethinkError",
@@ -86,6 +87,7 @@ __all__ = [
     "Finding",
     "Floats",
     "ForbiddenError",
+    "Forwarding",
     "Freshness",
     "Get",
     "Hit",

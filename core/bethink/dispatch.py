@@ -114,7 +114,7 @@ class Dispatcher:
         return result
 
     def _handle(self, operation: Operation, caller: Caller, request: Any) -> Any:
-        if self._forwarder and self._forwarder.forwards(operation.name):
+        if self._forwarder and self._forwarder.forwards(operation):
             return self._forwarder.call(operation, request, caller)
 
         return operation.handler(request, caller)

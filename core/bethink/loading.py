@@ -1,14 +1,17 @@
 """Finds plugins through entry points, and imports only those that the config selects."""
 
+import logging
 from collections.abc import Callable, Iterable
 from importlib.metadata import EntryPoint, entry_points
 
 from bethink.config import Config, Settings, parse_config, parse_settings
 from bethink.contracts.storage import Table
 from bethink.distribution import distribution
-from bethink.errors import ConfigError, PluginError, suggest
+from bethink.errors import BethinkError, ConfigError, PluginError, suggest
 from bethink.home import Home
 from bethink.hook_calls import Hooks, blame
+
+log = logging.getLogger(__name__)
 
 GROUP = "bethink.plugins"
 BACKEND_KEYS = ("storage", "vectors", "embedder", "ranker")
@@ -89,13 +92,16 @@ class Plugins:
     def tables(self, also_of: Iterable[str] = ()) -> dict[str, Table]:
         """See `Host.tables`."""
         installed = {*self._installed, *self._extra}
-        inactive = sorted(installed.intersection(also_of).difference(self.names))
+        tables: list[Table] = []
 
-        return {
-            table.name.lower(): table
-            for hooks in (Hooks({name: self._import(name) for name in inactive}), self.hooks)
-            for table in hooks.collect("bethink_tables")
-        }
+        for name in sorted(installed.intersection(also_of).difference(self.names)):
+            try:
+                tables += Hooks({name: self._import(name)}).collect("bethink_tables")
+            except BethinkError:  # it may be off for that very reason, and must block no recovery
+                log.exception("The plugin %s failed, so its tables get the default treatment", name)
+
+        tables += self.hooks.collect("bethink_tables")
+        return {table.name.lower(): table for table in tables}
 
     def _import(self, name: str) -> object:
         if name in self._extra:

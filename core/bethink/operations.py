@@ -9,6 +9,8 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_type
 import msgspec
 from msgspec import Meta
 
+from bethink.events import Event
+
 Access = Literal["read", "write", "execute", "admin"]
 
 Name = Annotated[
@@ -81,6 +83,20 @@ class Caller:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Forwarding:
+    """Marks an operation on shared data, which in a team runs on the server and not here."""
+
+    # It stores something new, so the caller's project is created if need be.
+    creates: bool = False
+    # Fields to filter before they leave this machine, as dispatch filters no read or verbatim one.
+    filter_fields: tuple[str, ...] = ()
+    # Changes the request's JSON in place before it is sent, or raises to refuse it.
+    prepare: Callable[[dict[str, Any]], object] = lambda request: None
+    # Takes the JSON of the request and of the result, and gives what to announce on this machine.
+    event: Callable[[dict[str, Any], Any], Event | None] = lambda request, result: None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Operation:
     name: str
     summary: str
@@ -90,6 +106,7 @@ class Operation:
     handler: Callable[[Any, Caller], Any]
     # Whether a resent request is harmless. Reads always are.
     repeatable: bool = False
+    forwarding: Forwarding | None = None
 
     @classmethod
     def of(
@@ -100,6 +117,7 @@ class Operation:
         summary: str,
         *,
         repeatable: bool = False,
+        forwarding: Forwarding | None = None,
     ) -> "Operation":
         """Takes the request and the result from the handler's annotations."""
         request, *_, result = get_type_hints(handler, include_extras=True).values()
@@ -111,6 +129,7 @@ class Operation:
             result=result,
             handler=handler,
             repeatable=repeatable,
+            forwarding=forwarding,
         )
 
 

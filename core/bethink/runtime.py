@@ -15,7 +15,7 @@ from bethink.causes import because_of, current_causes
 from bethink.clock import Clock, SystemClock
 from bethink.config import Settings, describe_config
 from bethink.contracts.embedding import Embedder
-from bethink.contracts.host import Event, Service
+from bethink.contracts.host import Service
 from bethink.contracts.indexes import VectorIndex
 from bethink.contracts.ranking import Ranker
 from bethink.contracts.scheduling import Scheduler
@@ -23,6 +23,7 @@ from bethink.contracts.storage import Migration, Storage, Table
 from bethink.dispatch import Dispatcher
 from bethink.distribution import distribution
 from bethink.errors import BethinkError, ConfigError, PluginError
+from bethink.events import Event
 from bethink.filtering import Filtered, filter_text
 from bethink.home import Home
 from bethink.hook_calls import blame

@@ -100,7 +100,7 @@ def _move(home: Home, source: str, target: str, replace: bool) -> "Copied":
 
         with old.transaction():
             with new.reopening():
-                copied = copy_store(old, new, replace=replace)
+                copied = copy_store(old, new, load(home, new_config).tables, replace=replace)
 
             # Whoever has been waiting to write, or still has the old config, must not succeed.
             old.retire(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Event, Host, Migration, Service, Settings, Task, Transport, hookimpl
+from bethink import Event, Host, Migration, Service, Settings, Table, Task, Transport, hookimpl
 from bethink_adapters.http.events import Changes
 from bethink_adapters.http.idempotency import MIGRATION, Replies
 from bethink_adapters.http.settings import HttpSettings
@@ -17,6 +17,11 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("http_replies", restore=False)
 
 
 @hookimpl

@@ -1,13 +1,14 @@
 """What the core gives a plugin."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from bethink.clock import Clock
 from bethink.config import Config, Settings
 from bethink.contracts.storage import Migration, Table
+from bethink.events import Event
 from bethink.filtering import Filtered
 from bethink.home import Home
 from bethink.operations import Caller, Operation
@@ -24,21 +25,10 @@ class Service:
     build: Callable[[], object]
 
 
-@dataclass(frozen=True)
-class Event:
-    """A committed change, such as `memory.captured`. It holds no text but an agent's own."""
-
-    name: str
-    data: Mapping[str, Any] = field(default_factory=dict)
-    # The only user who may hear of it, as for a private or global memory.
-    private_to: str | None = None
-    # Filled in as it is announced: the user hooks that led to it; None if the background did.
-    causes: tuple[str, ...] | None = None
-
-
 # Parts of the host, for a class that needs no more than that.
 Announce = Callable[[Event], None]
 FilterText = Callable[[str], Filtered]
+DeclaredTables = Callable[[Iterable[str]], Mapping[str, Table]]
 
 
 class Dispatch(Protocol):

@@ -27,8 +27,12 @@ class Table:
 
     name: str
     _: KW_ONLY
-    # Whether its rows may come back from a backup. A revoked token, for one, must not.
+    # False if its rows must never come back from a backup, as a revoked token must not.
     restore: bool = True
+    # The plugin can rebuild it. A recovery leaves it empty, for `bethink_reconcile` to see to.
+    derived: bool = False
+    # It holds counters or schedules, and no user's data. A restore leaves it as it is.
+    bookkeeping: bool = False
 
 
 class Storage(Protocol):

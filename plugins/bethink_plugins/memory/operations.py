@@ -1,22 +1,22 @@
 """The memory plugin's operations."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Protocol
 
 from bethink import (
     Caller,
-    Captured,
+    Forwarding,
     Hit,
     Host,
     InvalidInputError,
-    Memory,
     Operation,
     Page,
     Request,
     Result,
-    Stats,
 )
 from bethink.contracts import memory as contract
+from bethink_plugins.memory import forwarding
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.repair import IndexRepair, Repairs
 from bethink_plugins.memory.records.capturing import Capturer
@@ -37,108 +37,73 @@ class Rebuild(Request, kw_only=True):
     embed: bool = False
 
 
+_shared = partial(Operation.of, forwarding=Forwarding())
+
+
 def writes(host: Host) -> Iterator[Operation]:
     capturer, editor, links = host.use(Capturer), host.use(Editor), host.use(Links)
 
-    yield Operation(
-        name="memory.capture",
-        summary="Store a memory, or update the one under its key.",
-        access="write",
-        request=contract.Capture,
-        result=Captured,
-        handler=capturer.capture,
+    yield _shared(
+        capturer.capture,
+        "memory.capture",
+        "write",
+        "Store a memory, or update the one under its key.",
+        repeatable=True,
+        forwarding=forwarding.CAPTURE,
+    )
+    yield _shared(
+        capturer.capture_batch,
+        "memory.captureBatch",
+        "write",
+        "Store several memories, all or none.",
+        forwarding=forwarding.CAPTURE_BATCH,
+    )
+    yield _shared(
+        editor.update,
+        "memory.update",
+        "write",
+        "Change some fields of a memory. Earlier text is kept.",
+        forwarding=forwarding.UPDATE,
+    )
+    yield _shared(
+        editor.forget,
+        "memory.forget",
+        "write",
+        "Delete a memory for good.",
+        repeatable=True,
+        forwarding=forwarding.FORGET,
+    )
+    yield _shared(
+        links.link,
+        "memory.link",
+        "write",
+        "Link two memories, or change the link's weight.",
         repeatable=True,
     )
-    yield Operation(
-        name="memory.captureBatch",
-        summary="Store several memories, all or none.",
-        access="write",
-        request=contract.CaptureBatch,
-        result=Page[Captured],
-        handler=capturer.capture_batch,
-    )
-    yield Operation(
-        name="memory.update",
-        summary="Change some fields of a memory. Earlier text is kept.",
-        access="write",
-        request=contract.Update,
-        result=Memory,
-        handler=editor.update,
-    )
-    yield Operation(
-        name="memory.forget",
-        summary="Delete a memory for good.",
-        access="write",
-        request=contract.Target,
-        result=Result,
-        handler=editor.forget,
-        repeatable=True,
-    )
-    yield Operation(
-        name="memory.link",
-        summary="Link two memories, or change the link's weight.",
-        access="write",
-        request=contract.NewLink,
-        result=contract.Link,
-        handler=links.link,
-        repeatable=True,
-    )
-    yield Operation(
-        name="memory.unlink",
-        summary="Remove a link.",
-        access="write",
-        request=contract.LinkEnds,
-        result=Result,
-        handler=links.unlink,
-    )
+    yield _shared(links.unlink, "memory.unlink", "write", "Remove a link.")
 
 
 def reads(host: Host) -> Iterator[Operation]:
-    reader = host.use(Reader)
+    reader, links = host.use(Reader), host.use(Links)
 
     def search(request: contract.Search, caller: Caller) -> Page[Hit]:
         return host.use(Searching).search(request, caller)
 
-    yield Operation(
-        name="memory.search",
-        summary="Find memories by meaning and by keyword.",
-        access="read",
-        request=contract.Search,
-        result=Page[Hit],
-        handler=search,
+    yield _shared(
+        search,
+        "memory.search",
+        "read",
+        "Find memories by meaning and by keyword.",
+        forwarding=forwarding.SEARCH,
     )
-    yield Operation(
-        name="memory.get",
-        summary="Read one whole memory, with its history.",
-        access="read",
-        request=contract.Get,
-        result=Memory,
-        handler=reader.get,
+    yield _shared(reader.get, "memory.get", "read", "Read one whole memory, with its history.")
+    yield _shared(reader.list_page, "memory.list", "read", "List memories by time or importance.")
+    yield _shared(
+        reader.stats, "memory.stats", "read", "Count the memories that the caller can see."
     )
-    yield Operation(
-        name="memory.list",
-        summary="List memories by time or importance.",
-        access="read",
-        request=contract.Listing,
-        result=Page[Memory],
-        handler=reader.list_page,
-    )
-    yield Operation(
-        name="memory.stats",
-        summary="Count the memories that the caller can see.",
-        access="read",
-        request=contract.InProject,
-        result=Stats,
-        handler=reader.stats,
-    )
-    yield Operation.of(reader.activity, "memory.activity", "read", "Count memories by period.")
-    yield Operation(
-        name="memory.traverse",
-        summary="Follow links from a memory to a given depth.",
-        access="read",
-        request=contract.Traversal,
-        result=Page[contract.Reached],
-        handler=host.use(Links).traverse,
+    yield _shared(reader.activity, "memory.activity", "read", "Count memories by period.")
+    yield _shared(
+        links.traverse, "memory.traverse", "read", "Follow links from a memory to a given depth."
     )
 
 
@@ -162,6 +127,7 @@ def upkeep(host: Host) -> Iterator[Operation]:
         result=Result,
         handler=rebuild,
         repeatable=True,
+        forwarding=Forwarding(),
     )
     yield Operation(
         name="index.repair",
@@ -171,11 +137,12 @@ def upkeep(host: Host) -> Iterator[Operation]:
         result=Repairs,
         handler=lambda request, caller: host.use(IndexRepair).run(),
         repeatable=True,
+        forwarding=Forwarding(),
     )
 
 
 def care(host: Host) -> Iterator[Operation]:
-    quarantine, of = host.use(Quarantine), Operation.of
+    quarantine, of = host.use(Quarantine), _shared
 
     yield of(Purger(host).purge, "memory.purge", "admin", "Forget a memory, and leave no trace.")
     yield of(quarantine.listing, "quarantine.list", "admin", "List the damaged memories.")

@@ -19,6 +19,7 @@ from bethink import (
     Service,
     Settings,
     Storage,
+    Table,
     Task,
     UnavailableError,
     hookimpl,
@@ -62,6 +63,13 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterable[Migration]:
     return MIGRATIONS
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("memory_counters", bookkeeping=True)  # caches rely on no counter going back
+    for index in ("state", "jobs", "documents", "totals", "passages", "outbox"):
+        yield Table(f"index_{index}", derived=True)
 
 
 @hookimpl

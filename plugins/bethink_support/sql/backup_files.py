@@ -12,9 +12,6 @@ from bethink.contracts.upkeep import Backups
 from bethink.errors import StorageError
 from bethink.home import Home
 
-# The starts of tables' names. A revoked token must not come back, nor a job or a hook run again.
-NEVER_FROM_A_BACKUP = ("tokens", "execution", "hook_", "http_replies")
-
 # Numbered, so that a wrong clock cannot make the newest look old.
 _NAME = re.compile(r"bethink-(\d+)-\d{4}-\d\d-\d\d-([a-z-]+)\.db")
 

@@ -1,19 +1,19 @@
 """Copies every table from one database to another, and proves that the copy is whole."""
 
 import hashlib
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
 
-from bethink.contracts.storage import Migration, Row, Storage
+from bethink.contracts.host import DeclaredTables
+from bethink.contracts.storage import Migration, Row, Storage, Table
 from bethink.errors import ConflictError, NotFoundError, StorageError
 from bethink_support.sql.names import quoted
 
-# Each backend makes these for itself, and fills them from the tables that are copied.
-_BACKEND_TABLES = ("index_fts", "index_vec")
-# Starting Bethink once is enough to put rows in these.
-_BOOKKEEPING = ("index_", "task_runs", "policy_runs", "memory_counters")
+# Reserved for indexes. Those that no migration makes are a backend's own, and are never copied.
+_INDEX_PREFIX = "index_"
 
 
 @dataclass
@@ -35,12 +35,15 @@ class Copied:
     warnings: list[str] = field(default_factory=list)
 
 
-def copy_store(source: Storage, target: Storage, *, replace: bool) -> Copied:
+def copy_store(
+    source: Storage, target: Storage, declared: DeclaredTables, *, replace: bool
+) -> Copied:
     """Call it inside a transaction of each: one keeps the source still, the other can undo it."""
-    if not table_with_records(source):
+    tables = declared([*migrations_of(source), *migrations_of(target)])
+    if not table_with_records(source, tables):
         raise NotFoundError("The source holds no store, so nothing was moved; check its settings")
 
-    if not replace and (table := table_with_records(target)):
+    if not replace and (table := table_with_records(target, tables)):
         raise ConflictError(
             f"The target already holds a store (its table {table} has rows), and is left as it"
             " is; --replace overwrites it"
@@ -49,8 +52,8 @@ def copy_store(source: Storage, target: Storage, *, replace: bool) -> Copied:
     return copy_tables(source, target)
 
 
-def copy_tables(source: Storage, target: Storage, but: tuple[str, ...] = ()) -> Copied:
-    """Replaces the target's rows. `but` has the starts of the names of tables to leave alone."""
+def copy_tables(source: Storage, target: Storage, but: Collection[str] = ()) -> Copied:
+    """Replaces the target's rows. `but` names the tables to leave alone."""
     target.migrate(migrations_of(source))
     ours, theirs = portable_tables(source, but), portable_tables(target, but)
     copied = Copied()
@@ -68,8 +71,10 @@ def copy_tables(source: Storage, target: Storage, but: tuple[str, ...] = ()) -> 
     return copied
 
 
-def table_with_records(storage: Storage) -> str | None:
-    tables = (table for table in portable_tables(storage) if not table.startswith(_BOOKKEEPING))
+def table_with_records(storage: Storage, declared: Mapping[str, Table]) -> str | None:
+    """None if the store is as good as new: starting Bethink once puts rows in some tables."""
+    but = [name for name, table in declared.items() if table.derived or table.bookkeeping]
+    tables = portable_tables(storage, but)
     return next((t for t in tables if storage.query(f"SELECT 1 FROM {quoted(t)} LIMIT 1")), None)
 
 
@@ -84,13 +89,21 @@ def migrations_of(source: Storage) -> dict[str, list[Migration]]:
     return migrations
 
 
-def portable_tables(storage: Storage, but: tuple[str, ...] = ()) -> dict[str, list[str]]:
+def portable_tables(storage: Storage, but: Collection[str] = ()) -> dict[str, list[str]]:
     """In lower case, as PostgreSQL folds names and SQLite ignores their case."""
+    left_out = {"migrations", *backend_tables(storage), *but}
     return {
         table.lower(): [column.lower() for column in columns]
         for table, columns in storage.tables().items()
-        if table != "migrations" and not table.startswith((*_BACKEND_TABLES, *but))
+        if table.lower() not in left_out
     }
+
+
+def backend_tables(storage: Storage) -> list[str]:
+    """The indexes that a backend makes for itself, and fills from the tables that are copied."""
+    scripts = " ".join(script for (script,) in storage.query("SELECT script FROM migrations"))
+    migrated = set(re.findall(r"\w+", scripts.lower()))
+    return [t for t in storage.tables() if t.startswith(_INDEX_PREFIX) and t not in migrated]
 
 
 def _copy_table(source: Storage, target: Storage, table: str, columns: list[str]) -> Tally:

@@ -1,12 +1,14 @@
 """Projects: recognising, listing, renaming and merging them."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from bethink import (
     Caller,
     Event,
     Exported,
     ForbiddenError,
+    Forwarding,
     Host,
     InvalidInputError,
     Loader,
@@ -115,39 +117,15 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         action = registry.ensure_workspace if request.create else registry.find_workspace
         return Resolved(id=action(caller, request.workspace(caller.user)))
 
-    yield Operation.of(resolve, "project.resolve", "read", "Find the project of a remote folder.")
-    yield Operation(
-        name="project.list",
-        summary="List the projects and their aliases.",
-        access="read",
-        request=Request,
-        result=Page[Project],
-        handler=listing,
-    )
-    yield Operation(
-        name="project.get",
-        summary="Show one project, by default the caller's.",
-        access="read",
-        request=Which,
-        result=Project,
-        handler=lambda request, caller: registry.get(existing(caller, request.project)),
-    )
-    yield Operation(
-        name="project.rename",
-        summary="Give a project another name.",
-        access="write",
-        request=Rename,
-        result=Project,
-        handler=rename,
-    )
-    yield Operation(
-        name="project.merge",
-        summary="Move everything of one project into another.",
-        access="admin",
-        request=Merge,
-        result=Merged,
-        handler=merge,
-    )
+    def get(request: Which, caller: Caller) -> Project:
+        return registry.get(existing(caller, request.project))
+
+    of = partial(Operation.of, forwarding=Forwarding())
+    yield of(resolve, "project.resolve", "read", "Find the project of a remote folder.")
+    yield of(listing, "project.list", "read", "List the projects and their aliases.")
+    yield of(get, "project.get", "read", "Show one project, by default the caller's.")
+    yield of(rename, "project.rename", "write", "Give a project another name.")
+    yield of(merge, "project.merge", "admin", "Move everything of one project into another.")
 
 
 @hookimpl

@@ -1,8 +1,19 @@
 """Chat history: the latest messages of each conversation, for bots."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from bethink import Exported, Host, Loader, Migration, Operation, Settings, Task, hookimpl
+from bethink import (
+    Exported,
+    Forwarding,
+    Host,
+    Loader,
+    Migration,
+    Operation,
+    Settings,
+    Task,
+    hookimpl,
+)
 from bethink_plugins.documents.chat.chats import Chats
 from bethink_plugins.documents.chat.messages import MIGRATION, Messages
 from bethink_plugins.documents.chat.requests import ChatMessage
@@ -21,7 +32,8 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    chats, of = Chats(host), Operation.of
+    chats = Chats(host)
+    of = partial(Operation.of, forwarding=Forwarding(filter_fields=("query", "message")))
 
     yield of(chats.add, "chat.add", "write", "Add one message to a chat.")
     yield of(chats.exchange, "chat.exchange", "write", "Add a message and its answer together.")

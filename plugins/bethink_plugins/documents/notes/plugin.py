@@ -1,14 +1,18 @@
 """Notes, kept in the database and as Markdown files."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from bethink import (
     Caller,
     Check,
     Event,
     Exported,
+    Forwarding,
     Host,
+    InvalidInputError,
     Loader,
     Migration,
     Notes,
@@ -83,9 +87,19 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         advice = "Keep it safe, and apart from the notes: it alone opens the encrypted ones"
         return Key(key=cipher.key(), path=str(cipher.key_file), warnings=[advice])
 
-    of, again = Operation.of, partial(Operation.of, repeatable=True)
+    shared = Forwarding(
+        filter_fields=("query", "content", "title", "tags"), prepare=_refuse_encrypted
+    )
+    of = partial(Operation.of, forwarding=shared)
+    again = partial(of, repeatable=True)
 
-    yield of(notes.create, "note.create", "write", "Write a note.")
+    yield of(
+        notes.create,
+        "note.create",
+        "write",
+        "Write a note.",
+        forwarding=replace(shared, creates=True),
+    )
     yield again(notes.update, "note.update", "write", "Change the given fields of a note.")
     yield again(notes.archive, "note.archive", "write", "Take a note out of lists and search.")
     yield again(notes.pin, "note.pin", "write", "Put a note first in lists.")
@@ -156,3 +170,10 @@ def bethink_event(host: Host, event: Event) -> None:
     if event.name == "mirror.lost":
         with host.use(Storage).transaction():
             host.use(Records).catch_up(event.data["id"])
+
+
+def _refuse_encrypted(request: dict[str, Any]) -> None:
+    if request.get("encrypted"):
+        raise InvalidInputError(
+            "encrypted: the key would be on the team's server, so it is refused"
+        )

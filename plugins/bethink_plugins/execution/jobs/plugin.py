@@ -16,6 +16,7 @@ from bethink import (
     Service,
     Settings,
     Storage,
+    Table,
     Task,
     hookimpl,
 )
@@ -41,6 +42,12 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterable[Migration]:
     return MIGRATIONS
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    for name in ("executions", "execution_outputs", "execution_artifacts"):
+        yield Table(name, restore=False)  # a job must not run again
 
 
 @hookimpl

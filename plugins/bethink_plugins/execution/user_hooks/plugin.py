@@ -16,6 +16,7 @@ from bethink import (
     Result,
     Service,
     Settings,
+    Table,
     Task,
     hookimpl,
 )
@@ -98,6 +99,12 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    for name in ("hook_runs", "hook_breakers"):
+        yield Table(name, restore=False)  # a hook must not run again
 
 
 @hookimpl

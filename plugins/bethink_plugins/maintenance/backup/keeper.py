@@ -21,11 +21,12 @@ class Keeper:
 
     def __init__(self, host: Host) -> None:
         self._home = host.home
+        self._tables = host.tables()
         self._keep = host.settings(BackupSettings).keep
 
     def take(self, storage: Storage, reason: str, now: datetime) -> Path | None:
         # Backups of a store that has been lost would push out those that could bring it back.
-        if not table_with_records(storage):
+        if not table_with_records(storage, self._tables):
             return None
 
         try:

@@ -12,6 +12,7 @@ from bethink import (
     ConflictError,
     Finding,
     ForbiddenError,
+    Forwarding,
     Host,
     InvalidInputError,
     NotFoundError,
@@ -77,7 +78,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def bethink_policies(host: Host) -> Iterator[Policy]:
     def run(dry_run: bool) -> Iterator[Counts]:
         if dry_run:
-            yield {"backups": int(bool(table_with_records(host.use(Storage))))}
+            yield {"backups": int(bool(table_with_records(host.use(Storage), host.tables())))}
         elif path := _take(host, _AFTER_DAMAGE if host.home.notice() else "daily"):
             yield {"backups": 1, "bytes": path.stat().st_size}
 
@@ -136,9 +137,10 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
             warnings=copied.warnings,
         )
 
-    yield Operation.of(create, "backup.create", "admin", "Take a backup, while all else goes on.")
-    yield Operation.of(listing, "backup.list", "admin", "List the backups.", repeatable=True)
-    yield Operation.of(put_back, "backup.restore", "admin", "Replace the store with a backup.")
+    of = partial(Operation.of, forwarding=Forwarding())
+    yield of(create, "backup.create", "admin", "Take a backup, while all else goes on.")
+    yield of(listing, "backup.list", "admin", "List the backups.", repeatable=True)
+    yield of(put_back, "backup.restore", "admin", "Replace the store with a backup.")
 
 
 def _take(host: Host, reason: str) -> Path | None:

@@ -8,12 +8,8 @@ from pathlib import Path
 
 from bethink import Host, Storage, StorageError
 from bethink_plugins.maintenance.backup.file import BackupFile
-from bethink_support.sql.backup_files import NEVER_FROM_A_BACKUP
 from bethink_support.sql.copying import Copied, copy_tables, migrations_of
 from bethink_support.sql.migrations import pending_migrations
-
-# These tell of the present. Caches and indexes rely on no counter going back.
-_LEFT_ALONE = (*NEVER_FROM_A_BACKUP, "policy_runs", "index_chroma", "memory_counters")
 
 
 @contextmanager
@@ -38,8 +34,11 @@ def opened_backup(host: Host, path: Path) -> Iterator[BackupFile]:
 
 
 def restore(host: Host, backup: BackupFile) -> Copied:
+    tables = host.tables([*migrations_of(backup), *migrations_of(host.use(Storage))])
+    left_alone = [name for name, table in tables.items() if table.bookkeeping or not table.restore]
+
     with host.use(Storage).transaction():
-        copied = copy_tables(backup, host.use(Storage), but=_LEFT_ALONE)
+        copied = copy_tables(backup, host.use(Storage), but=left_alone)
         host.answers("bethink_reconcile", cause="restore")
 
     host.home.recovery_notice.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
-from bethink import BethinkError, Clock, Host, Migration, Service, Storage, Task, hookimpl
+from bethink import BethinkError, Clock, Host, Migration, Service, Storage, Table, Task, hookimpl
 from bethink.clock import to_micros
 from bethink.contracts.scheduling import Scheduler
 
@@ -22,6 +22,11 @@ def bethink_migrations() -> Iterator[Migration]:
         "create_task_runs",
         "CREATE TABLE task_runs (name TEXT PRIMARY KEY, started_at INTEGER NOT NULL)",
     )
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("task_runs", bookkeeping=True)
 
 
 @hookimpl

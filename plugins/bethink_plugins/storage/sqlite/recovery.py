@@ -9,13 +9,16 @@ from itertools import count
 from pathlib import Path
 
 from bethink import BethinkError, Host, UnavailableError
+from bethink.contracts.host import DeclaredTables
 from bethink.home import Home
 from bethink_plugins.storage.sqlite.integrity import damage_in
 from bethink_plugins.storage.sqlite.salvage import Salvaged, salvage
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
+from bethink_plugins.storage.sqlite.text_index import drop_index
 from bethink_support.files.atomic import put_in_place, write_atomically
-from bethink_support.sql.backup_files import NEVER_FROM_A_BACKUP, backups_in
-from bethink_support.sql.copying import portable_tables
+from bethink_support.sql.backup_files import backups_in
+from bethink_support.sql.copying import backend_tables, migrations_of, portable_tables
+from bethink_support.sql.names import quoted
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +39,8 @@ def recover(host: Host, path: Path, damage: str) -> None:
         backup = _start_from_a_backup(host, successor)
 
         with closing(SqliteStorage(successor, host.migrations)) as storage:
-            _drop_what_must_not_return(storage)
-            salvaged = salvage(path, storage, workshop)
+            _drop_what_must_not_return(storage, host.tables)
+            salvaged = salvage(path, storage, workshop, host.tables)
             storage.mark_recovered()
 
         kept = _set_aside(path, workshop)
@@ -81,15 +84,19 @@ def _start_from_a_backup(host: Host, successor: Path) -> Path | None:
     return None
 
 
-def _drop_what_must_not_return(storage: SqliteStorage) -> None:
+def _drop_what_must_not_return(storage: SqliteStorage, declared: DeclaredTables) -> None:
     """With the backup's indexes, which are built anew from the records."""
-    with storage.transaction():
-        for table in ("index_fts_vocabulary", "index_fts", "index_vec", "index_vec_generation"):
-            storage.execute(f"DROP TABLE IF EXISTS {table}")
+    tables = declared(migrations_of(storage))
+    emptied = [name for name, table in tables.items() if table.derived or not table.restore]
 
-        for table in portable_tables(storage, but=("index_chroma",)):
-            if table.startswith(("index_", *NEVER_FROM_A_BACKUP)):
-                storage.execute(f"DELETE FROM {table}")
+    with storage.transaction():
+        drop_index(storage)
+        for name in backend_tables(storage):
+            storage.execute(f"DROP TABLE {quoted(name)}")
+
+        for name in portable_tables(storage):
+            if name in emptied:
+                storage.execute(f"DELETE FROM {quoted(name)}")
 
 
 def _set_aside(path: Path, workshop: Path) -> Path:

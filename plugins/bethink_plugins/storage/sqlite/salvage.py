@@ -9,10 +9,11 @@ from pathlib import Path
 import apsw
 
 from bethink import Migration, Row, StorageError
+from bethink.contracts.host import DeclaredTables
 from bethink_plugins.storage.sqlite.connection import explained
 from bethink_plugins.storage.sqlite.first_page import PAGE_BYTES, new_first_page
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
-from bethink_support.sql.copying import portable_tables
+from bethink_support.sql.copying import migrations_of, portable_tables
 from bethink_support.sql.names import quoted
 
 # A full disk or a failed read is no reason to pass over a row, so those errors end the recovery.
@@ -28,16 +29,23 @@ class Salvaged:
     broken: list[str] = field(default_factory=list)
 
 
-def salvage(damaged: Path, target: SqliteStorage, workshop: Path) -> Salvaged:
+def salvage(
+    damaged: Path, target: SqliteStorage, workshop: Path, declared: DeclaredTables
+) -> Salvaged:
     """A table that is whole replaces the target's, and the rows of a broken one join those."""
     for patch in (b"", new_first_page(damaged)):
         copy = _copy_with(damaged, workshop, patch)
 
         with explained(copy), closing(_open(copy)) as source:
             if tables := _tables_of(source):
-                return _take_tables(source, tables, target)
+                return _take_tables(source, tables, target, declared)
 
-    return Salvaged(broken=list(portable_tables(target, but=("index_",))))
+    return Salvaged(broken=list(_tables_to_salvage(target, declared)))
+
+
+def _tables_to_salvage(target: SqliteStorage, declared: DeclaredTables) -> dict[str, list[str]]:
+    tables = declared(migrations_of(target))
+    return portable_tables(target, but=[name for name, table in tables.items() if table.derived])
 
 
 def _copy_with(damaged: Path, workshop: Path, patch: bytes) -> Path:
@@ -81,13 +89,16 @@ def _tables_of(source: apsw.Connection) -> dict[str, list[str]]:
 
 
 def _take_tables(
-    source: apsw.Connection, found: dict[str, list[str]], target: SqliteStorage
+    source: apsw.Connection,
+    found: dict[str, list[str]],
+    target: SqliteStorage,
+    declared: DeclaredTables,
 ) -> Salvaged:
     salvaged = Salvaged()
     target.outside_a_transaction("PRAGMA foreign_keys = OFF")  # a row's parent may be lost
     target.migrate(_migrations_in(source))
 
-    for table, wanted in portable_tables(target, but=("index_",)).items():
+    for table, wanted in _tables_to_salvage(target, declared).items():
         columns = [column for column in found.get(table, ()) if column in wanted]
         rows, is_whole = _take_table(source, table, columns, target) if columns else (0, False)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from bethink import BethinkError, Caller, Host, Page, Service, Settings, Wrapper, hookimpl
+from bethink import BethinkError, Caller, Host, Page, Projects, Service, Settings, Wrapper, hookimpl
 from bethink.contracts.remote import Forwarder
 from bethink_plugins.team.client.forwarding import TeamForwarder
 from bethink_plugins.team.client.server import TeamServer
@@ -22,7 +22,14 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(TeamServer, partial(TeamServer, host))
-    yield Service(Forwarder, partial(TeamForwarder, host))
+    yield Service(Forwarder, partial(_forwarder, host))
+
+
+def _forwarder(host: Host) -> TeamForwarder:
+    areas = host.settings(TeamSettings).areas
+    return TeamForwarder(
+        host.use(TeamServer), host.use(Projects), areas, host.filter_text, host.announce
+    )
 
 
 @hookimpl
@@ -36,8 +43,9 @@ def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
             page.warnings.append(str(error))
             return page
 
-        forwards = host.use(Forwarder).forwards
-        page.items = [ours for ours in page.items if ours.name in theirs or not forwards(ours.name)]
+        forwarded = filter(host.use(Forwarder).forwards, host.operations.values())
+        missing = {operation.name for operation in forwarded} - theirs
+        page.items = [ours for ours in page.items if ours.name not in missing]
         return page
 
     yield Wrapper("system.operations", only_what_works)

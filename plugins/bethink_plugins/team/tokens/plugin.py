@@ -14,6 +14,7 @@ from msgspec.structs import asdict
 from bethink import (
     Caller,
     ConflictError,
+    Forwarding,
     Host,
     Migration,
     NotFoundError,
@@ -25,6 +26,7 @@ from bethink import (
     Result,
     Service,
     Storage,
+    Table,
     hookimpl,
 )
 from bethink.clock import from_micros, to_micros
@@ -165,6 +167,11 @@ def bethink_migrations() -> Iterator[Migration]:
 
 
 @hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("tokens", restore=False)  # a revoked token must not come back
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(TokenStore, partial(TokenStore, host))
     yield Service(Tokens, lambda: host.use(TokenStore))
@@ -172,7 +179,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    tokens, of = host.use(TokenStore), Operation.of
+    tokens, of = host.use(TokenStore), partial(Operation.of, forwarding=Forwarding())
 
     yield of(tokens.create, "token.create", "admin", "Make a token for the HTTP API.")
     yield of(tokens.listing, "token.list", "admin", "List the tokens.", repeatable=True)

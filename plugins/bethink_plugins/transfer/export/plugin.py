@@ -15,6 +15,7 @@ from bethink import (
     Caller,
     Exported,
     ForbiddenError,
+    Forwarding,
     Host,
     InvalidInputError,
     Operation,
@@ -49,6 +50,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         result=Written,
         handler=lambda request, caller: _export(host, request, caller),
         repeatable=True,
+        forwarding=Forwarding(),
     )
 
 

@@ -2,7 +2,17 @@
 
 from collections.abc import Iterator
 
-from bethink import ConfigError, Host, Migration, Service, Settings, Storage, VectorIndex, hookimpl
+from bethink import (
+    ConfigError,
+    Host,
+    Migration,
+    Service,
+    Settings,
+    Storage,
+    Table,
+    VectorIndex,
+    hookimpl,
+)
 from bethink_plugins.vectors.chroma.settings import ChromaSettings
 from bethink_support.extras import require_extra
 
@@ -18,6 +28,11 @@ def bethink_migrations() -> Iterator[Migration]:
         "create_collection_name",
         "CREATE TABLE index_chroma (generation TEXT NOT NULL, collection TEXT NOT NULL)",
     )
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("index_chroma", bookkeeping=True)  # it names the collection that exists now
 
 
 @hookimpl

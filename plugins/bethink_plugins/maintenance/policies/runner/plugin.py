@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Host, Migration, Operation, Service, Task, hookimpl
+from bethink import Forwarding, Host, Migration, Operation, Service, Table, Task, hookimpl
 from bethink_plugins.maintenance.policies.runner.runner import Runner
 from bethink_plugins.maintenance.policies.runner.runs import MIGRATION, Runs
 
@@ -14,13 +14,18 @@ def bethink_migrations() -> Iterator[Migration]:
 
 
 @hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("policy_runs", bookkeeping=True)
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(Runner, partial(Runner, host))
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    runner, of = host.use(Runner), partial(Operation.of, repeatable=True)
+    runner, of = host.use(Runner), partial(Operation.of, repeatable=True, forwarding=Forwarding())
 
     yield of(runner.listing, "maintenance.list", "admin", "List the policies and their last runs.")
     yield of(
