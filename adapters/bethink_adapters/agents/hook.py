@@ -18,6 +18,8 @@ from bethink_support.agents.spool import Spool
 _DEADLINE_SECONDS = 2.0
 _COLD_START_DEADLINE_SECONDS = 4.0
 _TOOL_DEADLINE_SECONDS = 0.45
+# Seconds that replace all three, for a slow machine or a test.
+DEADLINE_VARIABLE = "BETHINK_HOOK_SECONDS"
 
 _USAGE = f"Usage: bethink-hook --agent {'|'.join(AGENTS)} [--config FILE] < EVENT.json"
 
@@ -93,7 +95,7 @@ class _Hook:
         self._failure = self._failure or " ".join(warnings)
 
     def _give_up_after(self, seconds: float) -> float:
-        until = self._started + seconds
+        until = self._started + allowed_seconds(seconds)
         signal.setitimer(signal.ITIMER_REAL, max(until - time.time(), 0.001))
         return until
 
@@ -124,6 +126,15 @@ class _Hook:
             output = {"hookEventName": self._event_name, "additionalContext": text}
             sys.stdout.write(json.dumps({"hookSpecificOutput": output}))
             sys.stdout.flush()
+
+
+def allowed_seconds(default: float) -> float:
+    try:
+        seconds = float(os.environ.get(DEADLINE_VARIABLE, default))
+    except ValueError:
+        return default
+
+    return seconds if 0 < seconds <= 600 else default
 
 
 def _out_of_time(number: int, frame: object) -> None:
