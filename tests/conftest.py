@@ -2,21 +2,34 @@ import os
 import shutil
 import tempfile
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from bethink import Embedder, Service, UnavailableError, hookimpl
+from bethink_adapters.agents.hook import DEADLINE_VARIABLE
+from bethink_plugins.embedders.onnx import model as onnx_model
 from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
 from bethink_plugins.embedders.onnx.files import ModelSource
 from bethink_plugins.embedders.onnx.settings import OnnxSettings
 from tests.helpers.agents import AGENTS, ClaudeCode, in_process
+from tests.helpers.cli import InProcessCli
 from tests.helpers.endpoint import Endpoint
 from tests.helpers.http import Api
 from tests.helpers.processes import Program
+from tests.helpers.waiting import HANG_SECONDS
 
-pytest_plugins = ["bethink.testing", "tests.helpers.databases"]
+pytest_plugins = ["bethink.testing", "tests.helpers.databases", "tests.helpers.tiers"]
+
+
+def pytest_configure():
+    """Temporary folders go to memory where there is room: on a disk, most time goes to fsync."""
+    with suppress(OSError, AttributeError):  # Linux only
+        memory = os.statvfs("/dev/shm")
+        if memory.f_bavail * memory.f_frsize > 2 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +39,12 @@ def isolated_environment(monkeypatch, tmp_path):
     monkeypatch.delenv("BETHINK_CONFIG", raising=False)
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+
+@pytest.fixture(autouse=True)
+def patient_hooks(monkeypatch):
+    """However slow the machine is, a real hook waits for its answer."""
+    monkeypatch.setenv(DEADLINE_VARIABLE, str(HANG_SECONDS))
 
 
 @pytest.fixture(scope="session")
@@ -88,11 +107,37 @@ def store(start):
 
 
 @pytest.fixture
-def program(embedder, tmp_path, backend_config):
-    """The real `bethink` command on a new home, whose server is stopped afterwards."""
-    program = Program(tmp_path / "home", tmp_path / "project", backend_config)
-    yield program
-    program.stop_everything()
+def cli(embedder, model_files, tmp_path, backend_config, monkeypatch):
+    """The commands in this process, on the same home as `store` and `program`."""
+    load = onnx_model.OnnxModel
+
+    def load_once(files, settings):
+        is_default = (files, settings) == (model_files, OnnxSettings())
+        return embedder.model() if is_default else load(files, settings)
+
+    monkeypatch.setattr(onnx_model, "OnnxModel", load_once)
+    cli = InProcessCli(tmp_path / "home", tmp_path / "project", backend_config)
+    yield cli
+    cli.stop_everything()
+
+
+@pytest.fixture
+def new_program(embedder):
+    """Makes a `Program` for any home, and stops its processes afterwards."""
+    with ExitStack() as started:
+
+        def new_program(home, project, config=""):
+            program = Program(home, project, config)
+            started.callback(program.stop_everything)
+            return program
+
+        yield new_program
+
+
+@pytest.fixture
+def program(new_program, tmp_path, backend_config):
+    """The real `bethink` command on a new home."""
+    return new_program(tmp_path / "home", tmp_path / "project", backend_config)
 
 
 @pytest.fixture
@@ -104,13 +149,22 @@ def api(program):
 
 
 @pytest.fixture
-def user(program, tmp_path, monkeypatch):
-    """A scratch home folder, with the model still in reach."""
+def api_process(program):
+    """The real program's HTTP server, for a test that kills it or installs a plugin."""
+    api = Api(program)
+    with api.client:
+        yield api
+
+
+@pytest.fixture
+def user(embedder, tmp_path, monkeypatch):
+    """A scratch home folder for commands of either kind, with the model still in reach."""
     for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.delenv(variable, raising=False)
 
     (user := tmp_path / "user").mkdir()
-    program.extra_environment = {"HOME": str(user), "HF_HUB_CACHE": HF_HUB_CACHE}
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.setenv("HF_HUB_CACHE", HF_HUB_CACHE)
     return user
 
 

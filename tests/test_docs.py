@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from huggingface_hub.constants import HF_HUB_CACHE
 
 import bethink
 import bethink.testing
@@ -119,12 +118,11 @@ def test_the_plugin_guide_works_as_written(program):
     assert msgspec.json.decode(reply)["terms"] == {"sku": "Changed"}
 
 
-def test_the_readmes_examples_run(program):
-    commit_files(make_repository(program.project, commits=0), {"pyproject.toml": ""}, "Start")
+def test_the_readmes_examples_run(cli, user):
+    commit_files(make_repository(cli.project, commits=0), {"pyproject.toml": ""}, "Start")
     *_, examples = re.findall(r"^```sh\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
-    program.extra_environment = {"HOME": str(program.home.parent), "HF_HUB_CACHE": HF_HUB_CACHE}
 
-    outputs = [program.run(*shlex.split(line, comments=True)[1:]) for line in examples.splitlines()]
+    outputs = [cli.run(*shlex.split(line, comments=True)[1:]) for line in examples.splitlines()]
 
     assert "Prices are integer cents" in outputs[1].stdout
     assert [done.stderr for done in outputs if "Warning" in done.stderr] == []

@@ -6,53 +6,53 @@ import pytest
 from bethink.version import VERSION
 
 
-def test_the_everyday_commands(program):
-    id = program.run("remember", "Prices are integer cents", "--tag", "money").stdout.strip()
-    program.run("remember", "-", "--type", "fix", "--key", "force", input="Never push with --force")
-    similar = program.run("remember", "Prices are integer pence")
+def test_the_everyday_commands(cli):
+    id = cli.run("remember", "Prices are integer cents", "--tag", "money").stdout.strip()
+    cli.run("remember", "-", "--type", "fix", "--key", "force", input="Never push with --force")
+    similar = cli.run("remember", "Prices are integer pence")
 
     assert f"Similar to {id}" in similar.stderr
-    assert "Never push" in program.run("recall", "--force", "--limit", "1").stdout
-    assert [hit["id"] for hit in program.json("recall", "cost", "--tag", "money")["items"]] == [id]
-    assert "Prices are integer cents" in program.run("show", id).stdout
-    assert program.json("show", "force")["eventType"] == "fix"
+    assert "Never push" in cli.run("recall", "--force", "--limit", "1").stdout
+    assert [hit["id"] for hit in cli.json("recall", "cost", "--tag", "money")["items"]] == [id]
+    assert "Prices are integer cents" in cli.run("show", id).stdout
+    assert cli.json("show", "force")["eventType"] == "fix"
 
-    assert program.run("forget", id).stdout == ""
-    assert f"Memory not found in this project: {id}" in program.run("show", id, code=1).stderr
+    assert cli.run("forget", id).stdout == ""
+    assert f"Memory not found in this project: {id}" in cli.run("show", id, code=1).stderr
 
 
-def test_recall_explains_a_score_when_asked(program):
-    program.run("remember", "Prices are integer cents")
+def test_recall_explains_a_score_when_asked(cli):
+    cli.run("remember", "Prices are integer cents")
 
-    explained = program.run("recall", "integer prices", "--explain").stdout
+    explained = cli.run("recall", "integer prices", "--explain").stdout
 
     assert re.search(r"(?m)^ += .*\bkeywords \+0\.\d{3}", explained)
-    assert "keywords" not in program.run("recall", "integer prices").stdout
+    assert "keywords" not in cli.run("recall", "integer prices").stdout
 
 
-def test_stored_text_cannot_drive_the_terminal(program):
+def test_stored_text_cannot_drive_the_terminal(cli):
     text = "\x1b]0;title\x07 [bold]red\x9b31m\rover"
-    id = program.run("remember", text).stdout.strip()
+    id = cli.run("remember", text).stdout.strip()
 
     for command in (["show", id], ["recall", "title"]):
-        assert r"\x1b]0;title\x07 [bold]red\x9b31m\rover" in program.run(*command).stdout
-    assert "\x9b" not in program.run("show", id, "--json").stdout
-    assert program.json("show", id)["content"] == text
+        assert r"\x1b]0;title\x07 [bold]red\x9b31m\rover" in cli.run(*command).stdout
+    assert "\x9b" not in cli.run("show", id, "--json").stdout
+    assert cli.json("show", id)["content"] == text
 
 
-def test_call_takes_json_from_an_argument_or_stdin(program):
-    program.run("call", "memory.capture", "-", input='{"eventType": "note", "content": "é"}')
+def test_call_takes_json_from_an_argument_or_stdin(cli):
+    cli.run("call", "memory.capture", "-", input='{"eventType": "note", "content": "é"}')
 
-    assert program.call("memory.list", limit=1)["items"][0]["content"] == "é"
-    assert "not valid JSON" in program.run("call", "memory.list", "{oops", code=1).stderr
-    assert "deeper than 64" in program.run("call", "memory.list", "[" * 9000, code=1).stderr
-    assert "eventType is required" in program.run("call", "memory.capture", code=1).stderr
+    assert cli.call("memory.list", limit=1)["items"][0]["content"] == "é"
+    assert "not valid JSON" in cli.run("call", "memory.list", "{oops", code=1).stderr
+    assert "deeper than 64" in cli.run("call", "memory.list", "[" * 9000, code=1).stderr
+    assert "eventType is required" in cli.run("call", "memory.capture", code=1).stderr
 
 
-def test_exit_codes_tell_usage_from_failure(program):
-    assert program.run("--version").stdout == f"bethink {VERSION}\n"
-    assert program.run("remember", code=2).stdout == ""
-    assert program.run("remember", " ", code=1).stdout == ""
+def test_exit_codes_tell_usage_from_failure(cli):
+    assert cli.run("--version").stdout == f"bethink {VERSION}\n"
+    assert cli.run("remember", code=2).stdout == ""
+    assert cli.run("remember", " ", code=1).stdout == ""
 
 
 def test_status_starts_no_server(program):
@@ -65,31 +65,31 @@ def test_status_starts_no_server(program):
     assert program.json("status")["server"]["pid"] == program.server_pid()
 
 
-def test_export_writes_a_file_or_stdout(program):
-    program.run("remember", "Hello")
-    program.run("export", "out.jsonl")
-    lines = (program.project / "out.jsonl").read_text().splitlines()
+def test_export_writes_a_file_or_stdout(cli):
+    cli.run("remember", "Hello")
+    cli.run("export", "out.jsonl")
+    lines = (cli.project / "out.jsonl").read_text().splitlines()
 
     assert [json.loads(line)["type"] for line in lines] == ["header", "project", "memory", "end"]
-    assert program.run("export", "-").stdout.splitlines()[1:] == lines[1:]
+    assert cli.run("export", "-").stdout.splitlines()[1:] == lines[1:]
 
 
 @pytest.mark.sqlite
-def test_config_is_written_shown_and_checked(program):
-    file = program.home / "config.toml"
-    program.run("config", "init")
-    program.run("config", "set", "plugins.server.idle_seconds", "5")
-    program.run("config", "set", "ranker", "weighted")
+def test_config_is_written_shown_and_checked(cli):
+    file = cli.home / "config.toml"
+    cli.run("config", "init")
+    cli.run("config", "set", "plugins.server.idle_seconds", "5")
+    cli.run("config", "set", "ranker", "weighted")
     good = file.read_text()
 
     assert good.startswith("# Every key is optional")
-    assert program.json("config")["plugins"]["server"] == {"idle_seconds": 5}
-    assert 'ranker = "weighted"' in program.run("config", "show").stdout
-    assert program.run("config", "path").stdout.strip() == str(file)
-    assert "is valid" in program.run("config", "check").stdout
+    assert cli.json("config")["plugins"]["server"] == {"idle_seconds": 5}
+    assert 'ranker = "weighted"' in cli.run("config", "show").stdout
+    assert cli.run("config", "path").stdout.strip() == str(file)
+    assert "is valid" in cli.run("config", "check").stdout
 
-    assert "did you mean shared?" in program.run("config", "set", "shard", "true", code=1).stderr
-    assert "exists" in program.run("config", "init", code=1).stderr
+    assert "did you mean shared?" in cli.run("config", "set", "shard", "true", code=1).stderr
+    assert "exists" in cli.run("config", "init", code=1).stderr
     assert file.read_text() == good
 
 
@@ -115,21 +115,21 @@ def test_a_plugin_is_imported_only_when_enabled_and_named_when_it_fails(program,
 
 
 @pytest.mark.sqlite
-def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(program):
-    output = program.run("demo").stdout
+def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(cli):
+    output = cli.run("demo").stdout
 
     assert "? how do we represent money?\n    Prices are integer cents" in output
     assert "? gateway timeout\n    The payment gateway times out after 60" in output
     assert re.search(r"\[fresh\].*\[STALE: File content mismatch.*\+ +i.cents / 100", output, re.S)
     assert "hunter2" not in output
-    assert not program.home.exists()
+    assert not cli.home.exists()
 
 
 @pytest.mark.sqlite
-def test_a_setting_is_added_among_dotted_keys(program):
-    program.configure("plugins.memory.chunk_tokens = 99\nplugins.memory.chunk_overlap = 9\n")
+def test_a_setting_is_added_among_dotted_keys(cli):
+    cli.configure("plugins.memory.chunk_tokens = 99\nplugins.memory.chunk_overlap = 9\n")
 
-    program.run("config", "set", "plugins.server.idle_seconds", "5")
+    cli.run("config", "set", "plugins.server.idle_seconds", "5")
 
-    plugins = program.json("config")["plugins"]
+    plugins = cli.json("config")["plugins"]
     assert (plugins["server"]["idle_seconds"], plugins["memory"]["chunk_overlap"]) == (5, 9)

@@ -3,9 +3,9 @@
 import json
 
 
-def test_a_notes_life(program):
+def test_a_notes_life(cli):
     def note(*arguments, **options):
-        return program.run("note", *arguments, **options).stdout
+        return cli.run("note", *arguments, **options).stdout
 
     id = note("add", "-", "--tag", "cart", input="# Coupons\nThey expire \x1b[2J.").strip()
     note("update", id, "Coupons & vouchers never expire")
@@ -23,16 +23,17 @@ def test_a_notes_life(program):
     assert (note("list"), id in note("list", "--archived")) == ("", True)
 
     note("delete", id)
-    assert "Note not found" in program.run("note", "show", id, code=1).stderr
-    assert note("sync").strip() == str(program.home / "notes")
+    assert "Note not found" in cli.run("note", "show", id, code=1).stderr
+    assert note("sync").strip() == str(cli.home / "notes")
 
 
-def test_the_user_is_told_to_keep_the_key(program):
-    assert "Keep a copy" in program.run("note", "add", "--encrypt", "Hidden").stderr
-    assert program.run("note", "key").stdout == (program.home / "notes.key").read_text()
+def test_the_user_is_told_to_keep_the_key(cli):
+    assert "Keep a copy" in cli.run("note", "add", "--encrypt", "Hidden").stderr
+    assert cli.run("note", "key").stdout == (cli.home / "notes.key").read_text()
 
 
-def test_an_agent_writes_and_finds_a_note(program):
+def test_an_agent_writes_and_finds_a_note(program, cli):
+    cli.serve()
     agent = program.raw_mcp().initialize()
 
     id = agent.tool("write-note", content="The plan for coupons").split()[2]
@@ -42,17 +43,18 @@ def test_an_agent_writes_and_finds_a_note(program):
     assert json.loads(agent.tool("retrieve-memories", query="coupons"))[0]["id"] == id
 
 
-def test_status_names_files_that_cannot_be_read(program):
-    program.run("markdown", "append", "Tabs")
-    (program.home / "memory/bad.md").write_bytes(b"\0")
-    program.run("markdown", "sync")
+def test_status_names_files_that_cannot_be_read(cli):
+    cli.serve()
+    cli.run("markdown", "append", "Tabs")
+    (cli.home / "memory/bad.md").write_bytes(b"\0")
+    cli.run("markdown", "sync")
 
-    assert "bad.md: it is binary" in program.run("status").stderr
+    assert "bad.md: it is binary" in cli.run("status").stderr
 
 
-def test_a_chat(program):
+def test_a_chat(cli):
     def chat(*arguments):
-        return program.run("chat", *arguments).stdout
+        return cli.run("chat", *arguments).stdout
 
     chat("add", "-42", "user", "Hello")
 

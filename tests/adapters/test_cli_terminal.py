@@ -52,9 +52,10 @@ def all_commands(command=bethink):
         yield from all_commands(inner)
 
 
-def test_a_terminal_gets_colour_relative_times_and_its_width(program):
+def test_a_terminal_gets_colour_relative_times_and_its_width(program, cli):
+    cli.serve()
     title = f"{NASTY} 漢字 " + "and more " * 9
-    program.call("note.create", content="x", title=title.replace("\x1b", ""))
+    cli.call("note.create", content="x", title=title.replace("\x1b", ""))
 
     listed = on_a_terminal(program, "note", "list")
     lines = click.unstyle(listed).splitlines()
@@ -68,15 +69,17 @@ def test_a_terminal_gets_colour_relative_times_and_its_width(program):
     assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d .*and more$", piped)
 
 
-def test_stored_text_does_nothing_to_a_terminal(program):
-    id = program.run("remember", NASTY).stdout.strip()
+def test_stored_text_does_nothing_to_a_terminal(program, cli):
+    cli.serve()
+    id = cli.run("remember", NASTY).stdout.strip()
 
     for command in (["recall", "bold"], ["show", id]):
         shown = on_a_terminal(program, *command)
         assert (r"[bold]a[/x]\x1b[2J" in shown, "\x1b[2J" in shown) == (True, False)
 
 
-def test_long_work_has_a_bar_only_on_a_terminal(program):
+def test_long_work_has_a_bar_only_on_a_terminal(program, cli):
+    cli.serve()
     assert "Exporting" in on_a_terminal(program, "export", "all.jsonl")
     assert "Exporting" not in program.run("export", "all.jsonl").stderr
 

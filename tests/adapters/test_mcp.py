@@ -45,7 +45,8 @@ async def test_memories_are_found_by_meaning_after_a_restart(program, shared, mo
     assert 0 < best["score"] <= 1
 
 
-async def test_the_default_tools_are_few_small_and_explained(program):
+async def test_the_default_tools_are_few_small_and_explained(program, cli):
+    cli.serve()
     async with program.mcp(mode="legacy") as client:
         tools = (await client.list_tools()).tools
         opening = client.instructions[:250]
@@ -59,7 +60,8 @@ async def test_the_default_tools_are_few_small_and_explained(program):
     assert "worth keeping." in opening
 
 
-async def test_get_update_forget_and_the_resources(program):
+async def test_get_update_forget_and_the_resources(program, cli):
+    cli.serve()
     async with program.mcp() as client:
         old = await capture(client, "The timeout is 30 seconds")
         _, remarks = await texts(
@@ -83,7 +85,8 @@ async def test_get_update_forget_and_the_resources(program):
     assert resources["config://current"]["embedder"] == "onnx"
 
 
-async def test_errors_name_their_cause_and_the_session_goes_on(program):
+async def test_errors_name_their_cause_and_the_session_goes_on(program, cli):
+    cli.serve()
     async with program.mcp() as client:
         for arguments, expected in (
             ({"content": "x"}, "eventType is required"),
@@ -114,7 +117,8 @@ async def test_the_config_adds_operations_as_tools(program):
     assert "did you mean memory.list?" in program.run("mcp", code=1).stderr
 
 
-def test_lines_that_a_json_parser_dislikes_get_proper_answers(program):
+def test_lines_that_a_json_parser_dislikes_get_proper_answers(program, cli):
+    cli.serve()
     client = program.raw_mcp().initialize()
     arguments = '{"eventType": "a", "content": "b", "value": ' + "[" * 50_000 + "]" * 50_000 + "}"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers.bot_api import TOKEN, BotApi
-from tests.helpers.processes import eventually
+from tests.helpers.waiting import eventually
 
 SOURCE = Path(__file__).parents[2] / "contrib/bethink-telegram/bethink_telegram"
 

@@ -15,7 +15,8 @@ import pytest
 
 from bethink.home import Home
 from bethink_support.server import link
-from tests.helpers.processes import Program, eventually, is_running
+from tests.helpers.processes import is_running
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 
 def servers_started(program):
@@ -26,7 +27,7 @@ def servers_started(program):
 def test_ten_clients_start_together_and_each_sees_all_hundred_memories(program, shared):
     program.configure(f"shared = {str(shared).lower()}")
     clients = [program.raw_mcp() for _ in range(10)]
-    all_written = threading.Barrier(10, timeout=300)
+    all_written = threading.Barrier(10, timeout=3 * HANG_SECONDS)
     expected = {f"Client {c} wrote fact {n}" for c in range(10) for n in range(10)}
 
     def work(number):
@@ -102,7 +103,7 @@ def test_killed_clients_leave_one_server_which_exits_when_idle(program):
     assert is_running(server)
 
     anchor.process.stdin.close()
-    assert anchor.process.wait(60) == 0
+    assert anchor.process.wait(HANG_SECONDS) == 0
     eventually(lambda: not is_running(server))
     assert "Shutting down: idle" in program.log
     assert "ERROR" not in program.log
@@ -116,7 +117,7 @@ def test_requests_sent_before_stdin_closes_are_answered(program):
     client.process.stdin.close()
 
     assert client.receive()["result"]["content"][0]["text"].startswith("Memory captured")
-    assert client.process.wait(60) == 0
+    assert client.process.wait(HANG_SECONDS) == 0
 
 
 NOISY = """
@@ -153,7 +154,7 @@ def test_sigterm_is_logged_and_closes_the_store(program):
 
     server.terminate()
 
-    assert server.wait(60) == 0
+    assert server.wait(HANG_SECONDS) == 0
     assert "Shutting down: received SIGTERM" in program.log
     assert program.log.endswith('"Shutdown complete; the store is closed"}\n')
     assert not (program.home / "bethink.db-wal").exists()
@@ -169,7 +170,7 @@ def test_a_log_over_five_megabytes_is_rotated_under_a_running_server(program):
 
     server.terminate()
 
-    assert server.wait(60) == 0
+    assert server.wait(HANG_SECONDS) == 0
     assert "is serving" in log.with_name("bethink.log.1").read_text()
     assert "is serving" not in program.log
     assert "Shutting down: received SIGTERM" in program.log
@@ -214,14 +215,12 @@ def test_only_a_newer_version_replaces_the_server(program, monkeypatch, version,
 
 
 @pytest.mark.parametrize("name", ["h", "a home with a space, an é, " + "and a long name " * 8])
-def test_any_home_gets_an_owner_only_socket(embedder, short_folder, name):
-    program = Program(short_folder / name, short_folder)
-    try:
-        program.run("remember", "Hello")
-        assert program.server_pid()
-        assert Home.find(path=program.home).socket_path().stat().st_mode & 0o77 == 0
-    finally:
-        program.stop_everything()
+def test_any_home_gets_an_owner_only_socket(short_folder, new_program, name):
+    program = new_program(short_folder / name, short_folder)
+    program.run("remember", "Hello")
+
+    assert program.server_pid()
+    assert Home.find(path=program.home).socket_path().stat().st_mode & 0o77 == 0
 
 
 def test_the_server_exits_when_its_home_is_deleted(program):
@@ -280,6 +279,7 @@ def test_a_lost_index_row_is_repaired_at_the_next_start(program):
 
 
 @pytest.mark.sqlite
+@pytest.mark.stress
 def test_resident_memory_levels_off_over_fifty_thousand_memories(program):
     # After a minute, the policies' scans would also fill the readers' page caches.
     program.configure("disable = ['maintenance']\n[plugins.onnx]\nmodel = './absent'")

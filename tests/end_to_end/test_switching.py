@@ -11,7 +11,7 @@ import pytest
 import bethink
 from bethink import ConflictError, Storage, VectorIndex
 from tests.helpers.hits import capture_all, contents
-from tests.helpers.processes import BETHINK, Program, free_port
+from tests.helpers.processes import BETHINK, free_port
 
 FACT = "Prices are integer cents"
 NOTES = [FACT, *(f"Build number {number} passed on the first try" for number in range(199))]
@@ -160,9 +160,9 @@ def test_reindex_shows_a_progress_bar_on_a_terminal(program):
 @pytest.mark.servers
 class TestMove:
     @pytest.fixture
-    def program(self, embedder, postgres_settings, tmp_path):
+    def program(self, new_program, postgres_settings, tmp_path):
         """On SQLite, with a bit of everything, and a plugin that has since been switched off."""
-        program = Program(tmp_path / "home", tmp_path / "project", postgres_settings)
+        program = new_program(tmp_path / "home", tmp_path / "project", postgres_settings)
         program.install_plugin("guestbook", GUESTBOOK)
         program.configure('enable = ["guestbook"]')
         fill(program)
@@ -176,8 +176,7 @@ class TestMove:
         program.call("memory.forget", id=capture("Gone", scope="global"))
 
         program.configure("# my comment")
-        yield program
-        program.stop_everything()
+        return program
 
     def test_there_and_back_again(self, program, tmp_path):
         before = exported(program)

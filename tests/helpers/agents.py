@@ -238,16 +238,19 @@ def in_process(store):
 
 def through_the_hook(program):
     def deliver(name, payload):
-        if not (output := program.hook(name, json.dumps(payload)).stdout):
-            return ""
-
-        [(key, reply)] = json.loads(output).items()
-        assert (key, list(reply)) == ("hookSpecificOutput", ["hookEventName", "additionalContext"])
-        assert reply["hookEventName"] == payload["hook_event_name"]
-        assert 0 < len(reply["additionalContext"].encode()) < 10_000
-        return reply["additionalContext"]
+        output = program.hook(name, json.dumps(payload)).stdout
+        return output and context_in(output, payload)
 
     return deliver
+
+
+def context_in(output, payload):
+    """Of what a hook has printed, which must be what every agent accepts."""
+    [(key, reply)] = json.loads(output).items()
+    assert (key, list(reply)) == ("hookSpecificOutput", ["hookEventName", "additionalContext"])
+    assert reply["hookEventName"] == payload["hook_event_name"]
+    assert 0 < len(reply["additionalContext"].encode()) < 10_000
+    return reply["additionalContext"]
 
 
 def new_sessions(program):

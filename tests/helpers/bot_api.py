@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl
 
-from tests.helpers.processes import eventually
+from tests.helpers.waiting import eventually
 
 TOKEN = "12345:made-up-token"
 

@@ -5,7 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.helpers.processes import eventually, free_port
+from tests.helpers.processes import free_port
+from tests.helpers.waiting import eventually
 
 
 class ChromaServer:

@@ -12,19 +12,6 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="run on real database servers")
 
 
-def pytest_collection_modifyitems(config, items):
-    def belongs(item):
-        needs_servers = item.get_closest_marker("servers") is not None
-        if not config.getoption("postgres"):
-            return not needs_servers
-
-        uses_store = "backend_config" in item.fixturenames
-        return needs_servers or (uses_store and not item.get_closest_marker("sqlite"))
-
-    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
-    items[:] = filter(belongs, items)
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     return _failed_if_skipped((yield), item.config)

@@ -1,8 +1,9 @@
-"""A real `bethink serve` with HTTP, on loopback."""
+"""`bethink serve` with HTTP, on loopback: on a thread, or as a real process."""
 
 import httpx2
 
-from tests.helpers.processes import eventually, free_port
+from tests.helpers.processes import free_port
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 
 class Api:
@@ -11,7 +12,7 @@ class Api:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
-        self.client = httpx2.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.client = httpx2.Client(base_url=self.url, timeout=HANG_SECONDS, trust_env=False)
 
     def configure(self, settings="", top='embedder = "none"', enable='"http"'):
         self.program.configure(
@@ -20,7 +21,7 @@ class Api:
         return self
 
     def start(self):
-        self.process = self.program.spawn("serve")
+        self.process = self.program.serve()
         eventually(self._is_up)
         return self
 
@@ -40,7 +41,7 @@ class Api:
         return self.client.get(path, headers={"Authorization": f"Bearer {token}"})
 
     def _is_up(self):
-        assert self.process.poll() is None, self.program.log
+        assert self.program.server_is_running(), self.program.log
         try:
             return self.client.get("/health").status_code == 200
         except httpx2.TransportError:

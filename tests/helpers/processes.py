@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,19 +12,10 @@ from mcp import Client, StdioServerParameters
 
 from bethink.home import Home
 from bethink_support.server import link
+from tests.helpers.cli import Commands
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 BETHINK = str(Path(sys.executable).with_name("bethink"))
-
-
-def eventually(condition, seconds=60):
-    """The first true answer. The limit only stops a hang; it measures nothing."""
-    deadline = time.monotonic() + seconds
-
-    while not (answer := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-
-    return answer
 
 
 def free_port():
@@ -39,29 +29,18 @@ def is_running(pid):
     return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
 
 
-class Program:
-    def __init__(self, home, project, backend_config=""):
-        self.home, self.project = home, project
-        self.command = BETHINK
-        self.extra_environment = {}
-        self._children = []
-        self._backend_config = backend_config
-        project.mkdir(exist_ok=True)
+class Program(Commands):
+    """Get one from the fixtures `program` and `new_program`, which stop what it has started."""
 
-        if backend_config:
-            self.configure("")
+    def __init__(self, home, project, backend_config=""):
+        super().__init__(home, project, backend_config)
+        self.command = BETHINK
+        self._children = []
+        self._server = None
 
     @property
     def environment(self):
         return {**os.environ, "BETHINK_HOME": str(self.home), **self.extra_environment}
-
-    @property
-    def log(self):
-        return (self.home / "logs" / "bethink.log").read_text()
-
-    def configure(self, text):
-        self.home.mkdir(exist_ok=True)
-        (self.home / "config.toml").write_text(self._backend_config + text)
 
     def run(self, *arguments, code=0, input=""):
         done = subprocess.run(
@@ -84,7 +63,7 @@ class Program:
             input=text,
             capture_output=True,
             encoding="utf-8",
-            timeout=30,
+            timeout=HANG_SECONDS,
         )
         assert done.returncode == 0, done.stderr
         return done
@@ -96,11 +75,12 @@ class Program:
             "agents.drain" in line and str(self.home) in line for line in running.split("\n")
         )
 
-    def json(self, *arguments):
-        return json.loads(self.run(*arguments, "--json").stdout)
+    def serve(self):
+        self._server = self.spawn("serve")
+        return self._server
 
-    def call(self, operation, **request):
-        return json.loads(self.run("call", operation, "-", input=json.dumps(request)).stdout)
+    def server_is_running(self):
+        return self._server.poll() is None
 
     def spawn(self, *arguments, through=()):
         child = subprocess.Popen(
@@ -122,10 +102,6 @@ class Program:
 
     def raw_mcp(self):
         return RawClient(self.spawn("mcp"))
-
-    def server_pid(self):
-        greeting = link.find_server(Home.find(path=self.home))
-        return greeting and greeting["pid"]
 
     def stop_everything(self):
         for child in self._children:

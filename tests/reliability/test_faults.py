@@ -8,6 +8,8 @@ from contrib.benchmarks.faults import kills, limits, mishaps
 from tests.helpers.jobs import needs_bubblewrap
 from tests.helpers.postgres import Cluster
 
+pytestmark = pytest.mark.processes
+
 SEED = 7
 
 

@@ -2,15 +2,19 @@
 
 import fcntl
 import json
+import signal
 import socket
 import stat
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 
 import apsw
 import pytest
 
 from bethink.home import Home
+from bethink_adapters.agents.hook import DEADLINE_VARIABLE, allowed_seconds
 from bethink_adapters.agents.server_client import server_runs
 from bethink_support.agents.spool import MOST_EVENTS, Spool
 from tests.helpers.agents import (
@@ -18,13 +22,13 @@ from tests.helpers.agents import (
     ClaudeCode,
     Codex,
     GeminiCli,
+    context_in,
     fix_the_cart,
-    new_sessions,
     through_the_hook,
 )
 from tests.helpers.jobs import needs_bubblewrap
-from tests.helpers.processes import Program, eventually
 from tests.helpers.repositories import git, make_repository
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 KEY = "sk-ant-api03-" + "Zq7" * 12
 
@@ -38,16 +42,6 @@ def turns(program):
     return [memory["content"] for memory in page["items"]]
 
 
-def assert_a_new_session_is_told(program, text):
-    agents = new_sessions(program)
-    eventually(lambda: text in next(agents).start())
-
-
-def warm_up(program):
-    program.run("recall", "anything")
-    eventually(lambda: program.json("status")["embedder"]["state"] == "ready")
-
-
 @pytest.fixture
 def held_lock(program):
     """Makes the hook believe that a server runs."""
@@ -57,9 +51,9 @@ def held_lock(program):
         yield
 
 
-def test_what_one_session_learns_reaches_the_next(program, agent_kind):
+def test_what_one_session_learns_reaches_the_next(program, cli, agent_kind):
+    cli.serve()
     make_repository(program.project)
-    warm_up(program)
 
     first = connected(program, agent_kind)
     first.start()
@@ -70,10 +64,10 @@ def test_what_one_session_learns_reaches_the_next(program, agent_kind):
     assert turns(program) == [CART_MEMORY]
     assert git(program.project, "status", "--porcelain", "--ignored") == ""
 
-    timeline = program.run("sessions", "show", "session-1").stdout
+    timeline = cli.run("sessions", "show", "session-1").stdout
     assert "failed: AssertionError: total 1999 != 2000" in timeline
-    assert f"session-1  {agent_kind.name}" in program.run("sessions").stdout
-    assert "rounds half up" in program.run("sessions", "resume", "session-1").stdout
+    assert f"session-1  {agent_kind.name}" in cli.run("sessions").stdout
+    assert "rounds half up" in cli.run("sessions", "resume", "session-1").stdout
 
 
 @pytest.mark.parametrize("shared", [True, False])
@@ -90,7 +84,7 @@ def test_with_no_server_a_hook_sees_to_it_that_the_spool_is_emptied(program, sha
     # By its lock, as a server may empty the spool before it listens.
     assert server_runs(str(program.home)) == shared
     assert turns(program) == ["Asked: Which port?\nConcluded: 7411"]
-    assert_a_new_session_is_told(program, "7411")
+    assert "7411" in connected(program, session="session-2").start()
 
 
 @pytest.mark.usefixtures("held_lock")
@@ -114,32 +108,34 @@ def test_the_spool_is_private_holds_no_body_or_secret_and_is_capped(program):
 
 
 @pytest.mark.sqlite
-def test_a_key_in_a_prompt_and_in_output_reaches_no_file(program, agent_kind, tmp_path):
+def test_a_key_in_a_prompt_and_in_output_reaches_no_file(program, cli, agent_kind, tmp_path):
+    cli.serve()
     agent = connected(program, agent_kind)
     agent.prompt(f"Try the key {KEY}")
     agent.run(f"curl -H 'x-api-key: {KEY}' api", f"error: {KEY} is revoked", code=22)
     agent.answer(f"{KEY} is revoked.")
 
     assert "[REDACTED API key] is revoked" in turns(program)[0]
-    program.run("import", agent.transcript)
-    program.run("export", program.home / "export.jsonl")
-    program.run("backup")
+    cli.run("import", agent.transcript)
+    cli.run("export", program.home / "export.jsonl")
+    cli.run("backup")
 
     files = [file for file in program.home.rglob("*") if file.is_file()]
     assert [file for file in files if b"Zq7Zq7" in file.read_bytes()] == []
 
 
-def test_a_paused_capture_keeps_nothing_and_still_injects(program):
-    program.run("remember", "Answer tersely", "--type", "user_preferences")
-    program.run("capture", "pause")
+def test_a_paused_capture_keeps_nothing_and_still_injects(program, cli):
+    cli.serve()
+    cli.run("remember", "Answer tersely", "--type", "user_preferences")
+    cli.run("capture", "pause")
     agent = connected(program)
 
     assert "tersely" in agent.start()
     agent.turn("Where is the wombat?", "In the shed.")
-    assert "paused" in program.run("status").stdout
+    assert "paused" in cli.run("status").stdout
     agent.prompt("And the quokka?")
 
-    program.run("capture", "resume")
+    cli.run("capture", "resume")
     agent.answer(
         "The quokka is in the garden, where it has been ever since the wombat took the shed."
     )
@@ -172,19 +168,53 @@ def test_wrong_usage_still_exits_zero(program):
     assert (done.stdout, done.stderr.startswith("Usage: ")) == ("", True)
 
 
-def test_input_that_never_ends_is_given_up_on(program):
+@pytest.mark.parametrize("seconds", ["0.01", "not a number"])
+def test_input_that_never_ends_is_given_up_on(program, monkeypatch, seconds):
+    monkeypatch.setenv(DEADLINE_VARIABLE, seconds)
     command = [program.command + "-hook", "--agent", "codex"]
 
     with subprocess.Popen(command, env=program.environment, stdin=subprocess.PIPE) as hook:
-        assert hook.wait(30) == 0
+        assert hook.wait(HANG_SECONDS) == 0
+
+
+@pytest.mark.parametrize("value", ["", "soon", "0", "-1", "nan", "inf", "1e99"])
+def test_a_deadline_that_makes_no_sense_is_ignored(monkeypatch, value):
+    monkeypatch.setenv(DEADLINE_VARIABLE, value)
+
+    assert allowed_seconds(0.45) == 0.45
+
+
+@contextmanager
+def silent_server(program):
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(str(Home.find(path=program.home).socket_path()))
+        silent.listen()
+        silent.settimeout(HANG_SECONDS)
+        yield silent
 
 
 @pytest.mark.usefixtures("held_lock")
 def test_a_server_that_accepts_and_never_answers_is_given_up_on(program):
-    with socket.socket(socket.AF_UNIX) as silent:
-        silent.bind(str(Home.find(path=program.home).socket_path()))
-        silent.listen()
-        agent = connected(program)
+    def deliver_and_run_out_of_time(name, payload):
+        """The alarm goes off once the hook waits for the answer, however long that took."""
+        command, started = [f"{program.command}-hook", "--agent", name], time.time()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+        with subprocess.Popen(command, env=program.environment, **pipes) as hook:
+            with hook.stdin:
+                json.dump(payload, hook.stdin)
+
+            with silent.accept()[0] as connection, connection.makefile() as lines:
+                _hello, call = json.loads(lines.readline()), json.loads(lines.readline())
+                hook.send_signal(signal.SIGALRM)
+                printed = hook.stdout.read()
+
+        assert started <= call["request"]["until"] - HANG_SECONDS <= time.time()
+        assert hook.returncode == 0
+        return printed and context_in(printed, payload)
+
+    with silent_server(program) as silent:
+        agent = ClaudeCode(deliver_and_run_out_of_time, program.project)
 
         assert (agent.read("a.py"), agent.prompt("Which port?")) == ("", "")
         assert "did not answer in time" in agent.start()
@@ -192,11 +222,20 @@ def test_a_server_that_accepts_and_never_answers_is_given_up_on(program):
     assert len(Spool(program.home).waiting()) == 3
 
 
+@pytest.mark.usefixtures("held_lock")
+def test_the_default_deadlines_end_the_wait_for_a_silent_server(program, monkeypatch):
+    monkeypatch.delenv(DEADLINE_VARIABLE)
+
+    with silent_server(program):
+        agent = connected(program)
+        assert (agent.read("a.py"), agent.prompt("Which port?")) == ("", "")
+
+
 @pytest.mark.sqlite
 def test_events_outlast_a_locked_store(program):
-    warm_up(program)
+    program.run("recall", "anything")
     database = apsw.Connection(str(program.home / "bethink.db"))
-    database.set_busy_timeout(30_000)
+    database.set_busy_timeout(HANG_SECONDS * 1000)
 
     database.execute("BEGIN IMMEDIATE")
     connected(program).turn("Which port?", "7411")
@@ -226,7 +265,7 @@ def test_a_read_only_store_is_reported_and_blocks_nothing(program):
         [*read_only, f"{program.command}-hook", "--agent", "claude-code"],
         input=json.dumps(event).encode(),
         env=program.environment,
-        timeout=30,
+        timeout=HANG_SECONDS,
     )
 
     assert b"capture has been failing" in printed
@@ -240,7 +279,6 @@ def test_a_failure_is_shown_by_status_and_told_to_the_next_session(program):
     eventually(lambda: not program.drains_in_the_background())
 
     program.configure("")
-    warm_up(program)
     assert "Capture has been failing" in program.run("status").stderr
 
     context = connected(program, session="session-2").start()
@@ -250,12 +288,13 @@ def test_a_failure_is_shown_by_status_and_told_to_the_next_session(program):
 
 
 @pytest.mark.sqlite
-def test_ten_thousand_memories_with_emoji_stay_under_the_cap(program):
+def test_ten_thousand_memories_with_emoji_stay_under_the_cap(program, cli):
     program.configure("embedder = 'none'")
+    cli.serve()
     for batch in range(10):
         texts = [f"rule{batch}x{number} " + "🙂" * (7 * number % 900) for number in range(1000)]
         items = [{"eventType": "user_preferences", "content": text} for text in texts]
-        program.call("memory.captureBatch", items=items)
+        cli.call("memory.captureBatch", items=items)
 
     agent = connected(program)
     brief, on_prompt = agent.start(), agent.prompt("rule3x700 \ud83d")
@@ -265,21 +304,18 @@ def test_ten_thousand_memories_with_emoji_stay_under_the_cap(program):
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
-def test_any_locale_and_a_home_with_a_space_and_an_accent(embedder, tmp_path, encoding):
-    program = Program(tmp_path / "my café", tmp_path / "project")
+def test_any_locale_and_a_home_with_a_space_and_an_accent(new_program, tmp_path, encoding):
+    program = new_program(tmp_path / "my café", tmp_path / "project")
     program.extra_environment = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": encoding}
     about = {"session_id": "s", "cwd": str(program.project)}
 
-    try:
-        for event in (
-            {"hook_event_name": "UserPromptSubmit", "prompt": "Où est 記憶?"},
-            {"hook_event_name": "Stop", "last_assistant_message": "Là 🙂"},
-        ):
-            program.hook("codex", json.dumps({**about, **event}, ensure_ascii=False))
+    for event in (
+        {"hook_event_name": "UserPromptSubmit", "prompt": "Où est 記憶?"},
+        {"hook_event_name": "Stop", "last_assistant_message": "Là 🙂"},
+    ):
+        program.hook("codex", json.dumps({**about, **event}, ensure_ascii=False))
 
-        assert_a_new_session_is_told(program, "> Asked: Où est 記憶?\n> Concluded: Là 🙂")
-    finally:
-        program.stop_everything()
+    assert "> Asked: Où est 記憶?\n> Concluded: Là 🙂" in connected(program).start()
 
 
 @pytest.mark.usefixtures("held_lock")
@@ -294,7 +330,8 @@ def test_a_capturing_hook_imports_nothing_heavy(program):
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
-def test_mcp_calls_are_credited_to_their_session(program, kind):
+def test_mcp_calls_are_credited_to_their_session(program, cli, kind):
+    cli.serve()
     client = program.raw_mcp().initialize()
 
     for session in ("before-clear", "after-clear"):
@@ -318,8 +355,8 @@ def test_mcp_calls_are_credited_to_their_session(program, kind):
             client.send("tools/call", {"name": tool, "arguments": arguments, "_meta": meta})
             assert not client.receive()["result"].get("isError")
 
-        [memory] = program.call("memory.list", filters={"sessionId": session})["items"]
-        counters = program.call("session.get", id=session)["counters"]
+        [memory] = cli.call("memory.list", filters={"sessionId": session})["items"]
+        counters = cli.call("session.get", id=session)["counters"]
         assert memory["content"] == f"Learned {session}"
         assert (counters["memoryReads"], counters["memoryWrites"]) == (1, 1)
 

@@ -1,4 +1,5 @@
 import json
+import os
 import stat
 import subprocess
 import tomllib
@@ -6,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from bethink_adapters.agents.hook import DEADLINE_VARIABLE
 from bethink_adapters.cli.setup.agents import hook_groups
+from tests.helpers.processes import BETHINK
 
 pytestmark = pytest.mark.sqlite
 
@@ -48,28 +51,29 @@ def parsed(user):
 
 
 @pytest.mark.parametrize("agent", EXISTING)
-def test_setup_merges_repeats_and_undoes_itself(program, user, agent):
+def test_setup_merges_repeats_and_undoes_itself(cli, user, agent):
     write(user, EXISTING[agent])
 
-    preview = program.run("setup", agent, "--dry-run").stdout
+    preview = cli.run("setup", agent, "--dry-run").stdout
     assert ("bethink" in preview, "their-secret" in preview) == (True, False)
-    assert (files_of(user), program.home.exists()) == (EXISTING[agent], False)
+    assert (files_of(user), cli.home.exists()) == (EXISTING[agent], False)
 
-    assert "Restart" in program.run("setup", agent).stderr
+    cli.serve()
+    assert "Restart" in cli.run("setup", agent).stderr
     installed = files_of(user)
     settings = {key: value for data in parsed(user) for key, value in data.items()}
     servers = settings.get("mcpServers") or settings["mcp_servers"]
 
     assert list(servers) == ["other", "bethink"]
-    assert [servers["bethink"]["command"], *servers["bethink"]["args"]] == [program.command, "mcp"]
-    assert servers["bethink"]["env"] == {"BETHINK_HOME": str(program.home)}
+    assert [servers["bethink"]["command"], *servers["bethink"]["args"]] == [BETHINK, "mcp"]
+    assert servers["bethink"]["env"] == {"BETHINK_HOME": str(cli.home)}
     assert ("hooks" in settings) == (agent != "cursor")
-    assert program.json("status")["embedder"]["state"] == "ready"
+    assert cli.json("status")["embedder"]["state"] == "ready"
 
-    assert "connected already" in program.run("setup", agent).stderr
+    assert "connected already" in cli.run("setup", agent).stderr
     assert files_of(user) == installed
 
-    program.run("setup", agent, "--remove")
+    cli.run("setup", agent, "--remove")
     assert {name: text.rstrip() for name, text in files_of(user).items()} == {
         name: text.rstrip() for name, text in EXISTING[agent].items()
     }
@@ -86,8 +90,9 @@ def test_the_installed_command_runs_in_a_bare_shell(program, user, tmp_path, age
         data["hooks"]["SessionStart"][0]["hooks"] for data in parsed(user) if "hooks" in data
     )
     payload = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(program.project)}
+    bare = {DEADLINE_VARIABLE: os.environ[DEADLINE_VARIABLE]}
     output = subprocess.check_output(
-        hook["command"], shell=True, env={}, input=json.dumps(payload), text=True
+        hook["command"], shell=True, env=bare, input=json.dumps(payload), text=True
     )
 
     assert "tersely" in output
@@ -106,10 +111,10 @@ def test_the_installed_command_runs_in_a_bare_shell(program, user, tmp_path, age
         ("codex", ".codex/config.toml", 'mcp_servers = { a = { command = "x" } }'),
     ],
 )
-def test_a_file_that_cannot_be_parsed_leaves_every_file_untouched(program, user, agent, name, text):
+def test_a_file_that_cannot_be_parsed_leaves_every_file_untouched(cli, user, agent, name, text):
     write(user, {name: text})
 
-    assert f"{user / name}: " in program.run("setup", agent, code=1).stderr
+    assert f"{user / name}: " in cli.run("setup", agent, code=1).stderr
     assert files_of(user) == {name: text}
 
 
@@ -120,23 +125,23 @@ def test_a_file_that_cannot_be_parsed_leaves_every_file_untouched(program, user,
         '[mcp_servers.a]\ncommand = "x"\n\n[other]\nn = 1\n\n[mcp_servers.b]\ncommand = "y"\n',
     ],
 )
-def test_any_layout_of_codexs_config_is_kept(program, user, text):
+def test_any_layout_of_codexs_config_is_kept(cli, user, text):
     old_entry = '[mcp_servers.bethink]\ncommand = "/old"\nenabled = true\n\n'
     later = "# about the rest\n[tui]\nwide = true\n"
     write(user, {".codex/config.toml": f"{text}\n{old_entry}{later}"})
 
-    program.run("setup", "codex")
+    cli.run("setup", "codex")
     settings = tomllib.loads((user / ".codex/config.toml").read_text())
     ours = settings["mcp_servers"].pop("bethink")
 
-    assert (ours["command"], ours["enabled"]) == (program.command, True)
+    assert (ours["command"], ours["enabled"]) == (BETHINK, True)
     assert settings == tomllib.loads(text + later)
 
-    program.run("setup", "codex", "--remove")
+    cli.run("setup", "codex", "--remove")
     assert (user / ".codex/config.toml").read_text() == f"{text}\n{later}"
 
 
-def test_an_older_entry_is_replaced_in_its_place_through_a_link(program, user, tmp_path):
+def test_an_older_entry_is_replaced_in_its_place_through_a_link(cli, user, tmp_path):
     old = {"hooks": [{"type": "command", "command": "/old/bethink-hook --agent codex || true"}]}
     dotfile = tmp_path / "hooks.json"
     dotfile.write_text(json.dumps({"hooks": {"Stop": [old, *THEIR_HOOKS["Stop"]], "Gone": [old]}}))
@@ -144,16 +149,16 @@ def test_an_older_entry_is_replaced_in_its_place_through_a_link(program, user, t
     (user / ".codex").mkdir()
     (user / ".codex/hooks.json").symlink_to(dotfile)
 
-    program.run("setup", "codex")
+    cli.run("setup", "codex")
 
     hooks = json.loads(dotfile.read_text())["hooks"]
-    assert program.command in hooks["Stop"][0]["hooks"][0]["command"]
+    assert BETHINK in hooks["Stop"][0]["hooks"][0]["command"]
     assert (hooks["Stop"][1:], "Gone" in hooks) == (THEIR_HOOKS["Stop"], False)
     assert stat.S_IMODE(dotfile.stat().st_mode) == 0o640
 
 
-def test_removing_what_is_not_there_makes_no_file(program, user):
-    assert "not connected" in program.run("setup", "codex", "--remove").stderr
+def test_removing_what_is_not_there_makes_no_file(cli, user):
+    assert "not connected" in cli.run("setup", "codex", "--remove").stderr
     assert files_of(user) == {}
 
 

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.helpers.http import error_of
+from tests.helpers.waiting import HANG_SECONDS
 
 NOTE = {"eventType": "note", "content": "Prices are integer cents"}
 
@@ -65,7 +66,8 @@ def test_operations_and_their_errors(api):
         assert error_of(sent) == (400, "invalid_input")
 
 
-def test_a_third_party_operation_is_served_and_documented(api):
+def test_a_third_party_operation_is_served_and_documented(api_process):
+    api = api_process
     api.program.install_plugin("hello", PLUGIN)
     token = api.configure(enable='"http", "hello"').start().token("test", "--user", "sam")
 
@@ -126,10 +128,10 @@ def test_host_and_origin(api):
 
 
 def test_limits(api):
-    token = api.configure("max_body_bytes = 1000\nrequests_per_second = 0.01").start().token()
+    token = api.configure("max_body_bytes = 1000\nrequests_per_second = 0.001").start().token()
     tokens = [token, api.token("second"), api.token("third")]
 
-    with socket.create_connection(("127.0.0.1", api.port), timeout=30) as connection:
+    with socket.create_connection(("127.0.0.1", api.port), timeout=HANG_SECONDS) as connection:
         head = (
             f"POST /v1/memory/capture HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}"
         )
@@ -146,7 +148,8 @@ def test_limits(api):
     assert api.post(tokens[2], "memory.stats").status_code == 200
 
 
-def test_a_retried_write_is_stored_once(api):
+def test_a_retried_write_is_stored_once(api_process):
+    api = api_process
     token, other = api.configure().start().token(), api.token("other")
     key = {"Idempotency-Key": "one"}
 
@@ -257,18 +260,20 @@ def test_metrics(api):
     )
 
 
-def test_status_has_timings_with_http_off(program):
-    program.run("remember", "Something")
-    program.run("call", "memory.capture", "{}", code=1)
+def test_status_has_timings_with_http_off(cli):
+    cli.serve()
+    cli.run("remember", "Something")
+    cli.run("call", "memory.capture", "{}", code=1)
 
-    timing = program.json("status")["operations"]["memory.capture"]
+    timing = cli.json("status")["operations"]["memory.capture"]
 
     assert (timing["count"], timing["errorRate"]) == (2, 0.5)
     assert 0 < timing["p50Ms"] <= timing["p95Ms"] <= timing["p99Ms"]
-    assert re.search(r"memory.capture +2 .* 50.0%", program.run("status").stdout)
+    assert re.search(r"memory.capture +2 .* 50.0%", cli.run("status").stdout)
 
 
-def test_serve_takes_over_from_a_server_on_demand_and_stops_with_a_stream_open(api):
+def test_serve_takes_over_from_a_server_on_demand_and_stops_with_a_stream_open(api_process):
+    api = api_process
     api.configure().program.run("remember", "Starts a server, which does not listen")
     token = api.start().token()
 
@@ -277,7 +282,8 @@ def test_serve_takes_over_from_a_server_on_demand_and_stops_with_a_stream_open(a
         assert api.process.wait() == 0
 
 
-def test_a_port_in_use_is_named(api):
+def test_a_port_in_use_is_named(api_process):
+    api = api_process
     with socket.create_server(("127.0.0.1", api.port)):
         assert (
             f"Cannot listen on 127.0.0.1:{api.port}"
@@ -291,7 +297,8 @@ def test_another_address_without_tls_warns(api):
     assert "without TLS" in api.program.log
 
 
-def test_tls(api):
+def test_tls(api_process):
+    api = api_process
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
     address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])

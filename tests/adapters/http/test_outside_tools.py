@@ -26,7 +26,8 @@ def run(*command, cwd):
 
 
 @pytest.mark.timeout(1800)
-def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(api, tmp_path):
+def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(api_process, tmp_path):
+    api = api_process
     # What it queues is never run as code, and ends at once, so that no wait for it is long.
     harmless = '[plugins.executions.interpreters]\npython = ["true"]\nbash = ["true"]'
     api.configure(harmless, enable='"http", "executions"').start()
@@ -50,7 +51,8 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(api,
     assert tested == len(api.call(token, "system.operations")["items"]) + 1
 
 
-def test_mcps_conformance_scenarios(api, tmp_path):
+def test_mcps_conformance_scenarios(api_process, tmp_path):
+    api = api_process
     token = api.configure().start().token()
 
     class AddsTheToken(BaseHTTPRequestHandler):

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.end_to_end.real_agents.clients import PACKAGES, ClaudeCode, Codex, GeminiCli
-from tests.helpers.processes import eventually
 from tests.helpers.repositories import git, make_repository
+from tests.helpers.waiting import eventually
 
 pytestmark = pytest.mark.agents
 

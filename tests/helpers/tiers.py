@@ -1,0 +1,43 @@
+"""Gives each test the markers by which tox chooses it. pyproject.toml describes them."""
+
+import pytest
+
+# A test that uses one of these fixtures, even through another, gets the marker by itself.
+_MARKER_OF_FIXTURE = {"new_program": "processes", "cluster": "servers", "chroma_server": "servers"}
+_NOT_FAST = {"agents", "clients", "installs", "processes", "servers", "slow", "stress"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """First, so that `-m` sees the markers."""
+    seen_functions = set()
+
+    for item in items:
+        function = item.nodeid.partition("[")[0]
+        _add_markers(item, is_first_case=function not in seen_functions)
+        seen_functions.add(function)
+
+    belongs = _runs_on_postgres if config.getoption("postgres") else _needs_no_server
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+
+
+def _add_markers(item, is_first_case):
+    for fixture, marker in _MARKER_OF_FIXTURE.items():
+        if fixture in item.fixturenames:
+            item.add_marker(marker)
+
+    is_fast = _NOT_FAST.isdisjoint(marker.name for marker in item.iter_markers())
+    if is_fast:
+        item.add_marker("fast")
+    if item.get_closest_marker("servers") or (is_fast and is_first_case):
+        item.add_marker("sql")
+
+
+def _needs_no_server(item):
+    return not item.get_closest_marker("servers")
+
+
+def _runs_on_postgres(item):
+    uses_store = "backend_config" in item.fixturenames and not item.get_closest_marker("sqlite")
+    return uses_store or not _needs_no_server(item)
