@@ -15,7 +15,7 @@ from bethink import hookspecs
 from bethink.config import Config
 from bethink.contracts.memory import Filters
 from bethink.loading import installed_plugins
-from bethink_adapters.cli import configuring
+from bethink_adapters.cli import config
 from bethink_adapters.commands import bethink as commands
 from tests.helpers.repositories import commit_files, make_repository
 
@@ -145,7 +145,7 @@ def example_configs():
     yield from (
         pytest.param(f.read_text(), id=f.name) for f in ROOT.glob("contrib/*/backends/*.toml")
     )
-    yield pytest.param(re.sub(r"(?m)^# (?=\[|\w+ =)", "", configuring._TEMPLATE), id="config init")
+    yield pytest.param(re.sub(r"(?m)^# (?=\[|\w+ =)", "", config._TEMPLATE), id="config init")
 
 
 @pytest.mark.parametrize("text", list(example_configs()))

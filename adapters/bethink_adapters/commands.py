@@ -37,6 +37,6 @@ def tui(project: str | None) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.ClickException("The dashboard needs a terminal; in a script, use the commands")
 
-    from bethink_adapters.tui.starting import run_dashboard
+    from bethink_adapters.tui.launch import run_dashboard
 
     sys.exit(run_dashboard(current_home(), project))

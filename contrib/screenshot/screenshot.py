@@ -14,7 +14,7 @@ from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.app import Dashboard
 from bethink_adapters.tui.connections import ConnectionPool
-from bethink_adapters.tui.starting import make_dashboard
+from bethink_adapters.tui.launch import make_dashboard
 from bethink_support.server import link
 
 SIZE = (140, 34)

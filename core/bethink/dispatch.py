@@ -43,8 +43,8 @@ class Dispatcher:
         self._filters = filters
         self._wrappers = wrappers
         self._storage = host.use(Storage)
-        self._metrics = host.use(Metrics) if host.provides(Metrics) else None
-        self._forwarder = host.use(Forwarder) if host.provides(Forwarder) else None
+        self._metrics = host.optional(Metrics)
+        self._forwarder = host.optional(Forwarder)
         self.operations: dict[str, Operation] = {}
 
         for operation in operations:

@@ -127,6 +127,9 @@ class Runtime:
 
         return cast(T, self._services[contract])
 
+    def optional(self, contract: Callable[..., T]) -> T | None:
+        return self.use(contract) if self.provides(contract) else None
+
     def settings(self, kind: type[S]) -> S:
         for settings in self.plugins.settings.values():
             if type(settings) is kind:

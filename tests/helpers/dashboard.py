@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from bethink_adapters.tui.starting import make_dashboard
+from bethink_adapters.tui.launch import make_dashboard
 
 LARGE, SMALL = (160, 50), (80, 24)
 

@@ -9,28 +9,29 @@ import click
 from bethink.errors import BethinkError
 from bethink.version import VERSION
 from bethink_adapters.cli import (
-    capturing,
+    backends,
+    capture,
     chats,
     completion,
-    configuring,
+    config,
     demo,
     doctor,
     executions,
-    instance,
+    freshness,
+    maintenance,
     markdown,
     memories,
-    moving,
     notes,
     project,
     sessions,
     setup,
-    staleness,
-    switching,
+    system,
     tokens,
-    upkeep,
+    transfer,
     user_hooks,
 )
 from bethink_adapters.cli.common import config_option
+from bethink_adapters.cli.plugin_commands import plugin_commands
 from bethink_adapters.formatting.text import safe
 
 _SECTIONS = {
@@ -43,13 +44,26 @@ _SECTIONS = {
 
 
 class _Group(click.Group):
-    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = {title: names.split() for title, names in _SECTIONS.items()}
-        others = sorted(set(self.commands).difference(*sections.values()))
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return self.commands.get(name) or plugin_commands(context, self.commands).get(name)
 
-        for title, names in {**sections, "The server and its config": others}.items():
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted([*self.commands, *plugin_commands(context, self.commands)])
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        added = plugin_commands(context, self.commands)
+        commands = {**self.commands, **added}
+
+        sections = {title: names.split() for title, names in _SECTIONS.items()}
+        sections["The server and its config"] = sorted(
+            set(self.commands).difference(*sections.values())
+        )
+        if added:
+            sections["From plugins"] = sorted(added)
+
+        for title, names in sections.items():
             with formatter.section(title):
-                formatter.write_dl([(n, self.commands[n].get_short_help_str(200)) for n in names])
+                formatter.write_dl([(n, commands[n].get_short_help_str(200)) for n in names])
 
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -79,9 +93,9 @@ for command in (
     memories.show,
     memories.forget,
     memories.inject,
-    staleness.check,
-    staleness.diff,
-    staleness.confirm,
+    freshness.check,
+    freshness.diff,
+    freshness.confirm,
     project.index,
     project.files,
     project.project,
@@ -92,23 +106,23 @@ for command in (
     executions.jobs,
     user_hooks.hooks,
     setup.setup,
-    capturing.capture,
+    capture.capture,
     sessions.sessions,
     tokens.token,
-    instance.call,
-    instance.status,
-    instance.stop,
-    moving.export,
-    moving.import_,
-    upkeep.backup,
-    upkeep.restore,
-    upkeep.maintenance,
-    upkeep.quarantine,
+    system.call,
+    system.status,
+    system.stop,
+    transfer.export,
+    transfer.import_,
+    maintenance.backup,
+    maintenance.restore,
+    maintenance.maintenance,
+    maintenance.quarantine,
     doctor.doctor,
-    switching.reindex,
-    switching.move,
-    configuring.config,
-    configuring.plugins,
+    backends.reindex,
+    backends.move,
+    config.config,
+    config.plugins,
     completion.completion,
 ):
     bethink.add_command(command)

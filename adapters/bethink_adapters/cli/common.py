@@ -37,6 +37,7 @@ def config_option(command: F) -> F:
         type=click.Path(readable=False),
         metavar="FILE",
         expose_value=False,
+        is_eager=True,  # --help lists the commands of this config's plugins
         callback=_keep_config,
         help="Use this config file.",
     )(command)

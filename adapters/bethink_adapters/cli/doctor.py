@@ -69,7 +69,8 @@ def _agents(home: Home) -> Checked:
             problems.append((str(error), f"Mend it, if you want to use {agent} with Bethink"))
             continue
 
-        connected += [agent] * (state == "connected")
+        if state == "connected":
+            connected.append(agent)
         if state == "differs":
             problem = f"{agent} is set up in part, or for another installation or home"
             problems.append(

@@ -185,7 +185,7 @@ def _news(shown: str, now: str) -> str:
 
     pairs = zip(shown.splitlines(True), now.splitlines(True), strict=False)
     same = sum(len(line) for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    return "\n" * (not shown.endswith("\n")) + now[same:]
+    return now[same:] if shown.endswith("\n") else "\n" + now[same:]
 
 
 def _print_streams(result: dict[str, Any]) -> None:
@@ -194,7 +194,9 @@ def _print_streams(result: dict[str, Any]) -> None:
 
 
 def _print_ending(id: str, result: dict[str, Any]) -> None:
-    warn(result["warnings"] + ["The output was cut at its limit"] * result["truncated"])
+    warn(result["warnings"])
+    if result["truncated"]:
+        warn(["The output was cut at its limit"])
 
     for artifact in result["artifacts"]:
         remark("Artifact of {id}: {name} ({mimeType}, {size:,} bytes)".format(id=id, **artifact))

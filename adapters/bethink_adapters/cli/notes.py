@@ -212,4 +212,4 @@ def key(as_json: bool) -> None:
 
 def _labels(found: dict[str, Any]) -> str:
     states = [name for name in ("pinned", "archived", "encrypted") if found[name]]
-    return ", ".join([found["category"], *states, *["CONFLICT"] * bool(found["conflicts"])])
+    return ", ".join([found["category"], *states, *(["CONFLICT"] if found["conflicts"] else [])])

@@ -11,13 +11,14 @@ from litestar.exceptions import HTTPException
 from litestar.response import Stream
 from litestar.types import Receive, Scope, Send
 
-from bethink import BethinkError, Caller, ForbiddenError, Host, InvalidInputError, NotFoundError
+from bethink import BethinkError, Caller, ForbiddenError, InvalidInputError, NotFoundError
+from bethink.contracts.host import Dispatch
 from bethink.contracts.remote import Bearer, Tokens
 from bethink_adapters.http import docs_page, openapi
-from bethink_adapters.http.events import Changes
-from bethink_adapters.http.idempotency import Replies
+from bethink_adapters.http.errors import HttpError, body_of, status_of
+from bethink_adapters.http.events import EventStream
+from bethink_adapters.http.idempotency import IdempotencyStore
 from bethink_adapters.http.prometheus import Prometheus
-from bethink_adapters.http.replies import Refusal, body_of, status_of
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +32,10 @@ _SEARCHES = ("memory.search", "note.search", "chat.recall", "context.build", "co
 _THREADS = {"searching": 2, "waiting": 100, "other": 4}
 
 
-class Operations:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._replies = host.use(Replies)
+class OperationRoute:
+    def __init__(self, dispatch: Dispatch, replies: IdempotencyStore) -> None:
+        self._dispatch = dispatch
+        self._replies = replies
         self._lanes = {lane: anyio.CapacityLimiter(size) for lane, size in _THREADS.items()}
 
     async def call(self, name: str, request: AnyRequest) -> bytes:
@@ -56,10 +57,10 @@ class Operations:
             raise InvalidInputError(f"The body is not valid JSON: {error}") from None
 
         def run(caller: Caller) -> bytes:
-            return msgspec.json.encode(self._host.call(name, data, caller))
+            return msgspec.json.encode(self._dispatch.call(name, data, caller))
 
         # Not for `admin`, whose replies may hold a token or a key.
-        access = name in self._host.operations and self._host.operations[name].access
+        access = name in self._dispatch.operations and self._dispatch.operations[name].access
         if key is None or access not in ("write", "execute") or access not in bearer.caller.scopes:
             return run(bearer.caller)
 
@@ -67,8 +68,15 @@ class Operations:
         return self._replies.once(bearer, key, asked, run)
 
 
-def build_app(host: Host, prometheus: Prometheus, mcp: Any) -> Litestar:
-    operations, document = Operations(host), openapi.document(host.operations)
+def build_app(
+    dispatch: Dispatch,
+    replies: IdempotencyStore,
+    tokens: Tokens,
+    changes: EventStream,
+    prometheus: Prometheus,
+    mcp: Any,
+) -> Litestar:
+    operations, document = OperationRoute(dispatch, replies), openapi.document(dispatch.operations)
     schema, page = msgspec.json.encode(document), docs_page.page(document).encode()
 
     @post("/v1/{area:str}/{verb:str}", status_code=200)
@@ -82,10 +90,10 @@ def build_app(host: Host, prometheus: Prometheus, mcp: Any) -> Litestar:
         _require_reading(request)
 
         def find_caller() -> Caller | None:
-            bearer = host.use(Tokens).bearer_of(str(secret))
+            bearer = tokens.bearer_of(str(secret))
             return bearer.caller if bearer else None
 
-        stream = host.use(Changes).stream(find_caller)
+        stream = changes.stream(find_caller)
         return Stream(stream, media_type="text/event-stream", headers={"cache-control": "no-store"})
 
     @get("/metrics")
@@ -110,7 +118,7 @@ def build_app(host: Host, prometheus: Prometheus, mcp: Any) -> Litestar:
         await mcp(scope, receive, send)
 
     return Litestar(
-        [operation, events, metrics, health, openapi_json, docs, *[model_context] * bool(mcp)],
+        [operation, events, metrics, health, openapi_json, docs, *([model_context] if mcp else [])],
         exception_handlers={Exception: _as_an_error},
         request_max_body_size=None,  # the guard has seen to it
         openapi_config=None,
@@ -132,7 +140,7 @@ def _require_reading(request: AnyRequest) -> None:
 def _as_an_error(request: AnyRequest, error: Exception) -> Response[bytes]:
     if isinstance(error, HTTPException) and error.status_code == 405:
         allowed = "POST" if request.url.path.count("/") == 3 else "GET"
-        error = Refusal("method_not_allowed", f"Use {allowed} here", {"allow": allowed})
+        error = HttpError("method_not_allowed", f"Use {allowed} here", {"allow": allowed})
     elif isinstance(error, HTTPException) and error.status_code == 404:
         error = NotFoundError("No such route; see /docs")
     elif not isinstance(error, BethinkError):

@@ -15,7 +15,7 @@ _QUIET_SECONDS = 10
 _LOCAL = ("agent.", "git.")
 
 
-class Changes:
+class EventStream:
     def __init__(self) -> None:
         self._listeners: dict[asyncio.Queue[Event], asyncio.AbstractEventLoop] = {}
 

@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 import anyio
+from cachetools import LRUCache
 
-from bethink import BethinkError, ForbiddenError, Host, InvalidInputError
+from bethink import BethinkError, ForbiddenError, InvalidInputError
 from bethink.contracts.remote import Bearer, Tokens
-from bethink_adapters.http.replies import Refusal, send_error
+from bethink_adapters.http.errors import HttpError, send_error
 from bethink_adapters.http.settings import HttpSettings
 
 PUBLIC = ("/health", "/schema", "/docs")
@@ -27,28 +28,26 @@ class RateLimit:
         self._rate = per_second
         self._burst = max(_BURST_SECONDS * per_second, 1)
         # What each has left, and when.
-        self._buckets: dict[str, tuple[float, float]] = {}
+        self._buckets: LRUCache[str, tuple[float, float]] = LRUCache(_MOST_BUCKETS)
 
     def take(self, who: str) -> None:
         now = time.monotonic()
-        left, then = self._buckets.pop(who, (self._burst, now))
+        left, then = self._buckets.get(who, (self._burst, now))
         left = min(left + (now - then) * self._rate, self._burst)
         self._buckets[who] = left - (left >= 1), now
 
-        if len(self._buckets) > _MOST_BUCKETS:
-            del self._buckets[next(iter(self._buckets))]
         if left < 1:
             wait = {"retry-after": str(math.ceil((1 - left) / self._rate))}
-            raise Refusal("rate_limited", f"Over {self._rate:g} requests a second", wait)
+            raise HttpError("rate_limited", f"Over {self._rate:g} requests a second", wait)
 
 
 class Guard:
     """ASGI middleware. It leaves the `bearer` and the token's `secret` in the scope."""
 
-    def __init__(self, host: Host, app: Any) -> None:
+    def __init__(self, app: Any, tokens: Tokens, settings: HttpSettings) -> None:
         self._app = app
-        self._tokens = host.use(Tokens)
-        self._settings = settings = host.settings(HttpSettings)
+        self._tokens = tokens
+        self._settings = settings
         self._hosts = {
             name.lower() for name in ("localhost", settings.host, *settings.allowed_hosts)
         }
@@ -78,7 +77,9 @@ class Guard:
             if name not in self._hosts:
                 ipaddress.ip_address(name)
         except ValueError:
-            raise Refusal("wrong_host", "This Host is not in plugins.http.allowed_hosts") from None
+            raise HttpError(
+                "wrong_host", "This Host is not in plugins.http.allowed_hosts"
+            ) from None
 
         own = (None, f"http://{host}", f"https://{host}")
         if origin not in (*own, *self._settings.allowed_origins):
@@ -96,14 +97,14 @@ class Guard:
                 if secret
                 else "A bearer token is required"
             )
-            raise Refusal("unauthorized", told, {"www-authenticate": "Bearer"})
+            raise HttpError("unauthorized", told, {"www-authenticate": "Bearer"})
 
         scope["secret"], scope["bearer"] = secret, _in_its_project(bearer, scope["query_string"])
 
     async def _whole_body(self, receive: Any, headers: dict[str, str]) -> Any:
         """Reads it, and returns a `receive` that gives it again."""
         limit = self._settings.max_body_bytes
-        too_large = Refusal(
+        too_large = HttpError(
             "too_large", f"The body may take {limit:,} bytes", {"connection": "close"}
         )
         if int(headers.get("content-length", 0)) > limit:

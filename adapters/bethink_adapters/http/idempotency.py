@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from bethink import Caller, ConflictError, Host, InvalidInputError, Migration, Storage
+from bethink import Caller, Clock, ConflictError, InvalidInputError, Migration, Storage
 from bethink.clock import to_micros
 from bethink.contracts.remote import Bearer
 
@@ -28,10 +28,10 @@ _KEPT_MICROS = 24 * 3600 * 10**6
 _ONE = "WHERE token = ? AND key = ?"
 
 
-class Replies:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
+class IdempotencyStore:
+    def __init__(self, storage: Storage, clock: Clock) -> None:
+        self._clock = clock
+        self._storage = storage
         # Tries with the same key take turns.
         self._turns = [threading.Lock() for _ in range(64)]
 

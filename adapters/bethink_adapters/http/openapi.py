@@ -7,7 +7,7 @@ import msgspec
 
 from bethink import Operation
 from bethink.version import VERSION
-from bethink_adapters.http.replies import ErrorReply
+from bethink_adapters.http.errors import ErrorReply
 
 _ERRORS = {
     "400": "The request is wrong; the message names the field",

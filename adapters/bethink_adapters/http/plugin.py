@@ -3,9 +3,23 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Event, Host, Migration, Service, Settings, Table, Task, Transport, hookimpl
-from bethink_adapters.http.events import Changes
-from bethink_adapters.http.idempotency import MIGRATION, Replies
+from bethink import (
+    Event,
+    Host,
+    Migration,
+    Service,
+    Settings,
+    Storage,
+    Table,
+    Task,
+    Transport,
+    hookimpl,
+)
+from bethink.contracts.metrics import Metrics, Status
+from bethink.contracts.remote import Tokens
+from bethink.contracts.transport import McpEndpoint
+from bethink_adapters.http.events import EventStream
+from bethink_adapters.http.idempotency import MIGRATION, IdempotencyStore
 from bethink_adapters.http.settings import HttpSettings
 
 
@@ -25,30 +39,50 @@ def bethink_tables() -> Iterator[Table]:
 
 
 @hookimpl
+def bethink_requires() -> list[type]:
+    return [Tokens]
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(Replies, partial(Replies, host))
-    yield Service(Changes, Changes)
+    yield Service(IdempotencyStore, lambda: IdempotencyStore(host.use(Storage), host.clock))
+    yield Service(EventStream, EventStream)
 
 
 @hookimpl
 def bethink_transports(host: Host) -> Iterator[Transport]:
-    async def serve() -> None:
-        # Litestar is slow to import, and only a server needs it.
-        from bethink_adapters.http.serving import serve
+    yield Transport("http", partial(_serve, host), on_demand=False)
 
-        await serve(host)
 
-    yield Transport("http", serve, on_demand=False)
+async def _serve(host: Host) -> None:
+    # Litestar is slow to import, and only a server needs it.
+    from bethink_adapters.http.app import build_app
+    from bethink_adapters.http.guard import Guard
+    from bethink_adapters.http.prometheus import Prometheus
+    from bethink_adapters.http.server import serve
+
+    settings, tokens = host.settings(HttpSettings), host.use(Tokens)
+    prometheus = Prometheus(host.optional(Metrics), host.optional(Status))
+
+    def build(mcp: object) -> Guard:
+        app = build_app(
+            host, host.use(IdempotencyStore), tokens, host.use(EventStream), prometheus, mcp
+        )
+        return Guard(app, tokens, settings)
+
+    await serve(settings, host.home, build, lambda: host.optional(McpEndpoint))
 
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
     if event.name == "store.purging":
-        host.use(Replies).forget_texts()
+        host.use(IdempotencyStore).forget_texts()
     else:
-        host.use(Changes).publish(event)
+        host.use(EventStream).publish(event)
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    yield Task(name="http.sweep", run=host.use(Replies).sweep, every_seconds=3600, exclusive=True)
+    yield Task(
+        name="http.sweep", run=host.use(IdempotencyStore).sweep, every_seconds=3600, exclusive=True
+    )

@@ -14,12 +14,13 @@ from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from bethink import BethinkError, Caller, Host
+from bethink import BethinkError, Caller
+from bethink.contracts.host import Dispatch
 from bethink.errors import suggest
 from bethink.version import VERSION
-from bethink_adapters.mcp.crediting import credit, in_its_session
 from bethink_adapters.mcp.schemas import input_schema
-from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json, tools_for
+from bethink_adapters.mcp.session_tracker import SessionTracker
+from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json
 
 _JSON = "application/json"
 _RESOURCES = {
@@ -29,9 +30,10 @@ _RESOURCES = {
 
 
 class Endpoint:
-    def __init__(self, host: Host, added_operations: list[str]) -> None:
-        self._host = host
-        self._tools = tools_for(host, added_operations)
+    def __init__(self, dispatch: Dispatch, tools: dict[str, Tool], tracker: SessionTracker) -> None:
+        self._dispatch = dispatch
+        self._tools = tools
+        self._tracker = tracker
         self._listed = [self._describe(tool) for tool in self._tools.values()]
 
     async def serve(
@@ -73,7 +75,7 @@ class Endpoint:
                 resources=[
                     types.Resource(uri=uri, name=name, mime_type=_JSON)
                     for uri, (operation, name) in _RESOURCES.items()
-                    if operation in self._host.operations
+                    if operation in self._dispatch.operations
                 ]
             )
 
@@ -102,9 +104,9 @@ class Endpoint:
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
         try:
-            caller = in_its_session(self._host, caller, params)
-            blocks = tool.reply(self._host.call(tool.operation, params.arguments or {}, caller))
-            credit(self._host, caller, tool.operation)
+            caller = self._tracker.in_its_session(caller, params)
+            blocks = tool.reply(self._dispatch.call(tool.operation, params.arguments or {}, caller))
+            self._tracker.count_call(caller, self._dispatch.operations[tool.operation])
             failed = False
         except BethinkError as error:
             blocks, failed = [str(error)], True
@@ -119,7 +121,7 @@ class Endpoint:
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
         try:
-            text = as_json(self._host.call(_RESOURCES[uri][0], {}, caller))
+            text = as_json(self._dispatch.call(_RESOURCES[uri][0], {}, caller))
         except BethinkError as error:
             raise MCPError(code=types.INTERNAL_ERROR, message=str(error)) from error
 
@@ -127,7 +129,7 @@ class Endpoint:
         return types.ReadResourceResult(contents=[contents])
 
     def _describe(self, tool: Tool) -> types.Tool:
-        operation = self._host.operations[tool.operation]
+        operation = self._dispatch.operations[tool.operation]
 
         return types.Tool(
             name=tool.name,

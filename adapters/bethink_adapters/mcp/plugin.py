@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from bethink import Host, Service, Settings, hookimpl
+from bethink import Host, Service, Sessions, Settings, hookimpl
+from bethink.contracts.capture import EventQueue
 from bethink.contracts.transport import McpEndpoint
+from bethink_support.agents.spool import Spool
 
 
 class McpSettings(Settings, frozen=True):
@@ -23,5 +25,11 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def _endpoint(host: Host) -> McpEndpoint:
     # The SDK takes over a second to import, which only an MCP client should wait for.
     from bethink_adapters.mcp.endpoint import Endpoint
+    from bethink_adapters.mcp.session_tracker import SessionTracker
+    from bethink_adapters.mcp.tools import tools_for
 
-    return Endpoint(host, host.settings(McpSettings).operations)
+    tools = tools_for(host.operations, host.settings(McpSettings).operations, host.home.config_file)
+    tracker = SessionTracker(
+        host.optional(Sessions), host.optional(EventQueue), Spool(host.home.path)
+    )
+    return Endpoint(host, tools, tracker)

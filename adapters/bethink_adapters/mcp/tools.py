@@ -2,11 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from bethink import Captured, ConfigError, Context, Execution, Hit, Host, Memory, Note, Page, Result
+from bethink import (
+    Captured,
+    ConfigError,
+    Context,
+    Execution,
+    Hit,
+    Memory,
+    Note,
+    Operation,
+    Page,
+    Result,
+)
 from bethink.contracts.execution import Output
 from bethink.errors import suggest
 
@@ -213,14 +225,16 @@ _BUILT_IN = [
 ]
 
 
-def tools_for(host: Host, added: list[str]) -> dict[str, Tool]:
-    tools = [tool for tool in _BUILT_IN if tool.operation in host.operations]
+def tools_for(
+    operations: Mapping[str, Operation], added: list[str], config: Path
+) -> dict[str, Tool]:
+    tools = [tool for tool in _BUILT_IN if tool.operation in operations]
 
     for name in added:
-        if (operation := host.operations.get(name)) is None:
+        if (operation := operations.get(name)) is None:
             raise ConfigError(
-                f"{host.home.config_file}: plugins.mcp.operations: there is no operation {name}"
-                + suggest(name, host.operations)
+                f"{config}: plugins.mcp.operations: there is no operation {name}"
+                + suggest(name, operations)
             )
 
         writes = operation.access != "read"

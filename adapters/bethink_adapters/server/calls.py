@@ -9,7 +9,8 @@ import anyio
 import msgspec
 from anyio.streams.buffered import BufferedByteStream
 
-from bethink import BethinkError, Caller, Host
+from bethink import BethinkError, Caller
+from bethink.contracts.host import Dispatch
 
 HANGUPS = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError)
 
@@ -23,11 +24,11 @@ async def send_message(stream: BufferedByteStream, message: object) -> None:
     await stream.send(msgspec.json.encode(message) + b"\n")
 
 
-async def serve_calls(host: Host, stream: BufferedByteStream, caller: Caller) -> None:
+async def serve_calls(dispatch: Dispatch, stream: BufferedByteStream, caller: Caller) -> None:
     def answer(message: dict[str, Any]) -> dict[str, Any]:
         asking = replace(caller, resent=message.get("resent", False))
         try:
-            return {"result": host.call(message["operation"], message["request"], asking)}
+            return {"result": dispatch.call(message["operation"], message["request"], asking)}
         except BethinkError as error:
             text = str(error).encode(errors="backslashreplace").decode()
             return {"error": {"code": error.code, "message": text}}

@@ -6,6 +6,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from bethink import Host, Service, Settings, Transport, hookimpl
+from bethink.contracts.scheduling import Scheduler
+from bethink.contracts.transport import McpEndpoint
 from bethink_adapters.server.lifetime import Lifetime
 
 
@@ -27,4 +29,14 @@ def bethink_services() -> Iterator[Service]:
 def bethink_transports(host: Host) -> Iterator[Transport]:
     from bethink_adapters.server.listener import Listener
 
-    yield Transport("server", Listener(host, host.settings(ServerSettings).idle_seconds).serve)
+    listener = Listener(
+        dispatch=host,
+        home=host.home,
+        config_text=host.config_text,
+        lifetime=host.use(Lifetime),
+        scheduler=host.optional(Scheduler),
+        load_mcp=lambda: host.use(McpEndpoint),
+        idle_seconds=host.settings(ServerSettings).idle_seconds,
+        started_at=host.clock.now().isoformat(),
+    )
+    yield Transport("server", listener.serve)

@@ -18,7 +18,7 @@ from bethink import BethinkError, Client, ForbiddenError, NotFoundError, Page, P
 from bethink.contracts.project import Project
 from bethink_adapters.formatting.text import safe
 from bethink_adapters.tui import keys, themes
-from bethink_adapters.tui.asking import ask, is_at_work, start
+from bethink_adapters.tui.calls import ask, is_at_work, start
 from bethink_adapters.tui.rendering import NoControlCodes, line, plain
 from bethink_adapters.tui.views.memories import Memories
 from bethink_adapters.tui.views.records import Records

@@ -83,7 +83,7 @@ class Freshness(Record, kw_only=True):
     @property
     def labels(self) -> list[str]:
         """What a reader must be told; nothing if the memory holds."""
-        return [*["stale"] * self.stale, *["unmerged"] * self.unmerged]
+        return [label for label, on in (("stale", self.stale), ("unmerged", self.unmerged)) if on]
 
 
 class Anchored(NamedTuple):

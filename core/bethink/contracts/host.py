@@ -76,6 +76,9 @@ class Host(Dispatch, Protocol):
     def use(self, contract: Callable[..., T]) -> T:
         """The one implementation of a contract."""
 
+    def optional(self, contract: Callable[..., T]) -> T | None:
+        """Like `use`, but None if no active plugin provides it."""
+
     def provides(self, contract: object) -> bool: ...
 
     def settings(self, kind: type[S]) -> S: ...

@@ -1,7 +1,9 @@
-"""How long operations take, and how often they fail."""
+"""How the instance is doing: its status, and how long operations take."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
+
+from bethink.operations import Caller
 
 # Takes an operation's name, its seconds, and the code of its error if it failed.
 Observer = Callable[[str, float, str | None], None]
@@ -12,3 +14,8 @@ class Metrics(Protocol):
 
     def observe(self, observer: Observer) -> None:
         """Have it told of every operation from now on."""
+
+
+class Status(Protocol):
+    def report(self, caller: Caller) -> dict[str, Any]:
+        """As much of `bethink status` as the caller may see."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -99,7 +98,7 @@ class CopiesItself(Protocol):
 
 
 class Backups(Protocol):
-    def take(self, storage: Storage, reason: str, now: datetime) -> Path | None:
+    def take(self, storage: Storage, reason: str) -> Path | None:
         """None if there is nothing to keep."""
 
     def ask_each(self, sql: str, params: Params) -> Iterator[tuple[Path, list[Row] | None]]:

@@ -1,12 +1,10 @@
 """What storage backends and the backup plugin share: the files' names, and when one is owed."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink.contracts.host import Host
 from bethink.contracts.storage import Storage
 from bethink.contracts.upkeep import Backups
 from bethink.errors import StorageError
@@ -38,19 +36,13 @@ def damaged_copies(home: Home) -> list[Path]:
     return sorted(home.path.glob("bethink.db.corrupt.backup*"))
 
 
-def backup_before_migrating(host: Host) -> Callable[[Storage], None]:
+def backup_before_migrating(backups: Backups | None, storage: Storage) -> None:
     """For a storage backend to call when a store that exists has migrations to run."""
-
-    def take(storage: Storage) -> None:
-        if not host.provides(Backups):
-            return
-
-        try:
-            host.use(Backups).take(storage, "migration", host.clock.now())
-        except StorageError as error:
-            raise StorageError(
-                f"The store needs a migration, and is left as it is for want of a backup: {error}."
-                ' To go on without one, set disable = ["backup"]'
-            ) from error
-
-    return take
+    try:
+        if backups:
+            backups.take(storage, "migration")
+    except StorageError as error:
+        raise StorageError(
+            f"The store needs a migration, and is left as it is for want of a backup: {error}."
+            ' To go on without one, set disable = ["backup"]'
+        ) from error

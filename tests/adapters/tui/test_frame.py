@@ -13,7 +13,7 @@ from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.app import ConnectionLost
 from bethink_adapters.tui.connections import ConnectionPool
-from bethink_adapters.tui.starting import make_dashboard
+from bethink_adapters.tui.launch import make_dashboard
 from tests.helpers.dashboard import LARGE, SMALL, dashboard_of, driving
 from tests.helpers.jobs import ENABLED
 

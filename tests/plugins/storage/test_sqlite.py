@@ -7,7 +7,7 @@ import pytest
 
 from bethink import Migration, Storage, StorageError
 from bethink_plugins.memory.search import searcher
-from bethink_plugins.storage.sqlite.merging import SegmentMerger
+from bethink_plugins.storage.sqlite.segment_merger import SegmentMerger
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from tests.helpers.hits import contents
 

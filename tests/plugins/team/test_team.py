@@ -11,7 +11,7 @@ from bethink import Client
 from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.connections import ConnectionPool
-from bethink_adapters.tui.starting import make_dashboard
+from bethink_adapters.tui.launch import make_dashboard
 from bethink_support.agents.spool import Spool
 from tests.helpers.agents import ClaudeCode, new_sessions, through_the_hook
 from tests.helpers.code import CART, edit

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from bethink import Client, Execution, Page
 from bethink.contracts.execution import Output
 from bethink_adapters.formatting.text import in_bytes
-from bethink_adapters.tui.asking import is_at_work
+from bethink_adapters.tui.calls import is_at_work
 from bethink_adapters.tui.rendering import (
     LONGEST_SHOWN,
     age,

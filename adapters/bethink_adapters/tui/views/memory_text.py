@@ -69,7 +69,7 @@ def linked(memory: Memory, links: list[Reached]) -> dict[str, Text]:
 
 
 def issues_of(freshness: Freshness) -> Iterator[Text]:
-    told = freshness.status + ", from a branch that is not merged" * freshness.unmerged
+    told = freshness.status + (", from a branch that is not merged" if freshness.unmerged else "")
     yield Text(told, _STATUS_STYLES[freshness.status])
     yield from (line(issue, _STATUS_STYLES[freshness.status]) for issue in freshness.issues)
 

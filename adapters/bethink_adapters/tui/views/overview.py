@@ -13,7 +13,7 @@ from bethink import BethinkError, Client, InvalidInputError, NotFoundError, Page
 from bethink.contracts.memory import Activity, Origin
 from bethink_adapters.formatting.health import problems_in
 from bethink_adapters.formatting.text import counted, in_bytes
-from bethink_adapters.tui.asking import is_at_work, start
+from bethink_adapters.tui.calls import is_at_work, start
 from bethink_adapters.tui.rendering import bars, fields, line, plain, row
 from bethink_adapters.tui.views.feed import News, feed_of, show_one_of
 from bethink_adapters.tui.widgets.detail import Detail

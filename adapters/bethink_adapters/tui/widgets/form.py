@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Label, Static, TextArea
 
 from bethink import BethinkError, InvalidInputError
-from bethink_adapters.tui.asking import is_at_work, start
+from bethink_adapters.tui.calls import is_at_work, start
 from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.dialogs import Confirm, frame
 

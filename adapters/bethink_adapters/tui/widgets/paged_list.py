@@ -12,7 +12,7 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from bethink import BethinkError, Page
-from bethink_adapters.tui.asking import is_at_work, start
+from bethink_adapters.tui.calls import is_at_work, start
 from bethink_adapters.tui.rendering import line, plain
 
 T = TypeVar("T")

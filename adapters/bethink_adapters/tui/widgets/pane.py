@@ -15,7 +15,7 @@ from textual.widgets import OptionList
 
 from bethink import BethinkError, Client, Result
 from bethink_adapters.formatting.text import safe
-from bethink_adapters.tui.asking import ask, is_at_work, start
+from bethink_adapters.tui.calls import ask, is_at_work, start
 from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source

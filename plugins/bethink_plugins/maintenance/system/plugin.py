@@ -1,11 +1,24 @@
 """Operations that describe the running instance."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from bethink import Caller, ForbiddenError, Host, Operation, Page, Record, Request, hookimpl
+from bethink import (
+    Caller,
+    ForbiddenError,
+    Host,
+    Operation,
+    Page,
+    Record,
+    Request,
+    Service,
+    hookimpl,
+)
+from bethink.contracts.host import Dispatch
+from bethink.contracts.metrics import Status
 from bethink.loading import BACKEND_KEYS
 from bethink.operations import Access
 from bethink.version import VERSION
@@ -27,6 +40,19 @@ class OperationInfo(Record):
     fields: list[str]
 
 
+@dataclass(frozen=True)
+class SystemStatus:
+    dispatch: Dispatch
+
+    def report(self, caller: Caller) -> dict[str, Any]:
+        return dict(self.dispatch.call("system.status", Request(), caller))
+
+
+@hookimpl
+def bethink_services(host: Host) -> Iterator[Service]:
+    yield Service(Status, lambda: SystemStatus(host))
+
+
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     def status(request: Request, caller: Caller) -> dict[str, Any]:
@@ -46,7 +72,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         if caller.cwd or ("admin" in caller.scopes and caller.projects is None):
             return report
 
-        shown = _FOR_ANYONE + _OF_ALL_PROJECTS * (caller.projects is None)
+        shown = _FOR_ANYONE + _OF_ALL_PROJECTS if caller.projects is None else _FOR_ANYONE
         return {name: value for name, value in report.items() if name in shown}
 
     def config(request: Request, caller: Caller) -> dict[str, Any]:
@@ -59,30 +85,13 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         declared = sorted(host.operations.values(), key=lambda operation: operation.name)
         return Page(items=list(map(_describe, declared)))
 
-    yield Operation(
-        name="system.status",
-        summary="Report the backends, the model and the backlog.",
-        access="read",
-        request=Request,
-        result=dict[str, Any],
-        handler=status,
+    yield Operation.of(
+        status, "system.status", "read", "Report the backends, the model and the backlog."
     )
-    yield Operation(
-        name="system.config",
-        summary="Show the config in force, with no secret in it.",
-        access="read",
-        request=Request,
-        result=dict[str, Any],
-        handler=config,
+    yield Operation.of(
+        config, "system.config", "read", "Show the config in force, with no secret in it."
     )
-    yield Operation(
-        name="system.operations",
-        summary="List the operations.",
-        access="read",
-        request=Request,
-        result=Page[OperationInfo],
-        handler=operations,
-    )
+    yield Operation.of(operations, "system.operations", "read", "List the operations.")
 
 
 def _describe(operation: Operation) -> OperationInfo:

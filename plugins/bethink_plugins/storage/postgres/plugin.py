@@ -1,9 +1,10 @@
 """PostgreSQL storage, with its full-text search as the text index."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from bethink import ConfigError, Host, Service, Settings, Storage, TextIndex, hookimpl
-from bethink.contracts.upkeep import DatabaseUpkeep
+from bethink.contracts.upkeep import Backups, DatabaseUpkeep
 from bethink_plugins.storage.postgres.settings import PostgresSettings
 from bethink_plugins.storage.postgres.upkeep import PostgresUpkeep
 from bethink_support.extras import require_extra
@@ -29,9 +30,11 @@ def bethink_services(host: Host) -> Iterator[Service]:
     from bethink_plugins.storage.postgres.storage import PostgresStorage
     from bethink_plugins.storage.postgres.text_index import TsvectorIndex
 
-    yield Service(
-        Storage, lambda: PostgresStorage(settings, host.migrations, backup_before_migrating(host))
-    )
+    def open_storage() -> Storage:
+        take_backup = partial(backup_before_migrating, host.optional(Backups))
+        return PostgresStorage(settings, host.migrations, take_backup)
+
+    yield Service(Storage, open_storage)
     yield Service(DatabaseUpkeep, lambda: PostgresUpkeep(host.use(Storage)))
     yield Service(TextIndex, lambda: TsvectorIndex(host.use(Storage)))
 

@@ -18,11 +18,11 @@ from bethink import (
     Wrapper,
     hookimpl,
 )
-from bethink.contracts.upkeep import DatabaseUpkeep
+from bethink.contracts.upkeep import Backups, DatabaseUpkeep
+from bethink_plugins.storage.sqlite.home_storage import HomeStorage
 from bethink_plugins.storage.sqlite.integrity import damage_in
-from bethink_plugins.storage.sqlite.merging import SegmentMerger
-from bethink_plugins.storage.sqlite.opening import HomeStorage
-from bethink_plugins.storage.sqlite.recovery import finish_recovery
+from bethink_plugins.storage.sqlite.recovery import Recovery, finish_recovery
+from bethink_plugins.storage.sqlite.segment_merger import SegmentMerger
 from bethink_plugins.storage.sqlite.text_index import Fts5Index, drop_index
 from bethink_plugins.storage.sqlite.upkeep import SqliteUpkeep
 
@@ -94,7 +94,8 @@ def bethink_checks(host: Host) -> Iterator[Check]:
 
 
 def _open(host: Host) -> HomeStorage:
-    storage = HomeStorage(host)
+    recovery = Recovery(host.home, host.migrations, host.tables, host.clock)
+    storage = HomeStorage(host.home, host.migrations, host.optional(Backups), recovery)
     if not host.settings(SqliteSettings).fts:
         drop_index(storage)
 

@@ -2,13 +2,14 @@
 
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from bethink import BethinkError, Host, UnavailableError
+from bethink import BethinkError, Clock, Migration, UnavailableError
 from bethink.contracts.host import DeclaredTables
 from bethink.home import Home
 from bethink_plugins.storage.sqlite.integrity import damage_in
@@ -28,32 +29,39 @@ _UNFINISHED = (
 )
 
 
-def recover(host: Host, path: Path, damage: str) -> None:
-    """The damaged file stays in place until its copy and its successor are both on the disk."""
-    workshop = path.with_name(".recovering")
-    shutil.rmtree(workshop, ignore_errors=True)  # of an attempt that was cut short
-    workshop.mkdir(0o700)
+@dataclass(frozen=True)
+class Recovery:
+    home: Home
+    migrations: Mapping[str, Sequence[Migration]]
+    tables: DeclaredTables
+    clock: Clock
 
-    try:
-        successor = workshop / "successor.db"
-        backup = _start_from_a_backup(host, successor)
+    def run(self, path: Path, damage: str) -> None:
+        """The damaged file stays in place until its copy and its successor are both on the disk."""
+        scratch = path.with_name(".recovering")
+        shutil.rmtree(scratch, ignore_errors=True)  # of an attempt that was cut short
+        scratch.mkdir(0o700)
 
-        with closing(SqliteStorage(successor, host.migrations)) as storage:
-            _drop_what_must_not_return(storage, host.tables)
-            salvaged = salvage(path, storage, workshop, host.tables)
-            storage.mark_recovered()
+        try:
+            successor = scratch / "successor.db"
+            backup = _start_from_a_backup(self.home, successor)
 
-        kept = _set_aside(path, workshop)
-        notice = _notice(damage, kept, backup, salvaged, host.clock.now())
-        write_atomically(host.home.recovery_notice, notice.encode(errors="replace"))
+            with closing(SqliteStorage(successor, self.migrations)) as storage:
+                _drop_what_must_not_return(storage, self.tables)
+                salvaged = salvage(path, storage, scratch, self.tables)
+                storage.mark_recovered()
 
-        for ending in ("-wal", "-shm"):
-            Path(f"{path}{ending}").unlink(missing_ok=True)
-        put_in_place(successor, path)
-    finally:
-        shutil.rmtree(workshop, ignore_errors=True)
+            kept = _set_aside(path, scratch)
+            notice = _notice(damage, kept, backup, salvaged, self.clock.now())
+            write_atomically(self.home.recovery_notice, notice.encode(errors="replace"))
 
-    log.error("%s", notice)
+            for ending in ("-wal", "-shm"):
+                Path(f"{path}{ending}").unlink(missing_ok=True)
+            put_in_place(successor, path)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+        log.error("%s", notice)
 
 
 def finish_recovery(storage: SqliteStorage, home: Home, reconcile: Callable[[], object]) -> None:
@@ -72,8 +80,8 @@ def finish_recovery(storage: SqliteStorage, home: Home, reconcile: Callable[[], 
                 raise error from None
 
 
-def _start_from_a_backup(host: Host, successor: Path) -> Path | None:
-    for backup in backups_in(host.home):
+def _start_from_a_backup(home: Home, successor: Path) -> Path | None:
+    for backup in backups_in(home):
         if damage := damage_in(backup.path, thorough=True):
             log.error("The backup %s is damaged too: %s", backup.path, damage)
         elif backup.path.stat().st_size:
@@ -99,13 +107,13 @@ def _drop_what_must_not_return(storage: SqliteStorage, declared: DeclaredTables)
                 storage.execute(f"DELETE FROM {quoted(name)}")
 
 
-def _set_aside(path: Path, workshop: Path) -> Path:
+def _set_aside(path: Path, scratch: Path) -> Path:
     names = (path.with_name(f"{path.name}.corrupt.backup{f'.{n}' if n else ''}") for n in count())
     kept = next(name for name in names if not (name.exists() or Path(f"{name}-wal").exists()))
 
     for ending in ("-wal", ""):
         if (source := Path(f"{path}{ending}")).exists() and (source.stat().st_size or not ending):
-            (draft := workshop / "kept").touch(0o600)
+            (draft := scratch / "kept").touch(0o600)
             shutil.copyfile(source, draft)
             put_in_place(draft, Path(f"{kept}{ending}"))
 

@@ -30,11 +30,11 @@ class Salvaged:
 
 
 def salvage(
-    damaged: Path, target: SqliteStorage, workshop: Path, declared: DeclaredTables
+    damaged: Path, target: SqliteStorage, scratch: Path, declared: DeclaredTables
 ) -> Salvaged:
     """A table that is whole replaces the target's, and the rows of a broken one join those."""
     for patch in (b"", new_first_page(damaged)):
-        copy = _copy_with(damaged, workshop, patch)
+        copy = _copy_with(damaged, scratch, patch)
 
         with explained(copy), closing(_open(copy)) as source:
             if tables := _tables_of(source):
@@ -48,10 +48,10 @@ def _tables_to_salvage(target: SqliteStorage, declared: DeclaredTables) -> dict[
     return portable_tables(target, but=[name for name, table in tables.items() if table.derived])
 
 
-def _copy_with(damaged: Path, workshop: Path, patch: bytes) -> Path:
-    copy = workshop / f"damaged-{len(patch)}.db"
+def _copy_with(damaged: Path, scratch: Path, patch: bytes) -> Path:
+    copy = scratch / f"damaged-{len(patch)}.db"
 
-    for old in workshop.glob("damaged-*"):
+    for old in scratch.glob("damaged-*"):
         old.unlink()
     for ending in ("", "-wal"):
         with suppress(FileNotFoundError):

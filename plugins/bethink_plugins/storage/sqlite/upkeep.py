@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bethink.contracts.upkeep import Counts
-from bethink_plugins.storage.sqlite.merging import SegmentMerger
+from bethink_plugins.storage.sqlite.segment_merger import SegmentMerger
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from bethink_plugins.storage.sqlite.text_index import has_index
 
@@ -51,7 +51,8 @@ class SqliteUpkeep:
             self._storage.outside_a_transaction("PRAGMA temp_store = MEMORY")
 
         [(is_busy, *_)] = self._storage.outside_a_transaction("PRAGMA wal_checkpoint(TRUNCATE)")
-        return ["A long read kept the old pages alive; purge again when it has ended"] * is_busy
+        warning = "A long read kept the old pages alive; purge again when it has ended"
+        return [warning] if is_busy else []
 
     def _free_pages(self) -> int:
         return int(self._storage.query("PRAGMA freelist_count")[0][0])

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -15,23 +16,16 @@ from bethink_plugins.team.client.server import TeamServer
 _BY_CONFIG = Forwarding(filter_fields=("query", "message"))
 
 
+@dataclass(frozen=True)
 class TeamForwarder:
-    def __init__(
-        self,
-        server: TeamServer,
-        projects: Projects,
-        areas: Sequence[str],
-        filter_text: FilterText,
-        announce: Announce,
-    ) -> None:
-        self._server = server
-        self._projects = projects
-        self._areas = areas
-        self._filter_text = filter_text
-        self._announce = announce
+    server: TeamServer
+    projects: Projects
+    areas: Sequence[str]
+    filter_text: FilterText
+    announce: Announce
 
     def forwards(self, operation: Operation) -> bool:
-        return bool(operation.forwarding) or operation.name.partition(".")[0] in self._areas
+        return bool(operation.forwarding) or operation.name.partition(".")[0] in self.areas
 
     def call(self, operation: Operation, request: Any, caller: Caller) -> Any:
         forwarding, fields = operation.forwarding or _BY_CONFIG, msgspec.to_builtins(request)
@@ -42,12 +36,12 @@ class TeamForwarder:
         forwarding.prepare(fields)
 
         if "project" in fields and fields["project"] is None and caller.cwd:
-            find = self._projects.ensure if forwarding.creates else self._projects.find
+            find = self.projects.ensure if forwarding.creates else self.projects.find
             found = None if fields.get("scope") == "global" else find(caller)
             fields["project"] = found or UNKNOWN_PROJECT
 
         key = secrets.token_hex(16) if operation.access != "read" else None
-        data = self._server.call(operation.name, fields, key, caller.deadline)
+        data = self.server.call(operation.name, fields, key, caller.deadline)
 
         try:
             result = msgspec.convert(data, operation.result)
@@ -57,7 +51,7 @@ class TeamForwarder:
         if notices:
             result.warnings += notices
         if event := forwarding.event(fields, data):
-            self._announce(event)
+            self.announce(event)
 
         return result
 
@@ -66,7 +60,7 @@ class TeamForwarder:
         notices: list[str] = []
 
         def filtered(text: str) -> str:
-            kept, more = self._filter_text(text)
+            kept, more = self.filter_text(text)
             notices.extend(more)
             return kept
 

@@ -11,7 +11,7 @@ from bethink_plugins.team.client.forwarding import TeamForwarder
 from bethink_plugins.team.client.server import TeamServer
 from bethink_plugins.team.client.settings import TeamSettings
 
-_PATIENCE_SECONDS = 3
+_TIMEOUT_SECONDS = 3
 
 
 @hookimpl
@@ -20,8 +20,13 @@ def bethink_settings() -> type[Settings]:
 
 
 @hookimpl
+def bethink_requires() -> list[type]:
+    return [Projects]
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(TeamServer, partial(TeamServer, host))
+    yield Service(TeamServer, partial(TeamServer, host.settings(TeamSettings), host.home))
     yield Service(Forwarder, partial(_forwarder, host))
 
 
@@ -62,4 +67,4 @@ def bethink_status(host: Host) -> dict[str, object]:
 
 
 def _ask(host: Host, operation: str) -> Any:
-    return host.use(TeamServer).call(operation, {}, None, time.monotonic() + _PATIENCE_SECONDS)
+    return host.use(TeamServer).call(operation, {}, None, time.monotonic() + _TIMEOUT_SECONDS)

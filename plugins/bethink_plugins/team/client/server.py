@@ -7,23 +7,24 @@ from typing import Any
 import httpx2
 import msgspec
 
-from bethink import ConfigError, DeadlineError, Host, UnavailableError
+from bethink import ConfigError, DeadlineError, UnavailableError
 from bethink.errors import error_from_code
+from bethink.home import Home
 from bethink_plugins.team.client.settings import TeamSettings
 
 _CONNECT_SECONDS = 2
 # After a failure to connect, calls fail at once for this long, so that no hook waits each time.
-_REST_SECONDS = 2
+_BACKOFF_SECONDS = 2
 
 
 class TeamServer:
-    def __init__(self, host: Host) -> None:
-        self._settings = settings = host.settings(TeamSettings)
-        self._rest_until = 0.0
+    def __init__(self, settings: TeamSettings, home: Home) -> None:
+        self._settings = settings
+        self._retry_at = 0.0
         self.failure: str | None = None
 
         try:
-            ca_file = settings.ca_file and host.home.named_path(settings.ca_file)
+            ca_file = settings.ca_file and home.named_path(settings.ca_file)
             trusted = ssl.create_default_context(cafile=ca_file or None)
         except OSError as error:
             raise ConfigError(f"plugins.team.ca_file: cannot use it: {error}") from error
@@ -33,7 +34,7 @@ class TeamServer:
 
     def call(self, operation: str, request: object, key: str | None, deadline: float | None) -> Any:
         """With an idempotency key, a write is safe to send twice."""
-        if self.failure and time.monotonic() < self._rest_until:
+        if self.failure and time.monotonic() < self._retry_at:
             raise UnavailableError(self.failure)
 
         try:
@@ -43,7 +44,7 @@ class TeamServer:
                 raise DeadlineError("The team's server did not answer in time") from error
 
             if isinstance(error, httpx2.TimeoutException):
-                self._rest_until = time.monotonic() + _REST_SECONDS
+                self._retry_at = time.monotonic() + _BACKOFF_SECONDS
             raise self._failing(f"cannot be reached: {error or type(error).__name__}") from error
 
         return self._result_of(response)

@@ -40,7 +40,11 @@ def _expire(host: Host, settings: ExpirySettings, dry_run: bool) -> Iterator[Cou
     memories, now = host.use(MemoryUpkeep), host.clock.now()
 
     for page in memories.usage():
-        expired = [of for of in page if to_micros(now) - of.used_at > _lifetime(of, settings)]
+        expired = [
+            memory
+            for memory in page
+            if to_micros(now) - memory.used_at > _lifetime(memory, settings)
+        ]
         if not dry_run:
             memories.expire(expired)
         yield {"memories": len(expired)}
@@ -51,11 +55,11 @@ def _expire(host: Host, settings: ExpirySettings, dry_run: bool) -> Iterator[Cou
             yield {"sessionEvents": count}
 
 
-def _lifetime(of: MemoryUsage, settings: ExpirySettings) -> float:
-    if of.system or of.origin == "mirror":
+def _lifetime(memory: MemoryUsage, settings: ExpirySettings) -> float:
+    if memory.system or memory.origin == "mirror":
         return math.inf
 
-    is_raw = of.origin == "hook" and of.event_type in TRAIL_TYPES
+    is_raw = memory.origin == "hook" and memory.event_type in TRAIL_TYPES
     return DAY_MICROS * settings.types.get(
-        of.event_type, settings.trail_days if is_raw else math.inf
+        memory.event_type, settings.trail_days if is_raw else math.inf
     )

@@ -41,22 +41,24 @@ def _rescore(host: Host, settings: RescoreSettings, dry_run: bool) -> Iterator[C
     memories, now = host.use(MemoryUpkeep), to_micros(host.clock.now())
 
     for page in memories.usage():
-        scores = {of: _importance(of, now, settings) for of in page}
-        changed = {of: score for of, score in scores.items() if score != of.importance}
+        scores = {memory: _importance(memory, now, settings) for memory in page}
+        changed = {memory: score for memory, score in scores.items() if score != memory.importance}
 
         if not dry_run:
             memories.fade(changed)
         yield {"rescored": len(changed)}
 
 
-def _importance(of: MemoryUsage, now: int, settings: RescoreSettings) -> float:
+def _importance(memory: MemoryUsage, now: int, settings: RescoreSettings) -> float:
     """It does not look at the present importance, so how often it ran makes no difference."""
-    if of.system:
-        return of.earned_importance
+    if memory.system:
+        return memory.earned_importance
 
-    idle_days = max(now - of.used_at, 0) / DAY_MICROS
-    half_life = settings.half_life_days * (1 + math.log2(1 + of.reads))
-    loss: float = of.earned_importance * (1 - settings.floor) * (1 - 0.5 ** (idle_days / half_life))
+    idle_days = max(now - memory.used_at, 0) / DAY_MICROS
+    half_life = settings.half_life_days * (1 + math.log2(1 + memory.reads))
+    loss: float = (
+        memory.earned_importance * (1 - settings.floor) * (1 - 0.5 ** (idle_days / half_life))
+    )
 
     # In whole points, so that most runs have nothing to write.
-    return of.earned_importance - math.floor(loss)
+    return memory.earned_importance - math.floor(loss)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Forwarding, Host, Migration, Operation, Service, Table, Task, hookimpl
-from bethink_plugins.maintenance.policies.runner.runner import Runner
-from bethink_plugins.maintenance.policies.runner.runs import MIGRATION, Runs
+from bethink import Forwarding, Host, Migration, Operation, Service, Storage, Table, Task, hookimpl
+from bethink_plugins.maintenance.policies.runner.runner import PolicyRunner
+from bethink_plugins.maintenance.policies.runner.runs import MIGRATION, RunLog
 
 
 @hookimpl
@@ -20,12 +20,19 @@ def bethink_tables() -> Iterator[Table]:
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(Runner, partial(Runner, host))
+    policies = partial(host.collect, "bethink_policies")
+    yield Service(
+        PolicyRunner,
+        lambda: PolicyRunner(RunLog(host.use(Storage), host.clock), host.clock, policies),
+    )
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    runner, of = host.use(Runner), partial(Operation.of, repeatable=True, forwarding=Forwarding())
+    runner, of = (
+        host.use(PolicyRunner),
+        partial(Operation.of, repeatable=True, forwarding=Forwarding()),
+    )
 
     yield of(runner.listing, "maintenance.list", "admin", "List the policies and their last runs.")
     yield of(
@@ -35,7 +42,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    runner = host.use(Runner)
+    runner = host.use(PolicyRunner)
     yield Task(
         name="maintenance", run=runner.step, every_seconds=5, is_busy=lambda: bool(runner.due())
     )
@@ -43,5 +50,4 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_status(host: Host) -> dict[str, object]:
-    errors = Runs(host).errors()
-    return {"failingPolicies": {n: errors[n] for n in errors.keys() & host.use(Runner).policies}}
+    return {"failingPolicies": host.use(PolicyRunner).errors()}

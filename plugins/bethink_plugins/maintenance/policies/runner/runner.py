@@ -3,14 +3,14 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import cached_property
 
 from bethink import (
     BethinkError,
     Caller,
-    Host,
+    Clock,
     NotFoundError,
     Page,
     PluginError,
@@ -20,7 +20,7 @@ from bethink import (
 )
 from bethink.errors import suggest
 from bethink.operations import Name
-from bethink_plugins.maintenance.policies.runner.runs import LEASE, Run, Runs, Scheduled
+from bethink_plugins.maintenance.policies.runner.runs import LEASE, Run, RunLog, ScheduledPolicy
 
 log = logging.getLogger(__name__)
 
@@ -29,68 +29,73 @@ _AFTER_START = timedelta(seconds=5)
 _LONGEST_REST_SECONDS = 0.2
 
 
-class RunNow(Request, kw_only=True):
+class RunPolicy(Request, kw_only=True):
     name: Name
     dry_run: bool = False
 
 
-class Ran(Result, kw_only=True):
+class PolicyResult(Result, kw_only=True):
     name: str
     dry_run: bool
     counts: dict[str, int]
     seconds: float
 
 
-class Runner:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._runs = Runs(host)
-        self._started = host.clock.now()
+class PolicyRunner:
+    def __init__(self, runs: RunLog, clock: Clock, declared: Callable[[], list[Policy]]) -> None:
+        self._runs = runs
+        self._clock = clock
+        self._declared = declared
+        self._started = clock.now()
         self._under_way: Iterator[None] | None = None
 
     @cached_property
     def policies(self) -> dict[str, Policy]:
         policies: dict[str, Policy] = {}
 
-        for policy in self._host.collect("bethink_policies"):
+        for policy in self._declared():
             if policies.setdefault(policy.name, policy) is not policy:
                 raise PluginError(f"Two plugins declare the policy {policy.name}")
 
         return policies
 
-    def schedule(self) -> list[Scheduled]:
+    def schedule(self) -> list[ScheduledPolicy]:
         return self._runs.schedule(list(self.policies.values()))
 
-    def listing(self, request: Request, caller: Caller) -> Page[Scheduled]:
+    def errors(self) -> dict[str, str]:
+        """Of the active policies whose last run failed."""
+        return {name: error for name, error in self._runs.errors().items() if name in self.policies}
+
+    def listing(self, request: Request, caller: Caller) -> Page[ScheduledPolicy]:
         return Page(items=self.schedule())
 
-    def run_now(self, request: RunNow, caller: Caller) -> Ran:
+    def run_now(self, request: RunPolicy, caller: Caller) -> PolicyResult:
         if (policy := self.policies.get(request.name)) is None:
             raise NotFoundError(
                 f"No policy is named {request.name}{suggest(request.name, self.policies)}"
             )
 
-        run = Run(started_at=self._host.clock.now(), seconds=0, counts={})
+        run = Run(started_at=self._clock.now(), seconds=0, counts={})
         for _ in self._batches(policy, run, dry_run=request.dry_run):
             pass
 
-        return Ran(
+        return PolicyResult(
             name=policy.name, dry_run=request.dry_run, counts=run.counts, seconds=run.seconds
         )
 
     def due(self) -> list[Policy]:
-        now = self._host.clock.now()
+        now = self._clock.now()
         return [self.policies[item.name] for item in self.schedule() if item.next_run_at <= now]
 
     def step(self) -> bool:
         """One batch. True while there may be more."""
         if self._under_way is None:
-            if abs(self._host.clock.now() - self._started) < _AFTER_START:
+            if abs(self._clock.now() - self._started) < _AFTER_START:
                 return False
             if not (policy := next(filter(self._runs.claim, self.due()), None)):
                 return False
 
-            run = Run(started_at=self._host.clock.now(), seconds=0, counts={})
+            run = Run(started_at=self._clock.now(), seconds=0, counts={})
             self._under_way = self._batches(policy, run, dry_run=False)
 
         try:
@@ -121,7 +126,7 @@ class Runner:
                     self._runs.hold(policy)
                     held = resumed
         except Exception as error:
-            failure = _as_ours(policy, error)
+            failure = _as_bethink_error(policy, error)
             run.error = str(failure)
 
         run.counts, run.seconds = dict(+counts), round(time.monotonic() - began, 3)
@@ -131,7 +136,7 @@ class Runner:
             raise failure
 
 
-def _as_ours(policy: Policy, error: Exception) -> BethinkError:
+def _as_bethink_error(policy: Policy, error: Exception) -> BethinkError:
     if isinstance(error, BethinkError):
         return error
 

@@ -1,10 +1,11 @@
 """When each policy last ran and how that went, kept in the store for all processes."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 import msgspec
 
-from bethink import Host, Migration, Policy, Record, Storage
+from bethink import Clock, Migration, Policy, Record, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.operations import Time
 
@@ -34,7 +35,7 @@ class Run(Record, kw_only=True):
     error: str | None = None
 
 
-class Scheduled(Record, kw_only=True):
+class ScheduledPolicy(Record, kw_only=True):
     name: str
     summary: str
     every_seconds: float
@@ -42,18 +43,18 @@ class Scheduled(Record, kw_only=True):
     next_run_at: Time
 
 
-class Runs:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
+@dataclass(frozen=True)
+class RunLog:
+    storage: Storage
+    clock: Clock
 
-    def schedule(self, policies: list[Policy]) -> list[Scheduled]:
-        now = self._clock.now()
-        rows = self._storage.query("SELECT name, known_since, last_run FROM policy_runs")
+    def schedule(self, policies: list[Policy]) -> list[ScheduledPolicy]:
+        now = self.clock.now()
+        rows = self.storage.query("SELECT name, known_since, last_run FROM policy_runs")
         known = {name: (from_micros(since), last) for name, since, last in rows}
 
         if new := [policy.name for policy in policies if policy.name not in known]:
-            self._storage.execute_many(
+            self.storage.execute_many(
                 "INSERT INTO policy_runs (name, known_since) VALUES (?, ?) ON CONFLICT DO NOTHING",
                 [(name, to_micros(now)) for name in new],
             )
@@ -64,7 +65,7 @@ class Runs:
 
     def errors(self) -> dict[str, str]:
         """Of the policies whose last run failed."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT name, last_run FROM policy_runs WHERE last_run IS NOT NULL"
         )
         runs = {name: msgspec.json.decode(last, type=Run) for name, last in rows}
@@ -72,13 +73,13 @@ class Runs:
 
     def claim(self, policy: Policy) -> bool:
         """Of all the processes that find it due, one gets it."""
-        with self._storage.transaction():
-            now = self._clock.now()
+        with self.storage.transaction():
+            now = self.clock.now()
             select = "SELECT 1 FROM policy_runs WHERE name = ? AND held_until BETWEEN ? AND ?"
             # A lease that ends too far ahead was taken by a wrong clock.
             window = [to_micros(now), to_micros(now + 2 * LEASE)]
 
-            if self._storage.query(select, [policy.name, *window]):
+            if self.storage.query(select, [policy.name, *window]):
                 return False
             if self.schedule([policy])[0].next_run_at > now:
                 return False
@@ -88,17 +89,17 @@ class Runs:
 
     def hold(self, policy: Policy) -> None:
         update = "UPDATE policy_runs SET held_until = ? WHERE name = ?"
-        self._storage.execute(update, [to_micros(self._clock.now() + LEASE), policy.name])
+        self.storage.execute(update, [to_micros(self.clock.now() + LEASE), policy.name])
 
     def record(self, policy: Policy, run: Run) -> None:
-        self._storage.execute(
+        self.storage.execute(
             "INSERT INTO policy_runs VALUES (?, ?, 0, ?) ON CONFLICT (name)"
             " DO UPDATE SET held_until = 0, last_run = excluded.last_run",
             [policy.name, to_micros(run.started_at), msgspec.json.encode(run).decode()],
         )
 
 
-def _scheduled(policy: Policy, known_since: Time, last: str | None, now: Time) -> Scheduled:
+def _scheduled(policy: Policy, known_since: Time, last: str | None, now: Time) -> ScheduledPolicy:
     run = msgspec.json.decode(last, type=Run) if last else None
     period = timedelta(seconds=policy.every_seconds)
 
@@ -107,7 +108,7 @@ def _scheduled(policy: Policy, known_since: Time, last: str | None, now: Time) -
     else:
         since, pause = run.started_at, min(period, _RETRY_AFTER) if run.error else period
 
-    return Scheduled(
+    return ScheduledPolicy(
         name=policy.name,
         summary=policy.summary,
         every_seconds=policy.every_seconds,

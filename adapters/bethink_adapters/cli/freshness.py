@@ -110,7 +110,7 @@ def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
 def _print_stale(memory: dict[str, Any]) -> None:
     content = memory["content"]
     say(f"{memory['id']}  {memory['freshness']['status']}", fg="cyan")
-    say(indented(content[:_LONGEST_SHOWN] + "\u2026" * (len(content) > _LONGEST_SHOWN)))
+    say(indented(content[:_LONGEST_SHOWN] + "\u2026" if len(content) > _LONGEST_SHOWN else content))
 
     for issue in memory["freshness"]["issues"]:
         say(indented(f"! {issue}"), fg="yellow")

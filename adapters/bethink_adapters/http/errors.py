@@ -22,7 +22,7 @@ _STATUSES = {
 }
 
 
-class Refusal(BethinkError):  # noqa: N818
+class HttpError(BethinkError):
     """What only HTTP can refuse."""
 
     def __init__(self, code: str, message: str, headers: dict[str, str] | None = None) -> None:

@@ -3,19 +3,23 @@
 import fcntl
 import os
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from bethink import Host, StorageError
+from filelock import lock_descriptor
+
+from bethink import Migration, StorageError
+from bethink.contracts.upkeep import Backups
+from bethink.home import Home
 from bethink.paths import open_private
 from bethink_plugins.storage.sqlite.connection import DamagedError
 from bethink_plugins.storage.sqlite.integrity import damage_in, is_log_cut_short
-from bethink_plugins.storage.sqlite.recovery import recover
+from bethink_plugins.storage.sqlite.recovery import Recovery
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from bethink_support.files.atomic import write_atomically
 from bethink_support.files.locks import file_lock
-from bethink_support.server.link import try_lock
 from bethink_support.sql.backup_files import backup_before_migrating, backups_in
 
 # Up to this size, a check at each start costs less than the imports do.
@@ -34,8 +38,13 @@ _MISSING = (
 class HomeStorage(SqliteStorage):
     """Each process that has the file open shares a lock, which a recovery needs for itself."""
 
-    def __init__(self, host: Host) -> None:
-        home = host.home
+    def __init__(
+        self,
+        home: Home,
+        migrations: Mapping[str, Sequence[Migration]],
+        backups: Backups | None,
+        recovery: Recovery,
+    ) -> None:
         path = home.path / "bethink.db"
 
         try:
@@ -44,25 +53,25 @@ class HomeStorage(SqliteStorage):
                 start = partial(
                     super().__init__,
                     path,
-                    host.migrations,
-                    backup_before_migrating(host),
+                    migrations,
+                    partial(backup_before_migrating, backups),
                     partial(_mark, home.damage_mark),
                 )
 
-                if try_lock(lock.fileno()) and is_log_cut_short(path):
+                if lock_descriptor(lock.fileno(), blocking=False) and is_log_cut_short(path):
                     write_atomically(home.recovery_notice, _CUT_SHORT.encode())
 
                 try:
-                    _look_for_damage(host, path)
+                    _check_for_damage(home, path)
                     start()
                 except DamagedError as error:
                     _mark(home.damage_mark)
-                    _take_from_others(lock.fileno(), path)
-                    recover(host, path, str(error.__cause__ or error))
+                    _lock_exclusively(lock.fileno(), path)
+                    recovery.run(path, str(error.__cause__ or error))
                     start()
 
                 home.damage_mark.unlink(missing_ok=True)
-                fcntl.flock(lock, fcntl.LOCK_SH)
+                fcntl.flock(lock, fcntl.LOCK_SH)  # filelock has no shared mode
                 self._held = held.pop_all()
         except OSError as error:
             raise StorageError(f"Cannot use {error.filename or path}: {error.strerror}") from error
@@ -72,31 +81,31 @@ class HomeStorage(SqliteStorage):
             super().close()
 
 
-def _look_for_damage(host: Host, path: Path) -> None:
+def _check_for_damage(home: Home, path: Path) -> None:
     try:
         size = os.path.getsize(path)
     except FileNotFoundError:
         # It may have been deleted on purpose, so nothing is restored unasked.
-        if backups_in(host.home):
-            write_atomically(host.home.recovery_notice, _MISSING.encode())
+        if backups_in(home):
+            write_atomically(home.recovery_notice, _MISSING.encode())
         return
 
     # SQLite would take an empty file for a new store.
-    if size == 0 and backups_in(host.home):
+    if size == 0 and backups_in(home):
         raise DamagedError("the file is empty")
 
-    is_marked = host.home.damage_mark.exists()
+    is_marked = home.damage_mark.exists()
     is_due = is_marked or 0 < size < _ALWAYS_CHECKED_BYTES
 
     if is_due and (damage := damage_in(path, thorough=is_marked)):
         raise DamagedError(damage)
 
 
-def _take_from_others(lock: int, path: Path) -> None:
+def _lock_exclusively(lock: int, path: Path) -> None:
     """A shared server leaves by itself when it sees the mark."""
     deadline = time.monotonic() + _OTHERS_CLOSING_SECONDS
 
-    while not try_lock(lock):
+    while not lock_descriptor(lock, blocking=False):
         if time.monotonic() > deadline:
             raise StorageError(
                 f"{path} is damaged, and cannot be recovered while another process has it open;"

@@ -3,17 +3,17 @@
 import ipaddress
 import logging
 import socket
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from typing import Any
 
 import anyio
 import uvicorn
 
-from bethink import ConfigError, Host, UnavailableError
+from bethink import ConfigError, UnavailableError
 from bethink.contracts.transport import McpEndpoint
-from bethink_adapters.http.app import build_app
+from bethink.home import Home
 from bethink_adapters.http.guard import Guard
-from bethink_adapters.http.prometheus import Prometheus
 from bethink_adapters.http.settings import HttpSettings
 
 log = logging.getLogger(__name__)
@@ -29,20 +29,22 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def serve(host: Host) -> None:
-    settings = host.settings(HttpSettings)
-
+async def serve(
+    settings: HttpSettings,
+    home: Home,
+    build: Callable[[Any], Guard],
+    load_mcp: Callable[[], McpEndpoint | None],
+) -> None:
+    """`build` makes the application, around the handler for MCP if there is one."""
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
-        prometheus = stack.enter_context(closing(Prometheus(host)))
         mcp = None
 
-        if host.provides(McpEndpoint):
-            endpoint = await anyio.to_thread.run_sync(host.use, McpEndpoint)
+        if endpoint := await anyio.to_thread.run_sync(load_mcp):
             mcp = await stack.enter_async_context(endpoint.over_http(settings.max_body_bytes))
 
-        server = _Server(_config(host, Guard(host, build_app(host, prometheus, mcp))))
-        _tell_where(settings, listener)
+        server = _Server(_config(settings, home, build(mcp)))
+        _log_address(settings, listener)
 
         async def run() -> None:
             with anyio.CancelScope(shield=True):
@@ -71,11 +73,8 @@ def _listen(settings: HttpSettings) -> socket.socket:
     return listener
 
 
-def _config(host: Host, app: Guard) -> uvicorn.Config:
-    settings = host.settings(HttpSettings)
-    cert, key = (
-        path and host.home.named_path(path) for path in (settings.tls_cert, settings.tls_key)
-    )
+def _config(settings: HttpSettings, home: Home, app: Guard) -> uvicorn.Config:
+    cert, key = (path and home.named_path(path) for path in (settings.tls_cert, settings.tls_key))
 
     config = uvicorn.Config(
         app,
@@ -98,7 +97,7 @@ def _config(host: Host, app: Guard) -> uvicorn.Config:
     return config
 
 
-def _tell_where(settings: HttpSettings, listener: socket.socket) -> None:
+def _log_address(settings: HttpSettings, listener: socket.socket) -> None:
     name = f"[{settings.host}]" if ":" in settings.host else settings.host
     log.info(
         "Listening on %s://%s:%d", "https" if settings.tls_cert else "http", name, settings.port

@@ -2,20 +2,22 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from bethink import Host, Storage, StorageError
+from bethink import Storage, StorageError
+from bethink.contracts.host import DeclaredTables
+from bethink.home import Home
 from bethink_plugins.maintenance.backup.file import BackupFile
 from bethink_support.sql.copying import Copied, copy_tables, migrations_of
 from bethink_support.sql.migrations import pending_migrations
 
 
 @contextmanager
-def opened_backup(host: Host, path: Path) -> Iterator[BackupFile]:
+def opened_backup(path: Path, storage: Storage, home: Home) -> Iterator[BackupFile]:
     """Verified, and brought up to the store's migrations. The file itself never changes."""
-    wanted = migrations_of(host.use(Storage))
+    wanted = migrations_of(storage)
 
     with closing(BackupFile(path)) as file:
         file.verify()
@@ -24,7 +26,7 @@ def opened_backup(host: Host, path: Path) -> Iterator[BackupFile]:
             return
 
     try:
-        with tempfile.TemporaryDirectory(dir=host.home.path, prefix=".restoring-") as folder:
+        with tempfile.TemporaryDirectory(dir=home.path, prefix=".restoring-") as folder:
             copy = Path(shutil.copyfile(path, Path(folder, "backup.db")))
             with closing(BackupFile(copy, writable=True)) as file:
                 file.migrate(wanted)
@@ -33,13 +35,14 @@ def opened_backup(host: Host, path: Path) -> Iterator[BackupFile]:
         raise StorageError(f"Cannot make a copy of {path} to upgrade: {error.strerror}") from error
 
 
-def restore(host: Host, backup: BackupFile) -> Copied:
-    tables = host.tables([*migrations_of(backup), *migrations_of(host.use(Storage))])
+def restore(
+    backup: BackupFile, storage: Storage, declared: DeclaredTables, reconcile: Callable[[], object]
+) -> Copied:
+    tables = declared([*migrations_of(backup), *migrations_of(storage)])
     left_alone = [name for name, table in tables.items() if table.bookkeeping or not table.restore]
 
-    with host.use(Storage).transaction():
-        copied = copy_tables(backup, host.use(Storage), but=left_alone)
-        host.answers("bethink_reconcile", cause="restore")
+    with storage.transaction():
+        copied = copy_tables(backup, storage, but=left_alone)
+        reconcile()
 
-    host.home.recovery_notice.unlink(missing_ok=True)
     return copied

@@ -1,51 +1,52 @@
 """The `Backups` contract: takes, verifies and rotates the files in the home's folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
-from datetime import datetime
+from dataclasses import dataclass
 from pathlib import Path
 
-from bethink import Host, Params, Row, Storage, StorageError
+from bethink import Clock, Params, Row, Storage, StorageError, Table
 from bethink.contracts.upkeep import CopiesItself
+from bethink.home import Home
 from bethink_plugins.maintenance.backup.file import BackupFile
-from bethink_plugins.maintenance.backup.settings import BackupSettings
 from bethink_support.files.atomic import put_in_place
 from bethink_support.files.locks import file_lock
 from bethink_support.sql.backup_files import backups_in, next_backup
 from bethink_support.sql.copying import copy_tables, table_with_records
 
 
-class Keeper:
-    """It is given the storage, as it is also called while that is being opened."""
+@dataclass(frozen=True)
+class BackupFolder:
+    """`take` is given the storage, as it is also called while that is being opened."""
 
-    def __init__(self, host: Host) -> None:
-        self._home = host.home
-        self._tables = host.tables()
-        self._keep = host.settings(BackupSettings).keep
+    home: Home
+    clock: Clock
+    tables: Mapping[str, Table]
+    keep: int
 
-    def take(self, storage: Storage, reason: str, now: datetime) -> Path | None:
+    def take(self, storage: Storage, reason: str) -> Path | None:
         # Backups of a store that has been lost would push out those that could bring it back.
-        if not table_with_records(storage, self._tables):
+        if not table_with_records(storage, self.tables):
             return None
 
         try:
-            self._home.backups.mkdir(mode=0o700, exist_ok=True)
+            self.home.backups.mkdir(mode=0o700, exist_ok=True)
 
-            with file_lock(self._home.path / "backups.lock"):
-                for left_by_a_crash in self._home.backups.glob(".*.partial*"):
+            with file_lock(self.home.path / "backups.lock"):
+                for left_by_a_crash in self.home.backups.glob(".*.partial*"):
                     left_by_a_crash.unlink()
 
-                write_backup(storage, path := next_backup(self._home, reason, now))
+                write_backup(storage, path := next_backup(self.home, reason, self.clock.now()))
                 self._rotate(reason)
         except OSError as error:
-            raise StorageError(f"Cannot write to {self._home.backups}: {error.strerror}") from error
+            raise StorageError(f"Cannot write to {self.home.backups}: {error.strerror}") from error
 
         return path
 
     def ask_each(self, sql: str, params: Params) -> Iterator[tuple[Path, list[Row] | None]]:
-        numbered = [backup.path for backup in backups_in(self._home)]
-        files = filter(Path.is_file, self._home.backups.glob("[!.]*"))
+        numbered = [backup.path for backup in backups_in(self.home)]
+        files = filter(Path.is_file, self.home.backups.glob("[!.]*"))
         named_by_the_user = sorted(file for file in files if file not in numbered)
 
         for path in numbered + named_by_the_user:
@@ -58,9 +59,9 @@ class Keeper:
             yield path, rows
 
     def _rotate(self, reason: str) -> None:
-        alike = [backup for backup in backups_in(self._home) if backup.reason == reason]
+        alike = [backup for backup in backups_in(self.home) if backup.reason == reason]
 
-        for backup in () if reason == "manual" else alike[self._keep :]:
+        for backup in () if reason == "manual" else alike[self.keep :]:
             backup.path.unlink(missing_ok=True)
 
 
