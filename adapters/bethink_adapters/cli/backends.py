@@ -11,16 +11,16 @@ from bethink.home import Home
 from bethink_adapters.cli.common import config_option, current_home, json_option, open_client
 from bethink_adapters.cli.config_file import edited, load, write_checked
 from bethink_adapters.cli.output import (
+    print_info,
     print_json,
     print_table,
-    remark,
     warn,
 )
 from bethink_adapters.cli.progress import wait_until_indexed, working
 from bethink_support.server import link
 
 if TYPE_CHECKING:
-    from bethink_support.sql.copying import Copied
+    from bethink_support.sql.copying import CopyResult
     from bethink_support.sql.transactions import SqlStorage
 
 _OWN_VECTORS = {"sqlite": "sqlite-vec", "postgres": "pgvector"}
@@ -37,7 +37,7 @@ def reindex(embed: bool) -> None:
     if reason := wait_until_indexed(client):
         raise UnavailableError(f"{reason}. The rest stays queued, and nothing is lost")
 
-    remark(
+    print_info(
         f"The indexes are up to date (memories: {client.call('system.status')['storedMemories']})"
     )
 
@@ -75,7 +75,7 @@ def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bo
     if source == "sqlite" and not (home.path / "bethink.db").exists():
         raise NotFoundError(f"There is no store to move in {home.path}")
 
-    remark(f"Copying from {source} to {target}; writes are refused meanwhile")
+    print_info(f"Copying from {source} to {target}; writes are refused meanwhile")
     with working("Copying and verifying"):
         copied = _move(home, source, target, replace)
 
@@ -87,10 +87,10 @@ def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bo
     if reason := wait_until_indexed(client):
         warn([f"The store has moved, but its indexes are not complete. {reason}"])
 
-    remark("Moved")
+    print_info("Moved")
 
 
-def _move(home: Home, source: str, target: str, replace: bool) -> "Copied":
+def _move(home: Home, source: str, target: str, replace: bool) -> "CopyResult":
     from bethink_support.sql.copying import copy_store
 
     new_config = _config_for(home, target)
@@ -122,7 +122,7 @@ def _undo(home: Home, target: str) -> None:
         write_checked(home, config)
 
     link.stop_server(home)
-    remark(f"Back on {target}. What was written since the move stays in the other database")
+    print_info(f"Back on {target}. What was written since the move stays in the other database")
 
 
 @contextmanager
@@ -153,7 +153,7 @@ def _config_for(home: Home, storage: str) -> str:
     return edited(home, {"storage": storage, "vectors": vectors})
 
 
-def _report(copied: "Copied", as_json: bool) -> None:
+def _report(copied: "CopyResult", as_json: bool) -> None:
     items = [
         {"table": table, "rows": tally.rows, "checksum": f"{tally.checksum:064x}"[:16]}
         for table, tally in copied.tables.items()

@@ -4,7 +4,7 @@ import click
 
 from bethink_adapters.cli.common import config_option, current_home
 from bethink_adapters.cli.output import (
-    remark,
+    print_info,
 )
 from bethink_support.agents.spool import Spool
 
@@ -17,4 +17,4 @@ def capture(action: str) -> None:
     home = current_home()
     home.create()
     Spool(home.path).pause(action == "pause")
-    remark("Capture is paused" if action == "pause" else "Capture is on")
+    print_info("Capture is paused" if action == "pause" else "Capture is on")

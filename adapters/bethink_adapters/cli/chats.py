@@ -13,8 +13,8 @@ from bethink_adapters.cli.common import (
 )
 from bethink_adapters.cli.output import (
     indented,
+    print_info,
     print_table,
-    remark,
     say,
     when,
 )
@@ -59,7 +59,7 @@ def history(id: str, limit: int | None, as_json: bool) -> None:
             say(indented(message["content"]))
 
         if not page["items"]:
-            remark("This chat has no messages.")
+            print_info("This chat has no messages.")
 
 
 @_command("context", '42 "What did I just say?"')
@@ -78,7 +78,7 @@ def context(id: str, message: str | None, limit: int | None, as_json: bool) -> N
 def clear(id: str, as_json: bool) -> None:
     """Delete a chat's messages and its long-term memories."""
     if cleared := call_or_print("chat.clear", as_json, chatId=id):
-        remark(f"Deleted {counted(cleared['messages'] + cleared['memories'], 'message')}")
+        print_info(f"Deleted {counted(cleared['messages'] + cleared['memories'], 'message')}")
 
 
 @_command("summary", "42")
@@ -108,7 +108,7 @@ def stats(as_json: bool) -> None:
 
 def _print_chats(chats: list[dict[str, Any]]) -> None:
     if not chats:
-        remark("No messages.")
+        print_info("No messages.")
         return
 
     rows = [

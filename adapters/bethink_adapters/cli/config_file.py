@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bethink.errors import ConfigError
 from bethink.home import Home
 from bethink_adapters.cli.output import (
-    remark,
+    print_info,
 )
 from bethink_support.files.atomic import write_atomically
 
@@ -78,4 +78,4 @@ def write_checked(home: Home, text: str) -> None:
     except OSError as error:
         raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
 
-    remark(f"Wrote {home.config_file}")
+    print_info(f"Wrote {home.config_file}")

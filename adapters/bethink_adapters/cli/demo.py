@@ -14,7 +14,7 @@ from bethink.home import Home
 from bethink_adapters.cli.memories import describe_freshness
 from bethink_adapters.cli.output import (
     indented,
-    remark,
+    print_info,
     say,
     warn,
 )
@@ -102,7 +102,7 @@ def _learn(agent: "Client") -> None:
         say(f"  - {close.preview} (Bethink saw the likeness; the agent superseded it)")
 
     if agent.call("system.status")["embedder"]["state"] == "downloading":
-        remark("\nDownloading the embedding model, once.")
+        print_info("\nDownloading the embedding model, once.")
     if reason := wait_until_indexed(agent):
         warn([f"{reason}. Search is by keyword only until it is there."])
 

@@ -10,7 +10,7 @@ from bethink.home import Home
 from bethink_adapters.cli.common import config_option, current_home, json_option
 from bethink_adapters.cli.output import indented, print_json, say
 from bethink_adapters.cli.progress import wait_until_indexed, working
-from bethink_adapters.formatting.health import problems_in
+from bethink_adapters.formatting.health import find_problems
 from bethink_support.server import link
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _model_and_background(client: "Client", fix: bool) -> Iterator[Checked]:
 
     told_already = ("recovery", status["backends"]["embedder"], "memory.model")
     problems = [
-        f"{source}: {text}" for source, text in problems_in(status) if source not in told_already
+        f"{source}: {text}" for source, text in find_problems(status) if source not in told_already
     ]
     yield _checked(
         "background", [(problem, "See to the cause; the log has more") for problem in problems]

@@ -18,9 +18,9 @@ from bethink_adapters.cli.common import (
 )
 from bethink_adapters.cli.output import (
     print_fields,
+    print_info,
     print_json,
     print_table,
-    remark,
     say,
     warn,
     when,
@@ -51,7 +51,7 @@ def run(
 ) -> None:
     """Run FILE (- reads stdin) as a job and stream its output. Ctrl-C cancels it."""
     ending = Path(file).suffix.lstrip(".").lower()
-    request = {"code": _code_in(file), "language": language or _LANGUAGES.get(ending, ending)}
+    request = {"code": _read_code(file), "language": language or _LANGUAGES.get(ending, ending)}
 
     client = open_client()
     job = client.call("execution.queue", {**request, "timeoutSeconds": timeout, **more})
@@ -93,7 +93,7 @@ def jobs(context: click.Context, /, **options: Any) -> None:
     print_table(("id", "queued", "status", "code"), rows)
 
     if not page["items"]:
-        remark("No jobs yet. Start one with `bethink run FILE`.")
+        print_info("No jobs yet. Start one with `bethink run FILE`.")
 
 
 @jobs.command(epilog=f"Example: bethink jobs show {_EXAMPLE_ID}")
@@ -127,7 +127,7 @@ def output(**options: Any) -> None:
 def cancel(**options: Any) -> None:
     """Stop a job, with all its processes."""
     if job := call_or_print("execution.cancel", **options):
-        remark(f"{job['id']} is {job['status']}")
+        print_info(f"{job['id']} is {job['status']}")
 
 
 @jobs.command(epilog=f"Example: bethink jobs fetch {_EXAMPLE_ID} plot.png > plot.png")
@@ -145,7 +145,7 @@ def fetch(**request: Any) -> None:
     )
 
 
-def _code_in(file: str) -> str:
+def _read_code(file: str) -> str:
     from bethink_support.files import text_files
 
     try:
@@ -166,20 +166,20 @@ def _follow(client: "Client", id: str, *, is_shown: bool) -> dict[str, Any]:
         )
 
         if result["attempts"] > attempts:
-            remark("The job was interrupted, and starts again.")
+            print_info("The job was interrupted, and starts again.")
             shown, attempts = dict.fromkeys(shown, ""), result["attempts"]
             continue
 
         now = {name: shown[name][:start] + result[name] for name, start in starts.items()}
         if is_shown:
-            _print_streams({name: _news(shown[name], now[name]) for name in shown})
+            _print_streams({name: _new_output(shown[name], now[name]) for name in shown})
         if result["status"] not in _UNFINISHED:
             return result
 
         shown = now
 
 
-def _news(shown: str, now: str) -> str:
+def _new_output(shown: str, now: str) -> str:
     if now.startswith(shown):
         return now[len(shown) :]
 
@@ -199,6 +199,8 @@ def _print_ending(id: str, result: dict[str, Any]) -> None:
         warn(["The output was cut at its limit"])
 
     for artifact in result["artifacts"]:
-        remark("Artifact of {id}: {name} ({mimeType}, {size:,} bytes)".format(id=id, **artifact))
+        print_info(
+            "Artifact of {id}: {name} ({mimeType}, {size:,} bytes)".format(id=id, **artifact)
+        )
     if result["status"] != "completed":
-        remark(result["reason"] or f"It is still {result['status']}")
+        print_info(result["reason"] or f"It is still {result['status']}")

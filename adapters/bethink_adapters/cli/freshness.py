@@ -9,8 +9,8 @@ from bethink_adapters.cli.common import by_id_or_key, config_option, json_option
 from bethink_adapters.cli.output import (
     indented,
     print_diff,
+    print_info,
     print_json,
-    remark,
     say,
     warn,
 )
@@ -47,7 +47,7 @@ def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bo
         advice = (
             " See why with `bethink diff ID`; then confirm, correct or forget." if stale else ""
         )
-        remark(f"{len(stale)} stale of {checked}.{advice}")
+        print_info(f"{len(stale)} stale of {checked}.{advice}")
 
     if stale and exit_code:
         raise SystemExit(1)
@@ -72,7 +72,7 @@ def diff(name: str, as_json: bool) -> None:
 
     warn(result["warnings"])
     if not result["items"]:
-        remark(
+        print_info(
             "Its code has not changed." if result["freshness"] else "It is not anchored to code."
         )
 
@@ -87,7 +87,7 @@ def confirm(names: tuple[str, ...]) -> None:
     for name in names:
         memory = by_id_or_key(partial(_call, client, "memory.confirm"), name)
         warn(memory["warnings"])
-        remark(f"Confirmed {name}")
+        print_info(f"Confirmed {name}")
 
 
 def _call(client: "Client", operation: str, **request: str) -> Any:

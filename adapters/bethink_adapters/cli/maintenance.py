@@ -12,10 +12,10 @@ from bethink_adapters.cli.common import (
     json_option,
     open_client,
 )
-from bethink_adapters.cli.output import print_json, print_table, remark, say, warn, when
+from bethink_adapters.cli.output import print_info, print_json, print_table, say, warn, when
 from bethink_adapters.cli.progress import wait_until_indexed, working
-from bethink_adapters.formatting.text import counted, in_bytes, one_line
-from bethink_adapters.formatting.upkeep import outcome_of, period_of
+from bethink_adapters.formatting.maintenance import describe_outcome, describe_period
+from bethink_adapters.formatting.text import counted, format_bytes, one_line
 from bethink_support.server import link
 
 _EXAMPLE_ID = "mem_1767225600000_3f9a1c07be"
@@ -55,7 +55,7 @@ def run(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
         print_json({"items": results, "next": None, "warnings": []})
     else:
         header = ("policy", "would do" if dry_run else "did")
-        print_table(header, ((result["name"], outcome_of(result)) for result in results))
+        print_table(header, ((result["name"], describe_outcome(result)) for result in results))
 
 
 @click.command(epilog="Example: bethink backup /mnt/safe/bethink.db")
@@ -69,10 +69,10 @@ def backup(file: str | None, listing: bool, as_json: bool) -> None:
         if taken := call_or_print("backup.create", as_json, doing="Backing up", path=file):
             say(taken["path"])
     elif page := call_or_print("backup.list", as_json):
-        rows = [(when(b["takenAt"]), in_bytes(b["size"]), b["path"]) for b in page["items"]]
+        rows = [(when(b["takenAt"]), format_bytes(b["size"]), b["path"]) for b in page["items"]]
         print_table(("taken", "size", "file"), rows)
         if not rows:
-            remark("No backups yet. Take one with `bethink backup`.")
+            print_info("No backups yet. Take one with `bethink backup`.")
 
 
 @click.command(epilog="Example: bethink restore /mnt/safe/bethink.db")
@@ -96,11 +96,11 @@ def restore(file: str | None, as_json: bool) -> None:
         return
 
     warn(restored["warnings"])
-    remark(
+    print_info(
         f"Restored {counted(restored['memories'], 'memory', 'memories')} from {restored['path']}"
     )
     if restored["replaced"]:
-        remark(f"To undo this: bethink restore {shlex.quote(restored['replaced'])}")
+        print_info(f"To undo this: bethink restore {shlex.quote(restored['replaced'])}")
 
 
 @click.group(
@@ -126,7 +126,7 @@ def list_(as_json: bool) -> None:
         ]
         print_table(("id", "reason", "text"), rows)
         if not rows:
-            remark("The quarantine is empty.")
+            print_info("The quarantine is empty.")
 
 
 @quarantine.command("restore", epilog=f"Example: bethink quarantine restore {_EXAMPLE_ID} --accept")
@@ -134,10 +134,10 @@ def list_(as_json: bool) -> None:
 @click.option("--accept", is_flag=True, help="If no backup has it, take what can still be read.")
 @json_option
 @config_option
-def bring_back(**options: Any) -> None:
+def restore_memory(**options: Any) -> None:
     """Bring a memory back, with its true text from a backup."""
     if restored := call_or_print("quarantine.restore", **options):
-        remark(f"Restored {restored['id']} {_SOURCES[restored['source']]}")
+        print_info(f"Restored {restored['id']} {_SOURCES[restored['source']]}")
 
 
 @quarantine.command(epilog=f"Example: bethink quarantine delete {_EXAMPLE_ID}")
@@ -146,10 +146,10 @@ def bring_back(**options: Any) -> None:
 def delete(id: str) -> None:
     """Give a memory up for good."""
     call_or_print("quarantine.delete", as_json=False, id=id)
-    remark(f"Deleted {id}")
+    print_info(f"Deleted {id}")
 
 
 def _policy_row(policy: dict[str, Any]) -> tuple[str, ...]:
     last = policy["lastRun"]
-    ran = (when(last["startedAt"]), outcome_of(last)) if last else ("never", "")
-    return policy["name"], period_of(policy["everySeconds"]), *ran
+    ran = (when(last["startedAt"]), describe_outcome(last)) if last else ("never", "")
+    return policy["name"], describe_period(policy["everySeconds"]), *ran

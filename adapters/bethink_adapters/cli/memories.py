@@ -16,8 +16,8 @@ from bethink_adapters.cli.common import (
 from bethink_adapters.cli.output import (
     indented,
     print_fields,
+    print_info,
     print_json,
-    remark,
     say,
     warn,
     when,
@@ -60,9 +60,9 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
     say(captured.id)
     warn(captured.warnings)
     if captured.status == "updated":
-        remark("Updated the memory under that key; its earlier text is kept.")
+        print_info("Updated the memory under that key; its earlier text is kept.")
     for close in captured.similar:
-        remark(f"Similar to {close.id}: {close.preview}")
+        print_info(f"Similar to {close.id}: {close.preview}")
 
 
 @click.command(
@@ -98,7 +98,7 @@ def recall(
 
     warn(found.warnings)
     if not found.items:
-        remark("Nothing found. Store a memory with `bethink remember`.")
+        print_info("Nothing found. Store a memory with `bethink remember`.")
 
     for hit in found.items:
         print_hit(hit)
@@ -130,7 +130,7 @@ def forget(name: str, purge: bool, project: str | None) -> None:
 
     if not purge:
         by_id_or_key(client.forget, name, project=project)
-        remark(f"Forgot {name}")
+        print_info(f"Forgot {name}")
         return
 
     with working("Rewriting the database"):
@@ -139,7 +139,7 @@ def forget(name: str, purge: bool, project: str | None) -> None:
         )
 
     warn(purged["warnings"])
-    remark(
+    print_info(
         f"Purged {name}. "
         + ("These may still hold it:" if purged["backups"] else "No backup in the home holds it")
     )

@@ -18,8 +18,8 @@ from bethink_adapters.cli.output import (
     indented,
     print_diff,
     print_fields,
+    print_info,
     print_table,
-    remark,
     say,
     when,
 )
@@ -58,7 +58,7 @@ def add(text: str, **options: Any) -> None:
     if created := call_or_print("note.create", content=text_or_stdin(text), **options):
         say(created["id"])
         if created["path"]:
-            remark(f"Wrote {created['path']}")
+            print_info(f"Wrote {created['path']}")
 
 
 @_command("show", _EXAMPLE_ID)
@@ -91,7 +91,7 @@ def show(**options: Any) -> None:
 def update(text: str | None, **options: Any) -> None:
     """Replace a note's text (- reads stdin), or the fields that are given."""
     if changed := call_or_print("note.update", content=text and text_or_stdin(text), **options):
-        remark(f"Now at version {changed['version']}")
+        print_info(f"Now at version {changed['version']}")
 
 
 @_command("list", "--tag cart --days 7")
@@ -109,9 +109,9 @@ def list_(days: float | None, **options: Any) -> None:
     print_table(("id", "changed", "kind", "title"), rows)
 
     if not page["items"]:
-        remark("No notes. Write one with `bethink note add`.")
+        print_info("No notes. Write one with `bethink note add`.")
     if page["next"]:
-        remark("There are more; raise --limit.")
+        print_info("There are more; raise --limit.")
 
 
 @_command("search", "coupons --days 30")
@@ -130,7 +130,7 @@ def search(words: tuple[str, ...], days: float | None, **options: Any) -> None:
         say(f"{found['score']:.2f}  {found['id']}  {found['title']}", fg="cyan")
         say(indented(html.unescape(re.sub("<mark>(.*?)</mark>", r"[\1]", found["snippet"]))))
     if not page["items"]:
-        remark("Nothing found.")
+        print_info("Nothing found.")
 
 
 @_command("versions", _EXAMPLE_ID)
@@ -155,7 +155,7 @@ def diff(first: int | None, last: int | None, **options: Any) -> None:
     """Compare two versions; by default the last two."""
     if result := call_or_print("note.diff", fromVersion=first, toVersion=last, **options):
         print_diff(result["diff"])
-        remark(result["summary"])
+        print_info(result["summary"])
 
 
 @_command("restore", f"{_EXAMPLE_ID} 2")
@@ -164,7 +164,7 @@ def diff(first: int | None, last: int | None, **options: Any) -> None:
 def restore(**options: Any) -> None:
     """Bring back an earlier version's text, as a new version."""
     if restored := call_or_print("note.restore", **options):
-        remark(f"Now at version {restored['version']}")
+        print_info(f"Now at version {restored['version']}")
 
 
 @_command("pin", _EXAMPLE_ID)
@@ -188,7 +188,7 @@ def archive(undo: bool, **options: Any) -> None:
 def delete(**options: Any) -> None:
     """Delete a note for good, with its versions and its file."""
     if call_or_print("note.delete", **options):
-        remark(f"Deleted {options['id']}")
+        print_info(f"Deleted {options['id']}")
 
 
 @note.command(epilog="Example: bethink note sync")

@@ -23,7 +23,7 @@ def say(text: str = "", **style: Any) -> None:
     click.echo(_styled(safe(text), style))
 
 
-def remark(text: str, **style: Any) -> None:
+def print_info(text: str, **style: Any) -> None:
     click.echo(_styled(safe(text), style), err=True)
 
 
@@ -35,7 +35,7 @@ def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         if warning not in told:
             told.add(warning)
-            remark(f"Warning: {warning}", fg="yellow")
+            print_info(f"Warning: {warning}", fg="yellow")
 
 
 def print_diff(diff: str) -> None:

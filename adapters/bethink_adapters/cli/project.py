@@ -13,9 +13,9 @@ from bethink.errors import NotFoundError
 from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
 from bethink_adapters.cli.output import (
     print_fields,
+    print_info,
     print_json,
     print_table,
-    remark,
     say,
     warn,
 )
@@ -88,7 +88,7 @@ def files(path: str | None, min_importance: int, as_json: bool, **request: Any) 
 
     warn(page["warnings"])
     if page["next"]:
-        remark("There are more; raise --limit.")
+        print_info("There are more; raise --limit.")
 
 
 @click.command(epilog="Example: bethink project")
@@ -144,7 +144,7 @@ def _git_rows(state: dict[str, Any] | None) -> dict[str, str]:
         "root": state["root"],
         "branch": ", ".join(filter(None, [state["branch"], *conditions])),
         "commit": (state["commit"] or "")[:12],
-        "changed": _some(state["changedFiles"]),
+        "changed": _first_few(state["changedFiles"]),
     }
 
 
@@ -157,17 +157,17 @@ def _index_rows(summary: dict[str, Any] | None, health: dict[str, Any] | None) -
     )
     return {
         "root": summary["root"],
-        "type": _some(summary["types"]),
-        "frameworks": _some(summary["frameworks"]),
-        "dependencies": _some(summary["dependencies"]),
+        "type": _first_few(summary["types"]),
+        "frameworks": _first_few(summary["frameworks"]),
+        "dependencies": _first_few(summary["dependencies"]),
         "files": f"{summary['totalFiles']:,}" + (f" ({categories})" if categories else ""),
         "health": f"{health['score']} of 100" + (", healthy" if health["healthy"] else ""),
-        "orphaned": _some(health["orphaned"], health["orphanedCount"]),
-        "not indexed": _some(health["missing"], health["missingCount"]),
+        "orphaned": _first_few(health["orphaned"], health["orphanedCount"]),
+        "not indexed": _first_few(health["missing"], health["missingCount"]),
         "untouched": health["untouchedCount"] and f"{health['untouchedCount']:,} for 90 days",
     }
 
 
-def _some(names: list[str], total: int = 0) -> str:
+def _first_few(names: list[str], total: int = 0) -> str:
     more = max(total, len(names)) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

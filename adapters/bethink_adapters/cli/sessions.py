@@ -10,9 +10,9 @@ from bethink_adapters.cli.common import config_option, json_option, open_client,
 from bethink_adapters.cli.output import (
     indented,
     print_fields,
+    print_info,
     print_json,
     print_table,
-    remark,
     say,
     when,
 )
@@ -44,7 +44,7 @@ def list_(limit: int, project: str | None, as_json: bool) -> None:
     elif page["items"]:
         print_table(("id", "agent", "last active", "status", "prompts"), map(_row, page["items"]))
     else:
-        remark("No sessions yet. Connect an agent with `bethink setup`.")
+        print_info("No sessions yet. Connect an agent with `bethink setup`.")
 
 
 @sessions.command(epilog="Example: bethink sessions show ID")
@@ -85,7 +85,7 @@ def resume(id: str, as_json: bool) -> None:
         print_json(session)
         return
 
-    remark(f"Resumed {id}")
+    print_info(f"Resumed {id}")
     for turn in turns:
         say(turn.content)
 
@@ -97,7 +97,7 @@ def resume(id: str, as_json: bool) -> None:
 def end(id: str, reason: str) -> None:
     """End a session."""
     open_client().call("session.end", {"id": id, "reason": reason})
-    remark(f"Ended {id}")
+    print_info(f"Ended {id}")
 
 
 def _row(session: Any) -> tuple[object, ...]:

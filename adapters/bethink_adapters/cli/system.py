@@ -15,13 +15,13 @@ from bethink_adapters.cli.common import (
 )
 from bethink_adapters.cli.output import (
     print_fields,
+    print_info,
     print_json,
     print_table,
-    remark,
     say,
     warn,
 )
-from bethink_adapters.formatting.health import problems_in, trouble_of
+from bethink_adapters.formatting.health import describe_problem, find_problems
 from bethink_support.server import link
 
 
@@ -68,7 +68,7 @@ def status(as_json: bool) -> None:
 def stop() -> None:
     """Stop the server. The next client that needs one starts it again."""
     pid = link.stop_server(current_home())
-    remark(f"Stopped the server (pid {pid})" if pid else "No server is running")
+    print_info(f"Stopped the server (pid {pid})" if pid else "No server is running")
 
 
 def _print_status(report: dict[str, Any]) -> None:
@@ -100,7 +100,9 @@ def _print_status(report: dict[str, Any]) -> None:
     if jobs := report.get("executions"):
         rows.append(("jobs", f"{jobs['running']} running, {jobs['queued']} queued"))
 
-    rows += [(f"hook {hook['name']}", trouble_of(hook) or "ok") for hook in report.get("hooks", ())]
+    rows += [
+        (f"hook {hook['name']}", describe_problem(hook) or "ok") for hook in report.get("hooks", ())
+    ]
 
     print_fields([*rows, ("pending events", report["pendingEvents"])])
     if timings := report.get("operations"):
@@ -108,7 +110,7 @@ def _print_status(report: dict[str, Any]) -> None:
         _print_timings(timings)
 
     # The hooks have their rows, and every command tells of a recovery.
-    others = problems_in(report | {"hooks": [], "recovery": None})
+    others = find_problems(report | {"hooks": [], "recovery": None})
     warn(f"{source}: {problem}" for source, problem in others)
 
 

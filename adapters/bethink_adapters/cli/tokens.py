@@ -6,8 +6,8 @@ import click
 
 from bethink_adapters.cli.common import call_or_print, config_option, json_option
 from bethink_adapters.cli.output import (
+    print_info,
     print_table,
-    remark,
     say,
     when,
 )
@@ -47,7 +47,7 @@ def list_(as_json: bool) -> None:
     if page["items"]:
         print_table(("name", "user", "scopes", "projects", "expires"), map(_row, page["items"]))
     else:
-        remark("No tokens. Make one with `bethink token create NAME`.")
+        print_info("No tokens. Make one with `bethink token create NAME`.")
 
 
 @token.command(epilog="Example: bethink token revoke ci")
@@ -56,7 +56,7 @@ def list_(as_json: bool) -> None:
 def revoke(name: str) -> None:
     """Make a token useless, at once."""
     call_or_print("token.revoke", as_json=False, start_server=False, name=name)
-    remark(f"Revoked {name}")
+    print_info(f"Revoked {name}")
 
 
 def _row(found: dict[str, Any]) -> tuple[str, ...]:

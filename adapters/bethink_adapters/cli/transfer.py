@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import config_option, json_option, open_client
-from bethink_adapters.cli.output import print_json, remark, say, warn
+from bethink_adapters.cli.output import print_info, print_json, say, warn
 from bethink_adapters.cli.progress import progress_bars, working
 
 
@@ -42,7 +42,7 @@ def export(file: str, markdown: bool, as_json: bool) -> None:
         return
 
     counts = ", ".join(f"{kind}: {count}" for kind, count in written["counts"].items())
-    remark(f"Wrote {written['path']} ({counts or 'the store is empty'})")
+    print_info(f"Wrote {written['path']} ({counts or 'the store is empty'})")
     warn(written["warnings"])
 
 
@@ -73,7 +73,7 @@ def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> Non
 
 def _report(total: dict[str, Any], dry_run: bool) -> None:
     for skipped in total["skipped"]:
-        remark(f"Skipped {skipped['place']}: {skipped['reason']}", fg="yellow")
+        print_info(f"Skipped {skipped['place']}: {skipped['reason']}", fg="yellow")
 
     warn(total["warnings"])
     say(

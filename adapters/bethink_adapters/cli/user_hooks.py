@@ -7,12 +7,12 @@ import click
 from bethink_adapters.cli.common import call_or_print, config_option, json_option
 from bethink_adapters.cli.output import (
     indented,
+    print_info,
     print_table,
-    remark,
     say,
     when,
 )
-from bethink_adapters.formatting.health import trouble_of
+from bethink_adapters.formatting.health import describe_problem
 
 
 @click.group(invoke_without_command=True, epilog="Example: bethink hooks runs")
@@ -24,10 +24,10 @@ def hooks(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand or not (page := call_or_print("hook.list", as_json)):
         return
 
-    rows = [(hook["name"], hook["event"], trouble_of(hook) or "ok") for hook in page["items"]]
+    rows = [(hook["name"], hook["event"], describe_problem(hook) or "ok") for hook in page["items"]]
     print_table(("name", "event", "state"), rows)
     if not page["items"]:
-        remark("No hooks. Add one under [[plugins.hooks.on]] in the config.")
+        print_info("No hooks. Add one under [[plugins.hooks.on]] in the config.")
 
 
 @hooks.command(epilog="Example: bethink hooks runs format --limit 5")

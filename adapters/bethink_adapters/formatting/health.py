@@ -6,7 +6,7 @@ from typing import Any
 from bethink_adapters.formatting.text import counted
 
 
-def problems_in(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def find_problems(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Each with the plugin or task that it is about."""
     if notice := status.get("recovery"):
         yield "recovery", notice
@@ -24,7 +24,7 @@ def problems_in(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield from status.get("failingPolicies", {}).items()
 
     for hook in status.get("hooks", ()):
-        if trouble := trouble_of(hook):
+        if trouble := describe_problem(hook):
             yield f"hook {hook['name']}", trouble
 
     for plugin in ("notes", "markdown"):
@@ -33,7 +33,7 @@ def problems_in(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "notes", f"{counted(conflicts, 'note')} in conflict; the list of notes marks them"
 
 
-def trouble_of(hook: dict[str, Any]) -> str | None:
+def describe_problem(hook: dict[str, Any]) -> str | None:
     breaker = hook["breaker"] != "closed" and f"Circuit breaker {hook['breaker']}"
     failing = hook["failures"] and f"failures in a row: {hook['failures']}"
     return "; ".join(filter(None, [hook["fault"], breaker, failing])) or None

@@ -24,7 +24,7 @@ def counted(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def in_bytes(size: float) -> str:
+def format_bytes(size: float) -> str:
     for unit, bytes_in_it in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= bytes_in_it:
             return f"{size / bytes_in_it:.1f} {unit}"

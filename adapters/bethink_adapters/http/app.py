@@ -119,7 +119,7 @@ def build_app(
 
     return Litestar(
         [operation, events, metrics, health, openapi_json, docs, *([model_context] if mcp else [])],
-        exception_handlers={Exception: _as_an_error},
+        exception_handlers={Exception: _error_response},
         request_max_body_size=None,  # the guard has seen to it
         openapi_config=None,
         logging_config=None,
@@ -137,7 +137,7 @@ def _require_reading(request: AnyRequest) -> None:
         raise ForbiddenError("This needs the read scope")
 
 
-def _as_an_error(request: AnyRequest, error: Exception) -> Response[bytes]:
+def _error_response(request: AnyRequest, error: Exception) -> Response[bytes]:
     if isinstance(error, HTTPException) and error.status_code == 405:
         allowed = "POST" if request.url.path.count("/") == 3 else "GET"
         error = HttpError("method_not_allowed", f"Use {allowed} here", {"allow": allowed})

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from bethink.errors import BethinkError
 from bethink.home import Home
-from bethink_adapters.mcp.lines import mend
+from bethink_adapters.mcp.line_repair import repair_line
 from bethink_support.server import link
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Relay:
 
             for line in requests:
                 if line.strip():
-                    self._forward(mend(line))
+                    self._forward(repair_line(line))
 
             with self._answering:
                 self._answering.wait_for(lambda: not self._unanswered, _DRAIN_SECONDS)

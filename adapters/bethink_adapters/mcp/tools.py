@@ -53,7 +53,7 @@ class Tool:
     destructive: bool = False
 
 
-def _with_remarks(text: str, remarks: list[str]) -> list[str]:
+def _with_warnings(text: str, remarks: list[str]) -> list[str]:
     return [text, "\n".join(remarks)] if remarks else [text]
 
 
@@ -61,7 +61,7 @@ def _captured(result: Captured) -> list[str]:
     remarks = list(result.warnings)
 
     if result.status == "skipped":
-        return _with_remarks(f"Not stored: it repeats the forgotten memory {result.id}", remarks)
+        return _with_warnings(f"Not stored: it repeats the forgotten memory {result.id}", remarks)
     if result.status == "updated":
         remarks.append("The key was in use, so that memory was updated; its earlier text is kept.")
     if result.similar:
@@ -70,15 +70,15 @@ def _captured(result: Captured) -> list[str]:
         )
         remarks += [f"- {close.id}: {as_json(close.preview)}" for close in result.similar]
 
-    return _with_remarks(f"Memory captured: {result.id}", remarks)
+    return _with_warnings(f"Memory captured: {result.id}", remarks)
 
 
 def _retrieved(result: Page[Hit]) -> list[str]:
-    return _with_remarks(as_json(result.items), result.warnings)
+    return _with_warnings(as_json(result.items), result.warnings)
 
 
 def _context(result: Context) -> list[str]:
-    return _with_remarks(result.text or "Nothing relevant is stored.", result.warnings)
+    return _with_warnings(result.text or "Nothing relevant is stored.", result.warnings)
 
 
 def _memory(result: Memory) -> list[str]:
@@ -88,15 +88,15 @@ def _memory(result: Memory) -> list[str]:
 
 
 def _confirmed(result: Memory) -> list[str]:
-    return _with_remarks(f"Memory confirmed: {result.id}", result.warnings)
+    return _with_warnings(f"Memory confirmed: {result.id}", result.warnings)
 
 
 def _noted(result: Note) -> list[str]:
-    return _with_remarks(f"Note saved: {result.id} (version {result.version})", result.warnings)
+    return _with_warnings(f"Note saved: {result.id} (version {result.version})", result.warnings)
 
 
 def _job(result: Execution) -> list[str]:
-    return _with_remarks(f"Execution {result.status}: {result.id}", result.warnings)
+    return _with_warnings(f"Execution {result.status}: {result.id}", result.warnings)
 
 
 def _output(result: Output) -> list[str]:
@@ -107,15 +107,15 @@ def _output(result: Output) -> list[str]:
             setattr(result, name, text[:_LONGEST_OUTPUT])
             remarks.append(f"{name} goes on: add {_LONGEST_OUTPUT} to {name}From")
 
-    return _with_remarks(as_json(result), remarks)
+    return _with_warnings(as_json(result), remarks)
 
 
 def _updated(result: Memory) -> list[str]:
-    return _with_remarks(f"Memory updated: {result.id}", result.warnings)
+    return _with_warnings(f"Memory updated: {result.id}", result.warnings)
 
 
 def _forgotten(result: Result) -> list[str]:
-    return _with_remarks("Memory forgotten", result.warnings)
+    return _with_warnings("Memory forgotten", result.warnings)
 
 
 _BUILT_IN = [

@@ -40,7 +40,7 @@ def run_server(home: Home, *, on_demand: bool) -> None:
     home.create()
     with ExitStack() as held:
         # In its turn, so that no client starts another server between the two.
-        with nullcontext() if on_demand else link.turn_to_start(home):
+        with nullcontext() if on_demand else link.start_lock(home):
             if not on_demand and (link.find_server(home) or {}).get("onDemand"):
                 link.stop_server(home)
             held.enter_context(_sole_server(home))

@@ -18,7 +18,7 @@ from bethink import BethinkError, Client, ForbiddenError, NotFoundError, Page, P
 from bethink.contracts.project import Project
 from bethink_adapters.formatting.text import safe
 from bethink_adapters.tui import keys, themes
-from bethink_adapters.tui.calls import ask, is_at_work, start
+from bethink_adapters.tui.calls import ask, has_running_workers, start
 from bethink_adapters.tui.rendering import NoControlCodes, line, plain
 from bethink_adapters.tui.views.memories import Memories
 from bethink_adapters.tui.views.records import Records
@@ -180,7 +180,7 @@ class Dashboard(App[None]):
         self._show_trouble("The server has stopped. Starting another…")
 
     def _check_connection(self) -> None:
-        if not is_at_work(self, "heartbeat"):
+        if not has_running_workers(self, "heartbeat"):
             self._asked_at = time.monotonic()
             start(self, "heartbeat", self._reach_the_server)
         elif self._operations and time.monotonic() - self._asked_at > _PATIENCE_SECONDS:

@@ -38,5 +38,5 @@ def start(node: DOMNode, group: str, work: Callable[[], Any]) -> None:
     node.run_worker(work, group=group, exclusive=True)
 
 
-def is_at_work(node: DOMNode, group: str) -> bool:
+def has_running_workers(node: DOMNode, group: str) -> bool:
     return any(w.node is node and w.group == group and not w.is_finished for w in node.workers)

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 
 from bethink_adapters.tui.rendering import fields, section
-from bethink_adapters.tui.widgets.dialogs import Reader
+from bethink_adapters.tui.widgets.dialogs import TextViewer
 
 _MOVING = {
     "1 to 9": "Go to a view",
@@ -26,12 +26,12 @@ def bindings_of(node: DOMNode) -> Iterator[Binding]:
             yield binding
 
 
-def help_for(app: App[None], title: str, view: DOMNode | None) -> Reader:
+def help_for(app: App[None], title: str, view: DOMNode | None) -> TextViewer:
     def table(node: DOMNode) -> dict[str, str]:
         return {app.get_key_display(b): b.tooltip or b.description for b in bindings_of(node)}
 
     own = table(view) if view else {}
-    return Reader(
+    return TextViewer(
         "Keys",
         [
             section(title, [fields(own)] if own else []),

@@ -56,7 +56,7 @@ def prose(text: str) -> RenderableType:
     return _with_cut(plain(text[:LONGEST_SHOWN]), text)
 
 
-def marked_up(text: str) -> RenderableType:
+def highlighted_markdown(text: str) -> RenderableType:
     """Markdown's looks, with every character kept: in a memory, `*.pyc` or `\\.` is no markup."""
     parts: list[RenderableType] = []
 

@@ -50,7 +50,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
         link = _greet(home, hello)
         if link is None and start:
             home.create()
-            with turn_to_start(home):
+            with start_lock(home):
                 link = _greet(home, hello) or _start(home, hello)
     except OSError:  # a sandbox that forbids sockets or processes, or a server that hangs
         return None
@@ -155,7 +155,7 @@ def _lock_holder(home: Home) -> str | None:
 
 
 @contextmanager
-def turn_to_start(home: Home) -> Iterator[None]:
+def start_lock(home: Home) -> Iterator[None]:
     deadline = time.monotonic() + _START_SECONDS
 
     with open(home.path / "start.lock", opener=open_private) as lock:

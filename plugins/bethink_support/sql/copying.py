@@ -17,7 +17,7 @@ _INDEX_PREFIX = "index_"
 
 
 @dataclass
-class Tally:
+class TableChecksum:
     """The rows of a table, with a checksum that their order does not change."""
 
     rows: int = 0
@@ -30,14 +30,14 @@ class Tally:
 
 
 @dataclass
-class Copied:
-    tables: dict[str, Tally] = field(default_factory=dict)
+class CopyResult:
+    tables: dict[str, TableChecksum] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
 def copy_store(
     source: Storage, target: Storage, declared: DeclaredTables, *, replace: bool
-) -> Copied:
+) -> CopyResult:
     """Call it inside a transaction of each: one keeps the source still, the other can undo it."""
     tables = declared([*migrations_of(source), *migrations_of(target)])
     if not table_with_records(source, tables):
@@ -52,11 +52,11 @@ def copy_store(
     return copy_tables(source, target)
 
 
-def copy_tables(source: Storage, target: Storage, but: Collection[str] = ()) -> Copied:
+def copy_tables(source: Storage, target: Storage, but: Collection[str] = ()) -> CopyResult:
     """Replaces the target's rows. `but` names the tables to leave alone."""
     target.migrate(migrations_of(source))
     ours, theirs = portable_tables(source, but), portable_tables(target, but)
-    copied = Copied()
+    copied = CopyResult()
 
     # Newest first, as a table can only refer to an older one.
     for table in reversed(theirs):
@@ -106,10 +106,10 @@ def backend_tables(storage: Storage) -> list[str]:
     return [t for t in storage.tables() if t.startswith(_INDEX_PREFIX) and t not in migrated]
 
 
-def _copy_table(source: Storage, target: Storage, table: str, columns: list[str]) -> Tally:
+def _copy_table(source: Storage, target: Storage, table: str, columns: list[str]) -> TableChecksum:
     names = ", ".join(map(quoted, columns))
     insert = f"INSERT INTO {quoted(table)} ({names}) VALUES ({', '.join('?' * len(columns))})"
-    sent, arrived = Tally(), Tally()
+    sent, arrived = TableChecksum(), TableChecksum()
 
     def pages(storage: Storage) -> Iterator[list[Row]]:
         return storage.scan(f"SELECT {names} FROM {quoted(table)}")

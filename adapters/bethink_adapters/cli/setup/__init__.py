@@ -3,7 +3,7 @@
 import click
 
 from bethink_adapters.cli.common import config_option, current_home, open_client
-from bethink_adapters.cli.output import remark, say, warn
+from bethink_adapters.cli.output import print_info, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
 
 _STILL_TO_DO = {
@@ -37,17 +37,17 @@ def setup(agent: str, dry_run: bool, remove: bool) -> None:
             say(file.difference())
         else:
             file.write()
-            remark(f"Wrote {file.path}")
+            print_info(f"Wrote {file.path}")
 
     if not changed:
-        remark(f"{agent} is {'not connected' if remove else 'connected already'}")
+        print_info(f"{agent} is {'not connected' if remove else 'connected already'}")
     if dry_run or remove:
         return
 
     client = open_client(background=True)
     if client.call("system.status")["embedder"]["state"] not in ("ready", "off"):
-        remark("Fetching the model, if it is not here yet")
+        print_info("Fetching the model, if it is not here yet")
     if reason := wait_until_indexed(client, backlog=False):
         warn([f"{reason}. Search is by keyword only until it is there."])
 
-    remark(_STILL_TO_DO[agent])
+    print_info(_STILL_TO_DO[agent])

@@ -169,11 +169,13 @@ def _set_hooks(file: SettingsFile, wanted: dict[str, dict[str, Any]]) -> None:
         return
 
     events = file.part(file.data, "hooks", dict)
-    had_ours = [e for e, groups in events.items() if isinstance(groups, list) and _places(groups)]
+    had_ours = [
+        e for e, groups in events.items() if isinstance(groups, list) and _our_group_indexes(groups)
+    ]
 
     for event in dict.fromkeys([*wanted, *had_ours]):
         groups = file.part(events, event, list)
-        places = _places(groups)
+        places = _our_group_indexes(groups)
 
         for place in places:
             groups[place]["hooks"] = [h for h in groups[place]["hooks"] if not _is_ours(h)]
@@ -193,7 +195,7 @@ def _set_hooks(file: SettingsFile, wanted: dict[str, dict[str, Any]]) -> None:
         del file.data["hooks"]
 
 
-def _places(groups: list[Any]) -> list[int]:
+def _our_group_indexes(groups: list[Any]) -> list[int]:
     """Of the groups that hold a hook of ours."""
     return [
         place

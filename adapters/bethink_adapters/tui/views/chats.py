@@ -26,7 +26,7 @@ class Chat(Record):
     newest: datetime
 
 
-class Said(Record):
+class ChatMessage(Record):
     role: str
     content: str
     timestamp: datetime
@@ -46,7 +46,7 @@ class Chats(Browser[Chat]):
 
     async def describe(self, item: Chat) -> None:
         request = {"chatId": item.chat_id, "limit": _LATEST_MESSAGES}
-        messages = (await self.ask(Page[Said], "chat.history", **request)).items
+        messages = (await self.ask(Page[ChatMessage], "chat.history", **request)).items
         while sum(len(said.content) for said in messages[1:]) > LONGEST_SHOWN:
             del messages[0]
 
@@ -77,6 +77,6 @@ def _chat_row(chat: Chat) -> Text:
     )
 
 
-def _message(said: Said) -> Group:
+def _message(said: ChatMessage) -> Group:
     who = Text(said.role, "bold blue" if said.role == "user" else "bold green")
     return Group(row(who, Text(relative(said.timestamp), "dim")), prose(said.content))

@@ -8,8 +8,8 @@ from textual.widget import Widget
 
 from bethink import Client, Execution, Page
 from bethink.contracts.execution import Output
-from bethink_adapters.formatting.text import in_bytes
-from bethink_adapters.tui.calls import is_at_work
+from bethink_adapters.formatting.text import format_bytes
+from bethink_adapters.tui.calls import has_running_workers
 from bethink_adapters.tui.rendering import (
     LONGEST_SHOWN,
     age,
@@ -64,7 +64,7 @@ class Executions(Browser[Execution]):
         super().keep_current()
 
         job = self.listing.current
-        if job and job.status in _UNFINISHED and not is_at_work(self, "side"):
+        if job and job.status in _UNFINISHED and not has_running_workers(self, "side"):
             self.refresh_side()
 
     async def describe(self, item: Execution) -> None:
@@ -94,7 +94,7 @@ class Executions(Browser[Execution]):
 
         stdout, stderr = output.stdout[-_TAIL:].rstrip(), output.stderr[-_TAIL:].rstrip()
         earlier = Text("`bethink jobs output` has what came before", "dim italic")
-        files = (line(f"{file.name} ({in_bytes(file.size)})") for file in output.artifacts)
+        files = (line(f"{file.name} ({format_bytes(file.size)})") for file in output.artifacts)
 
         self._output.show(
             earlier if any(self._skipped.values()) else None,
@@ -121,6 +121,6 @@ def _facts(job: Execution) -> dict[str, str]:
     used = [
         job.language,
         job.wall_seconds is not None and f"{job.wall_seconds:.1f} s",
-        job.peak_memory_bytes and in_bytes(job.peak_memory_bytes),
+        job.peak_memory_bytes and format_bytes(job.peak_memory_bytes),
     ]
     return {"state": job.reason or job.status, "ran": ", ".join(str(part) for part in used if part)}

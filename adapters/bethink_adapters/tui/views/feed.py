@@ -22,7 +22,7 @@ _NOTHING = (
 )
 
 
-class News(NamedTuple):
+class FeedEntry(NamedTuple):
     key: str
     at: datetime
     who: str
@@ -31,8 +31,8 @@ class News(NamedTuple):
     memories: list[str]
 
 
-def feed_of(pane: Pane) -> Source[News]:
-    async def fetch(cursor: str | None) -> Page[News]:
+def load_feed(pane: Pane) -> Source[FeedEntry]:
+    async def fetch(cursor: str | None) -> Page[FeedEntry]:
         latest = await pane.ask(Page[Memory], "memory.list", limit=_LENGTH, project=pane.project)
         news = [*map(_capture, latest.items), *await _injections(pane, latest.items)]
         return Page(items=sorted(news, key=lambda item: item.at, reverse=True)[:_LENGTH])
@@ -52,16 +52,18 @@ async def show_one_of(pane: Pane, ids: list[str]) -> None:
         pane.post_message(ShowMemory(chosen))
 
 
-def _capture(memory: Memory) -> News:
+def _capture(memory: Memory) -> FeedEntry:
     is_trail = memory.event_type in TRAIL_TYPES
     verb = cell(_VERBS[memory.origin], 10, "dim" if is_trail else "green")
     who = memory.source if memory.origin == "hook" else memory.author
     text = memory.summary or memory.content
 
-    return News(memory.id, memory.timestamp, who or memory.owner, verb, text[:1000], [memory.id])
+    return FeedEntry(
+        memory.id, memory.timestamp, who or memory.owner, verb, text[:1000], [memory.id]
+    )
 
 
-async def _injections(pane: Pane, at_hand: list[Memory]) -> list[News]:
+async def _injections(pane: Pane, at_hand: list[Memory]) -> list[FeedEntry]:
     request = {"kind": "injection", "limit": _MOST_INJECTIONS, "project": pane.project}
     try:
         feed = await pane.ask(Page[FeedItem], "session.feed", **request)
@@ -77,7 +79,9 @@ async def _injections(pane: Pane, at_hand: list[Memory]) -> list[News]:
 
         text = f"({len(ids)}) {previews[first]}" if more else previews[first]
         verb = cell("was given", 10, "magenta")
-        news.append(News(item.event.id, item.event.at, item.agent or "an agent", verb, text, ids))
+        news.append(
+            FeedEntry(item.event.id, item.event.at, item.agent or "an agent", verb, text, ids)
+        )
 
     return news
 
@@ -89,5 +93,5 @@ async def _preview(pane: Pane, id: str) -> str:
         return "a memory that has been forgotten"
 
 
-def _row(news: News) -> Text:
+def _row(news: FeedEntry) -> Text:
     return row(age(news.at), cell(news.who, 11, "blue"), news.verb, line(news.text))

@@ -16,7 +16,7 @@ from bethink.contracts.memory import Reached, Tier
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_adapters.tui.rendering import line, prose
 from bethink_adapters.tui.views import memory_editing
-from bethink_adapters.tui.views.memory_text import linked, memory_in_full, memory_row
+from bethink_adapters.tui.views.memory_text import linked, memory_detail, memory_row
 from bethink_adapters.tui.widgets.dialogs import Picker
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
@@ -127,7 +127,7 @@ class Memories(Browser[Memory | Hit]):
     async def describe(self, item: Memory | Hit) -> None:
         memory, links = await self._with_links(item.id)
         self.detail.set_title(memory.id)
-        self.detail.show(*memory_in_full(memory, links, item if isinstance(item, Hit) else None))
+        self.detail.show(*memory_detail(memory, links, item if isinstance(item, Hit) else None))
 
     def on_input_changed(self) -> None:
         self.listing.is_outdated = True

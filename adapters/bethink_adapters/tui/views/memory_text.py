@@ -14,8 +14,8 @@ from bethink_adapters.tui.rendering import (
     bars,
     cell,
     fields,
+    highlighted_markdown,
     line,
-    marked_up,
     prose,
     row,
     section,
@@ -40,10 +40,10 @@ def memory_row(item: Memory | Hit) -> Text:
     return row(start, cell(item.event_type, 10, "blue"), *marks, line(item.summary or item.content))
 
 
-def memory_in_full(
+def memory_detail(
     memory: Memory, links: list[Reached], hit: Hit | None
 ) -> Iterator[RenderableType | None]:
-    yield marked_up(memory.content)
+    yield highlighted_markdown(memory.content)
 
     yield section("Anchors", _anchors(memory))
     if hit and hit.signals:

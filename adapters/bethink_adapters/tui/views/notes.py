@@ -13,7 +13,7 @@ from bethink_adapters.formatting.text import counted
 from bethink_adapters.tui import rendering
 from bethink_adapters.tui.editor import chosen_editor, edit_outside
 from bethink_adapters.tui.rendering import age, cell, line, row
-from bethink_adapters.tui.widgets.dialogs import Picker, Reader
+from bethink_adapters.tui.widgets.dialogs import Picker, TextViewer
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
@@ -155,7 +155,7 @@ class Notes(Browser[Note]):
         request = {"id": note.id, "toVersion": int(chosen), "project": self.project}
         change = await self.ask(NoteDiff, "note.diff", **request)
         answers = {"r": "Restore this version"} if int(chosen) != note.version else {}
-        reader = Reader(
+        reader = TextViewer(
             f"Version {chosen}: {change.summary}", [rendering.diff(change.diff)], answers
         )
 
@@ -171,7 +171,7 @@ class Notes(Browser[Note]):
 
         copy = await self._latest(listed.id if listed.conflict_of else note.conflicts[0])
         answers = {"n": "Keep the note's", "f": "Take the file's"}
-        reader = Reader(f"Conflict in {note.title}", [_comparison(note, copy)], answers)
+        reader = TextViewer(f"Conflict in {note.title}", [_comparison(note, copy)], answers)
 
         if not (answer := await self.app.push_screen_wait(reader)):
             return

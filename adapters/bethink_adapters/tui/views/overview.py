@@ -11,11 +11,11 @@ from textual.widgets import Sparkline, Static
 
 from bethink import BethinkError, Client, InvalidInputError, NotFoundError, Page, Stats
 from bethink.contracts.memory import Activity, Origin
-from bethink_adapters.formatting.health import problems_in
-from bethink_adapters.formatting.text import counted, in_bytes
-from bethink_adapters.tui.calls import is_at_work, start
+from bethink_adapters.formatting.health import find_problems
+from bethink_adapters.formatting.text import counted, format_bytes
+from bethink_adapters.tui.calls import has_running_workers, start
 from bethink_adapters.tui.rendering import bars, fields, line, plain, row
-from bethink_adapters.tui.views.feed import News, feed_of, show_one_of
+from bethink_adapters.tui.views.feed import FeedEntry, load_feed, show_one_of
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import PagedList
 from bethink_adapters.tui.widgets.pane import Pane
@@ -40,7 +40,7 @@ class Overview(Pane):
         self._totals, self._types = Detail("Memories"), Detail("By type")
         self._health = Detail("Health")
         self._sparklines = {name: (Static(), Sparkline([])) for name in _SERIES}
-        self._feed: PagedList[News] = PagedList("Live")
+        self._feed: PagedList[FeedEntry] = PagedList("Live")
         self._next_count = 0.0
 
     def compose(self) -> ComposeResult:
@@ -57,12 +57,12 @@ class Overview(Pane):
         yield self._feed
 
     def on_mount(self) -> None:
-        self._feed.open(feed_of(self))
+        self._feed.open(load_feed(self))
         self._start_counting()
 
     def keep_current(self) -> None:
         self._feed.keep_current()
-        if time.monotonic() > self._next_count and not is_at_work(self, "counting"):
+        if time.monotonic() > self._next_count and not has_running_workers(self, "counting"):
             self._start_counting()
 
     def reload(self) -> None:
@@ -124,7 +124,7 @@ class Overview(Pane):
             sparkline.data = days
 
     def _show_health(self, status: dict[str, Any]) -> None:
-        problems = [line(f"{source}: {text}", "yellow") for source, text in problems_in(status)]
+        problems = [line(f"{source}: {text}", "yellow") for source, text in find_problems(status)]
         plugins = counted(len(status["plugins"]), "plugin")
         verdict = counted(len(problems), "problem") if problems else "all well"
         state = Text(f"{plugins}, {verdict}", "bold yellow" if problems else "green")
@@ -139,7 +139,7 @@ class Overview(Pane):
 
 
 def _size(stats: Stats) -> Text:
-    return Text(f"({in_bytes(stats.total_size)})", "dim")
+    return Text(f"({format_bytes(stats.total_size)})", "dim")
 
 
 def _backlog(stats: Stats, status: dict[str, Any]) -> Text:

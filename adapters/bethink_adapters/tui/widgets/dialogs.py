@@ -96,7 +96,7 @@ class Picker(ModalScreen[str | None]):
         self._options.highlighted = 0
 
 
-class Reader(ModalScreen[str | None]):
+class TextViewer(ModalScreen[str | None]):
     """A text, and keys that answer it. Gives the key that was pressed, or None."""
 
     BINDINGS = [Binding("escape,q,question_mark", "dismiss(None)")]

@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Label, Static, TextArea
 
 from bethink import BethinkError, InvalidInputError
-from bethink_adapters.tui.calls import is_at_work, start
+from bethink_adapters.tui.calls import has_running_workers, start
 from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.dialogs import Confirm, frame
 
@@ -64,7 +64,7 @@ class Form(ModalScreen[None]):
         self.action_save()
 
     def action_save(self) -> None:
-        if not is_at_work(self, "saving"):
+        if not has_running_workers(self, "saving"):
             start(self, "saving", self._try_saving)
 
     def action_cancel(self) -> None:
@@ -73,7 +73,7 @@ class Form(ModalScreen[None]):
                 self.dismiss()
 
         if self.changes():
-            is_sent = is_at_work(self, "saving")
+            is_sent = has_running_workers(self, "saving")
             state = "They were sent, and may still arrive." if is_sent else "They are not saved."
             question = Confirm("Discard your changes?", state, "Discard")
             self.app.push_screen(question, answered)

@@ -12,7 +12,7 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from bethink import BethinkError, Page
-from bethink_adapters.tui.calls import is_at_work, start
+from bethink_adapters.tui.calls import has_running_workers, start
 from bethink_adapters.tui.rendering import line, plain
 
 T = TypeVar("T")
@@ -89,7 +89,7 @@ class PagedList(OptionList, Generic[T]):
             start(self, "fetch", partial(self._load, self._source, keep_place=not self.is_outdated))
 
     def keep_current(self) -> None:
-        if not is_at_work(self, "fetch"):
+        if not has_running_workers(self, "fetch"):
             self.reload()
 
     def drop(self, key: str) -> None:
@@ -127,7 +127,7 @@ class PagedList(OptionList, Generic[T]):
 
     def _fetch_ahead(self) -> None:
         near_the_end = self.max_scroll_y - self.scroll_y < _ROWS_AHEAD
-        if self._source and self._next and near_the_end and not is_at_work(self, "fetch"):
+        if self._source and self._next and near_the_end and not has_running_workers(self, "fetch"):
             start(self, "fetch", partial(self._load_more, self._source))
 
     async def _load(self, source: Source[T], *, keep_place: bool) -> None:

@@ -15,7 +15,7 @@ from textual.widgets import OptionList
 
 from bethink import BethinkError, Client, Result
 from bethink_adapters.formatting.text import safe
-from bethink_adapters.tui.calls import ask, is_at_work, start
+from bethink_adapters.tui.calls import ask, has_running_workers, start
 from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source
@@ -81,7 +81,7 @@ class Pane(Vertical):
                 self.notify(safe(str(error)), markup=False, severity="error", timeout=10)
 
         # A key that is pressed again on a slow server must not act twice.
-        if not is_at_work(self, "actions"):
+        if not has_running_workers(self, "actions"):
             start(self, "actions", run)
 
     def _refresh_if_seen(self) -> None:

@@ -10,7 +10,7 @@ from bethink import Storage, StorageError
 from bethink.contracts.host import DeclaredTables
 from bethink.home import Home
 from bethink_plugins.maintenance.backup.file import BackupFile
-from bethink_support.sql.copying import Copied, copy_tables, migrations_of
+from bethink_support.sql.copying import CopyResult, copy_tables, migrations_of
 from bethink_support.sql.migrations import pending_migrations
 
 
@@ -37,7 +37,7 @@ def opened_backup(path: Path, storage: Storage, home: Home) -> Iterator[BackupFi
 
 def restore(
     backup: BackupFile, storage: Storage, declared: DeclaredTables, reconcile: Callable[[], object]
-) -> Copied:
+) -> CopyResult:
     tables = declared([*migrations_of(backup), *migrations_of(storage)])
     left_alone = [name for name, table in tables.items() if table.bookkeeping or not table.restore]
 

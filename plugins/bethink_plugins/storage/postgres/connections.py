@@ -97,7 +97,7 @@ class Connections:
             self._pool.putconn(connection)
 
     @contextmanager
-    def explained(self, connection: Connection) -> Iterator[None]:
+    def translated_errors(self, connection: Connection) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:

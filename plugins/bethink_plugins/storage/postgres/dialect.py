@@ -27,7 +27,7 @@ _TOKEN = re.compile(
 
 
 @lru_cache(maxsize=1024)
-def in_dialect(sql: str) -> str:
+def to_dialect(sql: str) -> str:
     numbers = count(1)
 
     def rewrite(token: re.Match[str]) -> str:

@@ -15,7 +15,7 @@ from bethink_plugins.storage.postgres.connections import (
     ConnectionLostError,
     Connections,
 )
-from bethink_plugins.storage.postgres.dialect import bound, in_dialect
+from bethink_plugins.storage.postgres.dialect import bound, to_dialect
 from bethink_plugins.storage.postgres.settings import PostgresSettings
 from bethink_support.sql.migrations import apply_migrations, pending_migrations
 from bethink_support.sql.names import quoted
@@ -62,8 +62,8 @@ class PostgresStorage(SqlStorage[Connection]):
             connection = self._thread.writing
             assert connection
 
-            with self._connections.explained(connection), connection.cursor() as cursor:
-                cursor.executemany(in_dialect(sql).encode(), params)
+            with self._connections.translated_errors(connection), connection.cursor() as cursor:
+                cursor.executemany(to_dialect(sql).encode(), params)
 
     def execute_concurrently(self, sql: str, params: Params = ()) -> list[Row]:
         if connection := self._thread.writing:
@@ -146,7 +146,7 @@ class PostgresStorage(SqlStorage[Connection]):
     def _run(self, connection: Connection, sql: str, params: Params = ()) -> list[Row]:
         deadline = self._thread.deadline
 
-        with self._connections.explained(connection):
+        with self._connections.translated_errors(connection):
             if deadline is None or _has_failed(connection):
                 return _fetch(connection, sql, params)
 
@@ -215,12 +215,12 @@ class PostgresStorage(SqlStorage[Connection]):
                 self._control(connection, "ROLLBACK")
 
     def _control(self, connection: Connection, sql: str) -> None:
-        with self._connections.explained(connection):
+        with self._connections.translated_errors(connection):
             connection.execute(sql.encode(), prepare=False)
 
 
 def _fetch(connection: Connection, sql: str, params: Params) -> list[Row]:
-    cursor = connection.execute(in_dialect(sql).encode(), bound(params) or None)
+    cursor = connection.execute(to_dialect(sql).encode(), bound(params) or None)
     return cursor.fetchall() if cursor.rownumber is not None else []
 
 

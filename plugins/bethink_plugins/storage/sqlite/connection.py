@@ -69,7 +69,7 @@ def run(connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]
     bound = [_as_json(value) if isinstance(value, list | tuple) else value for value in params]
 
     with texts_checked():
-        return connection.execute(_in_dialect(sql), bound).fetchall()
+        return connection.execute(_to_dialect(sql), bound).fetchall()
 
 
 @contextmanager
@@ -82,7 +82,7 @@ def texts_checked() -> Iterator[None]:
 
 
 @contextmanager
-def explained(path: Path, on_damage: Callable[[], object] = bool) -> Iterator[None]:
+def translated_errors(path: Path, on_damage: Callable[[], object] = bool) -> Iterator[None]:
     try:
         yield
     except apsw.InterruptError as error:
@@ -105,6 +105,6 @@ def _as_json(values: object) -> str:
 
 
 @lru_cache(maxsize=512)
-def _in_dialect(sql: str) -> str:
+def _to_dialect(sql: str) -> str:
     sql = _LITERAL_OR_LIST.sub(lambda found: found[1] or "IN (SELECT value FROM json_each(?))", sql)
     return sql.replace("FOR UPDATE SKIP LOCKED", "")  # SQLite has one writer at a time anyway

@@ -15,7 +15,7 @@ from bethink.contracts.upkeep import Backups
 from bethink.home import Home
 from bethink.paths import open_private
 from bethink_plugins.storage.sqlite.connection import DamagedError
-from bethink_plugins.storage.sqlite.integrity import damage_in, is_log_cut_short
+from bethink_plugins.storage.sqlite.integrity import find_damage, is_log_cut_short
 from bethink_plugins.storage.sqlite.recovery import Recovery
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from bethink_support.files.atomic import write_atomically
@@ -97,7 +97,7 @@ def _check_for_damage(home: Home, path: Path) -> None:
     is_marked = home.damage_mark.exists()
     is_due = is_marked or 0 < size < _ALWAYS_CHECKED_BYTES
 
-    if is_due and (damage := damage_in(path, thorough=is_marked)):
+    if is_due and (damage := find_damage(path, thorough=is_marked)):
         raise DamagedError(damage)
 
 

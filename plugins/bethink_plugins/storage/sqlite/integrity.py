@@ -11,9 +11,9 @@ import apsw
 from bethink_plugins.storage.sqlite.connection import (
     BUSY_MILLISECONDS,
     DamagedError,
-    explained,
     run,
     texts_checked,
+    translated_errors,
 )
 from bethink_support.sql.names import quoted
 
@@ -21,12 +21,15 @@ _LOG_HEADER = 32
 _FRAME_HEADER = 24
 
 
-def damage_in(path: Path, *, thorough: bool) -> str | None:
+def find_damage(path: Path, *, thorough: bool) -> str | None:
     """What SQLite finds wrong. Being unable to look, as at a locked file, is an error instead."""
     flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
 
     try:
-        with explained(path), closing(apsw.Connection(path.absolute().as_uri(), flags)) as file:
+        with (
+            translated_errors(path),
+            closing(apsw.Connection(path.absolute().as_uri(), flags)) as file,
+        ):
             file.set_busy_timeout(BUSY_MILLISECONDS)
             file.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             [(verdict,)] = file.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)")

@@ -20,7 +20,7 @@ from bethink import (
 )
 from bethink.contracts.upkeep import Backups, DatabaseUpkeep
 from bethink_plugins.storage.sqlite.home_storage import HomeStorage
-from bethink_plugins.storage.sqlite.integrity import damage_in
+from bethink_plugins.storage.sqlite.integrity import find_damage
 from bethink_plugins.storage.sqlite.recovery import Recovery, finish_recovery
 from bethink_plugins.storage.sqlite.segment_merger import SegmentMerger
 from bethink_plugins.storage.sqlite.text_index import Fts5Index, drop_index
@@ -81,7 +81,7 @@ def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
 @hookimpl
 def bethink_checks(host: Host) -> Iterator[Check]:
     def database(fix: bool) -> Iterator[Finding]:
-        if damage := damage_in(host.home.path / "bethink.db", thorough=True):
+        if damage := find_damage(host.home.path / "bethink.db", thorough=True):
             if fix:  # the next process to open it then recovers it
                 host.home.damage_mark.touch(0o600)
             yield Finding(problem=f"The database is damaged: {damage}")

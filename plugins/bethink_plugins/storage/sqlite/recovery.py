@@ -12,8 +12,8 @@ from pathlib import Path
 from bethink import BethinkError, Clock, Migration, UnavailableError
 from bethink.contracts.host import DeclaredTables
 from bethink.home import Home
-from bethink_plugins.storage.sqlite.integrity import damage_in
-from bethink_plugins.storage.sqlite.salvage import Salvaged, salvage
+from bethink_plugins.storage.sqlite.integrity import find_damage
+from bethink_plugins.storage.sqlite.salvage import SalvageResult, salvage
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from bethink_plugins.storage.sqlite.text_index import drop_index
 from bethink_support.files.atomic import put_in_place, write_atomically
@@ -82,7 +82,7 @@ def finish_recovery(storage: SqliteStorage, home: Home, reconcile: Callable[[], 
 
 def _start_from_a_backup(home: Home, successor: Path) -> Path | None:
     for backup in backups_in(home):
-        if damage := damage_in(backup.path, thorough=True):
+        if damage := find_damage(backup.path, thorough=True):
             log.error("The backup %s is damaged too: %s", backup.path, damage)
         elif backup.path.stat().st_size:
             successor.touch(0o600)
@@ -120,7 +120,9 @@ def _set_aside(path: Path, scratch: Path) -> Path:
     return kept
 
 
-def _notice(damage: str, kept: Path, backup: Path | None, salvaged: Salvaged, now: datetime) -> str:
+def _notice(
+    damage: str, kept: Path, backup: Path | None, salvaged: SalvageResult, now: datetime
+) -> str:
     start = f"the backup {backup.name}" if backup else "nothing, as there was no good backup"
 
     if not salvaged.broken:

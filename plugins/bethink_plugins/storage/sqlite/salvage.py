@@ -10,7 +10,7 @@ import apsw
 
 from bethink import Migration, Row, StorageError
 from bethink.contracts.host import DeclaredTables
-from bethink_plugins.storage.sqlite.connection import explained
+from bethink_plugins.storage.sqlite.connection import translated_errors
 from bethink_plugins.storage.sqlite.first_page import PAGE_BYTES, new_first_page
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from bethink_support.sql.copying import migrations_of, portable_tables
@@ -23,7 +23,7 @@ _LONGEST_STRIDE = 2**32
 
 
 @dataclass
-class Salvaged:
+class SalvageResult:
     memories: int = 0
     # The tables that could not be read to their ends.
     broken: list[str] = field(default_factory=list)
@@ -31,16 +31,16 @@ class Salvaged:
 
 def salvage(
     damaged: Path, target: SqliteStorage, scratch: Path, declared: DeclaredTables
-) -> Salvaged:
+) -> SalvageResult:
     """A table that is whole replaces the target's, and the rows of a broken one join those."""
     for patch in (b"", new_first_page(damaged)):
         copy = _copy_with(damaged, scratch, patch)
 
-        with explained(copy), closing(_open(copy)) as source:
+        with translated_errors(copy), closing(_open(copy)) as source:
             if tables := _tables_of(source):
                 return _take_tables(source, tables, target, declared)
 
-    return Salvaged(broken=list(_tables_to_salvage(target, declared)))
+    return SalvageResult(broken=list(_tables_to_salvage(target, declared)))
 
 
 def _tables_to_salvage(target: SqliteStorage, declared: DeclaredTables) -> dict[str, list[str]]:
@@ -93,8 +93,8 @@ def _take_tables(
     found: dict[str, list[str]],
     target: SqliteStorage,
     declared: DeclaredTables,
-) -> Salvaged:
-    salvaged = Salvaged()
+) -> SalvageResult:
+    salvaged = SalvageResult()
     target.outside_a_transaction("PRAGMA foreign_keys = OFF")  # a row's parent may be lost
     target.migrate(_migrations_in(source))
 

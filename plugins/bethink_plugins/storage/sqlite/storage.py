@@ -17,10 +17,10 @@ from bethink_plugins.storage.sqlite.connection import (
     BUSY_MILLISECONDS,
     connect,
     create_private,
-    explained,
     run,
     switch_to_wal,
     texts_checked,
+    translated_errors,
 )
 from bethink_support.sql.migrations import apply_migrations, pending_migrations
 from bethink_support.sql.sqlite_format import FORMAT_VERSION, tables_in
@@ -45,7 +45,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         super().__init__()
         self._path = path
         self._before_migrating = before_migrating
-        self._explained = partial(explained, path, on_damage)
+        self._explained = partial(translated_errors, path, on_damage)
         self._write_lock = threading.Lock()
         self._readers: list[apsw.Connection] = []
         self._extensions: list[str] = []

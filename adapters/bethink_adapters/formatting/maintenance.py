@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from bethink_adapters.formatting.text import in_bytes
+from bethink_adapters.formatting.text import format_bytes
 
 
-def outcome_of(run: dict[str, Any]) -> str:
+def describe_outcome(run: dict[str, Any]) -> str:
     if run.get("error"):
         return f"failed: {run['error']}"
 
@@ -14,12 +14,12 @@ def outcome_of(run: dict[str, Any]) -> str:
     for name, count in run["counts"].items():
         words = re.sub("([A-Z])", r" \1", name).lower()
         is_a_size = words.startswith("bytes")
-        parts.append(in_bytes(count) + words[5:] if is_a_size else f"{words}: {count:,}")
+        parts.append(format_bytes(count) + words[5:] if is_a_size else f"{words}: {count:,}")
 
     return ", ".join(parts) or "nothing"
 
 
-def period_of(seconds: float) -> str:
+def describe_period(seconds: float) -> str:
     for unit, length in (("d", 86_400), ("h", 3600)):
         if seconds % length == 0:
             return f"{seconds / length:g} {unit}"

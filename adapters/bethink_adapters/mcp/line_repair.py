@@ -1,4 +1,4 @@
-"""Mends the lines that the SDK's JSON parser would turn down without saying why."""
+"""Repairs the lines that the SDK's JSON parser would turn down without saying why."""
 
 import re
 
@@ -12,7 +12,7 @@ _ESCAPE = re.compile(
 )
 
 
-def mend(line: bytes) -> bytes:
+def repair_line(line: bytes) -> bytes:
     if line.count(b"[") + line.count(b"{") > _KEPT_DEPTH:
         line = _prune(line)
 
