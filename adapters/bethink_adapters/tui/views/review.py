@@ -58,7 +58,7 @@ class Review(Browser[Memory]):
 
     async def describe(self, item: Memory) -> None:
         self.detail.set_title("The memory")
-        self.detail.show(rendering.from_markup(item.content))
+        self.detail.show(rendering.highlighted_markdown(item.content))
 
         changes = await self.ask(
             Page[dict[str, Any]], "memory.diff", id=item.id, project=self.project
