@@ -67,11 +67,7 @@ def locate(cwd: Path) -> Location:
 
 
 def run_git(
-    root: Path,
-    *arguments: str,
-    stdin: bytes = b"",
-    ok: tuple[int, ...] = (0,),
-    seconds: float = 60,
+    root: Path, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), seconds: float = 60
 ) -> bytes:
     inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k in _KEPT_VARIABLES}
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]

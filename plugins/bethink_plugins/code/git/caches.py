@@ -3,99 +3,88 @@
 import os
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
+from cachetools import LRUCache, cached
+from cachetools.keys import hashkey
+
+P = ParamSpec("P")
 T = TypeVar("T")
 
 # A file's time lags the clock by up to a tick, so a change this recent may not be the last.
 _TICK_NANOSECONDS = 20_000_000
 _COARSE_TICK_NANOSECONDS = 2_000_000_000
 
-_Signature = list[tuple[int, int, int]]
+_Signature = tuple[int, int, int]
 
 
-class Memo(Generic[T]):
-    """Keeps the values that were used last."""
+def memoize(
+    function: Callable[P, T], size: int, key: Callable[..., Hashable] = hashkey
+) -> Callable[P, T]:
+    """A thread-safe LRU cache around it. Given a bound method, each instance has its own."""
+    return cached(LRUCache(size), key, threading.Lock())(function)
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+
+class BatchCache(Generic[T]):
+    """A thread-safe LRU cache for values that are cheaper to work out many at a time."""
+
+    def __init__(self, size: int) -> None:
+        self._values: LRUCache[Hashable, T] = LRUCache(size)
         self._lock = threading.Lock()
-        self._values: OrderedDict[Hashable, T] = OrderedDict()
 
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._values
-
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get(
+        self, scope: Hashable, keys: Collection[str], compute: Callable[[set[str]], dict[str, T]]
+    ) -> dict[str, T]:
         with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-                return self._values[key]
+            known = {key: self._values[scope, key] for key in keys if (scope, key) in self._values}
 
-        return self.put(key, compute())
-
-    def put(self, key: Hashable, value: T) -> T:
+        new = compute(missing) if (missing := set(keys) - known.keys()) else {}
         with self._lock:
-            self._values[key] = value
-            if len(self._values) > self._capacity:
-                self._values.popitem(last=False)
+            self._values.update({(scope, key): value for key, value in new.items()})
 
-        return value
+        return known | new
 
 
-@dataclass(frozen=True)
-class _Kept(Generic[T]):
+class _CacheEntry(NamedTuple, Generic[T]):
     value: T
-    paths: list[str]
-    signature: _Signature
+    signatures: list[tuple[str, _Signature]]
     until: float
 
 
-class Watched(Generic[T]):
-    """A value that holds until one of the paths that came with it changes.
+@dataclass(eq=False)
+class StatCache(Generic[T]):
+    """Caches a value until one of the paths that came with it changes."""
 
-    `seconds` is for a value that also depends on more paths than are worth watching.
-    """
-
-    def __init__(
-        self,
-        compute: Callable[[], tuple[T, Iterable[str | os.PathLike[str]]]],
-        seconds: float = 3600,
-    ) -> None:
-        self._compute = compute
-        self._seconds = seconds
-        self._kept: _Kept[T] | None = None
+    compute: Callable[[], tuple[T, Iterable[str | Path]]]
+    # Lower it for a value that also depends on more paths than are worth watching.
+    seconds: float = 3600
+    _entry: _CacheEntry[T] | None = None
 
     def get(self) -> T:
-        kept, began, began_at = self._kept, time.monotonic(), time.time_ns()
-        if kept and began < kept.until and _signature(kept.paths) == kept.signature:
-            return kept.value
+        entry, began, began_at = self._entry, time.monotonic(), time.time_ns()
+        if entry and began < entry.until and all(_signature(p) == s for p, s in entry.signatures):
+            return entry.value
 
-        value, watched = self._compute()
-        paths = [os.fspath(path) for path in watched]
-        signature = _signature(paths)
+        value, watched = self.compute()
+        signatures = [(path, _signature(path)) for path in map(str, watched)]
 
         # What is slow to work out is kept for longer.
-        until = began + max(self._seconds, 20 * (time.monotonic() - began))
-        is_settled = all(changed + _tick(changed) < began_at for changed, _, _ in signature)
-        self._kept = _Kept(value, paths, signature, until) if is_settled else None
+        until = began + max(self.seconds, 20 * (time.monotonic() - began))
+        is_settled = all(at + _tick(at) < began_at for _, (at, _, _) in signatures)
+        self._entry = _CacheEntry(value, signatures, until) if is_settled else None
         return value
 
 
-def _signature(paths: list[str]) -> _Signature:
-    signature = []
+def _signature(path: str) -> _Signature:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return 0, 0, 0
 
-    for path in paths:
-        try:
-            found = os.stat(path)
-        except (OSError, ValueError):
-            signature.append((0, 0, 0))
-        else:
-            signature.append((found.st_ctime_ns, found.st_size, found.st_ino))
-
-    return signature
+    return found.st_ctime_ns, found.st_size, found.st_ino
 
 
 def _tick(changed_at: int) -> int:

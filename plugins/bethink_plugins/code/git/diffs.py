@@ -4,13 +4,15 @@ import difflib
 import re
 from typing import NamedTuple
 
-from bethink.contracts.code import Anchor, CodeState, Lines
+from bethink import Memory
+from bethink.contracts.code import Anchor, Lines
+from bethink.contracts.host import FilterText
 from bethink_plugins.code.git import fingerprints
-from bethink_plugins.code.git.excerpts import Redact, redacted_excerpt
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_plugins.code.git.verdicts import Verdict
 from bethink_support.anchors import Place, path_of
+from bethink_support.files.text_files import NOT_UNICODE
 
 _LONGEST_DIFF = 20_000
 # Comparing lines takes time by the square.
@@ -18,7 +20,7 @@ _MOST_LINES = 20_000
 _HUNK = re.compile(r"@@ -(\d+)(\S*) \+(\d+)")
 
 
-class Earlier(NamedTuple):
+class EarlierCode(NamedTuple):
     text: str
     first_line: int
     # False if this is the last commit before the capture, whose own edits nothing has kept.
@@ -26,35 +28,30 @@ class Earlier(NamedTuple):
 
 
 def earlier_code(
-    tree: WorkingTree, state: CodeState, anchor: Anchor, redact: Redact
-) -> Earlier | None:
+    tree: WorkingTree, memory: Memory, anchor: Anchor, redact: FilterText
+) -> EarlierCode | None:
     if anchor.excerpt is not None or anchor.fingerprint == fingerprints.ABSENT:
-        return Earlier(anchor.excerpt or "", anchor.lines[0] if anchor.lines else 1)
+        return EarlierCode(anchor.excerpt or "", anchor.lines[0] if anchor.lines else 1)
     if not (tree.repository and anchor.blob):
         return None
 
-    path = path_of(anchor.target)
-    names = [anchor.blob, *([f"{state.commit}:{path}"] if state.commit else [])]
-    if (
-        data := next((blob for blob in tree.repository.blobs(names) if blob is not None), None)
-    ) is None:
+    path, commit = path_of(anchor.target), memory.code and memory.code.commit
+    names = [anchor.blob, f"{commit}:{path}"] if commit else [anchor.blob]
+    if not (blobs := [blob for blob in tree.repository.blobs(names) if blob is not None]):
         return None
 
-    source = Source(path, data)
-    sighting = fingerprints.find(source, anchor)
-    if sighting.outcome not in ("same", "different"):
+    source = Source(path, blobs[0])
+    match = fingerprints.find(source, anchor)
+    if match.outcome not in ("same", "different"):
         return None
 
-    lines = sighting.lines or anchor.lines
-    return Earlier(
-        redacted_excerpt(source, lines, redact),
-        lines[0] if lines else 1,
-        sighting.outcome == "same",
-    )
+    lines = match.lines or anchor.lines
+    text = source.redacted_excerpt(lines, redact)
+    return EarlierCode(text, lines[0] if lines else 1, match.outcome == "same")
 
 
 def present_lines(
-    tree: WorkingTree, anchor: Anchor, verdict: Verdict, earlier: Earlier | None
+    tree: WorkingTree, anchor: Anchor, verdict: Verdict, earlier: EarlierCode | None
 ) -> Lines | None:
     """A range that has changed cannot be found by its fingerprint, so take what is most like it."""
     was = Place.parse(anchor.target).lines
@@ -77,18 +74,16 @@ def present_lines(
 
 
 def diff(
-    tree: WorkingTree,
-    anchor: Anchor,
-    verdict: Verdict,
-    earlier: Earlier,
-    redact: Redact,
+    tree: WorkingTree, anchor: Anchor, verdict: Verdict, earlier: EarlierCode, redact: FilterText
 ) -> str:
     source = tree.source(verdict.path) if verdict.path and verdict.status != "missing" else None
     lines = present_lines(tree, anchor, verdict, earlier)
+    if source and source.has_legacy_bytes(lines) and not earlier.text.isascii():
+        return f"Cannot compare {source.path}: {NOT_UNICODE}"
     if source and source.is_binary:
         return "The file is binary"
 
-    present = redacted_excerpt(source, lines, redact) if source else ""
+    present = source.redacted_excerpt(lines, redact) if source else ""
     old, new = (text.split("\n")[:_MOST_LINES] if text else [] for text in (earlier.text, present))
     names = f"a/{path_of(anchor.target)}", f"b/{verdict.path}" if source else "/dev/null"
     shifts = earlier.first_line - 1, (lines[0] - 1 if source and lines else 0)

@@ -6,7 +6,8 @@ A fingerprint is `method:...`; docs/formats.md lists the methods, which stored m
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,7 @@ from bethink_plugins.code.git.syntax.outline import Symbol
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.syntax.tokens import Token
 from bethink_support.anchors import Place
+from bethink_support.files.text_files import NOT_UNICODE
 
 FOLDER = "folder"
 # The memory is about a file's removal.
@@ -30,8 +32,8 @@ class UnresolvedError(Exception):
     """An anchor names nothing. The message is an issue, as a user reads it."""
 
 
-class Sighting(NamedTuple):
-    outcome: Literal["same", "different", "absent", "unparsable"]
+class Match(NamedTuple):
+    outcome: Literal["same", "different", "absent", "unparsable", "not_unicode", "converted"]
     lines: Lines | None = None
     symbol: str | None = None
 
@@ -47,35 +49,64 @@ def take(source: Source, target: str) -> Anchor:
     elif symbol := _only_symbol(source, place):
         anchor.fingerprint, anchor.lines = _of_symbol(source, symbol), symbol.lines
         anchor.symbol = symbol.name if symbol.name != place.symbol else None
-    elif (not source.language or source.has_syntax_errors) and (
-        block := source.block_named(place.symbol)
-    ):
+    elif not source.is_parsed and (block := source.block_named(place.symbol)):
         anchor.fingerprint, anchor.lines = _of_block(source, block), block
+    elif source.is_legacy and not place.symbol.isascii():
+        raise UnresolvedError(f"Cannot read {place.path}: {NOT_UNICODE}")
     else:
         raise UnresolvedError(f"Symbol not found: {target}")
 
     return anchor
 
 
-def find(source: Source, anchor: Anchor) -> Sighting:
+def find(
+    source: Source, anchor: Anchor, read_earlier: Callable[[], bytes | None] = lambda: None
+) -> Match:
+    """`read_earlier` gives the file as it was anchored, if git has that version.
+
+    A fingerprint of bytes that are not Unicode depends on how they were read, and version 0.1
+    read them as Windows-1252. So where there are such bytes, a mismatch alone proves nothing.
+    """
+    found = _compare(source, anchor)
+    is_unreadable = source.has_legacy_bytes(found.lines)
+    if found.outcome == "same" or (source.excerpt(found.lines).isascii() and not is_unreadable):
+        return found
+
+    earlier = None if (data := read_earlier()) is None else Source(source.path, data)
+    was_unreadable = earlier is not None and earlier.has_legacy_bytes(anchor.lines)
+
+    if not is_unreadable:
+        return found._replace(outcome="converted") if was_unreadable else found
+
+    if earlier and not source.is_binary:
+        if earlier.excerpt(anchor.lines).isascii() and not was_unreadable:
+            return found
+        with suppress(UnresolvedError):  # the symbol's own name is unreadable
+            if was_unreadable:
+                return _compare(source, take(earlier, anchor.target))
+
+    return found._replace(outcome="not_unicode")
+
+
+def _compare(source: Source, anchor: Anchor) -> Match:
     name = symbol_of(anchor)
     if source.blob == anchor.blob:
-        return Sighting("same", anchor.lines, name)
+        return Match("same", anchor.lines, name)
 
     method, *parts = anchor.fingerprint.split(":")
     if method in ("tokens", "lines"):
         return _find_range(source, method, parts, anchor.lines)
     if name is None:
-        is_same = parts[0] == _of_text(source)
+        is_same = parts[0] == _digest(source.text_tokens)
         is_same = is_same or (method == "tree" and _of_file(source).endswith(f":{parts[1]}"))
-        return Sighting("same" if is_same else "different")
+        return Match("same" if is_same else "different")
     if method == "tree":
         return _find_symbol(source, name, parts)
     if (block := source.block_named(name)) is None:
-        return Sighting("absent")
+        return Match("absent")
 
     is_same = _of_block(source, block) == anchor.fingerprint
-    return Sighting("same" if is_same else "different", block, name)
+    return Match("same" if is_same else "different", block, name)
 
 
 def is_known(anchor: Anchor) -> bool:
@@ -95,48 +126,40 @@ def _only_symbol(source: Source, place: Place) -> Symbol | None:
     return found[0] if found and len(found[0].name) <= 512 else None
 
 
-def _find_symbol(source: Source, name: str, parts: list[str]) -> Sighting:
+def _find_symbol(source: Source, name: str, parts: list[str]) -> Match:
     def is_same(symbol: Symbol) -> bool:
         # The same text settles it sooner, and whatever a newer grammar makes of that text.
         return parts[0] == _of_nodes(symbol) or _of_symbol(source, symbol).endswith(f":{parts[1]}")
 
     if symbol := source.symbols.get(name):
-        return Sighting("same" if is_same(symbol) else "different", symbol.lines, name)
+        return Match("same" if is_same(symbol) else "different", symbol.lines, name)
 
     owner, _, own_name = name.rpartition(".")
     if owner not in source.symbols:  # its class or module may have been renamed
         for other, symbol in source.symbols.items():
             if other.rpartition(".")[2] == own_name and is_same(symbol):
-                return Sighting("same", symbol.lines, other)
+                return Match("same", symbol.lines, other)
 
-    is_hidden = not source.language or source.has_syntax_errors
-    return Sighting("unparsable" if is_hidden and source.block_named(own_name) else "absent")
+    is_hidden = not source.is_parsed and source.block_named(own_name)
+    return Match("unparsable" if is_hidden else "absent")
 
 
 def _of_file(source: Source) -> str:
-    tokens = source.tokens
-    return f"text:{_of_text(source)}" if tokens is None else _tree(_of_text(source), tokens)
+    text = _digest(source.text_tokens)
+    return f"text:{text}" if source.tokens is None else f"tree:{text}:{_digest(source.tokens)}"
 
 
 def _of_symbol(source: Source, symbol: Symbol) -> str:
     text = _of_nodes(symbol)
-    return _tree(text, source.tokens_of(symbol.nodes) or [(text, 0)])
+    return f"tree:{text}:{_digest(source.tokens_of(symbol.nodes) or [(text, 0)])}"
 
 
 def _of_block(source: Source, lines: Lines) -> str:
-    return f"text:{_digest(text for text, _ in _within(source.text_tokens, lines))}"
-
-
-def _of_text(source: Source) -> str:
-    return _digest(text for text, _ in source.text_tokens)
+    return f"text:{_digest(_within(source.text_tokens, lines))}"
 
 
 def _of_nodes(symbol: Symbol) -> str:
-    return _digest(node.text() for node in symbol.nodes)
-
-
-def _tree(of_text: str, tokens: list[Token]) -> str:
-    return f"tree:{of_text}:{_digest(text for text, _ in tokens)}"
+    return _digest((node.text(), 0) for node in symbol.nodes)
 
 
 def _of_range(source: Source, lines: Lines, target: str) -> str:
@@ -146,21 +169,21 @@ def _of_range(source: Source, lines: Lines, target: str) -> str:
     # A range of comments alone has no tokens.
     for method, tokens in (("tokens", source.tokens or []), ("lines", source.text_tokens)):
         if inside := _within(tokens, lines):
-            parts = [str(len(inside)), _ends(inside[0], inside[-1]), _digest(t for t, _ in inside)]
+            parts = [str(len(inside)), _ends(inside[0], inside[-1]), _digest(inside)]
             return ":".join([method, *parts, str(len(list(_windows(tokens, parts))))])
 
     raise UnresolvedError(f"Lines are blank: {target}")
 
 
-def _find_range(source: Source, method: str, parts: list[str], was: Lines | None) -> Sighting:
+def _find_range(source: Source, method: str, parts: list[str], was: Lines | None) -> Match:
     tokens = source.text_tokens if method == "lines" else source.tokens or []
     found = list(_windows(tokens, parts))
 
     # Another copy of the same lines must not stand in for one that has changed.
     if not found or len(found) < int(parts[3]):
-        return Sighting("different")
+        return Match("different")
 
-    return Sighting("same", min(found, key=lambda lines: abs(lines[0] - (was[0] if was else 0))))
+    return Match("same", min(found, key=lambda lines: abs(lines[0] - (was[0] if was else 0))))
 
 
 def _windows(tokens: list[Token], parts: list[str]) -> Iterator[Lines]:
@@ -173,7 +196,7 @@ def _windows(tokens: list[Token], parts: list[str]) -> Iterator[Lines]:
         lines = window[0][1], window[-1][1]
 
         # With more on its first or last line, such as a condition, it is other code.
-        if _digest(text for text, _ in window) == digest and len(_within(tokens, lines)) == length:
+        if _digest(window) == digest and len(_within(tokens, lines)) == length:
             yield lines
 
 
@@ -186,5 +209,5 @@ def _ends(first: Token, last: Token) -> str:
     return f"{zlib.crc32((first[0] + last[0]).encode()) & 0xFFFF:x}"
 
 
-def _digest(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+def _digest(tokens: Iterable[Token]) -> str:
+    return hashlib.sha256("\0".join(text for text, _ in tokens).encode()).hexdigest()[:16]

@@ -3,7 +3,8 @@
 import re
 from posixpath import basename, normpath
 
-from bethink_plugins.code.git.moves import MoveFinder, words_of
+from bethink_plugins.code.git.contexts import TreeContext
+from bethink_plugins.code.git.moves import words_of
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.anchors import Place
 
@@ -18,14 +19,14 @@ _SYMBOL = re.compile(rf"(?<![\w./-])(`?)({_WORD}(?:(?:\.|::|#){_WORD})*)(\(|`)?(
 _LOOKS_LIKE_CODE = re.compile(r"\w[_.:#]+\w|[a-z\d][A-Z]|^_\w")
 
 
-def named_anchors(tree: WorkingTree, moves: MoveFinder, text: str, given: list[str]) -> list[str]:
+def named_anchors(context: TreeContext, text: str, given: list[str]) -> list[str]:
     """Those beyond the ones given. A file is left out when one of its parts is named."""
-    text = _URL_OR_FENCE.sub(" ", text[:_TEXT_READ])
+    tree, text = context.tree, _URL_OR_FENCE.sub(" ", text[:_TEXT_READ])
     places = _paths(tree, text)
     near = [place.path for place in (*map(Place.parse, given), *places)]
 
     without_paths = _PATH.sub(lambda found: " " if _path(tree, found[1]) else found[0], text)
-    places += _symbols(tree, moves, _names(without_paths), list(dict.fromkeys(near))[:_MOST_NAMED])
+    places += _symbols(context, _names(without_paths), list(dict.fromkeys(near))[:_MOST_NAMED])
 
     covered = {Place.parse(anchor).path for anchor in given} | {p.path for p in places if p.symbol}
     named = (str(place) for place in places if place.symbol or place.path not in covered)
@@ -64,16 +65,13 @@ def _names(text: str) -> list[str]:
     return list(dict.fromkeys(names))[:_MOST_NAMED]
 
 
-def _symbols(
-    tree: WorkingTree, moves: MoveFinder, names: list[str], near: list[str]
-) -> list[Place]:
+def _symbols(context: TreeContext, names: list[str], near: list[str]) -> list[Place]:
     """Each name that has one definition in the files at hand, or else in the whole project."""
-    found = {name: _definitions(tree, name, near) for name in names}
+    found = {name: _definitions(context.tree, name, near) for name in names}
     elsewhere = [name for name in names if not found[name]]
 
-    holding = tree.search.holding({word for name in elsewhere for word in words_of(name)})
-    for name in elsewhere:
-        places = _definitions(tree, name, moves.likely_homes(name, holding))
+    for name, paths in context.moves.candidate_files(elsewhere).items():
+        places = _definitions(context.tree, name, paths)
         # A plain word such as `open` is too common to be taken for some class's member.
         found[name] = [p for p in places if p.symbol == name or _LOOKS_LIKE_CODE.search(name)]
 

@@ -6,8 +6,8 @@ from posixpath import basename, splitext
 from typing import NamedTuple
 
 from bethink.contracts.code import Anchor
-from bethink_plugins.code.git.caches import Memo
-from bethink_plugins.code.git.fingerprints import Sighting, symbol_of
+from bethink_plugins.code.git.caches import memoize
+from bethink_plugins.code.git.fingerprints import Match, symbol_of
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.anchors import path_of
@@ -19,7 +19,7 @@ _DEFINING = (
 )
 
 
-class Stamped(NamedTuple):
+class AnchorAtCommit(NamedTuple):
     anchor: Anchor
     # HEAD at capture.
     commit: str | None
@@ -27,71 +27,64 @@ class Stamped(NamedTuple):
 
 class Move(NamedTuple):
     path: str
-    sighting: Sighting
+    match: Match
 
 
 class MoveFinder:
     def __init__(self, tree: WorkingTree) -> None:
         self._tree = tree
-        self._was_there: Memo[bool] = Memo(5000)
-        self._ranked: Memo[list[str]] = Memo(2000)
+        self.was_there = memoize(self._was_there, 5000)
+        self._ranked = memoize(self._rank, 2000)
 
-    def find(self, anchors: Sequence[Stamped]) -> list[Move | None]:
+    def find(self, anchors: Sequence[AnchorAtCommit]) -> list[Move | None]:
         """Together, as one search of the tree then serves them all."""
-        if not anchors:
-            return []
-
         names = [symbol_of(anchor) or "" for anchor, _ in anchors]
-        holding = self._tree.search.holding({word for name in names for word in words_of(name)})
+        files = self.candidate_files(names)
 
-        return [
-            self._find(anchor, commit, self.likely_homes(name, holding))
-            for (anchor, commit), name in zip(anchors, names, strict=True)
+        return [self._find(*stamped, files[n]) for stamped, n in zip(anchors, names, strict=True)]
+
+    def _was_there(self, commit: str | None, path: str, symbol: str | None) -> bool:
+        """What was already there at capture is a duplicate, and nothing has moved to it."""
+        repository = self._tree.repository
+        [data] = repository.blobs([f"{commit}:{path}"]) if repository and commit else [None]
+        return data is not None and (symbol is None or symbol in Source(path, data).symbols)
+
+    def candidate_files(self, names: list[str]) -> dict[str, list[str]]:
+        """Of the files that have all of a name's words, the few that most seem to define it."""
+        files = self._tree.search.containing({word for name in names for word in words_of(name)})
+        found = {}
+
+        for name in names:
+            each = [set(files[word]) for word in words_of(name)] or [set()]
+            paths = sorted(set.intersection(*each))[:_MOST_READ]
+            found[name] = paths if len(paths) <= _MOST_PARSED else self._ranked(name, *paths)
+
+        return found
+
+    def _rank(self, name: str, *paths: str) -> list[str]:
+        words = words_of(name)
+        return sorted(paths, key=lambda p: -_definition_score(self._tree.text(p), words))[
+            :_MOST_PARSED
         ]
 
-    def was_there(self, commit: str | None, path: str, symbol: str | None) -> bool:
-        """What was already there at capture is a twin, and nothing has moved to it."""
-
-        def look() -> bool:
-            repository = self._tree.repository
-            [data] = repository.blobs([f"{commit}:{path}"]) if repository and commit else [None]
-            return data is not None and (symbol is None or symbol in Source(path, data).symbols)
-
-        return self._was_there.get((commit, path, symbol), look)
-
-    def likely_homes(self, name: str, holding: dict[str, list[str]]) -> list[str]:
-        """Of the files that have all of a name's words, the few that most seem to define it."""
-        if not (words := words_of(name)):
-            return []
-
-        paths = sorted(set.intersection(*(set(holding[word]) for word in words)))[:_MOST_READ]
-        if len(paths) <= _MOST_PARSED:
-            return paths
-
-        def rank() -> list[str]:
-            ranked = sorted(paths, key=lambda path: -_signs(self._tree.text(path), words))
-            return ranked[:_MOST_PARSED]
-
-        return self._ranked.get((name, *paths), rank)
-
-    def _find(self, anchor: Anchor, commit: str | None, homes: list[str]) -> Move | None:
+    def _find(self, anchor: Anchor, commit: str | None, candidates: list[str]) -> Move | None:
         tree, path = self._tree, path_of(anchor.target)
         is_gone, name = tree.entry(path).kind != "file", symbol_of(anchor)
 
         renamed = tree.renames.later_names(path) if tree.renames and is_gone else []
-        new = [
-            other for other in tree.search.new_files() if splitext(other)[1] == splitext(path)[1]
-        ]
-        if is_gone and not homes:
-            homes = new + tree.search.named(basename(path))[:20]
+        new = [p for p in tree.search.new_files() if splitext(p)[1] == splitext(path)[1]]
+        if is_gone and not candidates:
+            candidates = new + tree.search.named(basename(path))[:20]
 
         moves = [
             Move(other, tree.find(anchor, other))
-            for other in dict.fromkeys([*renamed, *homes])
+            for other in dict.fromkeys([*renamed, *candidates])
             if other != path and tree.entry(other).kind == "file"
         ]
-        moves = [move for move in moves if move.path in renamed or move.sighting.symbol == name]
-        for move in (move for move in moves if move.sighting.outcome == "same"):
+        moves = [move for move in moves if move.path in renamed or move.match.symbol == name]
+        same = [move for move in moves if move.match.outcome == "same"]
+        unsure = [m for m in moves if name and m.match.outcome in ("not_unicode", "converted")]
+        for move in same + unsure:
             if move.path in renamed or not self.was_there(commit, move.path, name):
                 return move
 
@@ -105,7 +98,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"\w+", name)[-2:]
 
 
-def _signs(text: str, words: list[str]) -> int:
+def _definition_score(text: str, words: list[str]) -> int:
     after_a_keyword = (rf"{_DEFINING}\s+(?:\([^()]*\)\s*)?{word}\b" for word in words)
     with_a_body = rf"\b{words[-1]}\s*\([^;()]*\)[^;()]*\{{|(?m:^){words[-1]}\s*[:=]"
 

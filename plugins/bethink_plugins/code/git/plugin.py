@@ -1,28 +1,27 @@
 """Ties memories to code and branches, and says when either has moved on."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
 
-from bethink import (
-    Exported,
-    Host,
-    Loader,
-    Migration,
-    Operation,
-    Service,
-    Settings,
-    Task,
-    Wrapper,
-    hookimpl,
-)
+from msgspec import Meta
+
+from bethink import Exported, Host, Loader, Memories, Projects, Service, Settings, Task, hookimpl
 from bethink.contracts.code import Anchoring
-from bethink_plugins.code.git import reviewing, states
-from bethink_plugins.code.git.anchoring import EditAnchoring
-from bethink_plugins.code.git.annotating import Annotator
-from bethink_plugins.code.git.commits import indexing
-from bethink_plugins.code.git.settings import GitSettings
-from bethink_plugins.code.git.sites import Sites
-from bethink_plugins.code.git.stamping import Stamper
+from bethink.contracts.storage import Migration, Storage
+from bethink.operations import Operation, Wrapper
+from bethink_plugins.code.git import states
+from bethink_plugins.code.git.anchors import EditAnchoring
+from bethink_plugins.code.git.code_state import CodeStateRecorder
+from bethink_plugins.code.git.commits import indexer
+from bethink_plugins.code.git.contexts import TreeContexts
+from bethink_plugins.code.git.freshness import FreshnessAnnotator
+from bethink_plugins.code.git.review import MemoryReviewer
+from bethink_plugins.code.git.states import StateLog
+
+
+class GitSettings(Settings, frozen=True):
+    max_commits: Annotated[int, Meta(ge=0, le=10_000_000)] = 5000
 
 
 @hookimpl
@@ -31,52 +30,66 @@ def bethink_settings() -> type[Settings]:
 
 
 @hookimpl
-def bethink_migrations() -> Iterable[Migration]:
-    return [states.MIGRATION, indexing.MIGRATION]
+def bethink_requires() -> list[type]:
+    return [Projects]
+
+
+@hookimpl
+def bethink_migrations() -> list[Migration]:
+    return [states.MIGRATION, indexer.MIGRATION]
 
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(Anchoring, partial(EditAnchoring, host))
+    def project_at(root: Path) -> str | None:
+        return host.use(Projects).find(host.caller(root))
 
-    for part in (Sites, states.StateLog, indexing.CommitIndexer):
-        yield Service(part, partial(part, host))
+    def state_log() -> StateLog:
+        contexts = host.use(TreeContexts)
+        return StateLog(host.use(Storage), host.clock, contexts, project_at, host.announce)
+
+    yield Service(TreeContexts, lambda: TreeContexts(host.use(Projects)))
+    yield Service(Anchoring, lambda: EditAnchoring(host.use(TreeContexts), host.filter_text))
+    yield Service(StateLog, state_log)
 
 
 @hookimpl
 def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
-    stamper, annotator = Stamper(host), Annotator(host)
+    contexts = host.use(TreeContexts)
+    recorder = CodeStateRecorder(contexts, lambda: host.use(Memories), host.filter_text)
+    annotator = FreshnessAnnotator(contexts)
 
-    yield Wrapper("memory.capture", stamper.capture)
-    yield Wrapper("memory.captureBatch", stamper.capture_batch)
-    yield Wrapper("memory.update", stamper.update)
+    yield Wrapper("memory.capture", recorder.capture)
+    yield Wrapper("memory.captureBatch", recorder.capture_batch)
+    yield Wrapper("memory.update", recorder.update)
     yield Wrapper("memory.update", annotator.one)
     yield Wrapper("memory.get", annotator.one)
     yield Wrapper("memory.list", annotator.listing)
     yield Wrapper("memory.search", annotator.search)
 
     for operation in ("memory.capture", "memory.list", "memory.search"):
-        yield Wrapper(operation, host.use(states.StateLog).visit)
+        yield Wrapper(operation, host.use(StateLog).visit)
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    reviewer, log = reviewing.Reviewer(host), host.use(states.StateLog)
-    commits = host.use(indexing.CommitIndexer)
-    of, again = Operation.of, partial(Operation.of, repeatable=True)
+    review = MemoryReviewer(host.use(TreeContexts), lambda: host.use(Memories), host.filter_text)
+    log, of = host.use(StateLog), Operation.of
 
-    yield of(reviewer.check, "memory.check", "read", "List the memories whose code has changed.")
-    yield of(reviewer.diff, "memory.diff", "read", "Show how a memory's code has changed.")
-    yield again(reviewer.confirm, "memory.confirm", "write", "Anchor a memory to its present code.")
+    yield of(review.check, "memory.check", "read", "List the memories whose code has changed.")
+    yield of(review.diff, "memory.diff", "read", "Show how a memory's code has changed.")
+    summary = "Anchor a memory to its present code."
+    yield of(review.confirm, "memory.confirm", "write", summary, repeatable=True)
 
     yield of(log.state, "git.state", "read", "Describe the repository around the caller.")
     yield of(log.history, "git.history", "read", "List this tree's past states, the latest first.")
-    yield again(commits.run, "git.indexCommits", "write", "Store some unread commit messages.")
+    summary = "Store some unread commit messages."
+    yield of(_commit_indexer(host).run, "git.indexCommits", "write", summary, repeatable=True)
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    log = host.use(states.StateLog)
+    log = host.use(StateLog)
     yield Task(
         name="git.follow", run=log.follow, every_seconds=2, wake=log.visited, before_exit=True
     )
@@ -84,14 +97,24 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
-    host.use(indexing.CommitIndexer).merge_projects(source, target)
+    _commit_indexer(host).merge_projects(source, target)
 
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    return (Exported("gitState", state) for state in host.use(states.StateLog).all())
+    return (Exported("gitState", state) for state in host.use(StateLog).all())
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("gitState", states.TreeState, host.use(states.StateLog).load)
+    yield Loader("gitState", states.TreeState, host.use(StateLog).load)
+
+
+def _commit_indexer(host: Host) -> indexer.CommitIndexer:
+    services = (
+        host.use(Storage),
+        host.use(TreeContexts),
+        host.use(Projects),
+        lambda: host.use(Memories),
+    )
+    return indexer.CommitIndexer(*services, host.settings(GitSettings).max_commits)

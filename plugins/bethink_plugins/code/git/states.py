@@ -4,23 +4,17 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from bethink import (
-    Caller,
-    Event,
-    Host,
-    Migration,
-    Page,
-    Projects,
-    Record,
-    Request,
-    Result,
-    Storage,
-)
+from bethink import Caller, Clock, Event, Migration, Page, Record, Request, Result, Storage
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.host import Announce
+from bethink.contracts.storage import Row
 from bethink.operations import Cursor, Limit, Time
-from bethink_plugins.code.git.sites import Sites
+from bethink_plugins.code.git.contexts import TreeContexts
+from bethink_plugins.code.git.repository.repository import Head
 from bethink_support.git import GitError, Location, locate, storable
 
 MIGRATION = Migration(
@@ -44,6 +38,7 @@ _STATES_KEPT = 1000
 _FILES_LISTED = 1000
 _ACTIVE_SECONDS = 3600
 _COLUMNS = "seen_at, branch, head, changed_files"
+_INSERT = "INSERT INTO git_states VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class GitState(Result, kw_only=True):
@@ -71,20 +66,22 @@ class TreeState(PastState, kw_only=True):
     tree: str
 
 
-class History(Request, kw_only=True):
+class HistoryRequest(Request, kw_only=True):
     limit: Limit = 50
     cursor: Cursor | None = None
 
 
+@dataclass(eq=False)
 class StateLog:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._sites = host.use(Sites)
-        self._lock = threading.Lock()
-        self._active: dict[Location, float] = {}
-        self._last: dict[Location, PastState] = {}
-        self.visited = threading.Event()
+    storage: Storage
+    clock: Clock
+    contexts: TreeContexts
+    project_at: Callable[[Path], str | None]
+    announce: Announce
+    visited: threading.Event = field(default_factory=threading.Event)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _active: dict[Location, float] = field(default_factory=dict)
+    _last: dict[Location, Head] = field(default_factory=dict)
 
     def visit(self, request: Any, caller: Caller, run: Callable[[Any], Any]) -> Any:
         """Wraps an operation, and has its caller's repository followed for a while."""
@@ -103,9 +100,9 @@ class StateLog:
                 continue
 
             # Asking for the changed files is what takes time, so an edit alone goes unrecorded.
-            repository, last = self._sites.at(location).tree.repository, self._last.get(location)
+            repository = self.contexts.at(location).tree.repository
             try:
-                if repository and (not last or repository.head() != (last.branch, last.commit)):
+                if repository and repository.head() != self._last.get(location):
                     self._describe(location)
             except GitError:
                 self._active.pop(location, None)
@@ -119,13 +116,9 @@ class StateLog:
         self._active[location] = time.monotonic()
         return self._describe(location)
 
-    def history(self, request: History, caller: Caller) -> Page[PastState]:
+    def history(self, request: HistoryRequest, caller: Caller) -> Page[PastState]:
         state = self.state(request, caller)
-        rows = self._storage.query(
-            f"SELECT number, {_COLUMNS} FROM git_states WHERE tree = ? AND number < ?"
-            " ORDER BY number DESC LIMIT ?",
-            [_key(state.root or ""), int(request.cursor or 2**62), request.limit + 1],
-        )
+        rows = self._latest(_key(state.root or ""), request.limit + 1, request.cursor)
         return Page(
             items=[PastState(**_fields(*row[1:])) for row in rows[: request.limit]],
             next=str(rows[-2][0]) if len(rows) > request.limit else None,
@@ -134,30 +127,31 @@ class StateLog:
 
     def all(self) -> Iterator[TreeState]:
         sql = f"SELECT tree, {_COLUMNS} FROM git_states ORDER BY tree, number"
-        return (TreeState(tree=row[0], **_fields(*row[1:])) for row in self._storage.query(sql))
+        return (TreeState(tree=row[0], **_fields(*row[1:])) for row in self.storage.query(sql))
 
     def load(self, state: TreeState) -> bool:
         """A tree's history only grows at its end."""
         row = (to_micros(state.seen_at), state.branch, state.commit, state.changed_file_count)
-        since = self._storage.query(
-            f"SELECT {_COLUMNS} FROM git_states WHERE tree = ? AND seen_at >= ?",
-            [state.tree, row[0]],
-        )
+        select = f"SELECT {_COLUMNS} FROM git_states WHERE tree = ? AND seen_at >= ?"
+        since = self.storage.query(select, [state.tree, row[0]])
         if row in since or any(seen_at > row[0] for seen_at, *_ in since):
             return False
 
-        last = "SELECT coalesce(max(number), 0) FROM git_states WHERE tree = ?"
-        number = self._storage.query(last, [state.tree])[0][0] + 1
-        self._storage.execute(
-            "INSERT INTO git_states VALUES (?, ?, ?, ?, ?, ?)", [state.tree, number, *row]
-        )
+        number = rows[0][0] + 1 if (rows := self._latest(state.tree, 1)) else 1
+        self.storage.execute(_INSERT, [state.tree, number, *row])
         return True
 
-    def _describe(self, location: Location) -> GitState:
-        state = GitState(
-            is_repository=True, root=storable(str(location.root)), branch=location.branch
+    def _latest(self, tree: str, limit: int, before: str | None = None) -> list[Row]:
+        return self.storage.query(
+            f"SELECT number, {_COLUMNS} FROM git_states WHERE tree = ? AND number < ?"
+            " ORDER BY number DESC LIMIT ?",
+            [tree, int(before or 2**62), limit],
         )
-        if (repository := self._sites.at(location).tree.repository) is None:
+
+    def _describe(self, location: Location) -> GitState:
+        root = storable(str(location.root))
+        state = GitState(is_repository=True, root=root, branch=location.branch)
+        if (repository := self.contexts.at(location).tree.repository) is None:
             state.warnings.append("The git program is not installed, so only the branch is known")
             return state
 
@@ -166,10 +160,8 @@ class StateLog:
             changed = repository.changes_now().paths
             self._record(location, state, len(changed))
 
-        state.dirty, state.changed_files = (
-            bool(changed),
-            list(map(storable, changed[:_FILES_LISTED])),
-        )
+        state.dirty = bool(changed)
+        state.changed_files = list(map(storable, changed[:_FILES_LISTED]))
         state.rebasing, state.shallow = repository.is_rebasing, repository.is_shallow
         state.detached = state.branch is None or state.rebasing
 
@@ -179,30 +171,25 @@ class StateLog:
         return state
 
     def _record(self, location: Location, state: GitState, changed: int) -> None:
-        tree, now = _key(state.root or ""), to_micros(self._host.clock.now())
+        tree, now = _key(state.root or ""), to_micros(self.clock.now())
         seen = (state.branch, state.commit, changed)
-        project = self._host.use(Projects).find(self._host.caller(location.root))
+        project = self.project_at(location.root)
 
-        with self._storage.transaction():
-            rows = self._storage.query(
-                f"SELECT number, {_COLUMNS} FROM git_states WHERE tree = ?"
-                " ORDER BY number DESC LIMIT 1",
-                [tree],
-            )
+        with self.storage.transaction():
+            rows = self._latest(tree, 1)
             number = rows[0][0] + 1 if rows else 1
 
             if not rows or rows[0][2:] != seen:
-                insert = "INSERT INTO git_states VALUES (?, ?, ?, ?, ?, ?)"
-                self._storage.execute(insert, [tree, number, now, *seen])
+                self.storage.execute(_INSERT, [tree, number, now, *seen])
                 trim = "DELETE FROM git_states WHERE tree = ? AND number <= ?"
-                self._storage.execute(trim, [tree, number - _STATES_KEPT])
+                self.storage.execute(trim, [tree, number - _STATES_KEPT])
 
             if rows and rows[0][2] != state.branch:
                 change = {"from": rows[0][2], "to": state.branch, "commit": state.commit}
                 where = {"project": project, "root": state.root}
-                self._host.announce(Event("git.branchChanged", change | where))
+                self.announce(Event("git.branchChanged", change | where))
 
-        self._last[location] = PastState(**_fields(now, *seen))
+        self._last[location] = Head(state.branch, state.commit)
 
 
 def _key(root: str) -> str:

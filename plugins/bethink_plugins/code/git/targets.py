@@ -21,16 +21,14 @@ def targets_for(source: Source, numbers: Iterable[int]) -> list[str]:
     numbers = [n for n in sorted(set(numbers)) if 0 < n <= len(source.lines)]
     numbers = [n for n in numbers if source.lines[n - 1].strip()]
 
-    if names := _innermost([symbol.name for n in numbers if (symbol := source.symbol_at(n))]):
-        places = [Place(source.path, name) for name in names[: _MOST_SYMBOLS + 1]]
-        return [source.path] if len(places) > _MOST_SYMBOLS else list(map(str, places))
+    names = dict.fromkeys(symbol.name for n in numbers if (symbol := source.symbol_at(n)))
+    owners = {name.rpartition(".")[0] for name in names}
+    if innermost := [str(Place(source.path, name)) for name in names if name not in owners]:
+        return [source.path] if len(innermost) > _MOST_SYMBOLS else innermost
 
     ranges = _ranges(numbers)
-    if (
-        source.is_binary
-        or not 0 < len(ranges) <= _MOST_RANGES
-        or ranges == [(1, len(source.lines))]
-    ):
+    is_whole_file = source.is_binary or ranges == [(1, len(source.lines))]
+    if is_whole_file or not 0 < len(ranges) <= _MOST_RANGES:
         return [source.path]
 
     return [str(Place(source.path, lines=lines)) for lines in ranges]
@@ -54,12 +52,6 @@ def present_numbers(source: Source, edited: Sequence[EditedLine]) -> list[int]:
         for was, mark in edited
         if by_mark[mark]
     ]
-
-
-def _innermost(names: list[str]) -> list[str]:
-    distinct = list(dict.fromkeys(names))
-    owners = {name.rpartition(".")[0] for name in distinct}
-    return [name for name in distinct if name not in owners]
 
 
 def _ranges(numbers: list[int]) -> list[tuple[int, int]]:

@@ -2,21 +2,23 @@
 
 import os
 import re
+import shutil
 import stat
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bethink.contracts.code import Anchor
 from bethink_plugins.code.git import fingerprints
-from bethink_plugins.code.git.caches import Memo, Watched
-from bethink_plugins.code.git.fingerprints import Sighting
+from bethink_plugins.code.git.caches import StatCache, memoize
+from bethink_plugins.code.git.fingerprints import Match
 from bethink_plugins.code.git.repository.renames import Renames
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.repository.search import TreeSearch
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.source import Source, blob_id
-from bethink_support.git import Location
+from bethink_support.git import GitError, Location
 
 _LARGEST_FILE = 16 * 1024 * 1024
 
@@ -28,56 +30,31 @@ class Entry(NamedTuple):
 
 
 class WorkingTree:
-    def __init__(self, location: Location, *, has_git: bool) -> None:
+    def __init__(self, location: Location) -> None:
         self.location = location
         self.root = location.root
-        self.repository = Repository(location) if location.git_dir and has_git else None
+        self.repository = Repository(location) if location.git_dir and shutil.which("git") else None
         self.renames = Renames(self.repository) if self.repository else None
+        self._words_in = memoize(self._read_words, 200, self.entry)
         self.search = TreeSearch(self.root, self.repository, self._words_in)
 
-        self._entries: Memo[Watched[Entry]] = Memo(5000)
+        self._entries = memoize(lambda path: StatCache(partial(self._read_entry, path)), 5000)
         # A syntax tree takes thirty times its file's size, so few are kept, and many answers.
-        self._sources: Memo[Source] = Memo(8)
-        self._sightings: Memo[Sighting] = Memo(10_000)
-        self._words: Memo[frozenset[str]] = Memo(200)
-        self._marks: Memo[frozenset[int]] = Memo(200)
+        self._sources = memoize(self._read_source, 8, lambda path: (path, self.entry(path)))
+        self.find = memoize(self._find, 10_000, self._find_key)
+        self.marks = memoize(self._read_marks, 200, self.entry)
+        self._blobs = memoize(self._read_blob, 20)
 
     def entry(self, path: str) -> Entry:
-        return self._entries.get(path, lambda: Watched(partial(self._look_at, path))).get()
+        return self._entries(path).get()
 
     def source(self, path: str) -> Source | None:
         if (entry := self.entry(path)).kind != "file":
             return None
 
-        def read() -> Source:
-            return Source(path, self._read(path)[1])
-
-        source = self._sources.get((path, entry.detail), read)
         # It may have been half written when it was read.
-        return source if source.blob == entry.detail else read()
-
-    def find(self, anchor: Anchor, path: str) -> Sighting:
-        """Look for the anchor's code in this file, which need not be its own."""
-        key = (
-            path,
-            self.entry(path),
-            anchor.target,
-            anchor.symbol,
-            anchor.fingerprint,
-            anchor.blob,
-        )
-
-        def look() -> Sighting:
-            source = self.source(path)
-            return fingerprints.find(source, anchor) if source else Sighting("absent")
-
-        return self._sightings.get((*key, anchor.lines), look)
-
-    def marks(self, path: str) -> frozenset[int]:
-        def read() -> frozenset[int]:
-            return source.marks if (source := self.source(path)) else frozenset()
-
-        return self._marks.get(self.entry(path), read)
+        source = self._sources(path)
+        return source if source.blob == entry.detail else self._read_source(path)
 
     def may_define(self, path: str, word: str) -> bool:
         return language_of(path) is not None and word in self._words_in(path)
@@ -86,12 +63,33 @@ class WorkingTree:
         """For a quick look, which leaves the parsed files in their cache."""
         return self._read(path)[1].decode(errors="replace")
 
-    def _words_in(self, path: str) -> frozenset[str]:
-        return self._words.get(
-            self.entry(path), lambda: frozenset(re.findall(r"\w+", self.text(path)))
-        )
+    def _find(self, anchor: Anchor, path: str) -> Match:
+        """Look for the anchor's code in this file, which need not be its own."""
+        if (source := self.source(path)) is None:
+            return Match("absent")
 
-    def _look_at(self, path: str) -> tuple[Entry, list[Path]]:
+        return fingerprints.find(source, anchor, partial(self._blobs, anchor.blob))
+
+    def _find_key(self, anchor: Anchor, path: str) -> tuple[object, ...]:
+        code = anchor.target, anchor.symbol, anchor.fingerprint, anchor.blob, anchor.lines
+        return path, self.entry(path), code
+
+    def _read_blob(self, blob: str | None) -> bytes | None:
+        with suppress(GitError):  # the anchor is then judged without it
+            return self.repository.blobs([blob])[0] if self.repository and blob else None
+
+        return None
+
+    def _read_source(self, path: str) -> Source:
+        return Source(path, self._read(path)[1])
+
+    def _read_marks(self, path: str) -> frozenset[int]:
+        return source.marks if (source := self.source(path)) else frozenset()
+
+    def _read_words(self, path: str) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text(path)))
+
+    def _read_entry(self, path: str) -> tuple[Entry, list[Path]]:
         entry, data = self._read(path)
         return Entry("file", blob_id(data)) if entry.kind == "file" else entry, [self.root / path]
 

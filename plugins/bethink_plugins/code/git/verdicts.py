@@ -5,10 +5,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bethink.contracts.code import Anchor, Lines, Status
-from bethink_plugins.code.git.fingerprints import ABSENT, FOLDER, Sighting, is_known, symbol_of
-from bethink_plugins.code.git.moves import MoveFinder, Stamped
+from bethink_plugins.code.git.contexts import TreeContext
+from bethink_plugins.code.git.fingerprints import ABSENT, FOLDER, Match, is_known, symbol_of
+from bethink_plugins.code.git.moves import AnchorAtCommit, MoveFinder
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.anchors import Place
+from bethink_support.files.text_files import NOT_UNICODE
 from bethink_support.git import GitError
 
 
@@ -25,52 +27,44 @@ class Verdict(NamedTuple):
         return self.status in ("changed", "missing")
 
 
-def judge(tree: WorkingTree, moves: MoveFinder, anchors: Sequence[Stamped]) -> list[Verdict]:
-    verdicts = [
-        _unless_a_twin(moves, each, _in_its_own_file(tree, each.anchor)) for each in anchors
-    ]
-    lost = [
-        place
-        for place, verdict in enumerate(verdicts)
-        if verdict.status == "missing" and anchors[place].anchor.blob
-    ]
+def judge(context: TreeContext, anchors: Sequence[AnchorAtCommit]) -> list[Verdict]:
+    tree, moves = context.tree, context.moves
+    verdicts = [_unless_duplicate(moves, a, _in_its_own_file(tree, a.anchor)) for a in anchors]
+    lost = [n for n, v in enumerate(verdicts) if v.status == "missing" and anchors[n].anchor.blob]
 
     try:
-        found = moves.find([anchors[place] for place in lost])
+        for n, move in zip(lost, moves.find([anchors[n] for n in lost]), strict=True):
+            verdicts[n] = _verdict(anchors[n].anchor, *move) if move else verdicts[n]
     except GitError as error:
-        for place in lost:
-            issue = f"{verdicts[place].issue} (it may have moved; {error})"
-            verdicts[place] = Verdict("missing", issue)
-        return verdicts
-
-    for place, move in zip(lost, found, strict=True):
-        if move:
-            verdicts[place] = _verdict(anchors[place].anchor, *move)
+        for n in lost:
+            verdicts[n] = Verdict("missing", f"{verdicts[n].issue} (it may have moved; {error})")
 
     return verdicts
 
 
-def unanchored(tree: WorkingTree, target: str) -> Verdict:
+def judge_unanchored(tree: WorkingTree, target: str) -> Verdict:
     """For one of a memory's files that was never read. Only its absence can be told."""
     place = Place.parse(target)
     source = tree.source(place.path) if place.symbol else None
 
     if tree.entry(place.path).kind == "absent":
         return Verdict("missing", f"File not found: {place.path}")
+    if source and source.is_legacy and not (place.symbol or "").isascii():
+        return Verdict("unchecked", f"Cannot read {place.path}: {NOT_UNICODE}", place.path)
     if source and source.language and not source.symbols_named(place.symbol or ""):
         return Verdict("missing", f"Symbol not found: {target}", place.path)
 
     return Verdict("unchecked", f"Not read at capture: {target}", place.path)
 
 
-def _unless_a_twin(moves: MoveFinder, stamped: Stamped, verdict: Verdict) -> Verdict:
+def _unless_duplicate(moves: MoveFinder, stamped: AnchorAtCommit, verdict: Verdict) -> Verdict:
     """A symbol that is found in another class may have been there all along."""
     anchor, commit = stamped
 
     with suppress(GitError):  # then nothing speaks against it
         is_elsewhere = verdict.symbol and verdict.symbol != symbol_of(anchor)
         if is_elsewhere and moves.was_there(commit, verdict.path or "", verdict.symbol):
-            return _verdict(anchor, verdict.path or "", Sighting("absent"))
+            return _verdict(anchor, verdict.path or "", Match("absent"))
 
     return verdict
 
@@ -81,11 +75,10 @@ def _in_its_own_file(tree: WorkingTree, anchor: Anchor) -> Verdict:
 
     if not is_known(anchor):
         return Verdict("unchecked", f"Anchored by a newer version: {anchor.target}")
+    if anchor.fingerprint == ABSENT and kind == "absent":
+        return Verdict("fresh")
     if anchor.fingerprint == ABSENT:
-        is_back = kind != "absent"
-        return (
-            Verdict("changed", f"File exists again: {path}", path) if is_back else Verdict("fresh")
-        )
+        return Verdict("changed", f"File exists again: {path}", path)
     if kind == "outside":
         return Verdict("unchecked", f"Outside the project: {path}")
     if kind == "unreadable":
@@ -93,18 +86,23 @@ def _in_its_own_file(tree: WorkingTree, anchor: Anchor) -> Verdict:
     if kind != ("folder" if anchor.fingerprint == FOLDER else "file"):
         return Verdict("missing", f"File not found: {path}")
 
-    return _verdict(anchor, path, tree.find(anchor, path) if kind == "file" else Sighting("same"))
+    return _verdict(anchor, path, tree.find(anchor, path) if kind == "file" else Match("same"))
 
 
-def _verdict(anchor: Anchor, path: str, sighting: Sighting) -> Verdict:
-    where = (path, sighting.lines, sighting.symbol)
+def _verdict(anchor: Anchor, path: str, match: Match) -> Verdict:
+    where = (path, match.lines, match.symbol)
 
-    match sighting.outcome:
+    match match.outcome:
         case "same":
             return Verdict("fresh", None, *where)
         case "different":
             return Verdict("changed", f"File content mismatch: {anchor.target}", *where)
         case "unparsable":
             return Verdict("unchecked", f"Cannot parse the file of {anchor.target}", *where)
+        case "not_unicode":
+            return Verdict("unchecked", f"Cannot compare {path}: {NOT_UNICODE}", *where)
+        case "converted":
+            issue = f"{path} was not Unicode text at capture; confirm the memory if it still holds"
+            return Verdict("unchecked", issue, *where)
         case "absent":
             return Verdict("missing", f"Symbol not found: {anchor.target}", *where)

@@ -32,9 +32,11 @@ def read_imports(path: str, language: str, text: str) -> list[str]:
 
 
 def _of_python(root: SgNode) -> Iterator[str]:
-    for node in root.find_all(
-        any=[{"kind": "import_statement"}, {"kind": "import_from_statement"}]
-    ):
+    kinds = ("import_statement", "import_from_statement")
+    for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
+        if "\ufffd" in re.sub("#.*", "", node.text()):  # a name that is not Unicode
+            continue
+
         names = [(name.field("name") or name).text() for name in node.field_children("name")]
 
         if module := node.field("module_name"):

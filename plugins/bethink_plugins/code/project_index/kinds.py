@@ -90,7 +90,7 @@ _DEFAULTS: dict[Category, tuple[str, int]] = {
 }
 
 
-class Kind(NamedTuple):
+class FileKind(NamedTuple):
     category: Category
     language: str | None
     purpose: str
@@ -98,7 +98,7 @@ class Kind(NamedTuple):
     importance: int
 
 
-def kind_of(path: str) -> Kind:
+def kind_of(path: str) -> FileKind:
     name = basename(path)
     stem, suffix = splitext(name)
     category, language = _BY_SUFFIX.get(suffix.lower(), _UNKNOWN)
@@ -117,7 +117,7 @@ def kind_of(path: str) -> Kind:
         purpose = next((_ROLES[word] for word in words if word in _ROLES), purpose)
 
     # What stands near the top says more about the whole.
-    return Kind(category, language, purpose, max(importance - 3 * min(path.count("/"), 5), 1))
+    return FileKind(category, language, purpose, max(importance - 3 * min(path.count("/"), 5), 1))
 
 
 def tested_stem(path: str) -> str | None:

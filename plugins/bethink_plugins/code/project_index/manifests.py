@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from posixpath import basename
 from typing import Any
@@ -12,13 +13,14 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from bethink_plugins.code.project_index.walking import Found
-from bethink_support.files.text_files import decode
+from bethink_plugins.code.project_index.walk import FileStat
+from bethink_support.files import text_files
 
 _DEEPEST = 2
 _LARGEST = 1_000_000
-_NOT_ITS_OWN = re.compile(r"(?:^|/)(?:tests?|testing|fixtures|examples?|docs?)/")
-_REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@#(\\])")
+_SAMPLE_FOLDER = re.compile(r"(?:^|/)(?:tests?|testing|fixtures|examples?|docs?)/")
+# Comments, pip's options and old version numbers are no valid requirement, but the name before is.
+_AFTER_THE_NAME = re.compile(r"[\[<>=!~;@#(\\].*", re.DOTALL)
 _NAME = re.compile(r"[\w@][\w@./:~-]{0,200}")
 
 
@@ -29,22 +31,25 @@ class Manifests(msgspec.Struct):
     problems: list[str] = []
 
 
-def read_manifests(files: Mapping[str, Found]) -> Manifests:
+def read_manifests(files: Mapping[str, FileStat], earlier: Manifests) -> Manifests:
     found = Manifests()
     near = [path for path in files if path.count("/") <= _DEEPEST]
 
     for path in sorted(near, key=lambda path: (path.count("/"), path)):
         name = re.sub(r"^(requirements).*(\.txt)$|.*(\.csproj)$", r"\1\2\3", basename(path))
-        if name not in _READERS or _NOT_ITS_OWN.search(path) or files[path].size > _LARGEST:
+        if name not in _READERS or _SAMPLE_FOLDER.search(path) or files[path].size > _LARGEST:
             continue
 
         kind, read = _READERS[name]
         found.types.append(kind)
 
         try:
-            text, _ = decode(Path(files[path].location).read_bytes(), "replace")
+            text, _ = text_files.read(file := Path(files[path].location))
             found.dependencies += filter(_NAME.fullmatch, read(text))
-        except (OSError, ValueError, SyntaxError, RecursionError, configparser.Error) as error:
+        except text_files.UnreadableError as error:
+            found.problems.append(f"Cannot read {path}: {error}")
+            found.dependencies += _still_named(earlier.dependencies, file)
+        except (ValueError, SyntaxError, RecursionError, configparser.Error) as error:
             # A parser may quote the text, which may hold a token.
             reason = str(error).partition("\n")[0]
             found.problems.append(f"Cannot read {path}: {reason}")
@@ -54,7 +59,18 @@ def read_manifests(files: Mapping[str, Found]) -> Manifests:
     return found
 
 
-def _at(data: Any, path: str) -> Iterator[str]:
+def _still_named(dependencies: list[str], file: Path) -> list[str]:
+    """Those that an earlier scan may have read from a file that is unreadable now."""
+    words = re.compile(rb"[a-z0-9]+").findall
+    try:
+        present = set(words(file.read_bytes().replace(b"\0", b"").lower()))
+    except OSError:  # already reported
+        return []
+
+    return [name for name in dependencies if present.issuperset(words(name.lower().encode()))]
+
+
+def _strings_at(data: Any, path: str) -> Iterator[str]:
     """The strings in a list, or the keys of a table. `*` in the path stands for every key."""
     key, _, rest = path.partition(".")
 
@@ -62,20 +78,25 @@ def _at(data: Any, path: str) -> Iterator[str]:
         yield from (item for item in data if isinstance(item, str))
     elif isinstance(data, dict):
         for inner in data.values() if key == "*" else [data.get(key)]:
-            yield from _at(inner, rest)
+            yield from _strings_at(inner, rest)
 
 
 def _tables(parse: Callable[[str], Any], paths: str) -> Callable[[str], list[str]]:
     def read(text: str) -> list[str]:
         data = parse(text)
-        return [name for path in paths.split() for name in _at(data, path)]
+        return [name for path in paths.split() for name in _strings_at(data, path)]
 
     return read
 
 
-def _requirements(lines: Iterable[str]) -> list[str]:
-    names = (found[1] for line in lines if (found := _REQUIREMENT.match(line)))
-    return [re.sub(r"[-_.]+", "-", name).lower() for name in names if name != "python"]
+def _requirements(lines: Iterable[str]) -> Iterator[str]:
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import canonicalize_name
+
+    for line in lines:
+        with suppress(InvalidRequirement):  # an option, a path or a URL
+            if (name := Requirement(_AFTER_THE_NAME.sub("", line).strip()).name) != "python":
+                yield canonicalize_name(name)
 
 
 _PYPROJECT = _tables(
@@ -91,13 +112,13 @@ _CARGO = _tables(
 _PACKAGE = _tables(json.loads, "dependencies devDependencies peerDependencies optionalDependencies")
 
 
-def _setup_cfg(text: str) -> list[str]:
+def _setup_cfg(text: str) -> Iterator[str]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(text)
     return _requirements(parser.get("options", "install_requires", fallback="").splitlines())
 
 
-def _setup_py(text: str) -> list[str]:
+def _setup_py(text: str) -> Iterator[str]:
     """Only a list that is written out, as the file is never run."""
     listed = re.search(r"""install_requires\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*+)\]""", text)
     strings = re.findall(r""""([^"]*)"|'([^']*)'""", listed[1] if listed else "")
@@ -122,7 +143,7 @@ def _matches(pattern: str) -> Callable[[str], list[str]]:
 
 _GRADLE = _matches(r"""^\s*\w+[ (]+['"]([\w.-]+:[\w.-]+)[:'"]""")
 
-_READERS: dict[str, tuple[str, Callable[[str], list[str]]]] = {
+_READERS: dict[str, tuple[str, Callable[[str], Iterable[str]]]] = {
     "pyproject.toml": ("python", lambda text: _requirements(_PYPROJECT(text))),
     "Pipfile": ("python", lambda text: _requirements(_PIPFILE(text))),
     "requirements.txt": ("python", lambda text: _requirements(text.splitlines())),

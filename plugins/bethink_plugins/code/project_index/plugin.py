@@ -1,30 +1,26 @@
 """An index of a project's files: what each is, how they relate, and how current that is."""
 
 from collections.abc import Iterator
-from functools import partial
+from pathlib import Path
 
-from bethink import (
-    Host,
-    Migration,
-    Operation,
-    ProjectIndex,
-    Service,
-    Settings,
-    Storage,
-    Task,
-    Wrapper,
-    hookimpl,
-)
+from bethink import Host, ProjectIndex, Projects, Service, Settings, Task, hookimpl
+from bethink.contracts.storage import Migration, Storage
+from bethink.operations import Operation, Wrapper
 from bethink_plugins.code.project_index.index import FileIndex
-from bethink_plugins.code.project_index.scanning import Scanner
+from bethink_plugins.code.project_index.scanner import Scanner
 from bethink_plugins.code.project_index.settings import IndexSettings
-from bethink_plugins.code.project_index.trees import MIGRATION, Trees
-from bethink_plugins.code.project_index.watching import TICK_SECONDS, Watcher
+from bethink_plugins.code.project_index.trees import MIGRATION, TreeStore
+from bethink_plugins.code.project_index.watcher import TICK_SECONDS, Watcher
 
 
 @hookimpl
 def bethink_settings() -> type[Settings]:
     return IndexSettings
+
+
+@hookimpl
+def bethink_requires() -> list[type]:
+    return [Projects]
 
 
 @hookimpl
@@ -34,9 +30,17 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(ProjectIndex, partial(FileIndex, host))
-    yield Service(Scanner, partial(Scanner, host))
-    yield Service(Watcher, partial(Watcher, host))
+    use, clock, settings = host.use, host.clock, host.settings(IndexSettings)
+
+    def index() -> FileIndex:
+        return FileIndex(use(Storage), clock, settings, use(Projects), use(Scanner), use(Watcher))
+
+    def project_at(root: Path) -> str | None:
+        return use(Projects).find(host.caller(root))
+
+    yield Service(ProjectIndex, index)
+    yield Service(Scanner, lambda: Scanner(use(Storage), clock, settings, host.announce))
+    yield Service(Watcher, lambda: Watcher(TreeStore(use(Storage)), use(Scanner), project_at))
 
 
 @hookimpl
@@ -56,7 +60,7 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
-    Trees(host.use(Storage)).merge_projects(source, target)
+    TreeStore(host.use(Storage)).merge_projects(source, target)
 
 
 @hookimpl

@@ -60,7 +60,7 @@ MIGRATION = Migration(
 )
 
 
-class Tree(NamedTuple):
+class IndexedTree(NamedTuple):
     id: str
     project: str
     host: str
@@ -84,23 +84,23 @@ class Tree(NamedTuple):
         return self.is_local and self.root == storable(str(root))
 
 
-class Trees:
+class TreeStore:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
-    def of(self, project: str | None) -> list[Tree]:
+    def of(self, project: str | None) -> list[IndexedTree]:
         """The one that was scanned last comes first."""
         rows = self._storage.query(
             "SELECT id, project, host, root, scans, scanned_at, scan_seconds, is_linked, manifests"
             " FROM project_trees WHERE project = ? ORDER BY scanned_at DESC, id",
             [project or ""],
         )
-        return [Tree(*row) for row in rows]
+        return [IndexedTree(*row) for row in rows]
 
-    def at(self, project: str | None, root: Path) -> Tree | None:
+    def at(self, project: str | None, root: Path) -> IndexedTree | None:
         return next((tree for tree in self.of(project) if tree.is_at(root)), None)
 
-    def ensure(self, project: str, root: Path, now: int) -> Tree:
+    def ensure(self, project: str, root: Path, now: int) -> IndexedTree:
         if tree := self.at(project, root):
             return tree
 
@@ -109,6 +109,13 @@ class Trees:
                 self._create(project, storable(str(root)), now)
 
             return next(tree for tree in self.of(project) if tree.is_at(root))
+
+    def record_scan(self, tree: IndexedTree, at: int, seconds: float, manifests: Manifests) -> None:
+        self._storage.execute(
+            "UPDATE project_trees SET scans = scans + 1, scanned_at = ?, scan_seconds = ?,"
+            " manifests = ? WHERE id = ?",
+            [at, seconds, msgspec.json.encode(manifests).decode(), tree.id],
+        )
 
     def merge_projects(self, source: str, target: str) -> None:
         taken = {(tree.host, tree.root) for tree in self.of(target)}

@@ -3,19 +3,13 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
-from bethink import (
-    Caller,
-    Clock,
-    ConflictError,
-    ForbiddenError,
-    InvalidInputError,
-    Migration,
-    Storage,
-)
+from bethink import Caller, Clock, Migration, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.project import UNKNOWN_PROJECT, Alias, Checkout, Project
+from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
 from bethink_plugins.code.projects.workspace import Workspace, find_checkout, find_workspace
 
 MIGRATIONS = [
@@ -42,10 +36,10 @@ MIGRATIONS = [
 ]
 
 
+@dataclass(eq=False)
 class ProjectRegistry:
-    def __init__(self, storage: Storage, clock: Clock) -> None:
-        self._storage = storage
-        self._clock = clock
+    storage: Storage
+    clock: Clock
 
     def checkout(self, caller: Caller) -> Checkout | None:
         if caller.cwd is None:
@@ -62,10 +56,10 @@ class ProjectRegistry:
 
     def find_workspace(self, caller: Caller, workspace: Workspace) -> str | None:
         known = self._sharing_an_alias(workspace)
-        project = _permitted(caller, _best_match(workspace, known) or self._waiting_for(workspace))
+        project = _permitted(caller, _best_match(workspace, known) or self._unclaimed(workspace))
 
         # Learning on reads too keeps a project through a first commit and then a move.
-        if project and (new := _to_learn(caller, workspace, known[project])):
+        if project and (new := _new_aliases(caller, workspace, known[project])):
             self._add_aliases(project, new)
 
         return project
@@ -76,20 +70,20 @@ class ProjectRegistry:
         if name == UNKNOWN_PROJECT:
             raise InvalidInputError(f"project: the name {name} is reserved")
 
-        return self._found_or_made(partial(self.find, caller, name), name, None)
+        return self._find_or_create(partial(self.find, caller, name), name, None)
 
     def ensure_workspace(self, caller: Caller, workspace: Workspace) -> str:
         find = partial(self.find_workspace, caller, workspace)
-        return self._found_or_made(find, workspace.name, workspace)
+        return self._find_or_create(find, workspace.name, workspace)
 
     def all(self) -> list[Project]:
         aliases = defaultdict(list)
-        for project, kind, value in self._storage.query(
+        for project, kind, value in self.storage.query(
             "SELECT project, kind, value FROM project_aliases ORDER BY kind, value"
         ):
             aliases[project].append(Alias(kind, value))
 
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT id, name, created_at FROM projects WHERE merged_into IS NULL ORDER BY name, id"
         )
         return [
@@ -101,38 +95,38 @@ class ProjectRegistry:
         return next(project for project in self.all() if project.id == id)
 
     def rename(self, id: str, name: str) -> None:
-        self._storage.execute("UPDATE projects SET name = ? WHERE id = ?", [name, id])
+        self.storage.execute("UPDATE projects SET name = ? WHERE id = ?", [name, id])
 
     def merge(self, source: str, target: str) -> None:
         """The source's id and aliases lead to the target from now on."""
-        self._storage.execute(
+        self.storage.execute(
             "INSERT INTO project_aliases SELECT value, kind, ? FROM project_aliases"
             " WHERE project = ? ON CONFLICT DO NOTHING",
             [target, source],
         )
-        self._storage.execute("DELETE FROM project_aliases WHERE project = ?", [source])
-        self._storage.execute(
+        self.storage.execute("DELETE FROM project_aliases WHERE project = ?", [source])
+        self.storage.execute(
             "UPDATE projects SET merged_into = ? WHERE id = ? OR merged_into = ?",
             [target, source, source],
         )
 
     def load(self, project: Project) -> bool:
         """If the same repository has a project here already, the exported id leads to that one."""
-        if self._storage.query("SELECT 1 FROM projects WHERE id = ?", [project.id]):
+        if self.storage.query("SELECT 1 FROM projects WHERE id = ?", [project.id]):
             return False
 
-        twin = self._twin_of(project)
-        self._storage.execute(
+        duplicate = self._duplicate_of(project)
+        self.storage.execute(
             "INSERT INTO projects VALUES (?, ?, ?, ?)",
-            [project.id, project.name, to_micros(project.created_at), twin],
+            [project.id, project.name, to_micros(project.created_at), duplicate],
         )
 
-        taken = self._storage.query("SELECT value FROM project_aliases WHERE kind = 'path'")
+        taken = self.storage.query("SELECT value FROM project_aliases WHERE kind = 'path'")
         aliases = [a for a in project.aliases if a.kind != "path" or (a.value,) not in taken]
-        self._add_aliases(twin or project.id, aliases)
+        self._add_aliases(duplicate or project.id, aliases)
         return True
 
-    def _twin_of(self, project: Project) -> str | None:
+    def _duplicate_of(self, project: Project) -> str | None:
         def identifying(of: Project) -> set[Alias]:
             """A root commit counts only without a remote, as forks share it."""
             for kind in ("remote", "root", "path"):
@@ -141,16 +135,14 @@ class ProjectRegistry:
             return set()
 
         for ours in self.all():
-            has_no_place = not (ours.aliases and project.aliases)
-            if identifying(ours) & identifying(project) or (
-                ours.name == project.name and has_no_place
-            ):
+            is_namesake = ours.name == project.name and not (ours.aliases and project.aliases)
+            if is_namesake or identifying(ours) & identifying(project):
                 return ours.id
 
         return None
 
     def _named(self, name: str, caller: Caller) -> str | None:
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT id, merged_into FROM projects WHERE id = ? OR name = ?", [name, name]
         )
         by_id = [merged_into or id for id, merged_into in rows if id == name]
@@ -167,9 +159,9 @@ class ProjectRegistry:
 
         return matches[0] if matches else None
 
-    def _waiting_for(self, workspace: Workspace) -> str | None:
-        """A project that was made by its name alone belongs to the first folder of that name."""
-        rows = self._storage.query(
+    def _unclaimed(self, workspace: Workspace) -> str | None:
+        """A project created by name has no aliases, and the first folder of that name gets it."""
+        rows = self.storage.query(
             "SELECT id FROM projects WHERE name = ? AND merged_into IS NULL"
             " AND NOT EXISTS (SELECT 1 FROM project_aliases WHERE project = id)",
             [workspace.name],
@@ -178,7 +170,7 @@ class ProjectRegistry:
 
     def _sharing_an_alias(self, workspace: Workspace) -> dict[str, set[Alias]]:
         """All the aliases of each project that has one of the workspace's, oldest project first."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             """
             SELECT project, kind, value FROM project_aliases JOIN projects ON id = project
             WHERE project IN (SELECT project FROM project_aliases WHERE value IN ?)
@@ -193,20 +185,20 @@ class ProjectRegistry:
 
         return known
 
-    def _found_or_made(
+    def _find_or_create(
         self, find: Callable[[], str | None], name: str, workspace: Workspace | None
     ) -> str:
         if project := find():
             return project
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             if project := find():
                 return project
 
             id = f"prj_{secrets.token_hex(8)}"
-            self._storage.execute(
+            self.storage.execute(
                 "INSERT INTO projects (id, name, created_at) VALUES (?, ?, ?)",
-                [id, name, to_micros(self._clock.now())],
+                [id, name, to_micros(self.clock.now())],
             )
             if workspace:
                 self._add_aliases(id, workspace.aliases)
@@ -216,18 +208,18 @@ class ProjectRegistry:
     def _add_aliases(self, project: str, aliases: list[Alias]) -> None:
         paths = [alias.value for alias in aliases if alias.kind == "path"]
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             # A path holds one thing at a time, so it leaves any project that was there before.
-            self._storage.execute(
+            self.storage.execute(
                 "DELETE FROM project_aliases WHERE value IN ? AND kind = 'path'", [paths]
             )
-            self._storage.execute_many(
+            self.storage.execute_many(
                 "INSERT INTO project_aliases VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                 [(alias.value, alias.kind, project) for alias in aliases],
             )
 
 
-def _to_learn(caller: Caller, workspace: Workspace, known: set[Alias]) -> list[Alias]:
+def _new_aliases(caller: Caller, workspace: Workspace, known: set[Alias]) -> list[Alias]:
     new = [alias for alias in workspace.aliases if alias not in known and "write" in caller.scopes]
     if caller.projects is None:
         return new
@@ -263,10 +255,8 @@ def _best_match(workspace: Workspace, known: dict[str, set[Alias]]) -> str | Non
         same_remote = workspace.remote in remotes
         # An SSH alias gives the same repository another host.
         hostless = {remote.partition("/")[2] for remote in remotes}
-        other_remote = (
-            bool(workspace.remote and remotes)
-            and (workspace.remote or "").partition("/")[2] not in hostless
-        )
+        own = (workspace.remote or "").partition("/")[2]
+        other_remote = bool(workspace.remote and remotes) and own not in hostless
         same_history = bool(roots & workspace.all_roots)
         other_history = bool(workspace.all_roots and roots) and not same_history
 

@@ -50,11 +50,10 @@ def find_workspace(cwd: Path) -> Workspace:
 
     # Git is asked again only when the remotes may have changed, or a first commit has come.
     stamp = _stamp(common / "config")
-    workspace = _ask_git(top, common, stamp)
+    workspace = _read_workspace(top, common, stamp)
     if workspace.root is None:
-        workspace = _ask_git(
-            top, common, stamp + _stamp(common / "refs/heads", git_dir / "logs/HEAD")
-        )
+        stamp += _stamp(common / "refs/heads", git_dir / "logs/HEAD")
+        workspace = _read_workspace(top, common, stamp)
 
     return workspace
 
@@ -68,7 +67,7 @@ def normalise_remote(url: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _ask_git(top: Path, common: Path, stamp: tuple[int, ...]) -> Workspace:
+def _read_workspace(top: Path, common: Path, stamp: tuple[int, ...]) -> Workspace:
     main = common.parent if common.name == ".git" else common
     name = (top if "modules" in common.parts else main).name.removesuffix(".git")
 

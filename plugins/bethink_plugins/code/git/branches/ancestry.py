@@ -1,13 +1,12 @@
 """Decides whether the work that a memory came from has reached the caller's HEAD."""
 
 import re
-from collections.abc import Iterable
 from functools import partial
 
 from bethink.contracts.code import CodeState, Marks, Work
 from bethink_plugins.code.git.branches.work import WorkSampler
-from bethink_plugins.code.git.caches import Memo
-from bethink_plugins.code.git.repository.repository import Repository, literally
+from bethink_plugins.code.git.caches import BatchCache, memoize
+from bethink_plugins.code.git.repository.repository import Repository, literal_pathspecs
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.agents.edits import line_mark
 
@@ -19,10 +18,9 @@ class Ancestry:
         self._tree = tree
         self._repository = repository
         self._sampler = sampler
-        # None for a commit that this clone does not have.
-        self._contained: Memo[bool | None] = Memo(20_000)
-        self._added: Memo[frozenset[int]] = Memo(100)
-        self._firsts: Memo[str] = Memo(1000)
+        self._added_since = memoize(self._read_added, 100)
+        self._first_after = memoize(self._read_first_after, 1000)
+        self._contained: BatchCache[bool | None] = BatchCache(20_000)
 
     def unmerged(self, states: list[CodeState]) -> list[bool]:
         branch, head = self._repository.head()
@@ -30,39 +28,36 @@ class Ancestry:
         if head is None or not foreign:
             return [False] * len(states)
 
-        self._learn(head, [state.commit for state in foreign if state.commit])
+        self._contained_in(head, [state.commit for state in foreign if state.commit])
         return [state in foreign and not self._is_merged(state, head) for state in states]
 
-    def exists(self, branch: str) -> bool:
-        return branch in self._repository.refs().tips
-
     def _is_merged(self, state: CodeState, head: str) -> bool:
-        assert state.commit
         commit, work = state.commit, state.work
+        assert commit
         is_in_head = self._contains(head, commit)
         tips = self._repository.refs().tips.get(state.branch or "", [])
 
         if work is None:  # a commit that the trunk itself has lost was amended or rebased
             return is_in_head or not any(self._contains(tip, commit) for tip in tips)
         if is_in_head and not work.uncommitted:
-            return work.base != commit or self._has_what_followed(state, tips, work, head)
+            return work.base != commit or self._has_first_work(commit, state.branch, work, head)
 
         has_commits = is_in_head or self._holds(work.committed or work.latest, work, head)
         if has_commits and (not work.latest or self._holds(work.latest, work, head)):
             return True
 
         # The branch may have gone on to rewrite the very lines that were sampled.
-        if later := self._later_tips(state, tips, head):
+        if later := self._later_tips(commit, state.branch):
             return any(self._has_tip(tip, work, head) for tip in later)
 
         # Edits that never became a commit say nothing against the commits before them.
         if has_commits and work.committed:
             return True
 
-        is_traceless = not tips and state.branch not in self._repository.departures()
-        return is_traceless and self._is_overtaken(work.committed or work.latest)
+        is_traceless = not tips and state.branch not in self._repository.last_positions()
+        return is_traceless and self._looks_applied(work.committed or work.latest)
 
-    def _is_overtaken(self, sample: list[Marks]) -> bool:
+    def _looks_applied(self, sample: list[Marks]) -> bool:
         """Whether the files that it made are here, and the lines that it replaced are gone."""
         signs = [
             self._tree.entry(marks.path).kind == "file"
@@ -73,25 +68,22 @@ class Ancestry:
         ]
         return bool(signs) and all(signs)
 
-    def _has_what_followed(self, state: CodeState, tips: list[str], work: Work, head: str) -> bool:
-        """For a memory from before its branch had any work, which is then about the first."""
-        later = self._later_tips(state, tips, head)
+    def _has_first_work(self, commit: str, branch: str | None, work: Work, head: str) -> bool:
+        """A memory from before its branch had any work is taken to be about the first commit."""
+        later = self._later_tips(commit, branch)
+        firsts = [self._first_after(commit, tip) for tip in later]
+        return not later or any(self._has_tip(tip, work, head) for tip in firsts + later)
 
-        def first_after(tip: str) -> str:
-            commits = [tip, f"^{state.commit}"]
-            listed = self._repository.run("rev-list", "--first-parent", "--stdin", stdin=commits)
-            return listed.split()[-1]
+    def _read_first_after(self, commit: str, tip: str) -> str:
+        return self._repository.rev_list([tip], [commit], "--first-parent")[-1]
 
-        firsts = [self._firsts.get((tip, state.commit), partial(first_after, tip)) for tip in later]
-        return not later or any(self._has_tip(commit, work, head) for commit in firsts + later)
-
-    def _later_tips(self, state: CodeState, tips: list[str], head: str) -> list[str]:
-        assert state.commit
-        if not tips and (last := self._repository.departures().get(state.branch or "")):
+    def _later_tips(self, commit: str, branch: str | None) -> list[str]:
+        tips = self._repository.refs().tips.get(branch or "", [])
+        if not tips and (last := self._repository.last_positions().get(branch or "")):
             tips = [last]
 
-        self._learn(state.commit, tips)
-        return [tip for tip in tips if self._contained.get((state.commit, tip), bool) is False]
+        contained = self._contained_in(commit, tips)
+        return [tip for tip in tips if contained[tip] is False]
 
     def _has_tip(self, tip: str, work: Work, head: str) -> bool:
         if self._contains(head, tip):
@@ -113,38 +105,30 @@ class Ancestry:
             lacking += [mark for mark in marks.added if mark not in present]
 
         if 2 * found <= total and lacking:
-            added = self._added_since(work.base, head, [marks.path for marks in sample])
+            added = self._added_since(work.base, head, *(marks.path for marks in sample))
             found += sum(mark in added for mark in lacking)
 
         return 2 * found > total
 
-    def _added_since(self, base: str | None, head: str, paths: list[str]) -> frozenset[int]:
-        def read() -> frozenset[int]:
-            patches = self._repository.run(
-                *("log", "--format=", "--patch", "--unified=0", "--no-ext-diff", "--no-textconv"),
-                *("--full-index", "--ignore-missing", f"--max-count={_COMMITS_READ}", head),
-                *([f"^{base}"] if base else []),
-                *literally(paths),
-            )
-            lines_and_blobs = re.findall(r"(?m)^(?:\+|index \w+\.\.(?=\w))((?<=\+).*|\w+)", patches)
-            return frozenset(map(line_mark, lines_and_blobs))
-
-        return self._added.get((base, head, *paths), read)
+    def _read_added(self, base: str | None, head: str, *paths: str) -> frozenset[int]:
+        patches = self._repository.run(
+            *("log", "--format=", "--patch", "--unified=0", "--no-ext-diff", "--no-textconv"),
+            *("--full-index", "--ignore-missing", f"--max-count={_COMMITS_READ}", head),
+            *([f"^{base}"] if base else []),
+            *literal_pathspecs(paths),
+        )
+        lines_and_blobs = re.findall(r"(?m)^(?:\+|index \w+\.\.(?=\w))((?<=\+).*|\w+)", patches)
+        return frozenset(map(line_mark, lines_and_blobs))
 
     def _contains(self, tip: str, commit: str) -> bool:
-        self._learn(tip, [commit])
-        return bool(self._contained.get((tip, commit), bool))
+        return bool(self._contained_in(tip, [commit])[commit])
 
-    def _learn(self, tip: str, commits: Iterable[str]) -> None:
-        """Two runs of git, however many commits there are."""
-        if not (asked := {commit for commit in commits if (tip, commit) not in self._contained}):
-            return
+    def _contained_in(self, tip: str, commits: list[str]) -> dict[str, bool | None]:
+        return self._contained.get(tip, commits, partial(self._read_contained, tip))
 
-        present = self._repository.present({tip, *asked})
-        known = asked & present if tip in present else set()
-        beyond = (
-            self._repository.run("rev-list", "--stdin", stdin=[*known, f"^{tip}"]) if known else ""
-        )
-
-        for commit in asked:
-            self._contained.put((tip, commit), commit not in beyond if commit in known else None)
+    def _read_contained(self, tip: str, commits: set[str]) -> dict[str, bool | None]:
+        """None for a commit that this clone lacks. Two runs of git, however many there are."""
+        present = self._repository.present({tip, *commits})
+        known = commits & present if tip in present else set()
+        beyond = set(self._repository.rev_list(known, [tip]))
+        return {commit: commit not in beyond if commit in known else None for commit in commits}

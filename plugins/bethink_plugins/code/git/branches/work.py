@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bethink.contracts.code import Marks, Work
-from bethink_plugins.code.git.caches import Memo
+from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.repository.repository import Head, Repository
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
@@ -25,9 +25,9 @@ class WorkSampler:
     def __init__(self, tree: WorkingTree, repository: Repository) -> None:
         self._tree = tree
         self._repository = repository
-        self._bases: Memo[str | None] = Memo(50)
-        self._between: Memo[list[Marks]] = Memo(200)
-        self._committed: Memo[list[_Version]] = Memo(10)
+        self.between = memoize(self._between, 200)
+        self._merge_base = memoize(repository.merge_base, 50)
+        self._committed = memoize(self._at, 10, lambda commit, paths: (commit, *paths))
 
     def sample(self, head: Head, anchored: Iterable[str]) -> Work | None:
         """None on the trunk. An untracked file is only part of the work if it is `anchored`."""
@@ -36,19 +36,16 @@ class WorkSampler:
             return None
 
         base, changes = self.base_of(head.commit), self._repository.changes()
-        paths = _spread(sorted({*changes.tracked, *set(anchored).intersection(changes.new)}))
-        before = self._committed.get((head.commit, *paths), lambda: self._at(head.commit, paths))
+        paths = _spaced_sample(sorted({*changes.tracked, *set(anchored).intersection(changes.new)}))
+        before = self._committed(head.commit, paths)
         uncommitted = _sample(paths, before, list(map(self._now, paths)))
 
-        if base == head.commit:
-            return Work(base=base, latest=uncommitted, uncommitted=bool(uncommitted))
+        work = Work(base=base, latest=uncommitted, uncommitted=bool(uncommitted))
+        if base != head.commit:
+            work.committed = self.between(base, head.commit) if base else []
+            work.latest = uncommitted or self.between(None, head.commit)
 
-        return Work(
-            base=base,
-            committed=self.between(base, head.commit) if base else [],
-            latest=uncommitted or self.between(None, head.commit),
-            uncommitted=bool(uncommitted),
-        )
+        return work
 
     def of_commit(self, head: Head) -> Work | None:
         """For a branch that is not checked out."""
@@ -60,23 +57,15 @@ class WorkSampler:
 
     def base_of(self, commit: str) -> str | None:
         refs = self._repository.refs()
-        if not (trunks := refs.tips.get(refs.trunk or "")):
-            return None
+        trunks = refs.tips.get(refs.trunk or "")
+        return self._merge_base(commit, *trunks) if trunks else None
 
-        return self._bases.get(
-            (commit, *trunks), lambda: self._repository.merge_base(commit, *trunks)
-        )
-
-    def between(self, start: str | None, end: str) -> list[Marks]:
+    def _between(self, start: str | None, end: str) -> list[Marks]:
         """Without a start, what the commit itself changed."""
-
-        def compare() -> list[Marks]:
-            options = ("-r", "-z", "--name-only", "--no-commit-id", "--no-renames", "--root")
-            listed = self._repository.run("diff-tree", *options, *filter(None, [start, end]), "--")
-            paths = _spread(listed.split("\0")[:-1])
-            return _sample(paths, self._at(start or f"{end}^", paths), self._at(end, paths))
-
-        return self._between.get((start, end), compare)
+        options = ("-r", "-z", "--name-only", "--no-commit-id", "--no-renames", "--root")
+        listed = self._repository.run("diff-tree", *options, *filter(None, [start, end]), "--")
+        paths = _spaced_sample(listed.split("\0")[:-1])
+        return _sample(paths, self._at(start or f"{end}^", paths), self._at(end, paths))
 
     def _at(self, commit: str | None, paths: list[str]) -> list[_Version]:
         blobs = self._repository.blobs([f"{commit}:{path}" for path in paths])
@@ -88,7 +77,7 @@ class WorkSampler:
         return _Version(blob, self._tree.marks(path)) if kind == "file" else _Version()
 
 
-def _spread(paths: list[str]) -> list[str]:
+def _spaced_sample(paths: list[str]) -> list[str]:
     usable = [path for path in paths if path.isprintable() and path.strip() and len(path) <= 512]
     return usable[:: -(-len(usable) // _MOST_FILES) or 1]
 

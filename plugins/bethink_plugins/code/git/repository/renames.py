@@ -4,6 +4,7 @@ from bethink_plugins.code.git.repository.repository import Repository
 
 # A file that was renamed before these is still found by its content.
 _COMMITS_READ = 1000
+_LOG = "log -z --format= --name-status --find-renames --ignore-missing --no-walk --diff-filter=R"
 
 
 class Renames:
@@ -34,21 +35,12 @@ class Renames:
         head, known = self._repository.head().commit, self._read_up_to
 
         if head and head != known:
-            fields = self._repository.run(
-                *("log", "-z", "--format=", "--name-status", "--find-renames", "--ignore-missing"),
-                "--no-walk",
-                "--diff-filter=R",
-                "--stdin",
-                stdin=self._commits(head, known),
-            ).split("\0")
-
+            unread = [head, f"^{known}"] if known else [head]
+            options = ("--ignore-missing", "--no-merges", f"--max-count={_COMMITS_READ}")
+            commits = self._repository.run("rev-list", *options, *unread, "--").split() or [head]
+            fields = self._repository.run(*_LOG.split(), "--stdin", stdin=commits).split("\0")
             newest_first = list(zip(fields[1::3], fields[2::3], strict=False))
             self._committed = self._committed | dict(reversed(newest_first))
             self._read_up_to = head
 
         return self._committed | self._repository.changes().renamed
-
-    def _commits(self, head: str, known: str | None) -> list[str]:
-        unread = [head, f"^{known}"] if known else [head]
-        options = ("--ignore-missing", "--no-merges", f"--max-count={_COMMITS_READ}")
-        return self._repository.run("rev-list", *options, *unread, "--").split() or [head]

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink_plugins.code.git.caches import Watched
+from bethink_plugins.code.git.caches import StatCache
 from bethink_support.git import Location, read_text, run_git, storable
 
 _TRUNKS = ("main", "master", "trunk", "develop")
@@ -50,12 +50,14 @@ class Repository:
         self.location = location
         self.git_dir = location.git_dir
         self._common = location.common_dir
+        tables = [folder / "reftable/tables.list" for folder in (self._common, self.git_dir)]
+        self._packed_refs = [self._common / "packed-refs", *tables]
 
-        self.head = Watched(self._read_head).get
-        self.refs = Watched(self._read_refs).get
-        self.departures = Watched(self._read_departures).get
-        self.tracked = Watched(self._read_tracked).get
-        self.changes = Watched(self._read_changes, _STATUS_SECONDS).get
+        self.head = StatCache(self._read_head).get
+        self.refs = StatCache(self._read_refs).get
+        self.last_positions = StatCache(self._read_last_positions).get
+        self.tracked = StatCache(self._read_tracked).get
+        self.changes = StatCache(self._read_changes, _STATUS_SECONDS).get
 
     def run(
         self,
@@ -91,13 +93,9 @@ class Repository:
         for _ in names:
             end = output.index(b"\n", place)
             *_, kind, size = [b"", b"", *output[place:end].split()]
-            place = end + 1
-
-            if size.isdigit():
-                contents.append(output[place : place + int(size)] if kind == b"blob" else None)
-                place += int(size) + 1
-            else:
-                contents.append(None)
+            place, is_blob = end + 1, kind == b"blob" and size.isdigit()
+            contents.append(output[place : place + int(size)] if is_blob else None)
+            place += int(size) + 1 if size.isdigit() else 0
 
         return contents
 
@@ -105,12 +103,17 @@ class Repository:
         lines = self.run("cat-file", "--batch-check=%(objectname)", stdin=objects).splitlines()
         return {line for line in lines if " " not in line}
 
-    def left_last(self) -> Head | None:
+    def previous_head(self) -> Head | None:
         """What this worktree had checked out before its last switch."""
         for commit, _, branch in _checkouts(self.git_dir / "logs/HEAD")[-1:]:
             return Head(None if branch == commit else branch, commit)
 
         return None
+
+    def rev_list(self, tips: Collection[str], without: Iterable[str], *options: str) -> list[str]:
+        """The commits that lead to the tips, and to none of the others."""
+        revisions = [*tips, *(f"^{commit}" for commit in without)]
+        return self.run("rev-list", *options, "--stdin", stdin=revisions).split() if tips else []
 
     def merge_base(self, commit: str, *others: str) -> str | None:
         return self.run("merge-base", commit, *others, ok=(0, 1)).strip() or None
@@ -124,7 +127,7 @@ class Repository:
 
         own_ref = self._common / "refs/heads" / (branch or "")
         watched = [self.git_dir / name for name in ("HEAD", "rebase-merge", "rebase-apply")]
-        return Head(branch, commit), [*watched, own_ref, *self._packed_refs()]
+        return Head(branch, commit), [*watched, own_ref, *self._packed_refs]
 
     def _read_refs(self) -> tuple[Refs, list[Path]]:
         kinds = ("refs/heads", "refs/remotes")
@@ -132,9 +135,8 @@ class Repository:
         tips: dict[str, list[str]] = {}
         trunks = list(_TRUNKS)
 
-        for commit, ref, leads_to in (
-            line.split(" ") for line in storable(listed).split("\n")[:-1]
-        ):
+        for line in storable(listed).split("\n")[:-1]:
+            commit, ref, leads_to = line.split(" ")
             if leads_to:
                 trunks.insert(0, _branch_of(leads_to))
             else:
@@ -143,9 +145,9 @@ class Repository:
         # Git replaces a ref's file, which changes its folder.
         folders = [Path(top) for kind in kinds for top, _, _ in os.walk(self._common / kind)]
         trunk = next((name for name in trunks if name in tips), None)
-        return Refs(tips, trunk), [self._common / "refs", *folders, *self._packed_refs()]
+        return Refs(tips, trunk), [self._common / "refs", *folders, *self._packed_refs]
 
-    def _read_departures(self) -> tuple[dict[str, str], list[Path]]:
+    def _read_last_positions(self) -> tuple[dict[str, str], list[Path]]:
         """Where each branch stood when a worktree last left it, which outlasts the branch."""
         worktrees = self._common / "worktrees"
         logs = [folder / "logs/HEAD" for folder in (self._common, *worktrees.glob("*"))]
@@ -164,7 +166,8 @@ class Repository:
             state, path = entry[:2], entry[3:]
             if "R" in state or "C" in state:
                 origin = next(entries)
-                changes.renamed.update({origin: path} if "R" in state else {})
+                if "R" in state:
+                    changes.renamed[origin] = path
 
             if state != "??":
                 changes.tracked.append(path)
@@ -178,12 +181,8 @@ class Repository:
 
         return changes, [*inside, *(f"{self.git_dir}/{n}" for n in ("index", "HEAD", "logs/HEAD"))]
 
-    def _packed_refs(self) -> list[Path]:
-        tables = [folder / "reftable/tables.list" for folder in (self._common, self.git_dir)]
-        return [self._common / "packed-refs", *tables]
 
-
-def literally(paths: Iterable[str]) -> list[str]:
+def literal_pathspecs(paths: Iterable[str]) -> list[str]:
     """The end of a command line, where a path can be no option, revision or pattern."""
     return ["--", *(f":(literal){path}" for path in paths)]
 

@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from posixpath import basename
 
-from bethink_plugins.code.git.caches import Memo
+from bethink_plugins.code.git.caches import BatchCache
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.syntax.languages import SUFFIXES
 
+_GREP = "grep -z -I -o -w -F --no-line-number --no-column -f - --no-recurse-submodules --".split()
 _GREP_SECONDS = 5
 _MOST_CHANGED_FILES = 100
 # Without git there is no telling a project from a whole home folder, so only a small one is read.
@@ -23,13 +25,12 @@ class TreeSearch:
         self._root = root
         self._repository = repository
         self._words_in = words_in
-        self._committed: Memo[list[str]] = Memo(5000)
+        self._committed: BatchCache[list[str]] = BatchCache(5000)
         self._by_name: tuple[list[str], dict[str, list[str]]] = [], {}
 
     def named(self, name: str) -> list[str]:
         """The files of this name, in any folder."""
         tracked = self._repository.tracked() if self._repository else []
-        new = self._repository.changes().new if self._repository else self._walk()
 
         if tracked is not self._by_name[0]:
             by_name: dict[str, list[str]] = {}
@@ -37,13 +38,15 @@ class TreeSearch:
                 by_name.setdefault(basename(path), []).append(path)
             self._by_name = tracked, by_name
 
-        return self._by_name[1].get(name, []) + [path for path in new if basename(path) == name]
+        return self._by_name[1].get(name, []) + [p for p in self._new() if basename(p) == name]
 
     def new_files(self) -> list[str]:
-        paths = self._repository.changes().new if self._repository else self._walk()
-        return paths[:_MOST_CHANGED_FILES]
+        return self._new()[:_MOST_CHANGED_FILES]
 
-    def holding(self, words: Collection[str]) -> dict[str, list[str]]:
+    def _new(self) -> list[str]:
+        return self._repository.changes().new if self._repository else self._walk()
+
+    def containing(self, words: Collection[str]) -> dict[str, list[str]]:
         """For each word, the source files that have it."""
         if not words:
             return {}
@@ -53,7 +56,8 @@ class TreeSearch:
         else:
             changed = [path for path in self._repository.changes().paths if path.endswith(SUFFIXES)]
             unsettled = changed[:_MOST_CHANGED_FILES]
-            committed = self._grep(self._repository, words, unsettled)
+            grep = partial(_grep, self._repository, unsettled)
+            committed = self._committed.get(self._repository.head().commit, words, grep)
 
         sources = {path: self._words_in(path) for path in unsettled if path.endswith(SUFFIXES)}
         return {
@@ -63,40 +67,6 @@ class TreeSearch:
             )
             for word in words
         }
-
-    def _grep(
-        self, repository: Repository, words: Collection[str], changed: list[str]
-    ) -> dict[str, list[str]]:
-        """Once for a commit. A file that was changed then may be restored, so it is kept in."""
-        head = repository.head().commit
-        found = {word: set(changed) for word in words if (head, word) not in self._committed}
-
-        if found:
-            output = repository.run(
-                *(
-                    "grep",
-                    "-z",
-                    "-I",
-                    "-o",
-                    "-w",
-                    "-F",
-                    "--no-line-number",
-                    "--no-column",
-                    "-f",
-                    "-",
-                ),
-                *("--no-recurse-submodules", "--", *(f"*{suffix}" for suffix in SUFFIXES)),
-                stdin=found,
-                ok=(0, 1),
-                seconds=_GREP_SECONDS,
-            )
-            for path, word in re.findall(r"([^\0]+)\0(.*)\n", output):
-                found.get(word, set()).add(path)
-
-        for word, paths in found.items():
-            self._committed.put((head, word), sorted(paths))
-
-        return {word: self._committed.get((head, word), list) for word in words}
 
     def _walk(self) -> list[str]:
         paths: list[str] = []
@@ -111,3 +81,14 @@ class TreeSearch:
             paths += [str(inside / name) for name in names]
 
         return paths
+
+
+def _grep(repository: Repository, changed: list[str], words: set[str]) -> dict[str, list[str]]:
+    """The answer is cached for the commit. A changed file may be restored, so it is included."""
+    found = {word: set(changed) for word in words}
+    globs = [f"*{suffix}" for suffix in SUFFIXES]
+    output = repository.run(*_GREP, *globs, stdin=words, ok=(0, 1), seconds=_GREP_SECONDS)
+    for path, word in re.findall(r"([^\0]+)\0(.*)\n", output):
+        found.get(word, set()).add(path)
+
+    return {word: sorted(paths) for word, paths in found.items()}

@@ -137,12 +137,11 @@ def _is_function(node: SgNode, language: Language) -> bool:
 
 def _is_prototype(node: SgNode) -> bool:
     is_declaration = node.kind() in ("declaration", "field_declaration")
-    return is_declaration and any("function_declarator" in part.kind() for part in _parts(node))
+    while is_declaration and (inner := node.field("declarator")):
+        if "function_declarator" in (node := inner).kind():
+            return True
 
-
-def _parts(node: SgNode) -> Iterator[SgNode]:
-    while inner := node.field("declarator"):
-        yield (node := inner)
+    return False
 
 
 def _has_a_tag(typedef: SgNode) -> bool:

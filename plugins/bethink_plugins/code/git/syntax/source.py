@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bethink.contracts.code import Lines
+from bethink.contracts.host import FilterText
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.outline import Symbol, normal_name, outline
 from bethink_plugins.code.git.syntax.tokens import Token, tokens_of
 from bethink_support.agents.edits import line_mark
-from bethink_support.files.text_files import decode
+from bethink_support.files.text_files import UnreadableError, decode, with_line_feeds
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -28,14 +30,26 @@ _DEFINES = re.compile(
 _COMMENT_IN_A_MACRO = re.compile(r"(?m)/\*[^\n\"]{0,500}?\*/(?=.*\\$)")
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".yaml", ".yml", ".toml")
 _HEADING = re.compile(r"#{1,6}(?= )")
+# Each byte that is not UTF-8 stands as a Yi letter, which parses wherever the real letter would.
+_PLACEHOLDERS = {0xDC00 + byte: 0xA000 + byte for byte in range(128, 256)}
+_ESCAPES = {0xA000 + byte: f"\\x{byte:02x}" for byte in range(128, 256)}
 
 
 class Source:
+    """`is_legacy` is for text that is not Unicode. Its encoding is never guessed."""
+
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.blob = blob_id(data)
-        self.text = decode(data, "backslashreplace")[0]
+        try:
+            self.text, self.is_legacy = decode(data)[0], False
+        except UnreadableError:
+            text = data.decode("utf-8-sig", "surrogateescape").translate(_PLACEHOLDERS)
+            self.text, self.is_legacy = with_line_feeds(text), True
+
         self.is_binary = "\0" in self.text
+        if self.is_binary:  # UTF-32 and damaged UTF-16 look binary too
+            self.is_legacy = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE, BOM_UTF32_BE))
         self.language = None if self.is_binary or len(data) > _LARGEST_PARSED else language_of(path)
 
     @cached_property
@@ -49,11 +63,13 @@ class Source:
 
     @cached_property
     def symbols(self) -> dict[str, Symbol]:
-        return outline(self._root, self.language) if self.language else {}
+        symbols = outline(self._root, self.language) if self.language else {}
+        return {name: symbol for name, symbol in symbols.items() if self._escaped(name) == name}
 
     @cached_property
-    def has_syntax_errors(self) -> bool:
-        return bool(self.language and self._root.find(kind="ERROR"))
+    def is_parsed(self) -> bool:
+        """Without a syntax error."""
+        return bool(self.language and not self._root.find(kind="ERROR"))
 
     @cached_property
     def tokens(self) -> list[Token] | None:
@@ -97,17 +113,28 @@ class Source:
         def likelihood(block: Lines) -> tuple[bool, bool, int]:
             before = word.split(self.lines[block[0] - 1], 1)[0]
             has_a_body = block[1] > block[0] or not before.strip()
-            is_prose = self.path.endswith(_PROSE)
-            return (
-                not is_prose and bool(_DEFINES.fullmatch(before)),
-                has_a_body,
-                -len("".join(before.split())),
-            )
+            defines = not self.path.endswith(_PROSE) and bool(_DEFINES.fullmatch(before))
+            return defines, has_a_body, -len("".join(before.split()))
 
         return max(blocks[:100], key=likelihood) if name.strip() and blocks else None
 
     def excerpt(self, lines: Lines | None) -> str:
         return "\n".join(self.lines[lines[0] - 1 : lines[1]] if lines else self.lines)
+
+    def redacted_excerpt(self, lines: Lines | None, filter_text: FilterText) -> str:
+        """A secret may be recognised only by the lines around it, so the file is filtered too."""
+        shown = filter_text(self._escaped(self.excerpt(lines))).text
+        if lines is None:
+            return shown
+
+        harmless = set(filter_text(self._escaped(self.text)).text.split("\n"))
+        return "\n".join(line if line in harmless else "[REDACTED]" for line in shown.split("\n"))
+
+    def has_legacy_bytes(self, lines: Lines | None) -> bool:
+        return self.is_legacy and (self.is_binary or not self.excerpt(lines).isascii())
+
+    def _escaped(self, text: str) -> str:
+        return text.translate(_ESCAPES) if self.is_legacy else text
 
     def _block_at(self, first: int) -> Lines:
         opening, last = self.lines[first - 1], first

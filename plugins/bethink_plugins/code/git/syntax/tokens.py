@@ -26,6 +26,7 @@ _OPTIONAL_PARENTHESES = set(
 _TUPLES = set(
     "tuple tuple_pattern tuple_expression tuple_type expression_list pattern_list".split()
 )
+_INSIGNIFICANT = "\n line_continuation comment line_comment block_comment html_comment".split(" ")
 _LOOP_HEADS = ("for_clause", "for_statement")
 _OPTIONAL_COMMAS = ("match_arm", "interface_body", "object_type")
 _NUMBERS = set(
@@ -62,14 +63,7 @@ def _add(node: SgNode, language: Language, tokens: list[Token]) -> None:
 
 
 def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
-    dropped = {
-        "\n",
-        "line_continuation",
-        "comment",
-        "line_comment",
-        "block_comment",
-        "html_comment",
-    }
+    dropped = set(_INSIGNIFICANT)
     if language.optional_semicolons and kind not in _LOOP_HEADS:
         dropped |= {";", "empty_statement"}
     if kind in _OPTIONAL_COMMAS:
@@ -81,7 +75,7 @@ def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
         (child_kind, child)
         for child in node.children()
         if (child_kind := child.kind()) not in dropped
-        and not _says_nothing(child, child_kind, kind)
+        and not _is_insignificant(child, child_kind, kind)
     ]
     items = sum(child_kind not in ("(", ")", ",") for child_kind, _ in children)
 
@@ -105,7 +99,7 @@ def _is_bare_in_rust(block: SgNode) -> bool:
     return parent is not None and parent.kind() in ("closure_expression", "match_arm")
 
 
-def _says_nothing(node: SgNode, kind: str, parent: str) -> bool:
+def _is_insignificant(node: SgNode, kind: str, parent: str) -> bool:
     """A docstring, the brackets of `class Cart():`, or the space between JSX's tags."""
     if kind == "expression_statement" and parent in ("block", "module"):
         return [child.kind() for child in node.children()] in (["string"], ["concatenated_string"])

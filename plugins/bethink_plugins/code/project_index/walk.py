@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from bethink_plugins.code.project_index.ignoring import IgnoreRules
+from bethink_plugins.code.project_index.ignore_rules import IgnoreRules
 from bethink_plugins.code.project_index.kinds import BINARY_SUFFIXES
 from bethink_plugins.code.project_index.settings import IndexSettings
 from bethink_support.git import locate, storable
 
 # Raise it to have every file described again.
-_DESCRIBER_VERSION = 1
+_INSPECTOR_VERSION = 1
 
 
-class Found(NamedTuple):
+class FileStat(NamedTuple):
     location: str
     size: int
     modified_ns: int
@@ -26,7 +26,7 @@ class Found(NamedTuple):
     stamp: str
 
 
-class Walk:
+class TreeWalk:
     """Leaves out what is binary by its name; the rest can only be told by reading."""
 
     def __init__(self, root: Path, settings: IndexSettings, stamps: Mapping[str, str]) -> None:
@@ -35,12 +35,12 @@ class Walk:
         self._skipped = frozenset(settings.skip_folders)
         self._ignored = GitIgnoreSpec.from_lines(settings.ignore)
 
-        self.files: dict[str, Found] = {}
+        self.files: dict[str, FileStat] = {}
         self.folders: list[str] = []
         # The path of each, and why.
         self.unreadable: dict[str, str] = {}
 
-        rules = IgnoreRules(checksum=zlib.crc32(ascii(settings).encode(), _DESCRIBER_VERSION))
+        rules = IgnoreRules(checksum=zlib.crc32(ascii(settings).encode(), _INSPECTOR_VERSION))
         if (location := locate(root)).git_dir:
             rules = rules.with_file(location.common_dir / "info/exclude", "")
 
@@ -97,7 +97,7 @@ class Walk:
         if stat.S_ISREG(found.st_mode) and (
             self._stamps.get(key) == stamp or not self._ignores(path, rules)
         ):
-            self.files[key] = Found(entry.path, found.st_size, found.st_mtime_ns, stamp)
+            self.files[key] = FileStat(entry.path, found.st_size, found.st_mtime_ns, stamp)
 
     def _ignores(self, path: str, rules: IgnoreRules) -> bool:
         return self._ignored.match_file(path) or rules.ignore(path)

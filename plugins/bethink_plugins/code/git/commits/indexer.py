@@ -1,19 +1,17 @@
 """Turns commit messages into memories, anchored to the code that each commit changed."""
 
 import hashlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-import msgspec
-
-from bethink import Caller, Host, Migration, Projects, Request, Result, Storage
+from bethink import Caller, Migration, Projects, Request, Result, Storage
 from bethink.contracts.code import Anchor, CodeState, Work
+from bethink.contracts.memory import Capture, CaptureBatch, Memories
 from bethink.operations import Limit
-from bethink_plugins.code.git import fingerprints
 from bethink_plugins.code.git.commits.log import Commit, FileChange, read_changes, read_commits
+from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
+from bethink_plugins.code.git.fingerprints import ABSENT
 from bethink_plugins.code.git.repository.repository import Repository
-from bethink_plugins.code.git.settings import GitSettings
-from bethink_plugins.code.git.sites import Site, Sites
 from bethink_plugins.code.git.states import NO_REPOSITORY
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.targets import anchors_for
@@ -45,33 +43,33 @@ class IndexedCommits(Result, kw_only=True):
     remaining: int = 0
 
 
+@dataclass(eq=False)
 class CommitIndexer:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._sites = host.use(Sites)
-        self._settings = host.settings(GitSettings)
+    storage: Storage
+    contexts: TreeContexts
+    projects: Projects
+    memories: Callable[[], Memories]
+    max_commits: int
 
     def run(self, request: IndexCommits, caller: Caller) -> IndexedCommits:
-        site = self._sites.around(caller)
-        if not (site and site.tree.location.git_dir):
+        context = self.contexts.around(caller)
+        if not (context and context.tree.location.git_dir):
             return IndexedCommits(warnings=[NO_REPOSITORY])
-        if (repository := site.tree.repository) is None:
+        if (repository := context.tree.repository) is None:
             return IndexedCommits(warnings=["The git program is not installed"])
 
-        self._host.use(Projects).checkout(caller)
-        project = self._host.use(Projects).ensure(caller)
+        self.projects.checkout(caller)
+        project = self.projects.ensure(caller)
         unread = self._unread(repository, project)
         # The oldest first, so that memories which follow each other are neighbours in search.
         commits = read_commits(repository, unread[::-1][: request.limit])
-        telling = [commit for commit in commits if not commit.is_noise]
+        meaningful = [commit for commit in commits if not commit.is_noise]
         result = IndexedCommits(remaining=len(unread) - len(commits))
 
-        items = list(self._captures(site, repository, telling, result.warnings))
-        with self._storage.transaction():
-            batch = {"project": project, "items": items}
-            page = self._host.call("memory.captureBatch", batch, caller)
-            self._storage.execute_many(
+        items = list(self._captures(context, repository, meaningful, result.warnings))
+        with self.storage.transaction():
+            page = self.memories().capture_batch(CaptureBatch(project=project, items=items), caller)
+            self.storage.execute_many(
                 "INSERT INTO git_commits VALUES (?, ?) ON CONFLICT DO NOTHING",
                 [(project, commit.id) for commit in commits],
             )
@@ -82,27 +80,30 @@ class CommitIndexer:
         return result
 
     def merge_projects(self, source: str, target: str) -> None:
-        self._storage.execute(
+        self.storage.execute(
             "INSERT INTO git_commits SELECT ?, id FROM git_commits WHERE project = ?"
             " ON CONFLICT DO NOTHING",
             [target, source],
         )
-        self._storage.execute("DELETE FROM git_commits WHERE project = ?", [source])
+        self.storage.execute("DELETE FROM git_commits WHERE project = ?", [source])
 
     def _unread(self, repository: Repository, project: str) -> list[str]:
         if (head := repository.head().commit) is None:
             return []
 
-        most = f"--max-count={self._settings.max_commits}"
-        ids = repository.run("rev-list", "--no-merges", most, head, "--").split()
-        rows = self._storage.query("SELECT id FROM git_commits WHERE project = ?", [project])
+        ids = repository.rev_list([head], [], "--no-merges", f"--max-count={self.max_commits}")
+        rows = self.storage.query("SELECT id FROM git_commits WHERE project = ?", [project])
         read = {id for (id,) in rows}
 
         return [id for id in ids if id not in read]
 
     def _captures(
-        self, site: Site, repository: Repository, commits: list[Commit], warnings: list[str]
-    ) -> Iterator[dict[str, Any]]:
+        self,
+        context: TreeContext,
+        repository: Repository,
+        commits: list[Commit],
+        warnings: list[str],
+    ) -> Iterator[Capture]:
         # The first commit of a shallow clone seems to add every file.
         whole = [commit for commit in commits if commit.parents or not repository.is_shallow]
         try:
@@ -111,55 +112,49 @@ class CommitIndexer:
             warnings.append(f"Some commits are stored without their files: {error}")
 
         branch, refs = repository.head().branch, repository.refs()
-        beyond = [
-            *(commit.id for commit in commits),
-            *(f"^{t}" for t in refs.tips.get(refs.trunk or "", ())),
-        ]
-        off_trunk = (
-            repository.run("rev-list", "--stdin", stdin=beyond) if commits and refs.trunk else ""
-        )
+        trunk_tips = refs.tips.get(refs.trunk or "")
+        off_trunk = repository.rev_list([c.id for c in commits], trunk_tips) if trunk_tips else []
 
         for commit in commits:
             state = CodeState(branch=refs.trunk or branch, commit=commit.id)
-            if site.sampler and commit.id in off_trunk:
-                base, own = site.sampler.base_of(commit.id), site.sampler.between(None, commit.id)
+            if context.sampler and commit.id in off_trunk:
+                base, own = (
+                    context.sampler.base_of(commit.id),
+                    context.sampler.between(None, commit.id),
+                )
                 state.branch, state.work = branch, Work(base=base, committed=own, latest=own)
 
             changes = [c for c in commit.changes if _is_anchorable(c.path)][:_MOST_FILES]
-            state.anchors = _anchors(repository, changes)
+            state.anchors = list(_anchors(repository, changes))
             yield _capture(commit, [change.path for change in changes], state)
 
 
-def _capture(commit: Commit, files: list[str], state: CodeState) -> dict[str, Any]:
+def _capture(commit: Commit, files: list[str], state: CodeState) -> Capture:
     # A rebase gives a commit another id, and leaves these.
     identity = f"{commit.written_at}\n{commit.author}\n{commit.message}\n{files}"
     author = commit.author[:200]
 
-    return {
-        "eventType": "commit",
-        "content": commit.message[:_LONGEST_MESSAGE],
-        "key": f"commit:{hashlib.sha256(identity.encode()).hexdigest()[:20]}",
-        "author": author if author.strip() and author.isprintable() else None,
-        "timestamp": commit.written_at.isoformat(),
-        "metadata": {"commit": commit.id},
-        "files": files,
-        "code": msgspec.to_builtins(state),
-        "source": "git",
-        "origin": "import",
-    }
+    return Capture(
+        event_type="commit",
+        content=commit.message[:_LONGEST_MESSAGE],
+        key=f"commit:{hashlib.sha256(identity.encode()).hexdigest()[:20]}",
+        author=author if author.strip() and author.isprintable() else None,
+        timestamp=commit.written_at,
+        metadata={"commit": commit.id},
+        files=files,
+        code=state,
+        source="git",
+        origin="import",
+    )
 
 
-def _anchors(repository: Repository, changes: list[FileChange]) -> list[Anchor]:
-    anchors = [
-        Anchor(target=c.path, fingerprint=fingerprints.ABSENT) for c in changes if c.blob is None
-    ]
+def _anchors(repository: Repository, changes: list[FileChange]) -> Iterator[Anchor]:
+    yield from (Anchor(target=c.path, fingerprint=ABSENT) for c in changes if c.blob is None)
+
     edits = [change for change in changes if change.blob]
-
     for change, data in zip(edits, repository.blobs([c.blob or "" for c in edits]), strict=True):
         if data is not None:
-            anchors += anchors_for(Source(change.path, data), change.lines)
-
-    return anchors
+            yield from anchors_for(Source(change.path, data), change.lines)
 
 
 def _is_anchorable(path: str) -> bool:

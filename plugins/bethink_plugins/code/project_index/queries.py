@@ -8,18 +8,14 @@ from bethink.contracts.project_index import FileListing, ProjectFile, ProjectSum
 from bethink.contracts.storage import Row
 from bethink.operations import next_offset
 from bethink_plugins.code.project_index.frameworks import frameworks_among
-from bethink_plugins.code.project_index.trees import Tree
+from bethink_plugins.code.project_index.trees import IndexedTree
 
+_PLAIN_COLUMNS = ("path", "size", "category", "language", "framework", "purpose", "status")
 _IMPORTANCE = "importance + import_bonus"
-_TYPE_OF_LANGUAGE = {
-    "javascript": "node",
-    "typescript": "node",
-    "kotlin": "java",
-    "csharp": "dotnet",
-}
+_PROJECT_TYPES = {"javascript": "node", "typescript": "node", "kotlin": "java", "csharp": "dotnet"}
 
 
-def list_files(storage: Storage, tree: Tree, request: FileListing) -> Page[ProjectFile]:
+def list_files(storage: Storage, tree: IndexedTree, request: FileListing) -> Page[ProjectFile]:
     conditions = ["tree = ?", "status = ?", f"{_IMPORTANCE} >= ?"]
     values: list[object] = [tree.id, request.status, request.min_importance]
 
@@ -35,8 +31,8 @@ def list_files(storage: Storage, tree: Tree, request: FileListing) -> Page[Proje
     start = int(request.cursor or 0)
     rows = storage.query(
         f"""
-        SELECT path, size, modified_at, category, language, framework, purpose, {_IMPORTANCE},
-            status, first_seen, last_seen, last_scan, missed_scans
+        SELECT {", ".join(_PLAIN_COLUMNS)}, {_IMPORTANCE},
+            modified_at, first_seen, last_seen, last_scan, missed_scans
         FROM project_files WHERE {" AND ".join(conditions)}
         ORDER BY {_IMPORTANCE} DESC, path LIMIT ? OFFSET ?
         """,
@@ -48,20 +44,21 @@ def list_files(storage: Storage, tree: Tree, request: FileListing) -> Page[Proje
     return Page(items=list(files.values()), next=next_offset(start, request.limit, len(rows)))
 
 
-def summarise(storage: Storage, tree: Tree) -> ProjectSummary:
+def summarise(storage: Storage, tree: IndexedTree) -> ProjectSummary:
     groups = storage.query(
         "SELECT category, language, framework, COUNT(*), SUM(size) FROM project_files"
         " WHERE tree = ? AND status = 'active' GROUP BY category, language, framework",
         [tree.id],
     )
-    categories, languages, frameworks, code = (Counter[str]() for _ in range(4))
+    categories, languages, code = Counter[str](), Counter[str](), Counter[str]()
+    frameworks = {framework for _, _, framework, *_ in groups if framework}
 
-    for category, language, framework, count, _ in groups:
+    for category, language, _, count, _ in groups:
         categories[category] += count
-        languages.update({language: count} if language else {})
-        frameworks.update({framework: count} if framework else {})
+        if language:
+            languages[language] += count
         if category == "code":
-            code[_TYPE_OF_LANGUAGE.get(language) or language] += count
+            code[_PROJECT_TYPES.get(language) or language] += count
 
     manifests = tree.manifests
     by_amount = sorted(manifests.types, key=lambda kind: -code[kind])
@@ -85,27 +82,19 @@ def summarise(storage: Storage, tree: Tree) -> ProjectSummary:
     )
 
 
-def _file(tree: Tree, row: Row) -> ProjectFile:
-    path, size, modified_at, category, language, framework, purpose, importance, status = row[:9]
-    first_seen, last_seen, last_scan, missed_scans = row[9:]
-
+def _file(tree: IndexedTree, row: Row) -> ProjectFile:
+    *plain, importance, modified_at, first_seen, last_seen, last_scan, missed_scans = row
     return ProjectFile(
-        path=path,
-        size=size,
-        modified_at=from_micros(modified_at),
-        category=category,
-        language=language,
-        framework=framework,
-        purpose=purpose,
+        **dict(zip(_PLAIN_COLUMNS, plain, strict=True)),
         importance=importance,
-        status=status,
+        modified_at=from_micros(modified_at),
         first_seen=from_micros(first_seen),
         last_seen=from_micros(max(last_seen or tree.scanned_at, first_seen)),
         scan_count=max((tree.scans if last_scan is None else last_scan) - missed_scans, 1),
     )
 
 
-def _add_links(storage: Storage, tree: Tree, files: dict[str, ProjectFile]) -> None:
+def _add_links(storage: Storage, tree: IndexedTree, files: dict[str, ProjectFile]) -> None:
     def links(end: str) -> list[Row]:
         select = f"SELECT source, kind, target FROM project_links WHERE tree = ? AND {end} IN ?"
         return sorted(storage.query(select, [tree.id, list(files)]))

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from bethink import Caller, Freshness, Hit, Host, Memory, Page
+from bethink import Caller, Freshness, Hit, Memory, Page
 from bethink.contracts.code import STALE_SHARE, Anchor, Status
-from bethink.contracts.memory import Listing, Search, Target
-from bethink_plugins.code.git.moves import Stamped
-from bethink_plugins.code.git.sites import Site, Sites
-from bethink_plugins.code.git.verdicts import Verdict, judge, unanchored
+from bethink.contracts.memory import Filters, Listing, Search, Target
+from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
+from bethink_plugins.code.git.moves import AnchorAtCommit
+from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
 from bethink_support.anchors import Place, path_of, relative_anchors
 from bethink_support.git import GitError
 
@@ -22,9 +24,9 @@ _JUDGED_FIRST = 5
 _MOST_ISSUES = 5
 
 
-class Annotator:
-    def __init__(self, host: Host) -> None:
-        self._sites = host.use(Sites)
+@dataclass(eq=False)
+class FreshnessAnnotator:
+    contexts: TreeContexts
 
     def search(self, request: Search, caller: Caller, run: Callable[[Any], Page[Hit]]) -> Page[Hit]:
         """Staleness changes the order of the hits, and never which ones are returned."""
@@ -35,7 +37,8 @@ class Annotator:
             hit.code = hit.code if request.include_code else None
             if hit.freshness and hit.freshness.stale:
                 was, hit.score = hit.score, round(STALE_SHARE * hit.score, 4)
-                hit.signals |= {"stale": round(hit.score - was, 4)} if request.explain else {}
+                if request.explain:
+                    hit.signals["stale"] = round(hit.score - was, 4)
 
         if any(hit.freshness and hit.freshness.stale for hit in page.items):
             page.items.sort(key=lambda hit: -hit.score)
@@ -61,26 +64,26 @@ class Annotator:
         if not (memories := [memory for memory in memories if memory.files or memory.code]):
             return []
 
-        site = self._sites.around(caller, project)
-        judged = [memory for memory in memories if site and memory.scope == "project"]
+        context = self.contexts.around(caller, project)
+        judged = [memory for memory in memories if context and memory.scope == "project"]
 
+        reason = "A global memory is not checked" if context else "The project is not at hand"
         for memory in memories:
             if memory.files:
-                reason = "A global memory is not checked" if site else "The project is not at hand"
                 memory.freshness = Freshness(status="unchecked", issues=[reason], unmerged=False)
 
-        if site is None:
+        if context is None:
             return []
 
         with suppress(GitError):  # reported below
-            _undo_unmerged_confirmations(judged, site)
+            _undo_unmerged_confirmations(judged, context)
 
         anchored = [memory for memory in judged if memory.files]
-        for memory, verdicts in zip(anchored, _verdicts(site, anchored), strict=True):
-            _label(memory, site, verdicts)
+        for memory, verdicts in zip(anchored, _verdicts(context, anchored), strict=True):
+            _label(memory, context, verdicts)
 
         try:
-            _label_unmerged(judged, site)
+            _label_unmerged(judged, context)
         except GitError as error:
             return [f"Cannot tell which memories are unmerged: {error}"]
 
@@ -88,21 +91,18 @@ class Annotator:
 
     def _with_earlier_names(self, request: R, caller: Caller) -> R:
         """A filter on a file also finds what was stored before the file was renamed."""
-        filters = request.filters
-        if not (
-            filters and filters.files and (site := self._sites.around(caller, request.project))
-        ):
+        filters = request.filters or Filters()
+        if not (filters.files and (context := self.contexts.around(caller, request.project))):
             return request
 
-        files = relative_anchors(filters.files, caller.cwd, site.tree.root)
+        tree = context.tree
+        files = relative_anchors(filters.files, caller.cwd, tree.root)
         with suppress(GitError):  # the present names still count
             files += [
                 str(place._replace(path=earlier))
                 for place in map(Place.parse, files)
-                for earlier in (
-                    site.tree.renames.earlier_names(place.path) if site.tree.renames else ()
-                )
-                if site.tree.entry(earlier).kind == "absent" and earlier.isprintable()
+                for earlier in (tree.renames.earlier_names(place.path) if tree.renames else ())
+                if tree.entry(earlier).kind == "absent" and earlier.isprintable()
             ]
 
         return replace(request, filters=replace(filters, files=files))
@@ -112,9 +112,9 @@ def anchors_of(memory: Hit | Memory) -> list[Anchor]:
     return memory.code.anchors if memory.code and memory.files else []
 
 
-def stamped_anchors(memory: Hit | Memory) -> list[Stamped]:
+def stamped_anchors(memory: Hit | Memory) -> list[AnchorAtCommit]:
     commit = memory.code.commit if memory.code else None
-    return [Stamped(anchor, commit) for anchor in anchors_of(memory)]
+    return [AnchorAtCommit(anchor, commit) for anchor in anchors_of(memory)]
 
 
 def unread_files(memory: Hit | Memory) -> list[str]:
@@ -123,7 +123,7 @@ def unread_files(memory: Hit | Memory) -> list[str]:
     return [file for file in memory.files if file not in read]
 
 
-def _verdicts(site: Site, memories: list[Hit | Memory]) -> list[dict[str, Verdict]]:
+def _verdicts(context: TreeContext, memories: list[Hit | Memory]) -> list[dict[str, Verdict]]:
     """Once a memory with many anchors is found stale, the rest are not worth parsing for."""
     found: list[dict[str, Verdict]] = [{} for _ in memories]
 
@@ -134,16 +134,16 @@ def _verdicts(site: Site, memories: list[Hit | Memory]) -> list[dict[str, Verdic
             if not any(verdict.is_stale for verdict in verdicts.values())
             for stamped in stamped_anchors(memory)[part]
         ]
-        answers = judge(site.tree, site.moves, [stamped for _, stamped in waiting])
+        answers = judge(context, [stamped for _, stamped in waiting])
         for (verdicts, (anchor, _)), verdict in zip(waiting, answers, strict=True):
             verdicts[anchor.target] = verdict
 
     return found
 
 
-def _label(memory: Hit | Memory, site: Site, verdicts: dict[str, Verdict]) -> None:
+def _label(memory: Hit | Memory, context: TreeContext, verdicts: dict[str, Verdict]) -> None:
     read = set(verdicts)
-    verdicts |= {file: unanchored(site.tree, file) for file in unread_files(memory)}
+    verdicts |= {file: judge_unanchored(context.tree, file) for file in unread_files(memory)}
     ordered = sorted(verdicts.values(), key=lambda verdict: _WORST_FIRST.index(verdict.status))
     told = [verdict for verdict in ordered if verdict.is_stale] or ordered
     issues = list(dict.fromkeys(verdict.issue for verdict in told if verdict.issue))
@@ -162,27 +162,23 @@ def _label(memory: Hit | Memory, site: Site, verdicts: dict[str, Verdict]) -> No
     }
 
 
-def _undo_unmerged_confirmations(memories: list[Hit | Memory], site: Site) -> None:
+def _undo_unmerged_confirmations(memories: list[Hit | Memory], context: TreeContext) -> None:
     for memory in memories:
         state = memory.code
-        if state and state.before and site.ancestry and site.ancestry.unmerged([state])[0]:
+        if state and state.before and context.ancestry and context.ancestry.unmerged([state])[0]:
             memory.code = state.before
             memory.files = [anchor.target for anchor in state.before.anchors]
 
 
-def _label_unmerged(memories: list[Hit | Memory], site: Site) -> None:
+def _label_unmerged(memories: list[Hit | Memory], context: TreeContext) -> None:
     stamped = [(memory, memory.code) for memory in memories if memory.code]
-    if not (site.ancestry and stamped):
+    if not (context.ancestry and stamped and (repository := context.tree.repository)):
         return
 
-    answers = site.ancestry.unmerged([state for _, state in stamped])
-    for (memory, state), is_unmerged in zip(stamped, answers, strict=True):
-        if not is_unmerged:
-            continue
-
-        memory.freshness = memory.freshness or Freshness(
-            status="unchecked", issues=[], unmerged=True
-        )
+    answers = context.ancestry.unmerged([state for _, state in stamped])
+    for memory, state in compress(stamped, answers):
+        if memory.freshness is None:
+            memory.freshness = Freshness(status="unchecked", issues=[], unmerged=True)
         memory.freshness.unmerged = True
-        if state.branch and not site.ancestry.exists(state.branch):
+        if state.branch and state.branch not in repository.refs().tips:
             memory.freshness.issues.append(f"Branch not found: {state.branch}")

@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 
-from bethink import Caller, Host, InvalidInputError
+from bethink import Caller, InvalidInputError
 from bethink.contracts.code import LONGEST_EXCERPT, Anchor, Anchored, CodeState, EditedLine
+from bethink.contracts.host import FilterText
 from bethink_plugins.code.git import fingerprints
-from bethink_plugins.code.git.excerpts import redacted_excerpt
+from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
 from bethink_plugins.code.git.fingerprints import ABSENT, FOLDER, UnresolvedError
 from bethink_plugins.code.git.mentions import named_anchors
-from bethink_plugins.code.git.sites import Site, Sites
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.targets import anchors_for, present_numbers, targets_for
 from bethink_support.anchors import path_of
@@ -21,20 +22,19 @@ from bethink_support.git import GitError
 log = logging.getLogger(__name__)
 
 _LONGEST_TARGET = 512
-_MOST_FOR_EDITS = 100
+_MOST_EDITED_FILES = 100
 _MOST_ANCHORS = 1000
 
 
-class Anchorer:
+@dataclass(eq=False)
+class AnchorBuilder:
     """Gathers one memory's anchors."""
 
-    def __init__(self, host: Host, site: Site) -> None:
-        self._host = host
-        self._site = site
-        self._tree = site.tree
-        self.files: list[str] = []
-        self.anchors: list[Anchor] = []
-        self.warnings: list[str] = []
+    context: TreeContext
+    filter_text: FilterText
+    files: list[str] = field(default_factory=list)
+    anchors: list[Anchor] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def add(self, target: str, *, quoted: bool = True, named: bool = False) -> None:
         """One that does not resolve stays among the files, with a warning."""
@@ -51,7 +51,7 @@ class Anchorer:
 
     def add_named(self, text: str) -> None:
         try:
-            targets = named_anchors(self._tree, self._site.moves, text, self.files)
+            targets = named_anchors(self.context, text, self.files)
         except GitError as error:
             self.warnings.append(f"Could not look for the code that the text names: {error}")
             return
@@ -59,27 +59,27 @@ class Anchorer:
         for target in targets[: max(_MOST_ANCHORS - len(self.files), 0)]:
             with suppress(UnresolvedError, InvalidInputError):  # then it was not so clear
                 anchor = self._take(target)
-
-                if _identity(anchor) not in map(_identity, self.anchors) and _fits(target):
+                is_new = _identity(anchor) not in map(_identity, self.anchors)
+                if is_new and _is_valid_target(target):
                     anchor.named = True
                     self.anchors.append(anchor)
                     self.files.append(target)
 
     def add_edited(self, path: str, lines: Sequence[EditedLine]) -> None:
-        if source := self._tree.source(path):
+        if source := self.context.tree.source(path):
             # If none is left, a formatter has rewritten them where they stood.
             for target in targets_for(source, present_numbers(source, lines) or dict(lines)):
-                self.add(target if _fits(target) else path, quoted=False)
+                self.add(target if _is_valid_target(target) else path, quoted=False)
             return
 
         self.files.append(path)
-        if self._tree.entry(path).kind == "absent":
+        if self.context.tree.entry(path).kind == "absent":
             self.anchors.append(Anchor(target=path, fingerprint=ABSENT))
 
     def stamp(self) -> CodeState | None:
-        state = CodeState(branch=self._tree.location.branch, anchors=self.anchors)
+        state = CodeState(branch=self.context.tree.location.branch, anchors=self.anchors)
 
-        if (repository := self._tree.repository) and (sampler := self._site.sampler):
+        if (repository := self.context.tree.repository) and (sampler := self.context.sampler):
             try:
                 state.branch, state.commit = head = repository.head()
                 state.dirty = bool(repository.changes().paths)
@@ -91,7 +91,7 @@ class Anchorer:
 
     def _take(self, target: str) -> Anchor:
         path = path_of(target)
-        kind, detail = self._tree.entry(path)
+        kind, detail = self.context.tree.entry(path)
 
         if kind == "outside":
             raise InvalidInputError(f"files: {target} is a link that leads out of the project")
@@ -99,75 +99,76 @@ class Anchorer:
             raise UnresolvedError(f"Cannot read {path}: {detail}")
         if kind == "folder" and path == target:
             return Anchor(target=target, fingerprint=FOLDER)
-        if (source := self._tree.source(path)) is None:
+        if (source := self.context.tree.source(path)) is None:
             raise UnresolvedError(f"File not found: {path}")
 
         return fingerprints.take(source, target)
 
     def _excerpt(self, anchor: Anchor) -> str | None:
         """For a later diff, as git may never hold this version. Not of a file that it ignores."""
-        path, repository = path_of(anchor.target), self._tree.repository
-        source = self._tree.source(path)
-        if not source or source.is_binary or any(part[0] == "." for part in path.split("/")):
+        path, repository = path_of(anchor.target), self.context.tree.repository
+        source = self.context.tree.source(path)
+        if not source or source.is_binary or source.has_legacy_bytes(anchor.lines):
             return None
 
-        if (self._tree.root / path).resolve() != self._tree.root / path:  # a link may hide either
+        file = self.context.tree.root / path
+        # A link may lead to a hidden or an ignored file.
+        if any(part[0] == "." for part in path.split("/")) or file.resolve() != file:
             return None
 
         with suppress(GitError):  # `stamp` reports it
             is_changed = repository is None or path in repository.changes().paths
-            is_worth_it = is_changed or (
-                anchor.lines and repository and path in repository.tracked()
-            )
+            is_tracked_part = anchor.lines and repository and path in repository.tracked()
+            is_short = len(source.excerpt(anchor.lines)) <= LONGEST_EXCERPT
 
-            if is_worth_it and len(source.excerpt(anchor.lines)) <= LONGEST_EXCERPT:
-                text = redacted_excerpt(source, anchor.lines, self._host.filter_text)
+            if is_short and (is_changed or is_tracked_part):
+                text = source.redacted_excerpt(anchor.lines, self.filter_text)
                 return text if len(text) <= LONGEST_EXCERPT else None
 
         return None
 
 
+@dataclass(eq=False)
 class EditAnchoring:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._sites = host.use(Sites)
+    contexts: TreeContexts
+    filter_text: FilterText
 
     def after_edits(
         self, caller: Caller, edits: Mapping[str, Sequence[EditedLine]], text: str, at: datetime
     ) -> Anchored:
-        if (site := self._sites.around(caller)) is None:
+        if (context := self.contexts.around(caller)) is None:
             return Anchored(list(edits), None)
 
         with suppress(GitError):  # the stamp below reports it
-            if anchored := _on_the_branch_just_left(site, edits):
+            if anchored := _on_previous_branch(context, edits):
                 return anchored
 
-        anchorer = Anchorer(self._host, site)
+        builder = AnchorBuilder(context, self.filter_text)
         for path, lines in edits.items():
-            if len(anchorer.files) < _MOST_FOR_EDITS:
-                anchorer.add_edited(path, lines)
-        anchorer.add_named(text)
+            if len(builder.files) < _MOST_EDITED_FILES:
+                builder.add_edited(path, lines)
+        builder.add_named(text)
 
         # While the event waited, a file may have become something that the work never saw.
-        anchorer.anchors = [a for a in anchorer.anchors if not _modified_after(site, a, at)]
-        state = anchorer.stamp()
+        builder.anchors = [a for a in builder.anchors if not _modified_after(context, a, at)]
+        state = builder.stamp()
 
-        for warning in anchorer.warnings:
+        for warning in builder.warnings:
             log.warning("%s", warning)
 
-        return Anchored(anchorer.files, state)
+        return Anchored(builder.files, state)
 
 
-def _on_the_branch_just_left(
-    site: Site, edits: Mapping[str, Sequence[EditedLine]]
+def _on_previous_branch(
+    context: TreeContext, edits: Mapping[str, Sequence[EditedLine]]
 ) -> Anchored | None:
     """For a turn that committed its edits and then switched away from them."""
-    edits = dict(islice(edits.items(), _MOST_FOR_EDITS))
+    edits = dict(islice(edits.items(), _MOST_EDITED_FILES))
     marks = [(path, mark) for path, lines in edits.items() for _, mark in lines]
-    here = sum(mark in site.tree.marks(path) for path, mark in marks)
+    here = sum(mark in context.tree.marks(path) for path, mark in marks)
 
-    repository = site.tree.repository
-    if here == len(marks) or not (repository and site.sampler and (left := repository.left_last())):
+    repository, sampler = context.tree.repository, context.sampler
+    if here == len(marks) or not (repository and sampler and (left := repository.previous_head())):
         return None
 
     blobs = repository.blobs([f"{left.commit}:{path}" for path in edits])
@@ -180,16 +181,14 @@ def _on_the_branch_just_left(
         for path, source in sources.items()
         for anchor in anchors_for(source, present_numbers(source, edits[path]))
     ]
-    work = site.sampler.of_commit(left)
-    state = CodeState(
-        branch=left.branch, commit=left.commit, work=work, anchors=anchors[:_MOST_ANCHORS]
-    )
+    state = CodeState(branch=left.branch, commit=left.commit, anchors=anchors[:_MOST_ANCHORS])
+    state.work = sampler.of_commit(left)
     return Anchored([anchor.target for anchor in state.anchors], state)
 
 
-def _modified_after(site: Site, anchor: Anchor, moment: datetime) -> bool:
+def _modified_after(context: TreeContext, anchor: Anchor, moment: datetime) -> bool:
     try:
-        return (site.tree.root / path_of(anchor.target)).stat().st_mtime > moment.timestamp()
+        return (context.tree.root / path_of(anchor.target)).stat().st_mtime > moment.timestamp()
     except OSError:  # it was removed
         return False
 
@@ -198,5 +197,5 @@ def _identity(anchor: Anchor) -> tuple[str, str]:
     return path_of(anchor.target), anchor.fingerprint
 
 
-def _fits(target: str) -> bool:
+def _is_valid_target(target: str) -> bool:
     return len(target) <= _LONGEST_TARGET and target.isprintable()

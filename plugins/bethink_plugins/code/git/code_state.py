@@ -1,22 +1,25 @@
 """Wraps the operations that write memories, so that each carries the state of its code."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from bethink import BethinkError, Caller, Captured, Host, Memory, NotFoundError, Page
-from bethink.contracts.memory import Capture, CaptureBatch, Target, Update
-from bethink_plugins.code.git.anchoring import Anchorer
-from bethink_plugins.code.git.sites import Site, Sites
+from bethink import BethinkError, Caller, Captured, Memory, NotFoundError, Page
+from bethink.contracts.host import FilterText
+from bethink.contracts.memory import Capture, CaptureBatch, Get, Memories, Target, Update
+from bethink_plugins.code.git.anchors import AnchorBuilder
+from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
 from bethink_support.anchors import Place, relative_anchors
 
 
-class Stamper:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._sites = host.use(Sites)
+@dataclass(eq=False)
+class CodeStateRecorder:
+    contexts: TreeContexts
+    memories: Callable[[], Memories]
+    filter_text: FilterText
 
     def capture(self, request: Capture, caller: Caller, run: Callable[[Any], Captured]) -> Captured:
         request, warnings = self._stamped(request, request.project, caller)
@@ -44,19 +47,19 @@ class Stamper:
     def update(self, request: Update, caller: Caller, run: Callable[[Any], Memory]) -> Memory:
         """New text or files say what holds now, so the code is read again."""
         is_restated = request.content is not UNSET or request.files is not UNSET
-        site = self._sites.around(caller, request.project)
-        if not (site and is_restated) or request.code is not UNSET:
+        context = self.contexts.around(caller, request.project)
+        if not (context and is_restated) or request.code is not UNSET:
             return run(request)
 
-        memory = peek(self._host, request, caller)
+        memory = self.memories().get(peek_at(request), caller)
         if memory.scope == "global":
             return run(request)
 
         files = given_files(memory) if request.files is UNSET else request.files
-        anchorer = self._anchored(site, caller, files, request.content or memory.content)
+        builder = self._anchored(context, caller, files, request.content or memory.content)
 
-        updated = run(replace(request, code=anchorer.stamp(), files=anchorer.files))
-        updated.warnings += anchorer.warnings
+        updated = run(replace(request, code=builder.stamp(), files=builder.files))
+        updated.warnings += builder.warnings
         return updated
 
     def _stamped(
@@ -65,14 +68,13 @@ class Stamper:
         # A hook or an import tells of an earlier time, and brings its own state if it has one.
         if request.code or request.origin != "deliberate" or request.scope == "global":
             return request, []
-        if (site := self._sites.around(caller, project)) is None:
+        if (context := self.contexts.around(caller, project)) is None:
             return request, []
 
-        files = (
-            self._kept_files(request, project, caller) if request.files is None else request.files
-        )
-        anchorer = self._anchored(site, caller, files, request.content)
-        return replace(request, code=anchorer.stamp(), files=anchorer.files), anchorer.warnings
+        if (files := request.files) is None:
+            files = self._kept_files(request, project, caller)
+        builder = self._anchored(context, caller, files, request.content)
+        return replace(request, code=builder.stamp(), files=builder.files), builder.warnings
 
     def _kept_files(self, request: Capture, project: str | None, caller: Caller) -> list[str]:
         """Those of the memory that a capture under its key will update."""
@@ -80,40 +82,39 @@ class Stamper:
             return []
 
         try:
-            target = Target(key=request.key, project=project, scope="project")
-            memory = peek(self._host, target, caller)
+            get = Get(key=request.key, project=project, scope="project", peek=True)
+            memory = self.memories().get(get, caller)
         except NotFoundError:
             return []
 
         return given_files(memory) if memory.private == request.private else []
 
-    def _anchored(self, site: Site, caller: Caller, files: list[str], text: str) -> Anchorer:
-        anchorer = Anchorer(self._host, site)
-        for target in relative_anchors(files, caller.cwd, site.tree.root):
-            anchorer.add(target)
+    def _anchored(
+        self, context: TreeContext, caller: Caller, files: list[str], text: str
+    ) -> AnchorBuilder:
+        builder = AnchorBuilder(context, self.filter_text)
+        for target in relative_anchors(files, caller.cwd, context.tree.root):
+            builder.add(target)
 
-        anchorer.add_named(text)
-        return anchorer
+        builder.add_named(text)
+        return builder
 
 
-def peek(host: Host, target: Target, caller: Caller) -> Memory:
-    fields = {name: getattr(target, name) for name in Target.__struct_fields__}
-    memory: Memory = host.call("memory.get", {**fields, "peek": True}, caller)
-    return memory
+def peek_at(target: Target) -> Get:
+    return Get(id=target.id, key=target.key, scope=target.scope, project=target.project, peek=True)
 
 
 def given_files(memory: Memory) -> list[str]:
     """Without those that its text named, and where they are now."""
     named = {anchor.target for anchor in memory.code.anchors if anchor.named} if memory.code else ()
-    return [followed(file, memory) for file in memory.files if file not in named]
+    return [_current_target(file, memory) for file in memory.files if file not in named]
 
 
-def followed(file: str, memory: Memory) -> str:
+def _current_target(file: str, memory: Memory) -> str:
     written = Place.parse(file)
     if (location := memory.locations.get(file)) is None:
         return file
 
     now = Place.parse(location)
-    return str(
-        written._replace(path=now.path, lines=written.lines and (now.lines or written.lines))
-    )
+    lines = written.lines and (now.lines or written.lines)
+    return str(written._replace(path=now.path, lines=lines))

@@ -181,3 +181,26 @@ def test_a_broken_manifest_is_reported_and_the_scan_goes_on(store, name):
         2,
         f"Cannot read {name}",
     )
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Καλημέρα", "cp1253"), ("Привет", "cp1251")])
+def test_a_manifest_that_is_not_unicode_keeps_what_was_read_from_it(store, indexed, word, encoding):
+    text = f"# {word}\nMy_Lib==1\n"
+    indexed({"requirements.txt": text, "Gemfile": "gem 'rails'"})
+    legacy = {"requirements.txt": f"{text}six\n", "a.py": f"import a{word}\nimport flask\n"}
+    write(store.project, {name: content.encode(encoding) for name, content in legacy.items()})
+    write(store.project, {"Gemfile": "gem 'rack'"})
+
+    warnings = store.call("project.scan")["warnings"]
+
+    assert warnings == ["Cannot read requirements.txt: it is not Unicode text; save it as UTF-8"]
+    summary = store.call("project.summary")
+    assert (summary["dependencies"], summary["frameworks"]) == (["my-lib", "rack"], ["flask"])
+
+
+def test_requirements_that_only_pip_accepts(store, indexed):
+    lines = ["a>=1.0.*", "b==${VERSION}", "c  # why", "d @ git+https://x.y/d", "e>dev", "f (>=1)"]
+    others = ["-e .", "./wheels/g.whl", "git+https://x.y/h#egg=h", "--index-url=https://x.y", ""]
+    indexed({"requirements.txt": "\n".join(lines + others)})
+
+    assert store.call("project.summary")["dependencies"] == list("abcdef")

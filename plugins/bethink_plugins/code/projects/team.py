@@ -2,22 +2,16 @@
 
 import hashlib
 import time
-from typing import Annotated, Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import (
-    Caller,
-    Host,
-    InvalidInputError,
-    Request,
-    Result,
-    UnavailableError,
-)
+from bethink import Caller, InvalidInputError, Request, Result, UnavailableError
 from bethink.contracts.project import Checkout, Project
 from bethink.operations import Name
 from bethink_plugins.code.projects.workspace import Workspace, find_checkout, find_workspace
-from bethink_support.files.home_id import home_id
 
 _KEPT_SECONDS = 60
 
@@ -41,11 +35,14 @@ class Resolved(Result, kw_only=True):
     id: str | None
 
 
+@dataclass(eq=False)
 class TeamProjects:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._home = home_id(host.home)
-        self._known: dict[Workspace | str, tuple[str, float]] = {}
+    home_id: str
+    # Both ask the server.
+    resolve: Callable[[Resolve, Caller], Resolved]
+    get: Callable[..., Project]
+    # An expired answer still serves while the server is away.
+    _known: dict[Workspace | str, tuple[str, float]] = field(default_factory=dict)
 
     def checkout(self, caller: Caller) -> Checkout | None:
         return find_checkout(caller.cwd) if caller.cwd else None
@@ -58,10 +55,6 @@ class TeamProjects:
         assert project
         return project
 
-    def get(self, id: str) -> Project:
-        project: Project = self._host.call("project.get", {"project": id}, self._host.caller())
-        return project
-
     def _resolve(self, caller: Caller, name: str | None, *, create: bool) -> str | None:
         if not (wanted := name or (caller.cwd and find_workspace(caller.cwd))):
             raise InvalidInputError("project is required for a caller without a working directory")
@@ -71,8 +64,7 @@ class TeamProjects:
             return known
 
         try:
-            request = {**self._described(wanted), "create": create}
-            found: str | None = self._host.call("project.resolve", request, caller).id
+            found = self.resolve(self._request(wanted, create), caller).id
         except UnavailableError:
             if known is None:
                 raise
@@ -82,12 +74,14 @@ class TeamProjects:
             self._known[wanted] = self._known[found] = found, time.monotonic()
         return found
 
-    def _described(self, wanted: Workspace | str) -> dict[str, Any]:
+    def _request(self, wanted: Workspace | str, create: bool) -> Resolve:
         if isinstance(wanted, str):
-            return {"name": wanted}
+            return Resolve(name=wanted, create=create)
 
         # The server only has to tell folders apart, and need not learn where they are.
-        path = hashlib.sha256(f"{self._home}:{wanted.path}".encode()).hexdigest()[:20]
+        path = hashlib.sha256(f"{self.home_id}:{wanted.path}".encode()).hexdigest()[:20]
         name = "".join(filter(str.isprintable, wanted.name)).strip() or "project"
-        roots = {"root": wanted.root, "allRoots": sorted(wanted.all_roots)[:1000]}
-        return {"name": name, "path": path, "remote": wanted.remote, **roots}
+        remote, root, roots = wanted.remote, wanted.root, sorted(wanted.all_roots)[:1000]
+        return Resolve(
+            name=name, path=path, remote=remote, root=root, all_roots=roots, create=create
+        )

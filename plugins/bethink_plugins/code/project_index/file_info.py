@@ -6,9 +6,9 @@ from pathspec import GitIgnoreSpec
 
 from bethink_plugins.code.project_index import imports
 from bethink_plugins.code.project_index.frameworks import frameworks_among
-from bethink_plugins.code.project_index.kinds import PRIORITY, Kind, kind_of
+from bethink_plugins.code.project_index.kinds import PRIORITY, FileKind, kind_of
 from bethink_plugins.code.project_index.settings import IndexSettings
-from bethink_plugins.code.project_index.walking import Found
+from bethink_plugins.code.project_index.walk import FileStat
 from bethink_support.files.text_files import decode
 
 # Git looks as far for a NUL.
@@ -16,23 +16,23 @@ _SNIFFED = 8000
 _READ_FOR_IMPORTS = 200_000
 
 
-class Description(NamedTuple):
+class FileInfo(NamedTuple):
     path: str
-    found: Found
-    kind: Kind
+    found: FileStat
+    kind: FileKind
     framework: str | None
     imports: list[str]
 
 
-class Describer:
+class FileInspector:
     def __init__(self, settings: IndexSettings) -> None:
         self._priority = GitIgnoreSpec.from_lines(settings.priority)
 
-    def kind(self, path: str) -> Kind:
+    def kind(self, path: str) -> FileKind:
         kind = kind_of(path)
         return kind._replace(importance=PRIORITY) if self._priority.match_file(path) else kind
 
-    def describe(self, path: str, found: Found) -> Description | None:
+    def describe(self, path: str, found: FileStat) -> FileInfo | None:
         """None for a binary file. It raises OSError."""
         kind = self.kind(path)
         has_imports = kind.language in imports.LANGUAGES and kind.purpose != "generated"
@@ -46,4 +46,4 @@ class Describer:
         imported = imports.read_imports(path, kind.language or "", text) if has_imports else []
         framework = kind.language if kind.language in ("vue", "svelte") else None
         framework = next(iter(frameworks_among(imported)), framework)
-        return Description(path, found, kind, framework, imported)
+        return FileInfo(path, found, kind, framework, imported)

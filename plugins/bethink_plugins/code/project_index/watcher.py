@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import basename
 from typing import Any, Literal
 
-from bethink import Caller, Host, Projects, Storage
-from bethink_plugins.code.project_index.scanning import Scanner
-from bethink_plugins.code.project_index.trees import Trees
+from bethink import Caller
+from bethink_plugins.code.project_index.scanner import Scanner
+from bethink_plugins.code.project_index.trees import TreeStore
 from bethink_support.git import locate
 
 log = logging.getLogger(__name__)
@@ -25,18 +26,19 @@ _LOOK_AGAIN_SECONDS = 60
 _STEP_SECONDS = 2
 
 
-class _Watch:
+@dataclass(eq=False)
+class _TreeWatch:
     """One tree. Each folder is watched alone, so that `node_modules` uses up no watches."""
 
-    def __init__(self, project: str, root: Path) -> None:
-        self.project = project
-        self.root = root
-        self.is_current = False
-        self.polled_at = 0.0
-        self._folders: set[str] = set()
-        self._changes: Generator[set[Any], None, None] | None = None
-        self._has_changed = True
-        self._scan_at = self._retry_at = 0.0
+    project: str
+    root: Path
+    is_current: bool = False
+    polled_at: float = 0
+    _folders: set[str] = field(default_factory=set)
+    _changes: Generator[set[Any], None, None] | None = None
+    _has_changed: bool = True
+    _scan_at: float = 0
+    _retry_at: float = 0
 
     @property
     def is_watching(self) -> bool:
@@ -45,7 +47,7 @@ class _Watch:
     def poll(self, scanner: Scanner) -> bool:
         """True if a long scan is under way."""
         began = self.polled_at = time.monotonic()
-        self._has_changed |= self._pull()
+        self._has_changed |= self._read_changes()
         if not self._has_changed or began < self._scan_at:
             return False
 
@@ -90,11 +92,11 @@ class _Watch:
             step=1,
             debounce=50,
         )
-        self._pull()
+        self._read_changes()
         # Something may have changed between the scan and now.
         self._has_changed = True
 
-    def _pull(self) -> bool:
+    def _read_changes(self) -> bool:
         """Whether anything may have changed."""
         if self._changes is None:
             return True
@@ -115,16 +117,16 @@ class _Watch:
         return bool(changes)
 
 
+@dataclass(eq=False)
 class Watcher:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._trees = Trees(host.use(Storage))
-        self._scanner = host.use(Scanner)
-        self._visited: dict[Path, float] = {}
-        self._watches: dict[Path, _Watch] = {}
-        # When each folder was found to have no index.
-        self._unindexed: dict[Path, float] = {}
-        self.wake = threading.Event()
+    trees: TreeStore
+    scanner: Scanner
+    project_at: Callable[[Path], str | None]
+    wake: threading.Event = field(default_factory=threading.Event)
+    _visited: dict[Path, float] = field(default_factory=dict)
+    _watches: dict[Path, _TreeWatch] = field(default_factory=dict)
+    # When each folder was found to have no index.
+    _unindexed: dict[Path, float] = field(default_factory=dict)
 
     def visit(self, request: Any, caller: Caller, run: Callable[[Any], Any]) -> Any:
         """Wraps an operation, and has its caller's tree watched for a while."""
@@ -157,20 +159,19 @@ class Watcher:
             self._watches.pop(root).close()
 
         # A list, so that each is polled whatever the others say.
-        polled = [watch.poll(self._scanner) for root in roots if (watch := self._watch(root, now))]
+        polled = [watch.poll(self.scanner) for root in roots if (watch := self._watch(root, now))]
         return any(polled)
 
     def close(self) -> None:
         for watch in list(self._watches.values()):
             watch.close()
 
-    def _watch(self, root: Path, now: float) -> _Watch | None:
+    def _watch(self, root: Path, now: float) -> _TreeWatch | None:
         if root in self._unindexed and now - self._unindexed[root] < _LOOK_AGAIN_SECONDS:
             return None
 
         # Asked each time, as the folder may have come to hold another project.
-        project = self._host.use(Projects).find(self._host.caller(root))
-        tree = self._trees.at(project, root)
+        tree = self.trees.at(self.project_at(root), root)
 
         if root in self._watches and self._watches[root].project != (tree and tree.project):
             self._watches.pop(root).close()
@@ -178,7 +179,7 @@ class Watcher:
             self._unindexed[root] = now
             return None
 
-        return self._watches.setdefault(root, _Watch(tree.project, root))
+        return self._watches.setdefault(root, _TreeWatch(tree.project, root))
 
 
 def _may_matter(name: str) -> bool:

@@ -13,20 +13,14 @@ _SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts"
 _SCRIPT_ENDINGS = ("", *_SCRIPT_SUFFIXES, *(f"/index{suffix}" for suffix in _SCRIPT_SUFFIXES))
 
 
-class Node(NamedTuple):
+class FileNode(NamedTuple):
     category: str
     language: str | None
     imports: list[str]
 
 
-class Link(NamedTuple):
-    source: str
-    kind: Literal["imports", "tests"]
-    target: str
-
-
 class Linker:
-    def __init__(self, files: Mapping[str, Node]) -> None:
+    def __init__(self, files: Mapping[str, FileNode]) -> None:
         self._files = files
         self._by_stem: dict[tuple[str, str | None], list[str]] = defaultdict(list)
         # For each top-level Python name, the folders that it can be imported from.
@@ -38,24 +32,23 @@ class Linker:
             if node.language == "python":
                 self._add_roots(path)
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> Iterator[tuple[str, Literal["imports", "tests"], str]]:
+        """The source, the kind and the target of each."""
         for path, node in self._files.items():
             resolve = self._in_python if node.language == "python" else self._in_script
             imported = {found for name in node.imports if (found := resolve(path, name))} - {path}
-            yield from (Link(path, "imports", target) for target in imported)
+            yield from ((path, "imports", target) for target in imported)
 
             if node.category == "test":
-                yield from (Link(path, "tests", target) for target in self._tested(path, imported))
+                yield from ((path, "tests", target) for target in self._tested(path, imported))
 
     def _add_roots(self, path: str) -> None:
         parts = splitext(path)[0].split("/")
 
         # Any folder that is no package may be on the path, as `src` is.
         for depth, name in enumerate(parts):
-            if (
-                join(folder := "/".join(parts[:depth]), "__init__.py") not in self._files
-                or not depth
-            ):
+            folder = "/".join(parts[:depth])
+            if not depth or join(folder, "__init__.py") not in self._files:
                 self._roots[name].add(folder)
 
     def _in_python(self, path: str, specifier: str) -> str | None:
@@ -84,7 +77,7 @@ class Linker:
             return name not in sys.stdlib_module_names and (is_package or basename(root) == "src")
 
         roots = filter(may_be_meant, self._roots.get(name, ()))
-        return sorted(roots, key=lambda root: (-_shared(root, path), len(root), root))
+        return sorted(roots, key=lambda root: (-len(commonpath([root, path])), len(root), root))
 
     def _in_script(self, path: str, specifier: str) -> str | None:
         if specifier.startswith("."):
@@ -99,9 +92,7 @@ class Linker:
         return self._first(bases, _SCRIPT_ENDINGS)
 
     def _first(self, bases: Iterable[str], endings: Iterable[str]) -> str | None:
-        paths = (
-            (base + end).removeprefix("./") for base in map(normpath, bases) for end in endings
-        )
+        paths = ((normpath(base) + end).removeprefix("./") for base in bases for end in endings)
         return next((path for path in paths if path in self._files), None)
 
     def _tested(self, path: str, imported: set[str]) -> set[str]:
@@ -116,9 +107,5 @@ class Linker:
         return tested
 
 
-def _family(node: Node) -> str | None:
+def _family(node: FileNode) -> str | None:
     return "javascript" if node.language == "typescript" else node.language
-
-
-def _shared(folder: str, path: str) -> int:
-    return len(commonpath([folder, path]))

@@ -1,0 +1,39 @@
+"""Everything that is kept about each working tree that callers have come from."""
+
+from bethink import Caller, Projects
+from bethink_plugins.code.git.branches.ancestry import Ancestry
+from bethink_plugins.code.git.branches.work import WorkSampler
+from bethink_plugins.code.git.caches import memoize
+from bethink_plugins.code.git.moves import MoveFinder
+from bethink_plugins.code.git.tree import WorkingTree
+from bethink_support.git import Location, locate
+
+
+class TreeContext:
+    def __init__(self, location: Location) -> None:
+        self.tree = tree = WorkingTree(location)
+        self.moves = MoveFinder(tree)
+        # None without a repository, or without git.
+        self.sampler: WorkSampler | None = None
+        self.ancestry: Ancestry | None = None
+        if tree.repository:
+            self.sampler = WorkSampler(tree, tree.repository)
+            self.ancestry = Ancestry(tree, tree.repository, self.sampler)
+
+
+class TreeContexts:
+    def __init__(self, projects: Projects) -> None:
+        self._projects = projects
+        self.at = memoize(TreeContext, 8)
+
+    def around(self, caller: Caller, project: str | None = None) -> TreeContext | None:
+        """None for a caller on another machine, or one that asks about another project."""
+        if caller.cwd is None:
+            return None
+
+        if project is not None:
+            own = self._projects.find(caller)
+            if own is None or own != self._projects.find(caller, project):
+                return None
+
+        return self.at(locate(caller.cwd))

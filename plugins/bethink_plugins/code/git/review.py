@@ -1,0 +1,156 @@
+"""What a person or an agent does about stale memories: list them, see why, and confirm them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from bethink import Caller, Freshness, InvalidInputError, Memory, Page, Record, Result
+from bethink.contracts.code import Anchor, Status
+from bethink.contracts.host import FilterText
+from bethink.contracts.memory import Filters, InProject, Listing, Memories, Target, Update
+from bethink.operations import Limit, Name
+from bethink_plugins.code.git import diffs
+from bethink_plugins.code.git.anchors import AnchorBuilder
+from bethink_plugins.code.git.code_state import peek_at
+from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
+from bethink_plugins.code.git.fingerprints import ABSENT, symbol_of
+from bethink_plugins.code.git.freshness import anchors_of, stamped_anchors, unread_files
+from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
+from bethink_support.anchors import Place, path_of
+
+
+class CheckRequest(InProject, kw_only=True):
+    filters: Filters | None = None
+    # How many anchored memories to look at.
+    limit: Limit = 200
+    cursor: Name | None = None
+    # Also what hooks and imports stored, which tells of the past and is expected to age.
+    include_automatic: bool = False
+
+
+class CheckResult(Page[Memory], kw_only=True):
+    checked: int
+
+
+class AnchorDiff(Record):
+    anchor: str
+    status: Status
+    issue: str | None
+    # Unified. None if the earlier text is lost.
+    diff: str | None
+
+
+class DiffResult(Result, kw_only=True):
+    id: str
+    content: str
+    freshness: Freshness | None
+    items: list[AnchorDiff]
+
+
+@dataclass(eq=False)
+class MemoryReviewer:
+    contexts: TreeContexts
+    memories: Callable[[], Memories]
+    filter_text: FilterText
+
+    def check(self, request: CheckRequest, caller: Caller) -> CheckResult:
+        """An unmerged memory is about other code than this, so it is not stale here."""
+        self._context(caller, request.project)
+        filters = replace(request.filters or Filters(), anchored=True)
+        if not (filters.origin or request.include_automatic):
+            filters.origin = "deliberate"
+
+        listing = Listing(project=request.project, filters=filters, limit=request.limit)
+        page = self.memories().list(replace(listing, cursor=request.cursor), caller)
+        stale = [m for m in page.items if m.freshness and m.freshness.labels == ["stale"]]
+
+        return CheckResult(
+            items=stale, next=page.next, checked=len(page.items), warnings=page.warnings
+        )
+
+    def diff(self, request: Target, caller: Caller) -> DiffResult:
+        context, memory, judged = self._judged(request, caller)
+        result = DiffResult(
+            id=memory.id, content=memory.content, freshness=memory.freshness, items=[]
+        )
+
+        for anchor, verdict in judged:
+            if verdict.status == "fresh":
+                continue
+
+            earlier = diffs.earlier_code(context.tree, memory, anchor, self.filter_text)
+            text = earlier and diffs.diff(context.tree, anchor, verdict, earlier, self.filter_text)
+            result.items.append(AnchorDiff(anchor.target, verdict.status, verdict.issue, text))
+
+            if earlier is None:
+                result.warnings.append(f"Git does not have the earlier text of {anchor.target}")
+            elif not earlier.is_exact:
+                result.warnings.append(f"{anchor.target} is shown since the commit before capture")
+
+        for file in unread_files(memory):
+            verdict = judge_unanchored(context.tree, file)
+            result.items.append(AnchorDiff(file, verdict.status, verdict.issue, None))
+
+        return result
+
+    def confirm(self, request: Target, caller: Caller) -> Memory:
+        """It still holds: anchor it to the code as it is, and drop the anchors to what is gone."""
+        context, memory, judged = self._judged(request, caller)
+        builder = AnchorBuilder(context, self.filter_text)
+        quoted = memory.origin == "deliberate"
+
+        for anchor, verdict in judged:
+            if anchor.fingerprint == ABSENT and verdict.status == "fresh":
+                builder.add_edited(anchor.target, [])
+            elif verdict.status != "missing":
+                earlier = diffs.earlier_code(context.tree, memory, anchor, self.filter_text)
+                target = _present_target(context, anchor, verdict, earlier)
+                builder.add(target, quoted=quoted and not anchor.named, named=anchor.named)
+
+        unread = [(file, judge_unanchored(context.tree, file)) for file in unread_files(memory)]
+        for file in (file for file, verdict in unread if verdict.status != "missing"):
+            builder.add(file, quoted=quoted)
+
+        state, was = builder.stamp(), memory.code
+        if state and state.work and was:
+            state.before = was.before if was.branch == state.branch else replace(was, before=None)
+
+        update = Update(id=memory.id, project=request.project, code=state, files=builder.files)
+        confirmed = self.memories().update(update, caller)
+
+        lost = [verdict for _, verdict in (*judged, *unread) if verdict.status == "missing"]
+        confirmed.warnings += [f"{verdict.issue}; that anchor is dropped" for verdict in lost]
+        confirmed.warnings += builder.warnings
+        return confirmed
+
+    def _judged(
+        self, target: Target, caller: Caller
+    ) -> tuple[TreeContext, Memory, list[tuple[Anchor, Verdict]]]:
+        memory = self.memories().get(peek_at(target), caller)
+        if memory.scope == "global":
+            raise InvalidInputError(f"{memory.id} is global, so it is not checked against code")
+
+        context = self._context(caller, target.project)
+        verdicts = judge(context, stamped_anchors(memory))
+        return context, memory, list(zip(anchors_of(memory), verdicts, strict=True))
+
+    def _context(self, caller: Caller, project: str | None) -> TreeContext:
+        if context := self.contexts.around(caller, project):
+            return context
+
+        raise InvalidInputError("This compares with the project's files, so run it in their folder")
+
+
+def _present_target(
+    context: TreeContext, anchor: Anchor, verdict: Verdict, earlier: diffs.EarlierCode | None
+) -> str:
+    place = Place.parse(anchor.target)._replace(path=verdict.path or path_of(anchor.target))
+
+    if place.lines:
+        lines = diffs.present_lines(context.tree, anchor, verdict, earlier)
+        place = place._replace(lines=lines or place.lines)
+    elif verdict.symbol and verdict.symbol != symbol_of(anchor):
+        place = place._replace(symbol=verdict.symbol)
+
+    return str(place)
