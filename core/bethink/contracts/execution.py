@@ -8,8 +8,8 @@ from bethink.contracts.memory import InProject
 from bethink.operations import Caller, Cursor, Limit, Name, Page, Record, Result, Time
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "timeout"]
-Position = Annotated[int, Meta(ge=0)]
-Patience = Annotated[float, Meta(ge=0, le=3600)]
+Offset = Annotated[int, Meta(ge=0)]
+WaitSeconds = Annotated[float, Meta(ge=0, le=3600)]
 
 
 class Execution(Result, kw_only=True):
@@ -77,23 +77,23 @@ class Queue(InProject, kw_only=True):
     tags: Annotated[list[Name], Meta(max_length=32)] = []
 
 
-class WhichExecution(InProject, kw_only=True):
+class ExecutionRef(InProject, kw_only=True):
     id: Name
 
 
-class Wait(WhichExecution, kw_only=True):
-    timeout_seconds: Patience = 30
+class Wait(ExecutionRef, kw_only=True):
+    timeout_seconds: WaitSeconds = 30
 
 
-class ReadOutput(WhichExecution, kw_only=True):
+class ReadOutput(ExecutionRef, kw_only=True):
     # How many characters the caller has already.
-    stdout_from: Position = 0
-    stderr_from: Position = 0
+    stdout_from: Offset = 0
+    stderr_from: Offset = 0
     # First wait this long for it to end.
-    wait_seconds: Patience = 0
+    wait_seconds: WaitSeconds = 0
 
 
-class FetchArtifact(WhichExecution, kw_only=True):
+class FetchArtifact(ExecutionRef, kw_only=True):
     name: Name
 
 
@@ -107,7 +107,7 @@ class ListExecutions(InProject, kw_only=True):
 class Executions(Protocol):
     def queue(self, request: Queue, caller: Caller) -> Execution: ...
 
-    def status(self, request: WhichExecution, caller: Caller) -> Execution: ...
+    def status(self, request: ExecutionRef, caller: Caller) -> Execution: ...
 
     def wait(self, request: Wait, caller: Caller) -> Execution:
         """Returns when it has ended, or else as it is when the time is up."""
@@ -116,7 +116,7 @@ class Executions(Protocol):
 
     def artifact(self, request: FetchArtifact, caller: Caller) -> FetchedArtifact: ...
 
-    def cancel(self, request: WhichExecution, caller: Caller) -> Execution: ...
+    def cancel(self, request: ExecutionRef, caller: Caller) -> Execution: ...
 
     def listing(self, request: ListExecutions, caller: Caller) -> Page[Execution]:
         """The latest first."""

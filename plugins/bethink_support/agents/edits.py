@@ -75,9 +75,8 @@ def _changed(text: str, old: str, new: str, original: object) -> list[int]:
     if not offsets:  # lines were only removed or moved, so take the last one before that
         pairs = enumerate(zip(before, after, strict=False))
         differs = next((offset for offset, (was, now) in pairs if was != now), len(after))
-        offsets = [offset for offset, line in enumerate(after[:differs]) if line.strip()][-1:] or [
-            0
-        ]
+        filled = [offset for offset, line in enumerate(after[:differs]) if line.strip()]
+        offsets = filled[-1:] or [0]
 
     starts = _starts(text, "\n".join(after)) if new.strip() else []
     if isinstance(original, str) and old and len(starts) != 1:

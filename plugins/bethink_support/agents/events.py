@@ -26,8 +26,8 @@ _ERROR = (
     r"|Connection refused|Segmentation fault|panicked at"
 )
 _FILE_VIEWERS = "cat head tail sed nl bat less".split()
-_LOOKERS = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat sort uniq true".split()
-_GIT_LOOKERS = ("git status", "git log", "git diff", "git show", "git grep", "git blame")
+_READ_ONLY = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat sort uniq true".split()
+_GIT_READ_ONLY = ("git status", "git log", "git diff", "git show", "git grep", "git blame")
 _QUOTED = r"'[^']*'" r'|"(?:[^"\\]|\\.)*"'
 
 
@@ -85,9 +85,9 @@ def gemini_shell_result(report: str) -> tuple[str, bool]:
     return output.partition("Output: ")[2].removeprefix("(empty)"), failed
 
 
-def only_looks(command: str) -> bool:
-    """Whether it just shows something. What it shows is then no error of its own."""
-    return all(map(_looks, _simple_commands(command)))
+def is_read_only(command: str) -> bool:
+    """Whether it only shows something, so that an error in its output is not its own."""
+    return all(map(_is_read_only, _simple_commands(command)))
 
 
 def error_lines(output: str, *, any_line: bool) -> str:
@@ -97,8 +97,8 @@ def error_lines(output: str, *, any_line: bool) -> str:
         return ""
 
     lines = [line.strip() for line in clean(tail, _READ_AHEAD).splitlines() if line.strip()]
-    telling = [line for line in lines if re.search(_ERROR, line[:1000])]
-    kept = list(dict.fromkeys(telling))[:_ERROR_LINES] or (lines[-2:] if any_line else [])
+    matching = [line for line in lines if re.search(_ERROR, line[:1000])]
+    kept = list(dict.fromkeys(matching))[:_ERROR_LINES] or (lines[-2:] if any_line else [])
 
     return "\n".join(line[:_LONGEST_LINE] for line in kept)
 
@@ -123,7 +123,7 @@ def _command_event(command: str, output: str, failed: bool | None) -> dict[str, 
     viewed = [word for words in parts if words[0] in _FILE_VIEWERS for word in words[1:]]
     paths = [word for word in viewed if word[0] != "-" and not word.isdigit()][:12]
 
-    if failed is False or all(map(_looks, parts)):
+    if failed is False or all(map(_is_read_only, parts)):
         return {"kind": "command_run", "text": text, "paths": paths}
 
     # Beside a file's text, only a line that names an error is taken, and only if it surely failed.
@@ -149,8 +149,8 @@ def _unquoted(quoted: re.Match[str]) -> str:
     return inside if inside and set(inside).isdisjoint(" \t\n&|;>") else "_"
 
 
-def _looks(words: list[str]) -> bool:
+def _is_read_only(words: list[str]) -> bool:
     edits = words[0] == "sed" and any(word.startswith(("-i", "--in-place")) for word in words)
-    shows = words[0] in _FILE_VIEWERS + _LOOKERS or " ".join(words[:2]) in _GIT_LOOKERS
+    shows = words[0] in _FILE_VIEWERS + _READ_ONLY or " ".join(words[:2]) in _GIT_READ_ONLY
 
     return shows and not edits and not any(">" in word for word in words)

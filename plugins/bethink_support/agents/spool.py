@@ -22,7 +22,7 @@ class Spool:
         os.makedirs(self._home, mode=0o700, exist_ok=True)
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
 
-        if len(os.listdir(self.folder)) >= MOST_EVENTS + essential * _RESERVE:
+        if len(os.listdir(self.folder)) >= MOST_EVENTS + (_RESERVE if essential else 0):
             raise OSError(f"{MOST_EVENTS} events are waiting, so new ones are dropped")
 
         name = f"{self.folder}/{time.time_ns():020d}-{os.urandom(6).hex()}-{event['kind']}"

@@ -34,7 +34,7 @@ class RunSettings(Settings, frozen=True):
 @dataclass(frozen=True, kw_only=True)
 class Command:
     # The first is the program's full path.
-    words: Sequence[str]
+    argv: Sequence[str]
     folder: Path
     environment: Mapping[str, str]
     seconds: float
@@ -42,7 +42,7 @@ class Command:
     output_bytes: int
     stdin: bytes = b""
     # Kept open until all its processes are gone, such as a lock's.
-    held: Sequence[int] = ()
+    inherited_fds: Sequence[int] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

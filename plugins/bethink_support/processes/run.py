@@ -17,11 +17,11 @@ from bethink_support.processes import usage
 from bethink_support.processes.commands import Command, Ending, Outcome
 
 _SUPERVISOR = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
-_LOOK_SECONDS = 0.05
-_PATIENCE_SECONDS = 5
+_SAMPLE_SECONDS = 0.05
+_GRACE_SECONDS = 5
 
 
-class Capped:
+class CappedBuffer:
     """The start of a stream."""
 
     def __init__(self, limit: int) -> None:
@@ -42,10 +42,13 @@ class Run:
     """It starts at once. `mark` finds its processes again, should even the supervisor be killed."""
 
     def __init__(self, command: Command, mark: str | None = None) -> None:
-        self.stdout, self.stderr = Capped(command.output_bytes), Capped(command.output_bytes)
+        self.stdout, self.stderr = (
+            CappedBuffer(command.output_bytes),
+            CappedBuffer(command.output_bytes),
+        )
         self._command = command
         self._mark = mark or secrets.token_hex(8)
-        self._report = Capped(1000)
+        self._report = CappedBuffer(1000)
         self._ending: Ending | None = None
         self._usage = usage.Usage()
         self._outcome: Outcome | None = None
@@ -75,10 +78,10 @@ class Run:
         try:
             with self._socket, self._start() as supervisor:
                 self._watch(supervisor, began + self._command.seconds)
-            self._outcome = self._concluded(time.monotonic() - began)
+            self._outcome = self._build_outcome(time.monotonic() - began)
         except Exception as error:
             cause = getattr(error, "strerror", None) or repr(error)
-            where = getattr(error, "filename", None) or self._command.words[0]
+            where = getattr(error, "filename", None) or self._command.argv[0]
             self._outcome = Outcome(ending="error", reason=f"Cannot run it: {where}: {cause}")
 
     def _start(self) -> "subprocess.Popen[bytes]":
@@ -90,24 +93,22 @@ class Run:
             stdin.seek(0)
 
             return subprocess.Popen(
-                [*_SUPERVISOR, str(link.fileno()), *command.words],
+                [*_SUPERVISOR, str(link.fileno()), *command.argv],
                 cwd=command.folder,
                 env={**command.environment, usage.MARK: self._mark},
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                pass_fds=[link.fileno(), *command.held],
+                pass_fds=[link.fileno(), *command.inherited_fds],
                 start_new_session=True,
             )
 
     def _watch(self, supervisor: "subprocess.Popen[bytes]", deadline: float) -> None:
         with selectors.DefaultSelector() as streams:
-            for stream, kept in [
-                (supervisor.stdout, self.stdout),
-                (supervisor.stderr, self.stderr),
-            ]:
-                assert stream
-                streams.register(stream, selectors.EVENT_READ, kept)
+            assert supervisor.stdout
+            assert supervisor.stderr
+            streams.register(supervisor.stdout, selectors.EVENT_READ, self.stdout)
+            streams.register(supervisor.stderr, selectors.EVENT_READ, self.stderr)
             streams.register(self._socket, selectors.EVENT_READ, self._report)
 
             try:
@@ -125,24 +126,24 @@ class Run:
         self, supervisor: int, streams: selectors.BaseSelector, deadline: float
     ) -> None:
         """Returns when the supervisor is gone, or has not obeyed in time."""
-        look_at = time.monotonic() + _LOOK_SECONDS
+        sample_at = time.monotonic() + _SAMPLE_SECONDS
         link = self._socket.fileno()
 
         while link in streams.get_map() and not self._ending:
-            _read(streams, min(look_at, deadline) - time.monotonic())
+            _read(streams, min(sample_at, deadline) - time.monotonic())
 
             if (now := time.monotonic()) >= deadline:
                 self.stop("timeout")
-            elif now >= look_at:
+            elif now >= sample_at:
                 self._usage.measure(supervisor, self._memory_limit)
-                look_at = now + max(_LOOK_SECONDS, 3 * (time.monotonic() - now))
+                sample_at = now + max(_SAMPLE_SECONDS, 3 * (time.monotonic() - now))
 
                 if self._usage.peak_memory > self._memory_limit:
                     self.stop("memory")
 
-        until = time.monotonic() + _PATIENCE_SECONDS
+        until = time.monotonic() + _GRACE_SECONDS
         while link in streams.get_map() and time.monotonic() < until:
-            _read(streams, _LOOK_SECONDS)
+            _read(streams, _SAMPLE_SECONDS)
 
     @property
     def _memory_limit(self) -> int:
@@ -152,11 +153,11 @@ class Run:
         words = self._report.text().split()
         return (int(words[1]), int(words[2]), float(words[3])) if self.pid and words[3:] else None
 
-    def _concluded(self, seconds: float) -> Outcome:
+    def _build_outcome(self, seconds: float) -> Outcome:
         code, peak, cpu = self._final_report() or (None, 0, 0.0)
         peak = max(peak, self._usage.peak_memory)
 
-        # It may have ended by itself just as it was stopped, or gone over between two looks.
+        # It may have ended by itself just as it was stopped, or gone over between two samples.
         ending = self._ending if code in (None, -signal.SIGKILL) else None
         ending = ending or ("memory" if peak > self._memory_limit else "exited")
         ending = "error" if ending == "exited" and code is None else ending
@@ -179,7 +180,7 @@ class Run:
             case "stopped":
                 return "Command was stopped"
             case "error" if self._report.text().startswith("error "):
-                return f"Cannot run {self._command.words[0]}: {self._report.text()[6:].strip()}"
+                return f"Cannot run {self._command.argv[0]}: {self._report.text()[6:].strip()}"
             case "error":
                 return "The process that supervised the command was killed"
             case "exited" if code and code < 0:
@@ -189,7 +190,7 @@ class Run:
 
 
 def _read(streams: selectors.BaseSelector, seconds: float) -> bool:
-    """Whether any had something to tell."""
+    """Returns whether any stream was ready."""
     ready = streams.select(max(seconds, 0))
 
     for key, _ in ready:

@@ -9,13 +9,13 @@ from bethink.errors import UnavailableError
 from bethink.home import Home
 from bethink_support.processes.commands import find_program
 
-_CONFINED = (
+_BWRAP_FLAGS = (
     "--unshare-all --die-with-parent --cap-drop ALL --ro-bind / / --dev /dev --proc /proc".split()
 )
 
 
-def sandbox_words(home: Home, folder: Path, scratch: Path) -> list[str]:
-    """What to put before a command's own words. It raises if there can be no sandbox."""
+def sandbox_argv(home: Home, folder: Path, scratch: Path) -> list[str]:
+    """The arguments to put before a command's own. It raises if there can be no sandbox."""
     if (program := find_program("bwrap", home)) is None:
         raise UnavailableError("A sandbox was asked for, and bubblewrap (bwrap) is not installed")
     _check(program)
@@ -26,19 +26,19 @@ def sandbox_words(home: Home, folder: Path, scratch: Path) -> list[str]:
 
     # The deeper of two mounts has to come later.
     mounts = [(path, ["--tmpfs", path]) for path in covered]
-    mounts += [
-        (p, ["--bind", p, p]) for p in map(os.path.realpath, (folder, scratch)) if p not in covered
-    ]
+    writable = map(os.path.realpath, (folder, scratch))
+    mounts += [(path, ["--bind", path, path]) for path in writable if path not in covered]
     words = [word for _, mount in sorted(mounts) for word in mount]
 
     read_only = [word for path in covered for word in ("--remount-ro", path)]
-    return [program, *_CONFINED, *words, *read_only, "--chdir", os.path.realpath(folder), "--"]
+    return [program, *_BWRAP_FLAGS, *words, *read_only, "--chdir", os.path.realpath(folder), "--"]
 
 
 @cache
 def _check(program: str) -> None:
-    done = subprocess.run([program, *_CONFINED, "true"], capture_output=True, text=True, timeout=20)
+    done = subprocess.run(
+        [program, *_BWRAP_FLAGS, "true"], capture_output=True, text=True, timeout=20
+    )
     if done.returncode:
-        raise UnavailableError(
-            f"A sandbox was asked for, and cannot be made: {done.stderr.strip()}"
-        )
+        reason = done.stderr.strip()
+        raise UnavailableError(f"A sandbox was asked for, and cannot be made: {reason}")

@@ -33,16 +33,15 @@ class Usage:
         if sum(resident.values()) > memory_limit and len(resident) > 1:
             for process in resident:
                 with suppress(psutil.Error):
-                    resident[process] = getattr(
-                        process.memory_full_info(), "pss", resident[process]
-                    )
+                    details = process.memory_full_info()
+                    resident[process] = getattr(details, "pss", resident[process])
 
         self.peak_memory = max(self.peak_memory, sum(resident.values()))
         self.cpu_seconds = max(self.cpu_seconds, cpu)
 
 
 def kill_marked(mark: str, session: int | None = None) -> bool:
-    """Those with the mark, their descendants, and the session's. True once none is left."""
+    """Kill the marked processes, their descendants and the session's. True if none is left."""
     import psutil
 
     def find() -> list[psutil.Process]:

@@ -1,5 +1,6 @@
 """What capture works on: the events of hooks, and the turns that they add up to."""
 
+from datetime import UTC, datetime
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
@@ -47,6 +48,10 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     transcript: str | None = None
     # How long the transcript was, as it may have grown by the time that it is read.
     transcript_size: int = 0
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp(self.at, UTC)
 
 
 class Step(Record, kw_only=True, omit_defaults=True):

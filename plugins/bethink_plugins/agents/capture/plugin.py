@@ -1,36 +1,45 @@
 """Automatic capture: the events of agents' hooks, and their old transcripts."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from bethink import (
     Caller,
-    Context,
     Event,
     Exported,
     Host,
     Importer,
     Loader,
+    Memories,
     Migration,
     Operation,
-    Record,
+    Projects,
     Request,
     Result,
     Service,
+    Sessions,
     Settings,
     Storage,
     Task,
     hookimpl,
 )
-from bethink.clock import from_micros, to_micros
-from bethink.operations import Time
-from bethink_plugins.agents.capture.answering import Waiting, answer_hook
-from bethink_plugins.agents.capture.draining import SpoolDrain
-from bethink_plugins.agents.capture.importing import Imported, ImportTranscript, TranscriptImporter
+from bethink.contracts.capture import EventQueue
+from bethink.contracts.code import Anchoring
+from bethink.contracts.context import Injector
+from bethink.contracts.host import Dispatch
+from bethink.contracts.importing import Source, Tally
+from bethink.contracts.remote import Forwarder
+from bethink_plugins.agents.capture import seen_turns
+from bethink_plugins.agents.capture.anchors import TurnAnchorer
+from bethink_plugins.agents.capture.hook_responder import HookResponder
+from bethink_plugins.agents.capture.importer import Imported, ImportTranscript, TranscriptImporter
 from bethink_plugins.agents.capture.ingestion import Ingestion
+from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.schema import MIGRATIONS
-from bethink_plugins.agents.capture.scope import Scope
+from bethink_plugins.agents.capture.scope import CaptureScope
 from bethink_plugins.agents.capture.settings import CaptureSettings
+from bethink_plugins.agents.capture.spool_drain import SpoolDrain
 from bethink_plugins.agents.capture.transcripts import is_transcript
 from bethink_support.agents.spool import Spool
 
@@ -41,12 +50,14 @@ class Drained(Result, kw_only=True):
     events: int
 
 
-class SeenTurn(Record):
-    prompt: str
-    answer: str
-    session: str
-    origin: str
-    started_at: Time
+@dataclass
+class _EventQueue:
+    """Goes through dispatch, which checks the caller's scope and deadline."""
+
+    dispatch: Dispatch
+
+    def drain(self, caller: Caller) -> None:
+        self.dispatch.call("capture.drain", Request(), caller)
 
 
 @hookimpl
@@ -60,46 +71,48 @@ def bethink_migrations() -> Iterable[Migration]:
 
 
 @hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield from (Memories, Projects, Sessions)
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    for part in (Scope, Ingestion, SpoolDrain, TranscriptImporter):
-        yield Service(part, partial(part, host))
+    def spool_drain() -> SpoolDrain:
+        return SpoolDrain(host.home, host.config_text, Spool(host.home.path), host.use(Ingestion))
+
+    yield Service(Ingestion, lambda: _ingestion(host))
+    yield Service(SpoolDrain, spool_drain)
+    yield Service(EventQueue, lambda: _EventQueue(host))
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
+    storage, ingestion, spool_drain = host.use(Storage), host.use(Ingestion), host.use(SpoolDrain)
+    injector = host.use(Injector) if host.provides(Injector) else None
+    responder = HookResponder(storage, spool_drain, ingestion, injector)
+    importer = TranscriptImporter(
+        storage,
+        host.use(Sessions),
+        host.use(Projects),
+        ingestion.scope,
+        ingestion.has_open_turn,
+        ingestion.new_recorder,
+        in_team=host.provides(Forwarder),
+    )
+
     def drain(request: Request, caller: Caller) -> Drained:
-        return Drained(events=host.use(SpoolDrain).drain(_DRAIN_SECONDS))
+        return Drained(events=spool_drain.run(_DRAIN_SECONDS))
 
     def import_transcript(request: ImportTranscript, caller: Caller) -> Imported:
-        host.use(SpoolDrain).drain(_DRAIN_SECONDS)
-        return host.use(TranscriptImporter).run(request, caller)
+        spool_drain.run(_DRAIN_SECONDS)
+        return importer.run(request, caller)
 
-    yield Operation(
-        name="capture.drain",
-        summary="Take in the hook events that wait in the spool.",
-        access="write",
-        request=Request,
-        result=Drained,
-        handler=drain,
-        repeatable=True,
-    )
-    yield Operation(
-        name="capture.import",
-        summary="Take in one transcript of Claude Code, Codex or Gemini CLI.",
-        access="admin",
-        request=ImportTranscript,
-        result=Imported,
-        handler=import_transcript,
-        repeatable=True,
-    )
-    yield Operation(
-        name="capture.answerHook",
-        summary="Give the context for a hook's event. Only bethink-hook calls this.",
-        access="read",
-        request=Waiting,
-        result=Context,
-        handler=partial(answer_hook, host),
-    )
+    summary = "Take in the hook events that wait in the spool."
+    yield Operation.of(drain, "capture.drain", "write", summary, repeatable=True)
+    summary = "Take in one transcript of Claude Code, Codex or Gemini CLI."
+    yield Operation.of(import_transcript, "capture.import", "admin", summary, repeatable=True)
+    summary = "Give the context for a hook's event. Only bethink-hook calls this."
+    yield Operation.of(responder.respond, "capture.answerHook", "read", summary)
 
 
 @hookimpl
@@ -107,13 +120,13 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
     drain = host.use(SpoolDrain)
 
     # In short steps, so that a hook that waits for its turn soon gets it.
-    yield Task(name="capture.drain", run=lambda: drain.drain(0.05) > 0, every_seconds=0.5)
+    yield Task(name="capture.drain", run=lambda: drain.run(0.05) > 0, every_seconds=0.5)
     yield Task(name="capture.tidy", run=drain.tidy, every_seconds=3600)
 
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
-    if event.name == "session.ended" and host.use(Ingestion).is_open(event.data["id"]):
+    if event.name == "session.ended" and host.use(Ingestion).has_open_turn(event.data["id"]):
         host.use(Ingestion).abandon(event.data["id"])
 
 
@@ -125,25 +138,38 @@ def bethink_status(host: Host) -> dict[str, object]:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    sql = "SELECT DISTINCT * FROM capture_turns ORDER BY started_at, session, prompt, answer"
-
-    for prompt, answer, session, origin, at in host.use(Storage).query(sql):
-        yield Exported("seenTurn", SeenTurn(prompt, answer, session, origin, from_micros(at)))
+    return seen_turns.export(host.use(Storage))
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    def load(turn: SeenTurn) -> bool:
-        row = [turn.prompt, turn.answer, turn.session, turn.origin, to_micros(turn.started_at)]
-        same = "(prompt, answer, session, origin, started_at) = (?, ?, ?, ?, ?)"
-
-        if is_new := not host.use(Storage).query(f"SELECT 1 FROM capture_turns WHERE {same}", row):
-            host.use(Storage).execute("INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?)", row)
-        return is_new
-
-    yield Loader("seenTurn", SeenTurn, load)
+    yield Loader("seenTurn", seen_turns.SeenTurn, partial(seen_turns.load, host.use(Storage)))
 
 
 @hookimpl
 def bethink_importers(host: Host) -> Iterator[Importer]:
-    yield Importer("transcript", is_transcript, host.use(TranscriptImporter).read)
+    def read(source: Source) -> Iterator[Tally]:
+        """It stores the turns itself, as each needs its session."""
+        request = {"path": str(source.path), "project": source.project, "dryRun": source.dry_run}
+        result = host.call("capture.import", request, source.caller)
+        yield Tally(stored=result.stored, known=result.known, warnings=result.warnings)
+
+    yield Importer("transcript", is_transcript, read)
+
+
+def _ingestion(host: Host) -> Ingestion:
+    storage, sessions, projects = host.use(Storage), host.use(Sessions), host.use(Projects)
+    scope = CaptureScope(host.settings(CaptureSettings), projects)
+    anchorer = TurnAnchorer(lambda: host.use(Anchoring), scope, host.filter_text)
+
+    return Ingestion(
+        storage,
+        sessions,
+        projects,
+        scope,
+        new_recorder=partial(Recorder, storage, sessions, host.use(Memories), host.filter_text),
+        anchorer=anchorer if host.provides(Anchoring) else None,
+        local_caller=host.caller,
+        filter_text=host.filter_text,
+        announce=host.announce,
+    )

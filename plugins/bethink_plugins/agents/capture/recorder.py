@@ -1,49 +1,55 @@
 """Stores one session's steps and turns, the same way whether a hook or an import brought them."""
 
-import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
-
-from bethink import Caller, Host, SessionEvent, Sessions, Storage
-from bethink.clock import to_micros
+from bethink import Caller, Capture, Memories, SessionEvent, Sessions, Storage
 from bethink.contracts.code import Anchored
+from bethink.contracts.host import FilterText
 from bethink.contracts.session import EventKind
+from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.events import Step, Turn
-from bethink_plugins.agents.capture.summary import own_words, summarise
+from bethink_plugins.agents.capture.seen_turns import SeenTurn, digest
+from bethink_plugins.agents.capture.summary import strip_inserted, summarise
 from bethink_support.anchors import path_of
 
 _TRAIL_IMPORTANCE = 10
 _PREVIEW = 200
 _VERBS = {"file_read": "Read", "file_write": "Changed"}
-# A hook and the transcript see the same prompt within this time.
-_SAME_MOMENT_MICROS = 5_000_000
+
+Origin = Literal["hook", "import"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Recorder:
     """Use it inside a transaction."""
 
-    host: Host
+    storage: Storage
+    sessions: Sessions
+    memories: Memories
+    filter_text: FilterText
     caller: Caller
     project: str
     session: str
     agent: str | None
-    origin: Literal["hook", "import"]
+    origin: Origin
     # The code of the turn that is about to end, which had to be read before the transaction.
     anchored: Anchored | None = None
 
-    def note(self, id: str, kind: EventKind, at: datetime, text: str = "", **more: Any) -> bool:
+    def record_event(
+        self, id: str, kind: EventKind, at: datetime, text: str = "", error: str | None = None
+    ) -> bool:
         """False if the trail already has this event."""
-        event = SessionEvent(id=id, kind=kind, at=at, text=self._filtered(text), **more)
-        return self.host.use(Sessions).record(self.session, event)
+        event = SessionEvent(id=id, kind=kind, at=at, text=self._filtered(text), error=error)
+        return self.sessions.record(self.session, event)
 
-    def words(self, id: str, kind: EventKind, at: datetime, text: str) -> bool:
-        return self.note(id, kind, at, " ".join(self._filtered(own_words(text)).split())[:_PREVIEW])
+    def record_message(self, id: str, kind: EventKind, at: datetime, text: str) -> bool:
+        preview = " ".join(self._filtered(strip_inserted(text)).split())[:_PREVIEW]
+        return self.record_event(id, kind, at, preview)
 
-    def step(self, step: Step) -> bool:
+    def record_step(self, step: Step) -> bool:
         subjects: list[tuple[str, str, str, list[str]]]
 
         if step.kind == "command_run":
@@ -57,92 +63,52 @@ class Recorder:
             ]
 
         for id, subject, content, files in subjects:
-            if not self.note(id, step.kind, step.at, subject, error=error):
+            if not self.record_event(id, step.kind, step.at, subject, error=error):
                 return False
 
             # Under a key, a file that is read every day is still one memory.
-            fields = {"eventType": step.kind, "content": content, "files": files}
-            key = f"{step.kind}:{_digest(self._filtered(subject))}"
-            self._capture([id], step.at, key=key, importance=_TRAIL_IMPORTANCE, **fields)
+            key = f"{step.kind}:{digest(self._filtered(subject))}"
+            memory = Capture(event_type=step.kind, content=content, files=files, key=key)
+            memory.importance = _TRAIL_IMPORTANCE
+            self._capture(memory, [id], step.at)
 
         return True
 
     def has_seen(self, turn: Turn) -> bool:
-        """Not by id, as not every agent has ids, and a resumed session copies earlier turns."""
-        prompt, answer = _marks(turn)
-        at = to_micros(turn.started_at)
-
-        return bool(
-            self.host.use(Storage).query(
-                """
-                SELECT 1 FROM capture_turns WHERE prompt = ? AND (
-                    (session = ? AND answer = ? AND origin <> ?)
-                    OR (session = ? AND origin <> ? AND started_at BETWEEN ? AND ?)
-                    OR (answer = ? AND started_at = ?)
-                ) LIMIT 1
-                """,
-                [
-                    prompt,
-                    *(self.session, answer, self.origin),
-                    *(
-                        self.session,
-                        self.origin,
-                        at - _SAME_MOMENT_MICROS,
-                        at + _SAME_MOMENT_MICROS,
-                    ),
-                    *(answer, at),
-                ],
-            )
-        )
+        return seen_turns.contains(self.storage, SeenTurn.of(turn, self.session, self.origin))
 
     def replay(self, turn: Turn) -> None:
         """Put a turn that only the transcript saw on the trail, up to its answer."""
-        self.words(turn.id, "prompt", turn.started_at, turn.prompt or "")
+        self.record_message(turn.id, "prompt", turn.started_at, turn.prompt or "")
         for step in turn.steps:
-            self.step(step)
+            self.record_step(step)
 
-    def conclude(self, turn: Turn, answer_id: str) -> bool:
+    def finish_turn(self, turn: Turn, answer_id: str) -> bool:
         """Returns whether the turn was worth a memory."""
-        self.host.use(Storage).execute(
-            "INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?)",
-            [*_marks(turn), self.session, self.origin, to_micros(turn.started_at)],
-        )
-        if turn.withheld or (fields := summarise(turn)) is None:
+        seen_turns.add(self.storage, SeenTurn.of(turn, self.session, self.origin))
+        if turn.withheld or (memory := summarise(turn)) is None:
             return False
 
         if self.anchored:
-            files, code = self.anchored
-            unread = [path for path in fields["files"] if path not in map(path_of, files)]
-            fields |= {"files": files + unread, "code": msgspec.to_builtins(code)}
+            files, memory.code = self.anchored
+            unread = [path for path in memory.files or () if path not in map(path_of, files)]
+            memory.files = files + unread
 
-        stored = self._capture([turn.id, answer_id], turn.ended_at, **fields)
-        self.host.use(Sessions).count(self.session, memory_writes=stored)
+        stored = self._capture(memory, [turn.id, answer_id], turn.ended_at)
+        self.sessions.count(self.session, memory_writes=stored)
         return stored
 
-    def _capture(self, events: list[str], at: datetime, **fields: Any) -> bool:
-        request = {
-            "origin": self.origin,
-            "source": self.agent,
-            "sessionId": self.session,
-            "project": self.project,
-            "timestamp": at.isoformat(),
-            **fields,
-        }
-        captured = self.host.call("memory.capture", request, self.caller)
+    def _capture(self, memory: Capture, events: list[str], at: datetime) -> bool:
+        memory.project, memory.session_id = self.project, self.session
+        memory.origin, memory.source, memory.timestamp = self.origin, self.agent, at
+        captured = self.memories.capture(memory, self.caller)
 
-        self.host.use(Sessions).attach(self.session, events, captured.id)
-        return bool(captured.status != "skipped")
+        self.sessions.attach(self.session, events, captured.id)
+        return captured.status != "skipped"
 
     def _filtered(self, text: str) -> str:
-        return self.host.filter_text(text).text
+        return self.filter_text(text).text
 
 
-def _marks(turn: Turn) -> tuple[str, str]:
-    prompt, answer = (
-        " ".join(own_words(text).split()) for text in (turn.prompt or "", turn.answer)
-    )
-    return _digest(prompt[:1000]), _digest(answer[-200:])
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+# Takes the caller, the project, the session, the agent and the origin.
+RecorderFactory = Callable[[Caller, str, str, str | None, Origin], Recorder]

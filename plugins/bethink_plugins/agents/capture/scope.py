@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from pathspec import GitIgnoreSpec
 
-from bethink import Caller, Host, Projects
+from bethink import Caller, Projects
 from bethink_plugins.agents.capture.events import Edit, Step
 from bethink_plugins.agents.capture.settings import CaptureSettings
 
@@ -17,12 +17,9 @@ _LONGEST_PATH = 400
 _WORD = re.compile(r"[^\s'\"=<>|;&():,]+")
 
 
-class Scope:
-    def __init__(self, host: Host) -> None:
-        settings = host.settings(CaptureSettings)
-
-        self._host = host
-        self._projects = host.use(Projects)
+class CaptureScope:
+    def __init__(self, settings: CaptureSettings, projects: Projects) -> None:
+        self._projects = projects
         self._excluded_paths = GitIgnoreSpec.from_lines(settings.exclude_paths)
         self._excluded_projects = [
             os.path.expanduser(pattern).rstrip("/") for pattern in settings.exclude_projects
@@ -40,9 +37,8 @@ class Scope:
 
         root = self.root(caller)
         names = [root.name, *map(str, (root, *root.parents))]
-        if self._projects.find(caller):
-            project = self._host.call("project.get", {}, caller)
-            names += [project.id, project.name]
+        if id := self._projects.find(caller):
+            names += [id, self._projects.get(id).name]
 
         return any(
             fnmatchcase(name, pattern) or name == os.path.realpath(pattern)
@@ -53,8 +49,8 @@ class Scope:
     def allows(self, path: str) -> bool:
         return not self._excluded_paths.match_file(path)
 
-    def narrowed(self, step: Step, root: Path, cwd: Path) -> Step | None:
-        """With its paths relative to the project. None if it touches nothing that is kept."""
+    def filter_step(self, step: Step, root: Path, cwd: Path) -> Step | None:
+        """The step without excluded paths, and with the rest made relative. None to drop it."""
 
         def names_an_excluded_path(text: str) -> bool:
             named = (_relative(word, root, cwd) or word for word in _WORD.findall(text))

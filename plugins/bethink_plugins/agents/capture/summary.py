@@ -2,11 +2,12 @@
 
 import re
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from bethink import Capture
 from bethink.contracts.context import BLOCK_TAG, HEADING
 from bethink_plugins.agents.capture.events import Step, Turn
-from bethink_support.agents.events import only_looks
+from bethink_support.agents.events import is_read_only
 from bethink_support.phrases import (
     error_signatures,
     is_courtesy,
@@ -17,7 +18,7 @@ from bethink_support.phrases import (
 _LONGEST_PROMPT = 600
 _LONGEST_ANSWER = 2400
 _FILES_NAMED = 12
-_FAILURES_TOLD = 3
+_FAILURES_DESCRIBED = 3
 _STEPS_OF_A_FIX = 3
 # After "yes" or "go on", a shorter answer says nothing that the next session could use.
 _SHORTEST_LONE_ANSWER = 80
@@ -49,40 +50,37 @@ class Failure(NamedTuple):
     fix: list[Step]
 
 
-def own_words(text: str) -> str:
-    """Without what was inserted. Nothing is left of a compaction's recap."""
+def strip_inserted(text: str) -> str:
+    """The text without what programs inserted. Nothing is left of a compaction's recap."""
     text = _COMMAND_TAG.sub(" ", _INSERTED.sub("", text)).strip()
     return "" if _RECAP.match(text) else text
 
 
-def summarise(turn: Turn) -> dict[str, Any] | None:
-    """Fields for `memory.capture`, or None if the turn taught nothing."""
-    prompt, answer = own_words(turn.prompt or ""), own_words(turn.answer)
+def summarise(turn: Turn) -> Capture | None:
+    """The memory to store, or None if the turn taught nothing."""
+    prompt, answer = strip_inserted(turn.prompt or ""), strip_inserted(turn.answer)
     changed = _changed_files(turn.steps)
     failures = _failures(turn.steps)
     fixed = [failure for failure in failures if failure.fix]
 
-    if not (changed or fixed or _says_something(turn, prompt, answer)):
+    if not (changed or fixed or _is_informative(turn, prompt, answer)):
         return None
 
     parts = [
         "" if is_small_talk(prompt) else f"Asked: {_shortened(prompt, _LONGEST_PROMPT)}",
-        *map(_told, fixed),
+        *map(_describe_failure, fixed),
         answer and f"Concluded: {_shortened(answer, _LONGEST_ANSWER)}",
         changed and f"Changed: {_listed(changed)}",
-        *(_told(failure) for failure in failures if not failure.fix),
+        *(_describe_failure(failure) for failure in failures if not failure.fix),
     ]
     signatures = [s for failure in fixed for s in error_signatures(failure.step.error)]
+    content = "\n".join(part for part in parts if part)
+    metadata = {"fixedErrors": signatures} if signatures else {}
 
-    return {
-        "eventType": "turn",
-        "content": "\n".join(part for part in parts if part),
-        "files": changed[:100],
-        "metadata": {"fixedErrors": signatures} if signatures else {},
-    }
+    return Capture(event_type="turn", content=content, files=changed[:100], metadata=metadata)
 
 
-def _says_something(turn: Turn, prompt: str, answer: str) -> bool:
+def _is_informative(turn: Turn, prompt: str, answer: str) -> bool:
     # An agent also goes on by itself, as when a background task reports.
     unprompted = turn.prompt is None or turn.prompt.startswith("<task-notification>")
     if is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
@@ -98,19 +96,19 @@ def _changed_files(steps: list[Step]) -> list[str]:
 
 def _failures(steps: list[Step]) -> list[Failure]:
     """Each error once, at its last occurrence: what came after that is what fixed it."""
-    acts = [step for step in steps if step.kind == "file_write" or not only_looks(step.text)]
+    actions = [step for step in steps if step.kind == "file_write" or not is_read_only(step.text)]
     found: dict[tuple[str, ...], Failure] = {}
 
-    for place, step in enumerate(acts):
+    for place, step in enumerate(actions):
         if step.failed and step.error:
-            later = [other for other in acts[place + 1 :] if not other.failed]
+            later = [other for other in actions[place + 1 :] if not other.failed]
             found[tuple(error_signatures(step.error))] = Failure(step, _fix_for(step, later))
 
-    return sorted(found.values(), key=lambda failure: not failure.fix)[:_FAILURES_TOLD]
+    return sorted(found.values(), key=lambda failure: not failure.fix)[:_FAILURES_DESCRIBED]
 
 
 def _fix_for(failed: Step, later: list[Step]) -> list[Step]:
-    """Up to the same command's success, or else to its success with other flags or a launcher."""
+    """The steps until the command succeeded as it was, or with other flags or a launcher."""
 
     def gist(step: Step) -> list[str]:
         """Without flags, and without the 3 of python3."""
@@ -126,16 +124,16 @@ def _fix_for(failed: Step, later: list[Step]) -> list[Step]:
     return later[: next(chain(same, varied), -1) + 1]
 
 
-def _told(failure: Failure) -> str:
-    told = f"Failed:\n{_fenced([failure.step])}\nwith: {failure.step.error}"
+def _describe_failure(failure: Failure) -> str:
+    text = f"Failed:\n{_fenced([failure.step])}\nwith: {failure.step.error}"
     if not failure.fix:
-        return told
+        return text
 
     commands = [step for step in failure.fix if step.kind == "command_run"][-_STEPS_OF_A_FIX:]
     edited = _changed_files(failure.fix)
     after = f", after changing {_listed(edited)}" if edited else ""
 
-    return f"{told}\nThen worked{after}:\n{_fenced(commands)}"
+    return f"{text}\nThen worked{after}:\n{_fenced(commands)}"
 
 
 def _fenced(commands: list[Step]) -> str:

@@ -8,7 +8,7 @@ import msgspec
 
 from bethink import Context, Hit, Memory
 from bethink.contracts.context import BLOCK_TAG, HEADING
-from bethink_plugins.agents.context.quoting import fenced, language_of, one_line, quotation, size
+from bethink_plugins.agents.context.quotes import fenced, language_of, one_line, quotation, size
 from bethink_support.anchors import Place
 
 _OPENING = (
@@ -31,9 +31,9 @@ class Entry(NamedTuple):
     reason: str = ""
 
 
-def lay_out(entries: Iterable[Entry], max_size: int, most: int) -> Context:
+def format_block(entries: Iterable[Entry], max_size: int, most: int) -> Context:
     """In the order given. A long memory is cut, so as to leave room for those after it."""
-    chosen = distinct(entries)[:most]
+    chosen = deduplicate(entries)[:most]
     room = max_size - size(f"{_OPENING}\n\n{_CLOSING}")
     sections, ids = [], []
 
@@ -55,18 +55,25 @@ def _header(entry: Entry) -> str:
     memory = entry.memory
     score = f"score {memory.score:.2f}" if isinstance(memory, Hit) else ""
     date = f"{memory.timestamp.astimezone():%Y-%m-%d}"
-    anchors = ", ".join(_located(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN])
-    anchors = anchors or _place_of_mirror(memory)[-160:]
-    parts = [memory.id, entry.reason, score, date, memory.event_type[:40], anchors, _doubts(memory)]
+    anchors = ", ".join(
+        _anchor_location(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN]
+    )
+    if not anchors and isinstance(memory, Hit):  # a mirror names the note or file that it repeats
+        anchors = (memory.source or "")[-160:]
+    parts = [
+        memory.id,
+        entry.reason,
+        score,
+        date,
+        memory.event_type[:40],
+        anchors,
+        _freshness_note(memory),
+    ]
 
     return one_line("### " + " | ".join(filter(None, parts)))
 
 
-def _place_of_mirror(memory: Hit | Memory) -> str:
-    return (memory.source or "") if isinstance(memory, Hit) else ""
-
-
-def _located(memory: Hit | Memory, anchor: str) -> str:
+def _anchor_location(memory: Hit | Memory, anchor: str) -> str:
     """As `path:line`, with the symbol after it."""
     if anchor not in memory.locations:
         return anchor
@@ -75,13 +82,13 @@ def _located(memory: Hit | Memory, anchor: str) -> str:
     return f"{now.path}:{now.lines[0]} ({symbol})" if symbol and now.lines else str(now)
 
 
-def _doubts(memory: Hit | Memory) -> str:
+def _freshness_note(memory: Hit | Memory) -> str:
     if not (memory.freshness and memory.freshness.labels):
         return ""
 
     labels, issues = ", ".join(memory.freshness.labels).upper(), memory.freshness.issues
-    told = f"{labels} ({memory.freshness.status})" if memory.freshness.stale else labels
-    return f"{told}: {issues[0][:160]}" if issues else told
+    label = f"{labels} ({memory.freshness.status})" if memory.freshness.stale else labels
+    return f"{label}: {issues[0][:160]}" if issues else label
 
 
 def _body(memory: Hit | Memory) -> str:
@@ -99,14 +106,16 @@ def _body(memory: Hit | Memory) -> str:
     return text
 
 
-def distinct(entries: Iterable[Entry]) -> list[Entry]:
+def deduplicate(entries: Iterable[Entry]) -> list[Entry]:
     kept: list[tuple[Entry, set[str]]] = []
 
     for entry in entries:
         words = set(re.findall(r"\w+|[^\w\s.,!?]", _body(entry.memory)[:4000].lower()))
-        likeness = (2 * len(words & other) / (len(words) + len(other) or 1) for _, other in kept)
+        similarities = (
+            2 * len(words & other) / (len(words) + len(other) or 1) for _, other in kept
+        )
 
-        if all(share < _NEAR_DUPLICATE for share in likeness):
+        if all(share < _NEAR_DUPLICATE for share in similarities):
             kept.append((entry, words))
 
     return [entry for entry, _ in kept]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from bethink import Context, Host, Migration, Operation, Service, Settings, Task, hookimpl
-from bethink.contracts.context import InjectionRequest, Injector
-from bethink_plugins.agents.context.injector import MIGRATION, Build, ContextInjector
+from bethink import Host, Migration, Operation, Service, Sessions, Settings, Storage, Task, hookimpl
+from bethink.contracts.context import Injector
+from bethink.contracts.memory import Memories, Reads
+from bethink_plugins.agents.context.injector import MIGRATION, ContextInjector
 from bethink_plugins.agents.context.settings import ContextSettings
 
 
@@ -19,34 +20,33 @@ def bethink_migrations() -> Iterator[Migration]:
 
 
 @hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield from (Memories, Reads)
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(ContextInjector, lambda: ContextInjector(host))
-    yield Service(Injector, lambda: host.use(ContextInjector))
+    yield Service(Injector, lambda: _injector(host))
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    injector = host.use(ContextInjector)
+    injector = _injector(host)
 
-    yield Operation(
-        name="context.build",
-        summary="Format the memories that bear on a query, within a size.",
-        access="read",
-        request=Build,
-        result=Context,
-        handler=injector.build,
-    )
-    yield Operation(
-        name="context.inject",
-        summary="Give what a hook would: for a start, a prompt, files or an error.",
-        access="read",
-        request=InjectionRequest,
-        result=Context,
-        handler=injector.inject,
-    )
+    summary = "Format the memories that bear on a query, within a size."
+    yield Operation.of(injector.build, "context.build", "read", summary)
+    summary = "Give what a hook would: for a start, a prompt, files or an error."
+    yield Operation.of(injector.inject, "context.inject", "read", summary)
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    sweep = host.use(ContextInjector).sweep
+    sweep = _injector(host).sweep
     yield Task(name="context.sweep", run=sweep, every_seconds=86_400, exclusive=True)
+
+
+def _injector(host: Host) -> ContextInjector:
+    settings, storage = host.settings(ContextSettings), host.use(Storage)
+    memories, reads = host.use(Memories), host.use(Reads)
+    sessions = host.use(Sessions) if host.provides(Sessions) else None
+    return ContextInjector(settings, storage, host.clock, memories, reads, sessions)

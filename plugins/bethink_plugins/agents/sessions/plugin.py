@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta
-from msgspec.structs import replace
 
 from bethink import (
     Event,
@@ -14,10 +14,9 @@ from bethink import (
     Loader,
     Migration,
     Operation,
-    Record,
+    Projects,
     Service,
     Session,
-    SessionEvent,
     Sessions,
     Settings,
     Storage,
@@ -25,21 +24,15 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.upkeep import MemoryUpkeep
+from bethink_plugins.agents.sessions.export import ExportedEvent, export_sessions, load_event
 from bethink_plugins.agents.sessions.operations import SessionOperations
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_plugins.agents.sessions.schema import MIGRATIONS
 from bethink_plugins.agents.sessions.trail import Trail
 
-_EXPORT_PAGE = 500
-
 
 class SessionSettings(Settings, frozen=True):
     expiry_hours: Annotated[float, Meta(gt=0, le=87_600)] = 24
-
-
-class ExportedEvent(Record):
-    session: str
-    event: SessionEvent
 
 
 @hookimpl
@@ -53,29 +46,39 @@ def bethink_migrations() -> Iterable[Migration]:
 
 
 @hookimpl
-def bethink_services(host: Host) -> Iterator[Service]:
-    lifetime = timedelta(hours=host.settings(SessionSettings).expiry_hours)
-
-    yield Service(SessionRegistry, lambda: SessionRegistry(host, lifetime))
-    yield Service(Trail, lambda: Trail(host))
-    yield Service(Sessions, lambda: host.use(Trail))
+def bethink_requires() -> Iterator[type]:
+    yield Projects
 
 
 @hookimpl
-def bethink_operations(host: Host) -> Iterable[Operation]:
-    return SessionOperations(host)
+def bethink_services(host: Host) -> Iterator[Service]:
+    yield Service(Sessions, lambda: _trail(host))
+
+
+@hookimpl
+def bethink_operations(host: Host) -> Iterator[Operation]:
+    trail, projects, of = _trail(host), host.use(Projects), Operation.of
+    sessions = SessionOperations(trail.storage, host.clock, projects, trail.registry, trail)
+
+    yield of(sessions.create, "session.create", "write", "Start a session.")
+    yield of(sessions.get, "session.get", "read", "Show a session and its counters.")
+    yield of(sessions.update, "session.update", "write", "Merge data into a session.")
+    yield of(sessions.end, "session.end", "write", "End a session, with a reason.")
+    yield of(sessions.resume, "session.resume", "write", "Make a session active again.")
+    yield of(sessions.listing, "session.list", "read", "List sessions, latest first.")
+    yield of(sessions.timeline, "session.timeline", "read", "List its events.")
+    yield of(sessions.feed, "session.feed", "read", "List all sessions' latest events.")
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    sweep = host.use(SessionRegistry).sweep
-    yield Task(name="sessions.sweep", run=sweep, every_seconds=300, exclusive=True)
+    yield Task(name="sessions.sweep", run=_registry(host).sweep, every_seconds=300, exclusive=True)
 
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
     if event.name in ("memory.forgotten", "memory.expired"):
-        host.use(Trail).blank(event.data["id"])
+        _trail(host).erase_text_of(event.data["id"])
 
 
 @hookimpl
@@ -85,28 +88,22 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    for session in host.use(SessionRegistry).select("ORDER BY started_at, id"):
-        yield Exported("session", session)
-        last = 0
-
-        while page := host.use(Trail).events(session.id, last, _EXPORT_PAGE):
-            yield from (Exported("sessionEvent", ExportedEvent(session.id, e)) for _, e in page)
-            last = page[-1][0]
+    return export_sessions(_trail(host))
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    def load_event(record: ExportedEvent) -> bool:
-        event = record.event
-        # An older export must not bring back the words of a memory that has been forgotten.
-        if (
-            event.memory
-            and host.provides(MemoryUpkeep)
-            and host.use(MemoryUpkeep).is_forgotten(event.memory)
-        ):
-            event = replace(event, text="", memory=None, error=event.error and "")
+    def is_forgotten(memory: str) -> bool:
+        return host.provides(MemoryUpkeep) and host.use(MemoryUpkeep).is_forgotten(memory)
 
-        return host.use(Trail).load(record.session, event)
+    yield Loader("session", Session, _registry(host).load)
+    yield Loader("sessionEvent", ExportedEvent, partial(load_event, _trail(host), is_forgotten))
 
-    yield Loader("session", Session, host.use(SessionRegistry).load)
-    yield Loader("sessionEvent", ExportedEvent, load_event)
+
+def _registry(host: Host) -> SessionRegistry:
+    lifetime = timedelta(hours=host.settings(SessionSettings).expiry_hours)
+    return SessionRegistry(host.use(Storage), host.clock, host.announce, lifetime)
+
+
+def _trail(host: Host) -> Trail:
+    return Trail(host.use(Storage), host.clock, _registry(host))

@@ -1,36 +1,39 @@
 """The table of sessions: their life, and their data."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
 
-from bethink import Caller, ConflictError, Event, Host, InvalidInputError, Session, Storage
+from bethink import Caller, Clock, ConflictError, Event, InvalidInputError, Session, Storage
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.host import Announce
 from bethink.contracts.session import Counters, Status
 from bethink.contracts.storage import Params, Row
 
 TOO_LARGE = "A session's context and data may take 1 MiB each"
 
 _MAX_DATA_BYTES = 1024 * 1024
-_COUNTED = (
+_COUNTER_COLUMNS = (
     "interactions file_reads file_writes executions memory_reads memory_writes repeated_failures"
 ).split()
 _SELECT = f"""
     SELECT id, owner, project, agent, status, started_at, last_active_at, ended_at, end_reason,
-        context, data, tokens, answers, answering_micros, {", ".join(_COUNTED)}
+        context, data, tokens, answers, answering_micros, {", ".join(_COUNTER_COLUMNS)}
     FROM sessions
 """
 
 
+@dataclass(eq=False)
 class SessionRegistry:
-    def __init__(self, host: Host, lifetime: timedelta) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._lifetime = lifetime
+    storage: Storage
+    clock: Clock
+    announce: Announce
+    lifetime: timedelta
 
     def select(self, clauses: str, params: Params = ()) -> list[Session]:
-        return [self._from_row(row) for row in self._storage.query(f"{_SELECT} {clauses}", params)]
+        return [self._from_row(row) for row in self.storage.query(f"{_SELECT} {clauses}", params)]
 
     def find(self, caller: Caller, id: str) -> Session | None:
         own = self.select("WHERE id = ? AND owner = ?", [id, caller.user])
@@ -47,7 +50,7 @@ class SessionRegistry:
         at: datetime,
         context: dict[str, Any],
     ) -> None:
-        if not self._storage.execute(
+        if not self.storage.execute(
             """
             INSERT INTO sessions
                 (id, owner, project, agent, status, started_at, last_active_at, context, data)
@@ -57,10 +60,10 @@ class SessionRegistry:
         ):
             raise ConflictError(f"id: there already is a session {id}")
 
-        self._host.announce(Event("session.started", {"id": id, "project": project}, caller.user))
+        self.announce(Event("session.started", {"id": id, "project": project}, caller.user))
 
     def load(self, session: Session) -> bool:
-        """Unless this store has it in the same state or a later one."""
+        """Store an exported session, unless this store has it in the same or a later state."""
         counters = session.counters
         # Only the mean is exported, so it counts as one answer.
         timed = counters.mean_response_ms
@@ -79,26 +82,24 @@ class SessionRegistry:
             "tokens": counters.tokens or 0,
             "answers": int(timed is not None),
             "answering_micros": round(1000 * (timed or 0)),
-            **{name: getattr(counters, name) for name in _COUNTED},
+            **{name: getattr(counters, name) for name in _COUNTER_COLUMNS},
         }
 
-        return bool(
-            self._storage.execute(
-                f"INSERT INTO sessions ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
-                f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in row)}"
-                " WHERE sessions.last_active_at < excluded.last_active_at"
-                " AND sessions.owner = excluded.owner RETURNING id",
-                list(row.values()),
-            )
+        upsert = (
+            f"INSERT INTO sessions ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
+            f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in row)}"
+            " WHERE sessions.last_active_at < excluded.last_active_at"
+            " AND sessions.owner = excluded.owner RETURNING id"
         )
+        return bool(self.storage.execute(upsert, list(row.values())))
 
     def merge_data(self, session: Session, changes: dict[str, Any]) -> None:
         sql = "UPDATE sessions SET data = ? WHERE id = ?"
-        self._storage.execute(sql, [_pack(_merged(session.data, changes)), session.id])
+        self.storage.execute(sql, [_pack(_merged(session.data, changes)), session.id])
 
     def touch(self, id: str, at: datetime) -> None:
         """Activity keeps a session alive, or brings it back. A late report of it does neither."""
-        self._storage.execute(
+        self.storage.execute(
             "UPDATE sessions SET last_active_at = ?, status = 'active', ended_at = NULL,"
             " end_reason = NULL WHERE id = ? AND last_active_at <= ?",
             [to_micros(at), id, to_micros(at)],
@@ -108,25 +109,25 @@ class SessionRegistry:
         self._close("ended", reason, at, "id = ? AND last_active_at <= ?", [id, to_micros(at)])
 
     def sweep(self) -> None:
-        now = self._host.clock.now()
-        self._close("expired", "expired", now, "last_active_at <= ?", [self.idle_limit()])
+        now = self.clock.now()
+        self._close("expired", "expired", now, "last_active_at <= ?", [self.idle_cutoff()])
 
-    def idle_limit(self) -> int:
-        return to_micros(self._host.clock.now() - self._lifetime)
+    def idle_cutoff(self) -> int:
+        return to_micros(self.clock.now() - self.lifetime)
 
     def _close(self, status: Status, reason: str, at: datetime, where: str, params: Params) -> None:
-        with self._storage.transaction():
-            for id, project, owner in self._storage.execute(
+        with self.storage.transaction():
+            for id, project, owner in self.storage.execute(
                 "UPDATE sessions SET status = ?, end_reason = ?, ended_at = ?, asked_at = NULL"
                 f" WHERE status = 'active' AND {where} RETURNING id, project, owner",
                 [status, reason, to_micros(at), *params],
             ):
-                self._host.announce(Event("session.ended", {"id": id, "project": project}, owner))
+                self.announce(Event("session.ended", {"id": id, "project": project}, owner))
 
     def _from_row(self, row: Row) -> Session:
         id, owner, project, agent, status, started, active, ended, reason, context, data = row[:11]
         tokens, answers, answering, *counts = row[11:]
-        overdue = status == "active" and active <= self.idle_limit()  # the sweep has yet to come
+        overdue = status == "active" and active <= self.idle_cutoff()  # the sweep has yet to come
 
         return Session(
             id=id,
@@ -136,13 +137,13 @@ class SessionRegistry:
             status="expired" if overdue else status,
             started_at=from_micros(started),
             last_active_at=from_micros(active),
-            expires_at=from_micros(active) + self._lifetime,
+            expires_at=from_micros(active) + self.lifetime,
             ended_at=None if ended is None else from_micros(ended),
             end_reason=reason,
             context=msgspec.json.decode(context),
             data=msgspec.json.decode(data),
             counters=Counters(
-                **dict(zip(_COUNTED, counts, strict=True)),
+                **dict(zip(_COUNTER_COLUMNS, counts, strict=True)),
                 mean_response_ms=round(answering / answers) / 1000 if answers else None,
                 tokens=tokens or None,
             ),

@@ -1,9 +1,10 @@
 """The `Sessions` contract: the trail of events, and the counters that follow from it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bethink import Caller, Host, NotFoundError, Params, Session, SessionEvent, Storage
+from bethink import Caller, Clock, NotFoundError, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.sessions.registry import SessionRegistry
@@ -21,41 +22,41 @@ _FAILURES_COMPARED = 20
 _CALL_ANNOUNCED_WITHIN = timedelta(hours=1)
 
 
+@dataclass(eq=False)
 class Trail:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
-        self._registry = host.use(SessionRegistry)
+    storage: Storage
+    clock: Clock
+    registry: SessionRegistry
 
     def find(self, caller: Caller, id: str) -> Session | None:
-        return self._registry.find(caller, id)
+        return self.registry.find(caller, id)
 
     def ensure(
         self, caller: Caller, id: str, project: str, agent: str | None, at: datetime
     ) -> Session:
-        with self._storage.transaction():
+        with self.storage.transaction():
             while (session := self.find(caller, id)) is None:
-                self._registry.create(caller, id, project, agent, at, {})
+                self.registry.create(caller, id, project, agent, at, {})
 
         return session
 
     def record(self, session: str, event: SessionEvent) -> bool:
-        with self._storage.transaction():
+        with self.storage.transaction():
             if self._has(session, event):
                 return False
 
             self._count_event(session, event)
             text = self._insert(session, event)
 
-            self._registry.touch(session, event.at)
+            self.registry.touch(session, event.at)
             if event.kind == "end":
-                self._registry.end(session, text or "ended", event.at)
+                self.registry.end(session, text or "ended", event.at)
 
         return True
 
     def load(self, session: str, event: SessionEvent) -> bool:
-        """An exported session brings its own counters and state."""
-        if not self._registry.select("WHERE id = ?", [session]):
+        """Store an exported event. It is not counted, as its session brings its own counters."""
+        if not self.registry.select("WHERE id = ?", [session]):
             raise NotFoundError(f"Its session {session} is not in the store")
         if self._has(session, event):
             return False
@@ -65,41 +66,43 @@ class Trail:
 
     def attach(self, session: str, events: Sequence[str], memory: str) -> None:
         sql = "UPDATE session_events SET memory = ? WHERE session = ? AND id IN ?"
-        self._storage.execute(sql, [memory, session, list(events)])
+        self.storage.execute(sql, [memory, session, list(events)])
 
     def count(
         self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
     ) -> None:
-        self._add(session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens)
+        self._increment(
+            session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens
+        )
 
     def expire_steps(self, before: datetime, *, dry_run: bool) -> Iterator[int]:
         steps = "FROM session_events WHERE session = ? AND at < ? AND kind IN ?"
-        sessions = self._storage.query(
+        sessions = self.storage.query(
             "SELECT id FROM sessions"
             " WHERE started_at < ? AND coalesce(end_reason, '') != 'imported'",
             [to_micros(before)],
         )
 
         for (session,) in sessions:
-            which = [session, to_micros(before), [*TRAIL_TYPES, "memory_call"]]
-            [(count,)] = self._storage.query(f"SELECT count(*) {steps}", which)
+            params = [session, to_micros(before), [*TRAIL_TYPES, "memory_call"]]
+            [(count,)] = self.storage.query(f"SELECT count(*) {steps}", params)
             if count and not dry_run:
-                self._storage.execute(f"DELETE {steps}", which)
+                self.storage.execute(f"DELETE {steps}", params)
             yield count
 
     def making_call(self, caller: Caller, call: str) -> str | None:
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT session FROM session_events JOIN sessions ON sessions.id = session"
             " WHERE kind = 'memory_call' AND text = ? AND at > ? AND owner = ?"
             " ORDER BY at DESC LIMIT 1",
-            [call, to_micros(self._clock.now() - _CALL_ANNOUNCED_WITHIN), caller.user],
+            [call, to_micros(self.clock.now() - _CALL_ANNOUNCED_WITHIN), caller.user],
         )
         return rows[0][0] if rows else None
 
     def events(self, session: str, after: int, limit: int) -> list[tuple[int, SessionEvent]]:
         """In order of time, each with its number. `after` is such a number, or 0."""
         sql = "SELECT at, number FROM session_events WHERE session = ? AND number = ?"
-        [start] = self._storage.query(sql, [session, after]) or [(-(2**62), 0)]
+        [start] = self.storage.query(sql, [session, after]) or [(-(2**62), 0)]
 
         return self._select(
             "session = ? AND (at, number) > (?, ?) ORDER BY at, number LIMIT ?",
@@ -113,9 +116,9 @@ class Trail:
         )
         return [event for _, event in numbered]
 
-    def blank(self, memory: str) -> None:
-        if self._storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
-            self._storage.execute(
+    def erase_text_of(self, memory: str) -> None:
+        if self.storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
+            self.storage.execute(
                 "UPDATE session_events SET text = '', memory = NULL,"
                 " error = CASE WHEN error IS NOT NULL THEN '' END WHERE memory = ?",
                 [memory],
@@ -123,22 +126,22 @@ class Trail:
 
     def _has(self, session: str, event: SessionEvent) -> bool:
         sql = "SELECT 1 FROM session_events WHERE session = ? AND id = ?"
-        return bool(self._storage.query(sql, [session, event.id]))
+        return bool(self.storage.query(sql, [session, event.id]))
 
     def _insert(self, session: str, event: SessionEvent) -> str:
         """Returns the text as it is kept."""
-        [(number,)] = self._storage.execute(
+        [(number,)] = self.storage.execute(
             "UPDATE sessions SET events = events + 1 WHERE id = ? RETURNING events", [session]
         )
         at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
-        self._storage.execute(
+        self.storage.execute(
             "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [session, number, event.id, event.kind, at, text, event.error, event.memory],
         )
         return text
 
     def _select(self, clauses: str, params: Params) -> list[tuple[int, SessionEvent]]:
-        rows = self._storage.query(
+        rows = self.storage.query(
             f"SELECT number, id, kind, at, text, error, memory FROM session_events WHERE {clauses}",
             params,
         )
@@ -151,23 +154,25 @@ class Trail:
         at = to_micros(event.at)
 
         if counter := _COUNTERS.get(event.kind):
-            self._add(session, **{counter: 1}, repeated_failures=self._repeats(session, event))
+            self._increment(
+                session, **{counter: 1}, repeated_failures=self._is_repeated_failure(session, event)
+            )
 
         if event.kind == "prompt":
-            self._storage.execute("UPDATE sessions SET asked_at = ? WHERE id = ?", [at, session])
+            self.storage.execute("UPDATE sessions SET asked_at = ? WHERE id = ?", [at, session])
         elif event.kind == "answer":
-            self._storage.execute(
+            self.storage.execute(
                 "UPDATE sessions SET answers = answers + 1, asked_at = NULL,"
                 " answering_micros = answering_micros + (? - asked_at)"
                 " WHERE id = ? AND asked_at <= ?",
                 [at, session, at],
             )
 
-    def _repeats(self, session: str, event: SessionEvent) -> bool:
+    def _is_repeated_failure(self, session: str, event: SessionEvent) -> bool:
         if event.error is None:
             return False
 
-        earlier = self._storage.query(
+        earlier = self.storage.query(
             "SELECT text, error FROM session_events WHERE session = ? AND error IS NOT NULL"
             " ORDER BY number DESC LIMIT ?",
             [session, _FAILURES_COMPARED],
@@ -175,8 +180,8 @@ class Trail:
         this = event.text, error_signatures(event.error)
         return any((text, error_signatures(error)) == this for text, error in earlier)
 
-    def _add(self, session: str, **amounts: int) -> None:
+    def _increment(self, session: str, **amounts: int) -> None:
         if amounts := {column: int(amount) for column, amount in amounts.items() if amount}:
             changes = ", ".join(f"{column} = {column} + ?" for column in amounts)
             sql = f"UPDATE sessions SET {changes} WHERE id = ?"
-            self._storage.execute(sql, [*amounts.values(), session])
+            self.storage.execute(sql, [*amounts.values(), session])

@@ -3,17 +3,20 @@
 import logging
 import re
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-from bethink import BethinkError, Execution, Host, Storage, UnavailableError
+from bethink import BethinkError, Execution, Storage, UnavailableError
 from bethink.contracts.execution import Status
+from bethink.contracts.host import FilterText
+from bethink.home import Home
 from bethink.paths import CAUSES_VARIABLE
-from bethink_plugins.execution.jobs.jobs import Claim, Jobs
-from bethink_plugins.execution.jobs.outputs import Outputs, Printed, collect_artifacts
+from bethink_plugins.execution.jobs.job_queue import Claim, JobQueue
+from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs, collect_artifacts
 from bethink_plugins.execution.jobs.settings import ExecutionSettings
 from bethink_support.processes.commands import Command, Outcome, find_program
-from bethink_support.processes.run import Capped, Run
-from bethink_support.processes.sandbox import sandbox_words
+from bethink_support.processes.run import CappedBuffer, Run
+from bethink_support.processes.sandbox import sandbox_argv
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +30,21 @@ _LONGEST_WORD = 500
 _SUFFIXES = {"python": ".py", "bash": ".sh", "typescript": ".ts", "go": ".go"}
 
 
+@dataclass(eq=False)
 class Attempt:
-    def __init__(self, host: Host, claim: Claim, scratch: Path, lock: int) -> None:
-        self._host = host
-        self._settings = host.settings(ExecutionSettings)
-        self._storage = host.use(Storage)
-        self._jobs = Jobs(host)
-        self._outputs = Outputs(host)
-        self._claim = claim
-        self._scratch = scratch
-        self._lock = lock
-        self._run: Run | None = None
-        self._is_stopped = False
+    settings: ExecutionSettings
+    home: Home
+    storage: Storage
+    jobs: JobQueue
+    outputs: Outputs
+    filter_text: FilterText
+    claim: Claim
+    scratch: Path
+    # The descriptor of the worker's lock, which the job's supervisor inherits.
+    lock: int
+
+    _run: Run | None = None
+    _is_stopped: bool = False
 
     def stop(self) -> None:
         """The job is then queued again, unless it has been cancelled."""
@@ -46,53 +52,54 @@ class Attempt:
         if self._run:
             self._run.stop()
 
-    def carry_out(self) -> None:
+    def run(self) -> None:
         try:
-            command = self._command(self._jobs.get(self._claim.id))
+            command = self._command(self.jobs.get(self.claim.id))
         except (UnavailableError, OSError) as error:
-            self._jobs.finish(self._claim, "failed", Outcome(ending="error", reason=str(error)))
+            self.jobs.finish(self.claim, "failed", Outcome(ending="error", reason=str(error)))
             return
 
-        self._run = run = Run(command, self._claim.attempt)
+        self._run = run = Run(command, self.claim.attempt)
         try:
-            outcome = self._follow(run)
+            outcome = self._monitor(run)
         finally:
             run.stop()
             run.wait()
 
-        self._conclude(run, outcome)
+        self._save_result(run, outcome)
 
     def _command(self, job: Execution) -> Command:
-        settings, work = self._settings, self._jobs.work_of(job.id)
-        home, words = self._host.home, interpreter_for(job.language, self._host)
+        settings, work = self.settings, self.jobs.input_of(job.id)
+        home, words = self.home, interpreter_for(job.language, settings, self.home)
 
         for name in ("artifacts", "tmp", "work"):
-            (self._scratch / name).mkdir(mode=0o700, parents=True)
+            (self.scratch / name).mkdir(mode=0o700, parents=True)
 
-        file = self._scratch / f"job{_SUFFIXES.get(job.language, '')}"
+        file = self.scratch / f"job{_SUFFIXES.get(job.language, '')}"
         file.write_text(work.code, encoding="utf-8")
-        folder = work.folder or self._scratch / "work"
+        folder = work.folder or self.scratch / "work"
 
         if job.sandbox or settings.sandbox:
-            words = sandbox_words(home, folder, self._scratch) + words
+            words = sandbox_argv(home, folder, self.scratch) + words
 
-        own = {"BETHINK_ARTIFACTS": f"{self._scratch}/artifacts", "TMPDIR": f"{self._scratch}/tmp"}
+        own = {"BETHINK_ARTIFACTS": f"{self.scratch}/artifacts", "TMPDIR": f"{self.scratch}/tmp"}
         own |= {"BETHINK_HOME": str(home.path), "BETHINK_CONFIG": str(home.config_file)}
-        own |= {CAUSES_VARIABLE: " ".join(work.causes)} if work.causes else {}
-        # As `python -c` would, it can import from the folder that it runs in.
-        own |= {"PYTHONPATH": str(folder)} if job.language == "python" else {}
+        if work.causes:
+            own[CAUSES_VARIABLE] = " ".join(work.causes)
+        if job.language == "python":  # like `python -c`, it can import from its working folder
+            own["PYTHONPATH"] = str(folder)
 
         return Command(
-            words=[*words, str(file)],
+            argv=[*words, str(file)],
             folder=folder,
             environment=own | settings.allowed_variables(),
             seconds=job.timeout_seconds,
             memory_mb=settings.memory_mb,
             output_bytes=settings.output_bytes,
-            held=[self._lock],
+            inherited_fds=[self.lock],
         )
 
-    def _follow(self, run: Run) -> Outcome:
+    def _monitor(self, run: Run) -> Outcome:
         pause, held_at = _REPORT_SECONDS, time.monotonic()
         sizes, published = (0, 0), None
 
@@ -102,29 +109,29 @@ class Attempt:
             state = run.pid, sizes, sizes != earlier, run.stdout.truncated, run.stderr.truncated
 
             try:
-                if self._is_stopped or not self._jobs.is_wanted(self._claim):
+                if self._is_stopped or not self.jobs.should_continue(self.claim):
                     run.stop()
                 elif state != published or began - held_at > _HEARTBEAT_SECONDS:
                     self._publish(run, self._printed(run, is_growing=sizes != earlier), {})
                     published, held_at = state, began
             except BethinkError as error:  # the database may come back
                 if began - held_at > LEASE_SECONDS / 3:
-                    log.error("Stopping the job %s: %s", self._claim.id, error)
+                    log.error("Stopping the job %s: %s", self.claim.id, error)
                     run.stop()
 
             pause = max(_REPORT_SECONDS, min(4 * (time.monotonic() - began), 2))
 
         return outcome
 
-    def _conclude(self, run: Run, outcome: Outcome) -> None:
-        room = self._settings.artifact_mb * 2**20
-        artifacts, remarks = collect_artifacts(self._scratch / "artifacts", room)
-        printed = self._printed(run, is_growing=False)._replace(remarks=remarks)
+    def _save_result(self, run: Run, outcome: Outcome) -> None:
+        room = self.settings.artifact_mb * 2**20
+        artifacts, warnings = collect_artifacts(self.scratch / "artifacts", room)
+        printed = self._printed(run, is_growing=False)._replace(warnings=warnings)
 
         # Giving up would have a job that is done run a second time.
         for tries_left in reversed(range(_SAVING_TRIES)):
             try:
-                with self._storage.transaction():
+                with self.storage.transaction():
                     self._publish(run, printed, artifacts)
                     self._record(outcome)
                 return
@@ -136,21 +143,21 @@ class Attempt:
     def _record(self, outcome: Outcome) -> None:
         if outcome.ending != "stopped":
             failure: Status = "timeout" if outcome.ending == "timeout" else "failed"
-            self._jobs.finish(self._claim, failure if outcome.reason else "completed", outcome)
-        elif self._jobs.is_wanted(self._claim):
-            self._jobs.give_back(self._claim)
+            self.jobs.finish(self.claim, failure if outcome.reason else "completed", outcome)
+        elif self.jobs.should_continue(self.claim):
+            self.jobs.requeue(self.claim)
         else:
-            self._jobs.finish(self._claim, "cancelled", outcome)
+            self.jobs.finish(self.claim, "cancelled", outcome)
 
-    def _publish(self, run: Run, printed: Printed, artifacts: dict[str, bytes]) -> None:
-        with self._storage.transaction():
-            if self._jobs.hold(self._claim, run.pid):
-                self._outputs.put(self._claim.id, printed, artifacts)
+    def _publish(self, run: Run, printed: JobOutput, artifacts: dict[str, bytes]) -> None:
+        with self.storage.transaction():
+            if self.jobs.heartbeat(self.claim, run.pid):
+                self.outputs.put(self.claim.id, printed, artifacts)
 
-    def _printed(self, run: Run, *, is_growing: bool) -> Printed:
+    def _printed(self, run: Run, *, is_growing: bool) -> JobOutput:
         is_running = run.wait(0) is None
 
-        def text_of(stream: Capped) -> str:
+        def text_of(stream: CappedBuffer) -> str:
             text = stream.text()
             # Half of a secret would not be recognised, so a word that may be cut is left out.
             last = re.split(r"\s", text[-_LONGEST_WORD:])[-1]
@@ -158,16 +165,16 @@ class Attempt:
             if may_be_cut and len(last) < _LONGEST_WORD:
                 text = text.removesuffix(last)
 
-            return self._host.filter_text(text).text
+            return self.filter_text(text).text
 
         truncated = run.stdout.truncated or run.stderr.truncated
-        return Printed(text_of(run.stdout), text_of(run.stderr), truncated, [])
+        return JobOutput(text_of(run.stdout), text_of(run.stderr), truncated, [])
 
 
-def interpreter_for(language: str, host: Host) -> list[str]:
-    if (words := host.settings(ExecutionSettings).languages.get(language)) is None:
+def interpreter_for(language: str, settings: ExecutionSettings, home: Home) -> list[str]:
+    if (words := settings.languages.get(language)) is None:
         raise UnavailableError(f"This worker has no interpreter for {language}")
-    if (program := find_program(words[0], host.home)) is None:
+    if (program := find_program(words[0], home)) is None:
         raise UnavailableError(f"The interpreter {words[0]} is not installed")
 
     return [program, *words[1:]]

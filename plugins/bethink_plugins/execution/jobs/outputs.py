@@ -5,10 +5,11 @@ import mimetypes
 import os
 import stat
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink import Host, Storage
+from bethink import Clock, Storage
 from bethink.clock import to_micros
 from bethink.contracts.execution import Artifact, FetchedArtifact
 
@@ -16,53 +17,47 @@ _MOST_ARTIFACTS = 100
 _SWEPT_AT_ONCE = 50
 
 
-class Printed(NamedTuple):
+class JobOutput(NamedTuple):
     # Both redacted.
     stdout: str
     stderr: str
     truncated: bool
-    remarks: list[str]
+    warnings: list[str]
 
 
+@dataclass(eq=False)
 class Outputs:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
+    storage: Storage
+    clock: Clock
 
-    def put(self, id: str, printed: Printed, artifacts: dict[str, bytes]) -> None:
-        row = [
-            id,
-            to_micros(self._clock.now()),
-            int(printed.truncated),
-            json.dumps(printed.remarks),
-        ]
+    def put(self, id: str, printed: JobOutput, artifacts: dict[str, bytes]) -> None:
+        now = to_micros(self.clock.now())
+        row = [id, now, int(printed.truncated), json.dumps(printed.warnings)]
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             self.delete([id])
-            self._storage.execute(
+            self.storage.execute(
                 "INSERT INTO execution_outputs VALUES (?, ?, ?, ?, ?, ?)",
                 [*row, printed.stdout.encode(), printed.stderr.encode()],
             )
-            self._storage.execute_many(
+            self.storage.execute_many(
                 "INSERT INTO execution_artifacts VALUES (?, ?, ?, ?)",
                 [(id, name, _mime_type(name), data) for name, data in artifacts.items()],
             )
 
-    def printed(self, id: str) -> Printed | None:
-        for stdout, stderr, truncated, remarks in self._storage.query(
+    def printed(self, id: str) -> JobOutput | None:
+        for stdout, stderr, truncated, warnings in self.storage.query(
             "SELECT stdout, stderr, truncated, remarks FROM execution_outputs WHERE execution = ?",
             [id],
         ):
-            return Printed(stdout.decode(), stderr.decode(), bool(truncated), json.loads(remarks))
+            return JobOutput(
+                stdout.decode(), stderr.decode(), bool(truncated), json.loads(warnings)
+            )
 
         return None
 
-    def texts(self, id: str) -> tuple[str, str]:
-        printed = self.printed(id)
-        return (printed.stdout, printed.stderr) if printed else ("", "")
-
     def artifacts(self, id: str) -> list[Artifact]:
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT name, length(data), mime_type FROM execution_artifacts"
             " WHERE execution = ? ORDER BY name",
             [id],
@@ -71,22 +66,22 @@ class Outputs:
 
     def artifact(self, id: str, name: str) -> FetchedArtifact | None:
         select = "SELECT mime_type, data FROM execution_artifacts WHERE execution = ? AND name = ?"
-        for kind, data in self._storage.query(select, [id, name]):
+        for kind, data in self.storage.query(select, [id, name]):
             return FetchedArtifact(name=name, size=len(data), mime_type=kind, data=data)
 
         return None
 
     def delete(self, ids: list[str]) -> None:
-        with self._storage.transaction():
+        with self.storage.transaction():
             for table in ("execution_outputs", "execution_artifacts"):
-                self._storage.execute(f"DELETE FROM {table} WHERE execution IN ?", [ids])
+                self.storage.execute(f"DELETE FROM {table} WHERE execution IN ?", [ids])
 
     def sweep(self, keep_days: float) -> bool:
         """True if there may be more."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT id FROM execution_outputs JOIN executions ON id = execution"
             " WHERE written_at <= ? AND finished_at IS NOT NULL LIMIT ?",
-            [to_micros(self._clock.now()) - round(keep_days * 86_400e6), _SWEPT_AT_ONCE],
+            [to_micros(self.clock.now()) - round(keep_days * 86_400e6), _SWEPT_AT_ONCE],
         )
         if rows:
             self.delete([id for (id,) in rows])
@@ -95,27 +90,27 @@ class Outputs:
 
 
 def collect_artifacts(folder: Path, room: int) -> tuple[dict[str, bytes], list[str]]:
-    """The regular files in it, and remarks on those that are left out. No link is followed."""
+    """The regular files in it, and warnings about those that are left out. No link is followed."""
     kept: dict[str, bytes] = {}
-    remarks: list[str] = []
+    warnings: list[str] = []
 
     for path in _files_in(folder):
         name = str(path.relative_to(folder))
-        if len(kept) + len(remarks) == _MOST_ARTIFACTS:
-            return kept, [*remarks, f"Only the first {_MOST_ARTIFACTS} artifacts are kept"]
+        if len(kept) + len(warnings) == _MOST_ARTIFACTS:
+            return kept, [*warnings, f"Only the first {_MOST_ARTIFACTS} artifacts are kept"]
 
         try:
             found = path.lstat()
             if not (stat.S_ISREG(found.st_mode) and name.isprintable() and len(name) <= 512):
-                remarks.append(f"The artifact {name!a} is no regular file with a plain name")
+                warnings.append(f"The artifact {name!a} is no regular file with a plain name")
             elif found.st_size > room:
-                remarks.append(f"The artifact {name} is left out, as it goes over artifact_mb")
+                warnings.append(f"The artifact {name} is left out, as it goes over artifact_mb")
             else:
                 kept[name], room = path.read_bytes(), room - found.st_size
         except OSError as error:
-            remarks.append(f"Cannot read the artifact {name!a}: {error.strerror}")
+            warnings.append(f"Cannot read the artifact {name!a}: {error.strerror}")
 
-    return kept, remarks
+    return kept, warnings
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

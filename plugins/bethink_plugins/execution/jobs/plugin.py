@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-import msgspec
-
 from bethink import (
-    Execution,
     Executions,
     Exported,
     Host,
     Loader,
+    Memories,
     Migration,
     Operation,
+    Projects,
     Service,
     Settings,
     Storage,
@@ -20,18 +19,13 @@ from bethink import (
     Task,
     hookimpl,
 )
-from bethink_plugins.execution.jobs.desk import Desk
-from bethink_plugins.execution.jobs.jobs import UNFINISHED, Jobs
+from bethink_plugins.execution.jobs.attempts import Attempt
+from bethink_plugins.execution.jobs.job_queue import ExportedExecution, JobQueue
 from bethink_plugins.execution.jobs.outputs import Outputs
 from bethink_plugins.execution.jobs.schema import MIGRATIONS
+from bethink_plugins.execution.jobs.service import ExecutionService
 from bethink_plugins.execution.jobs.settings import ExecutionSettings
 from bethink_plugins.execution.jobs.workers import Workers
-
-_EXPORT_PAGE = 100
-
-
-class ExportedExecution(Execution, kw_only=True):
-    code: str
 
 
 @hookimpl
@@ -51,28 +45,52 @@ def bethink_tables() -> Iterator[Table]:
 
 
 @hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield Projects
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(Workers, partial(Workers, host))
-    yield Service(Executions, partial(Desk, host))
+    settings, home = host.settings(ExecutionSettings), host.home
+
+    def queue() -> JobQueue:
+        storage, clock = host.use(Storage), host.clock
+        outputs = Outputs(storage, clock)
+        memories = host.use(Memories) if host.provides(Memories) else None
+        return JobQueue(storage, clock, outputs, memories, host.filter_text, host.announce)
+
+    def workers() -> Workers:
+        storage, jobs = host.use(Storage), host.use(JobQueue)
+        attempt = partial(Attempt, settings, home, storage, jobs, jobs.outputs, host.filter_text)
+        return Workers(home, host.clock, jobs, settings.workers, attempt)
+
+    def service() -> ExecutionService:
+        storage, projects, jobs = host.use(Storage), host.use(Projects), host.use(JobQueue)
+        workers = host.use(Workers)
+        return ExecutionService(settings, home, storage, projects, workers, jobs, jobs.outputs)
+
+    yield Service(JobQueue, queue)
+    yield Service(Workers, workers)
+    yield Service(Executions, service)
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    desk, of = host.use(Executions), Operation.of
+    jobs, of = host.use(Executions), Operation.of
 
-    yield of(desk.queue, "execution.queue", "execute", "Queue code to be run.")
-    yield of(desk.cancel, "execution.cancel", "execute", "Stop a job.", repeatable=True)
-    yield of(desk.status, "execution.status", "read", "Describe a job.")
-    yield of(desk.wait, "execution.wait", "read", "Wait for a job to end.")
-    yield of(desk.output, "execution.output", "read", "Give what a job has printed so far.")
-    yield of(desk.artifact, "execution.artifact", "read", "Fetch a file that a job wrote.")
-    yield of(desk.listing, "execution.list", "read", "List the jobs, the latest first.")
+    yield of(jobs.queue, "execution.queue", "execute", "Queue code to be run.")
+    yield of(jobs.cancel, "execution.cancel", "execute", "Stop a job.", repeatable=True)
+    yield of(jobs.status, "execution.status", "read", "Describe a job.")
+    yield of(jobs.wait, "execution.wait", "read", "Wait for a job to end.")
+    yield of(jobs.output, "execution.output", "read", "Give what a job has printed so far.")
+    yield of(jobs.artifact, "execution.artifact", "read", "Fetch a file that a job wrote.")
+    yield of(jobs.listing, "execution.list", "read", "List the jobs, the latest first.")
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
     workers = host.use(Workers)
-    sweep = partial(Outputs(host).sweep, host.settings(ExecutionSettings).keep_days)
+    sweep = partial(host.use(JobQueue).outputs.sweep, host.settings(ExecutionSettings).keep_days)
 
     yield Task(
         name="execution.dispatch",
@@ -87,11 +105,7 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_status(host: Host) -> dict[str, object]:
-    counts = host.use(Storage).query(
-        "SELECT status, count(*) FROM executions WHERE status IN ? GROUP BY status",
-        [list(UNFINISHED)],
-    )
-    return {"executions": {"queued": 0, "running": 0, **dict(counts)}}
+    return {"executions": host.use(JobQueue).count_unfinished()}
 
 
 @hookimpl
@@ -102,16 +116,9 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    jobs, last = Jobs(host), ""
-
-    while page := jobs.select("WHERE id > ? ORDER BY id LIMIT ?", [last, _EXPORT_PAGE]):
-        for job in page:
-            code = host.filter_text(jobs.work_of(job.id).code).text
-            yield Exported("execution", ExportedExecution(**msgspec.structs.asdict(job), code=code))
-
-        last = page[-1].id
+    return host.use(JobQueue).export()
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("execution", ExportedExecution, lambda job: Jobs(host).load(job, job.code))
+    yield Loader("execution", ExportedExecution, host.use(JobQueue).load)

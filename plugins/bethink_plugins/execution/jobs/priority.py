@@ -14,10 +14,10 @@ _SHOWS = re.compile(
 
 
 def priority_of(code: str) -> int:
-    return (
-        5
-        + 2 * (len(code) < 100)
-        - 2 * bool(_SLEEPS.search(code))
-        - bool(_LONG_LOOP.search(code))
-        + bool(_SHOWS.search(code))
-    )
+    adjustments = [
+        (len(code) < 100, 2),
+        (_SLEEPS.search(code), -2),
+        (_LONG_LOOP.search(code), -1),
+        (_SHOWS.search(code), 1),
+    ]
+    return 5 + sum(points for applies, points in adjustments if applies)

@@ -16,7 +16,7 @@ _VARIABLE = re.compile(r"([\w=:./-]*)\$(\w+)([./][\w./-]*)?")
 _LONGEST_VALUE = 8000
 
 
-def words_of(command: str, allowed: Collection[str]) -> list[str]:
+def parse_command(command: str, allowed: Collection[str]) -> list[str]:
     """It raises ForbiddenError for anything but one allowed program with arguments."""
     try:
         words = shlex.split(command)
@@ -35,7 +35,7 @@ def words_of(command: str, allowed: Collection[str]) -> list[str]:
     return words
 
 
-def with_values(arguments: list[str], variables: Mapping[str, str]) -> list[str]:
+def substitute_variables(arguments: list[str], variables: Mapping[str, str]) -> list[str]:
     def filled(word: str) -> str:
         found = _VARIABLE.fullmatch(word)
         return found[1] + variables.get(found[2], "") + (found[3] or "") if found else word

@@ -1,12 +1,12 @@
 """The runs of hooks: those that wait, and the record of the last."""
 
 import json
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from bethink import Host, Migration, Record, Storage
+from bethink import Clock, Migration, Record, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.operations import Time
-from bethink_support.files.home_id import home_id
 
 # Each home has its own config, and so its own hooks. `context`, `causes` and `result` are JSON.
 MIGRATION = Migration(
@@ -55,38 +55,38 @@ class HookRun(Record, kw_only=True):
     seconds: float | None = None
 
 
-class Waiting(NamedTuple):
+class QueuedRun(NamedTuple):
     number: int
     context: dict[str, Any]
     causes: list[str]
 
 
-class Runs:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
-        self._home = home_id(host.home)
+@dataclass(eq=False)
+class HookRuns:
+    storage: Storage
+    clock: Clock
+    home_id: str
 
     def add(
         self, hook: str, context: dict[str, Any], causes: tuple[str, ...], refusal: str | None
     ) -> None:
-        with self._storage.transaction():
-            [(last,)] = self._storage.query("SELECT coalesce(max(number), 0) FROM hook_runs")
+        with self.storage.transaction():
+            [(last,)] = self.storage.query("SELECT coalesce(max(number), 0) FROM hook_runs")
             if self.count_waiting(hook) >= MOST_WAITING:
                 refusal = refusal or f"{MOST_WAITING} runs are waiting"
 
-            self._storage.execute(
+            self.storage.execute(
                 "INSERT INTO hook_runs VALUES (?, ?, ?, 'queued', ?, ?, ?, '{}')",
-                [last + 1, self._home, hook, self._now(), json.dumps(context), json.dumps(causes)],
+                [last + 1, self.home_id, hook, self._now(), *map(json.dumps, (context, causes))],
             )
             if refusal:
                 self.finish(hook, last + 1, "skipped", reason=refusal)
 
-    def claim(self, hook: str) -> Waiting | None:
+    def claim(self, hook: str) -> QueuedRun | None:
         if not self.count_waiting(hook):
             return None
 
-        rows = self._storage.claim(
+        rows = self.storage.claim(
             """
             UPDATE hook_runs SET status = 'running', changed_at = ?
             WHERE status = 'queued' AND number = (
@@ -95,28 +95,28 @@ class Runs:
             )
             RETURNING number, context, causes
             """,
-            [self._now(), self._home, hook],
+            [self._now(), self.home_id, hook],
         )
-        return Waiting(rows[0][0], *map(json.loads, rows[0][1:])) if rows else None
+        return QueuedRun(rows[0][0], *map(json.loads, rows[0][1:])) if rows else None
 
     def finish(self, hook: str, number: int, status: Status, **result: object) -> None:
         alike = "FROM hook_runs WHERE home = ? AND hook = ? AND status = ?"
-        key = [self._home, hook, status]
+        key = [self.home_id, hook, status]
 
-        with self._storage.transaction():
-            self._storage.execute(
+        with self.storage.transaction():
+            self.storage.execute(
                 "UPDATE hook_runs SET status = ?, changed_at = ?, result = ? WHERE number = ?",
                 [status, self._now(), json.dumps(result), number],
             )
             oldest_kept = f"SELECT number {alike} ORDER BY number DESC LIMIT 1 OFFSET {_KEPT - 1}"
-            self._storage.execute(f"DELETE {alike} AND number < ({oldest_kept})", key + key)
+            self.storage.execute(f"DELETE {alike} AND number < ({oldest_kept})", key + key)
 
-    def give_up_on(self, limits: dict[str, float]) -> None:
-        """Runs whose process has died or whose hook is gone. It takes the hooks' time limits."""
-        for number, hook, status, at in self._storage.query(
+    def expire_stale(self, limits: dict[str, float]) -> None:
+        """End the runs whose process has died or whose hook is gone, given the time limits."""
+        for number, hook, status, at in self.storage.query(
             "SELECT number, hook, status, changed_at FROM hook_runs"
             " WHERE home = ? AND status IN ('queued', 'running')",
-            [self._home],
+            [self.home_id],
         ):
             age = (self._now() - at) / 1e6
             if status == "running" and age > limits.get(hook, 0) + 60:
@@ -125,10 +125,10 @@ class Runs:
                 self.finish(hook, number, "skipped", reason="The hook is no longer configured")
 
     def latest(self, hook: str | None, limit: int, before: int = 2**62) -> dict[int, HookRun]:
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT number, hook, status, changed_at, context, result FROM hook_runs"
             " WHERE home = ? AND ? IN (hook, '') AND number < ? ORDER BY number DESC LIMIT ?",
-            [self._home, hook or "", before, limit],
+            [self.home_id, hook or "", before, limit],
         )
         return {
             number: HookRun(
@@ -143,7 +143,7 @@ class Runs:
 
     def count_waiting(self, hook: str) -> int:
         select = "SELECT count(*) FROM hook_runs WHERE home = ? AND hook = ? AND status = 'queued'"
-        return int(self._storage.query(select, [self._home, hook])[0][0])
+        return int(self.storage.query(select, [self.home_id, hook])[0][0])
 
     def _now(self) -> int:
-        return to_micros(self._clock.now())
+        return to_micros(self.clock.now())

@@ -4,17 +4,20 @@ import json
 import logging
 import tempfile
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 
-from bethink import BethinkError, Event, ForbiddenError, Host, Storage, UnavailableError
+from bethink import BethinkError, Clock, Event, ForbiddenError, Storage, UnavailableError
+from bethink.contracts.host import FilterText
+from bethink.home import Home
 from bethink.paths import CAUSES_VARIABLE
 from bethink_plugins.execution.user_hooks import command_lines
 from bethink_plugins.execution.user_hooks.breakers import Breaker
-from bethink_plugins.execution.user_hooks.runs import Runs, Waiting
+from bethink_plugins.execution.user_hooks.runs import HookRuns, QueuedRun
 from bethink_plugins.execution.user_hooks.settings import Hook, HookSettings
 from bethink_support.processes.commands import Command, Outcome, find_program
 from bethink_support.processes.run import Run
-from bethink_support.processes.sandbox import sandbox_words
+from bethink_support.processes.sandbox import sandbox_argv
 
 log = logging.getLogger(__name__)
 
@@ -24,24 +27,29 @@ _ECHO_SECONDS = 15
 _MOST_ECHOES = 20
 
 
+@dataclass(eq=False)
 class UserHook:
-    def __init__(self, host: Host, name: str, hook: Hook) -> None:
-        self.name = name
-        self.hook = hook
-        self.breaker = Breaker(host, name, hook)
+    name: str
+    hook: Hook
+    settings: HookSettings
+    home: Home
+    storage: Storage
+    clock: Clock
+    runs: HookRuns
+    filter_text: FilterText
+
+    def __post_init__(self) -> None:
+        self.breaker = Breaker(self.storage, self.clock, (self.runs.home_id, self.name), self.hook)
         self.wake = threading.Event()
 
-        self._host = host
-        self._settings = host.settings(HookSettings)
-        self._runs = Runs(host)
         self._run: Run | None = None
         self._running = threading.Lock()
         self._is_closed = False
-        self._ran_at = host.clock.now()
+        self._ran_at = self.clock.now()
         self._has_run = False
         self._echoes = 0
 
-    def notice(self, event: Event) -> None:
+    def enqueue(self, event: Event) -> None:
         if not self.hook.matches(event.name, event.data.get("toolName", "")):
             return
 
@@ -50,31 +58,28 @@ class UserHook:
             context["sessionId"] = event.data["id"]
 
         is_own = self.name in event.causes if event.causes else self._is_an_echo(event)
-        self._runs.add(
-            self.name, context, event.causes or (), "It triggered itself" if is_own else None
-        )
+        refusal = "It triggered itself" if is_own else None
+        self.runs.add(self.name, context, event.causes or (), refusal)
         self.wake.set()
 
     def run_next(self) -> bool:
         with self._running:
-            if self._is_closed or (waiting := self._runs.claim(self.name)) is None:
+            if self._is_closed or (queued := self.runs.claim(self.name)) is None:
                 return False
 
             if self.breaker.state() == "open":
-                self._runs.finish(
-                    self.name, waiting.number, "skipped", reason="Circuit breaker open"
-                )
+                self.runs.finish(self.name, queued.number, "skipped", reason="Circuit breaker open")
             else:
                 self._has_run = True
-                self._carry_out(waiting)
-                self._ran_at = self._host.clock.now()
+                self._execute(queued)
+                self._ran_at = self.clock.now()
 
         return True
 
     def fault(self) -> str | None:
         """Why it cannot run at all."""
         try:
-            self._words()
+            self._argv()
         except (ForbiddenError, UnavailableError) as error:
             return str(error)
 
@@ -90,43 +95,43 @@ class UserHook:
 
     def _is_an_echo(self, event: Event) -> bool:
         if event.causes is None:
-            quiet = (self._host.clock.now() - self._ran_at).total_seconds()
+            quiet = (self.clock.now() - self._ran_at).total_seconds()
             follows = bool(self._run) or quiet <= _ECHO_SECONDS
         else:  # a request is made during the run, and a busy writer's would pile up
-            follows = bool(self._run) and not self._runs.count_waiting(self.name)
+            follows = bool(self._run) and not self.runs.count_waiting(self.name)
 
         if self._echoes > _MOST_ECHOES or not follows:
             self._echoes = 0
-        else:
-            self._echoes += self._has_run  # many events after one run are one echo
+        elif self._has_run:  # many events after one run are one echo
+            self._echoes += 1
 
         self._has_run = False
         return self._echoes > _MOST_ECHOES
 
-    def _carry_out(self, waiting: Waiting) -> None:
+    def _execute(self, queued: QueuedRun) -> None:
         printed: dict[str, object] = {}
 
         try:
             with tempfile.TemporaryDirectory(
                 prefix="bethink-hook-", ignore_cleanup_errors=True
             ) as scratch:
-                self._run = run = Run(self._command(waiting, Path(scratch)))
+                self._run = run = Run(self._command(queued, Path(scratch)))
                 outcome, self._run = run.wait(), None
         except (BethinkError, OSError) as error:
             outcome = Outcome(ending="error", reason=str(error))
         else:
             streams = {"stdout": run.stdout, "stderr": run.stderr}
-            printed = {name: self._host.filter_text(s.text()).text for name, s in streams.items()}
+            printed = {name: self.filter_text(s.text()).text for name, s in streams.items()}
             printed["truncated"] = run.stdout.truncated or run.stderr.truncated
 
         assert outcome
         if outcome.reason:
             log.warning("The hook %s failed: %s", self.name, outcome.reason)
 
-        with self._host.use(Storage).transaction():
-            self._runs.finish(
+        with self.storage.transaction():
+            self.runs.finish(
                 self.name,
-                waiting.number,
+                queued.number,
                 "failed" if outcome.reason else "succeeded",
                 reason=outcome.reason,
                 exit_code=outcome.exit_code,
@@ -136,22 +141,20 @@ class UserHook:
             if outcome.ending != "stopped":
                 self.breaker.record(has_failed=bool(outcome.reason))
 
-    def _command(self, waiting: Waiting, scratch: Path) -> Command:
-        home, settings, context = self._host.home, self._settings, waiting.context
+    def _command(self, queued: QueuedRun, scratch: Path) -> Command:
+        home, settings, context = self.home, self.settings, queued.context
         folder = Path(context.get("cwd") or context.get("root") or scratch)
 
         variables = settings.allowed_variables() | command_lines.variables_of(context)
         variables |= {"BETHINK_HOME": str(home.path), "BETHINK_CONFIG": str(home.config_file)}
-        variables |= {
-            "TMPDIR": str(scratch),
-            CAUSES_VARIABLE: " ".join([*waiting.causes, self.name]),
-        }
+        variables["TMPDIR"] = str(scratch)
+        variables[CAUSES_VARIABLE] = " ".join([*queued.causes, self.name])
 
-        program, *arguments = self._words()
-        confining = sandbox_words(home, folder, scratch) if settings.sandbox else []
+        program, *arguments = self._argv()
+        sandbox = sandbox_argv(home, folder, scratch) if settings.sandbox else []
 
         return Command(
-            words=[*confining, program, *command_lines.with_values(arguments, variables)],
+            argv=[*sandbox, program, *command_lines.substitute_variables(arguments, variables)],
             folder=folder,
             environment=variables,
             stdin=json.dumps(context).encode(),
@@ -160,9 +163,9 @@ class UserHook:
             output_bytes=settings.output_bytes,
         )
 
-    def _words(self) -> list[str]:
-        name, *arguments = command_lines.words_of(self.hook.command, self._settings.allow)
-        if (program := find_program(name, self._host.home)) is None:
+    def _argv(self) -> list[str]:
+        name, *arguments = command_lines.parse_command(self.hook.command, self.settings.allow)
+        if (program := find_program(name, self.home)) is None:
             raise UnavailableError(f"Command not found: {name}")
 
         return [program, *arguments]

@@ -6,7 +6,7 @@ import pytest
 
 from bethink import Storage
 from bethink_adapters.agents.payloads import event_from
-from bethink_plugins.agents.capture.transcripts.reading import Transcript
+from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_support.agents.spool import Spool
 from tests.helpers.agents import CART_MEMORY, ClaudeCode, Codex, fix_the_cart, in_process, turns
 from tests.helpers.hits import capture_all, contents

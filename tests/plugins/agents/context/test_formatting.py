@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bethink import Hit
-from bethink_plugins.agents.context.block import Entry, lay_out
+from bethink_plugins.agents.context.block import Entry, format_block
 from tests.helpers.hits import capture_all
 from tests.helpers.repositories import write
 
@@ -63,13 +63,13 @@ def test_of_near_duplicates_the_later_stays(store):
     ],
 )
 def test_commands_and_code_are_fenced_by_language(content, fields, shown):
-    assert shown in lay_out([entry(content, **fields)], 2000, 5).text
+    assert shown in format_block([entry(content, **fields)], 2000, 5).text
 
 
 def test_a_long_memory_is_cut_and_leaves_room_for_the_next():
     long = "```python\n" + "print('🙂')\n" * 900
 
-    text = lay_out([entry(long), entry("A short one", 1)], 2000, 5).text
+    text = format_block([entry(long), entry("A short one", 1)], 2000, 5).text
 
     assert "\u2026\n> ```\n" in text
     assert "> A short one" in text
@@ -109,7 +109,7 @@ def test_no_text_outgrows_the_size_or_leaves_its_quotation(memories, max_size):
         for number, (content, name) in enumerate(memories)
     ]
 
-    context = lay_out(entries, max_size, 5)
+    context = format_block(entries, max_size, 5)
 
     assert len(context.text.encode()) <= max_size
     assert bool(context.text) == bool(context.ids)

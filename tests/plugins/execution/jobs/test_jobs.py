@@ -4,7 +4,7 @@ import hashlib
 import pytest
 
 from bethink import ForbiddenError, InvalidInputError, NotFoundError, Storage
-from bethink_plugins.execution.jobs.jobs import Jobs as Queue
+from bethink_plugins.execution.jobs.job_queue import JobQueue
 from bethink_plugins.execution.jobs.priority import priority_of
 from tests.helpers.processes import eventually
 
@@ -203,7 +203,7 @@ def test_recent_jobs(jobs):
 
 
 def test_a_worker_on_another_machine_is_given_up_after_its_lease(jobs, fake_clock):
-    id, queue = jobs.queue("print('done')"), Queue(jobs.store.host)
+    id, queue = jobs.queue("print('done')"), jobs.store.host.use(JobQueue)
 
     def recovered():
         fake_clock.advance(seconds=60)

@@ -4,29 +4,30 @@ from pathlib import Path
 
 from bethink import InvalidInputError
 from bethink_plugins.agents.capture.events import Agent
+from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTranscript
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
-from bethink_plugins.agents.capture.transcripts.reading import Transcript
 
 READERS: dict[Agent, type[Transcript]] = {
     "claude-code": ClaudeCodeTranscript,
     "codex": CodexTranscript,
     "gemini-cli": GeminiCliTranscript,
 }
-_TELLING_BYTES = 2**22
+_SNIFF_BYTES = 2**22
 
 
 def is_transcript(path: Path) -> bool:
     try:
-        return path.suffix == ".jsonl" and bool(open_transcript(path, _TELLING_BYTES))
+        return path.suffix == ".jsonl" and bool(open_transcript(path, _SNIFF_BYTES))
     except InvalidInputError:
         return False
 
 
 def open_transcript(path: Path, within: int | None = None) -> Transcript:
-    """Tells the agent by the content, and learns the session and its folder."""
-    for row in CodexTranscript(path).rows(within):  # all of them read rows alike
+    """Detects the agent from the content, and finds the session and its folder."""
+    # All of them read rows alike. A wrong encoding is reported later, when the turns are read.
+    for row in CodexTranscript(path).rows(within, strict=False):
         for reader in READERS.values():
             if (transcript := reader(path)).recognises(row):
                 return transcript

@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Any
 
-from bethink_plugins.agents.capture.transcripts.reading import Row, Transcript, text_of
+from bethink_plugins.agents.capture.transcripts.base import Row, Transcript, text_of
 
 _TOKENS = "input_tokens cache_creation_input_tokens cache_read_input_tokens output_tokens".split()
-_NOT_SAID = ("isMeta", "isSidechain", "isApiErrorMessage")
+_SKIPPED_FLAGS = ("isMeta", "isSidechain", "isApiErrorMessage")
 
 
 class ClaudeCodeTranscript(Transcript):
@@ -13,14 +13,14 @@ class ClaudeCodeTranscript(Transcript):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._calls: dict[str, tuple[str, Any]] = {}
-        self._said: tuple[str, str] = "", ""
+        self._last_reply: tuple[str, str] = "", ""
 
     def recognises(self, row: Row) -> bool:
         self.session, self.folder = row.get("sessionId", ""), row.get("cwd")
         return bool(self.session) and row.get("type") in ("user", "assistant") and "message" in row
 
     def read(self, row: Row) -> None:
-        if row.get("type") not in ("user", "assistant") or any(map(row.get, _NOT_SAID)):
+        if row.get("type") not in ("user", "assistant") or any(map(row.get, _SKIPPED_FLAGS)):
             return
 
         message = row["message"]
@@ -32,22 +32,25 @@ class ClaudeCodeTranscript(Transcript):
             for result in results:
                 self._read_result(result)
         elif text_of(message["content"]).startswith("[Request interrupted by user"):
-            self.say("")
+            self.set_answer("")
         # A compaction may fall in the middle of a turn.
         elif not row.get("isCompactSummary") and (prompt := text_of(message["content"])):
-            self.ask(str(row.get("uuid") or self.offset), prompt)
+            self.start_turn(str(row.get("uuid") or self.offset), prompt)
 
     def _read_reply(self, message: Row, blocks: list[Row]) -> None:
         id, usage = str(message.get("id") or self.offset), message.get("usage") or {}
-        self.spend(id, sum(usage.get(kind) or 0 for kind in _TOKENS))
+        self.add_tokens(id, sum(usage.get(kind) or 0 for kind in _TOKENS))
 
         if uses := [block for block in blocks if block["type"] == "tool_use"]:
             self._calls.update({use["id"]: (use["name"], use["input"]) for use in uses})
-            self.say("")
+            self.set_answer("")
         elif text := text_of(message["content"]):
             # Each block of a message has a row of its own.
-            self._said = id, f"{self._said[1]}\n{text}" if id == self._said[0] else text
-            self.say(self._said[1])
+            self._last_reply = (
+                id,
+                f"{self._last_reply[1]}\n{text}" if id == self._last_reply[0] else text,
+            )
+            self.set_answer(self._last_reply[1])
 
     def _read_result(self, result: Row) -> None:
         id, output = result["tool_use_id"], text_of(result.get("content"))
@@ -55,4 +58,4 @@ class ClaudeCodeTranscript(Transcript):
 
         # Any other error means that the call was refused or interrupted.
         if (call := self._calls.pop(id, None)) and (not failed or output.startswith("Exit code")):
-            self.call(id, *call, output.partition("\n")[2] if failed else "", failed)
+            self.add_call(id, *call, output.partition("\n")[2] if failed else "", failed)

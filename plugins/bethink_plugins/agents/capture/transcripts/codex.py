@@ -1,6 +1,6 @@
 import shlex
 
-from bethink_plugins.agents.capture.transcripts.reading import Row, Transcript, text_of
+from bethink_plugins.agents.capture.transcripts.base import Row, Transcript, text_of
 from bethink_support.agents.events import file_event
 
 
@@ -23,23 +23,23 @@ class CodexTranscript(Transcript):
             self._read_item(event["item"])
         elif event["type"] == "token_count" and (info := event.get("info")):
             running_total = info["total_token_usage"]["total_tokens"]
-            self.spend(str(running_total), info["last_token_usage"]["total_tokens"])
+            self.add_tokens(str(running_total), info["last_token_usage"]["total_tokens"])
 
     def _read_item(self, item: Row) -> None:
         id = str(item["id"])
 
         match item["type"]:
             case "UserMessage":
-                self.ask(id, text_of(item["content"]))
+                self.start_turn(id, text_of(item["content"]))
             case "AgentMessage":
-                self.say(text_of(item["content"]))
+                self.set_answer(text_of(item["content"]))
             case "FileChange" if item.get("status") == "completed":
                 moves = [change.get("move_path") for change in item["changes"].values()]
                 if event := file_event("file_write", [*item["changes"], *filter(None, moves)]):
-                    self.step(id, event)
-                self.say("")
+                    self.add_step(id, event)
+                self.set_answer("")
             case "CommandExecution" if item.get("exit_code") is not None:
                 words, output = item["command"], item.get("aggregated_output") or ""
                 command = words[2] if words[1:2] in (["-lc"], ["-c"]) else shlex.join(words)
-                self.call(id, "Bash", {"command": command}, output, item["exit_code"] != 0)
-                self.say("")
+                self.add_call(id, "Bash", {"command": command}, output, item["exit_code"] != 0)
+                self.set_answer("")

@@ -1,7 +1,8 @@
 from contextlib import suppress
 
-from bethink_plugins.agents.capture.transcripts.reading import Row, Transcript, text_of
+from bethink_plugins.agents.capture.transcripts.base import Row, Transcript, text_of
 from bethink_support.agents.events import gemini_shell_result
+from bethink_support.files import text_files
 
 
 class GeminiCliTranscript(Transcript):
@@ -15,8 +16,8 @@ class GeminiCliTranscript(Transcript):
 
         self.session = row["sessionId"]
         # The transcript does not name its folder; a file beside its `chats` folder may.
-        with suppress(OSError, UnicodeDecodeError):
-            self.folder = (self.path.parent.parent / ".project_root").read_text("utf-8").strip()
+        with suppress(text_files.UnreadableError):
+            self.folder = text_files.read(self.path.parent.parent / ".project_root")[0].strip()
 
         return True
 
@@ -24,12 +25,12 @@ class GeminiCliTranscript(Transcript):
         if row.get("type") == "user":
             prompt = text_of(row["content"])
             if prompt and not prompt.startswith("<session_context>"):
-                self.ask(str(row["id"]), prompt)
+                self.start_turn(str(row["id"]), prompt)
 
         elif row.get("type") == "gemini":
             calls = row.get("toolCalls") or ()
-            self.spend(str(row["id"]), (row.get("tokens") or {}).get("total", 0))
-            self.say("" if calls else text_of(row["content"]))
+            self.add_tokens(str(row["id"]), (row.get("tokens") or {}).get("total", 0))
+            self.set_answer("" if calls else text_of(row["content"]))
 
             for call in calls:
                 if call.get("status") == "success":
@@ -40,4 +41,4 @@ class GeminiCliTranscript(Transcript):
         output = "".join(str(found.get("response", {}).get("output", "")) for found in responses)
         shown = gemini_shell_result(output) if call["name"] == "run_shell_command" else ("", False)
 
-        self.call(str(call["id"]), call["name"], call["args"], *shown)
+        self.add_call(str(call["id"]), call["name"], call["args"], *shown)

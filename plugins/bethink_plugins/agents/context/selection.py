@@ -1,31 +1,43 @@
-"""Chooses the memories that suit each occasion, through the memory plugin's operations."""
+"""Selects the memories for a session's start, a query, some files or an error."""
 
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
 
-from bethink import Caller, Hit, Host, InvalidInputError, Memory
+from bethink import Caller, Filters, Hit, InvalidInputError, Listing, Memories, Memory, Page, Search
 from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.memory import PREFERENCE_TYPES
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_support.phrases import error_signatures
 
-_SEARCHED = 10
-_LISTED = 30
-_IMPORTS_LISTED = 5
+_SEARCH_LIMIT = 10
+_LIST_LIMIT = 30
+_IMPORT_LIMIT = 5
+
+_Sort = Literal["time", "importance"]
+_Item = TypeVar("_Item", Hit, Memory)
 
 
-class Chooser:
+@dataclass(eq=False)
+class MemorySelector:
     """For one request."""
 
-    def __init__(self, host: Host, caller: Caller, project: str | None) -> None:
-        self._host = host
-        self._caller = caller
-        self._project = project
-        self.warnings: list[str] = []
+    memories: Memories
+    caller: Caller
+    project: str | None
+    warnings: list[str] = field(default_factory=list)
 
-    def for_query(self, query: str, threshold: float, **more: Any) -> list[Entry]:
-        request = {"query": query, "limit": _SEARCHED, "includeTrail": False, **more}
-        hits: list[Hit] = self._call("memory.search", request)
+    def for_query(
+        self,
+        query: str,
+        threshold: float,
+        limit: int = _SEARCH_LIMIT,
+        filters: Filters | None = None,
+    ) -> list[Entry]:
+        request = Search(
+            project=self.project, query=query, limit=limit, filters=filters, include_trail=False
+        )
+        hits = self._items(self.memories.search(request, self.caller))
 
         # Being stale lowers a score, and must not hide a memory that is as relevant as ever.
         return [
@@ -39,10 +51,10 @@ class Chooser:
 
         for file in files:
             try:
-                # Apart, or a long history of commits would crowd out what was learned.
+                # Listed separately, or a long history of commits would crowd out what was learned.
                 for origin in ("deliberate", "hook"):
                     memories += self._list(files=[file], origin=origin)
-                memories += self._list(files=[file], origin="import", limit=_IMPORTS_LISTED)
+                memories += self._list(files=[file], origin="import", limit=_IMPORT_LIMIT)
             except InvalidInputError as error:  # agents also read outside the project
                 self.warnings.append(str(error))
 
@@ -58,37 +70,36 @@ class Chooser:
 
         fixes = self._list(metadata={"fixedErrors": {"$in": signatures}})
         # A turn is similar to an error for many reasons; it counts only if it fixed this one.
-        written = [e for e in self.for_query(error, threshold) if e.memory.event_type != "turn"]
+        matches = [e for e in self.for_query(error, threshold) if e.memory.event_type != "turn"]
 
-        return [*(Entry(memory, "fixed this error") for memory in fixes), *written]
+        return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
 
     def for_start(self) -> list[Entry]:
-        def by_importance(reason: str, sort: str = "time", **filters: Any) -> list[Entry]:
+        def by_importance(reason: str, sort: _Sort = "time", **filters: Any) -> list[Entry]:
             memories = [m for m in self._list(sort=sort, **filters) if m.tier != "cold"]
             return [Entry(m, reason) for m in sorted(memories, key=lambda m: -m.importance)]
 
-        standing = [
-            *by_importance("critical", eventType="system_critical"),
-            *(e for kind in PREFERENCE_TYPES for e in by_importance("preference", eventType=kind)),
+        lasting = [
+            *by_importance("critical", event_type="system_critical"),
+            *(e for kind in PREFERENCE_TYPES for e in by_importance("preference", event_type=kind)),
             *by_importance("system", system=True),
             *by_importance("hot", "importance", tiers=["hot"]),
         ]
-        own_turns = [m for m in self._list(eventType="turn") if m.owner == self._caller.user]
-        stopped = [
+        own_turns = [m for m in self._list(event_type="turn") if m.owner == self.caller.user]
+        last_turn = [
             Entry(memory, "where the last session stopped")
             for memory in own_turns[:1]
             if memory.tier != "cold"
         ]
 
-        return [*stopped, *standing]
+        return [*last_turn, *lasting]
 
-    def _list(self, limit: int = _LISTED, sort: str = "time", **filters: Any) -> list[Memory]:
-        request = {"filters": filters, "limit": limit, "sort": sort}
-        memories: list[Memory] = self._call("memory.list", request)
+    def _list(self, limit: int = _LIST_LIMIT, sort: _Sort = "time", **filters: Any) -> list[Memory]:
+        request = Listing(project=self.project, filters=Filters(**filters), limit=limit, sort=sort)
+        memories = self._items(self.memories.list(request, self.caller))
         return [m for m in memories if not m.private and not _is_trail(m)]
 
-    def _call(self, operation: str, request: dict[str, Any]) -> Any:
-        page = self._host.call(operation, {**request, "project": self._project}, self._caller)
+    def _items(self, page: Page[_Item]) -> list[_Item]:
         self.warnings += page.warnings
         return [m for m in page.items if not (m.freshness and m.freshness.unmerged)]
 

@@ -1,16 +1,15 @@
-"""Takes in an old transcript as the hooks would have."""
+"""Imports an old transcript, storing what the hooks would have stored."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from bethink import (
     Caller,
     ForbiddenError,
-    Host,
     InvalidInputError,
     Projects,
     Request,
@@ -18,16 +17,13 @@ from bethink import (
     Sessions,
     Storage,
 )
-from bethink.contracts.importing import Source, Tally
-from bethink.contracts.remote import Forwarder
 from bethink.operations import Name
 from bethink.validation import convert
 from bethink_plugins.agents.capture.events import Turn
-from bethink_plugins.agents.capture.ingestion import Ingestion
-from bethink_plugins.agents.capture.recorder import Recorder
-from bethink_plugins.agents.capture.scope import Scope
+from bethink_plugins.agents.capture.recorder import Recorder, RecorderFactory
+from bethink_plugins.agents.capture.scope import CaptureScope
 from bethink_plugins.agents.capture.transcripts import open_transcript
-from bethink_plugins.agents.capture.transcripts.reading import Transcript
+from bethink_plugins.agents.capture.transcripts.base import Transcript
 
 
 class ImportTranscript(Request, kw_only=True):
@@ -52,23 +48,20 @@ class _DryRunError(Exception):
     """Rolls a turn back."""
 
 
+@dataclass(eq=False)
 class TranscriptImporter:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._sessions = host.use(Sessions)
-        self._scope = host.use(Scope)
-
-    def read(self, source: Source) -> Iterator[Tally]:
-        """For `store.import`. Turns are stored here, as each needs its session."""
-        request = {"path": str(source.path), "project": source.project, "dryRun": source.dry_run}
-        result = self._host.call("capture.import", request, source.caller)
-        yield Tally(stored=result.stored, known=result.known, warnings=result.warnings)
+    storage: Storage
+    sessions: Sessions
+    projects: Projects
+    scope: CaptureScope
+    has_open_turn: Callable[[str], bool]
+    new_recorder: RecorderFactory
+    in_team: bool
 
     def run(self, request: ImportTranscript, caller: Caller) -> Imported:
         if caller.cwd is None:
             raise ForbiddenError("Only a caller on the server's machine can import from a path")
-        if request.dry_run and self._host.provides(Forwarder):
+        if request.dry_run and self.in_team:
             raise InvalidInputError("dryRun: what is sent to a team's server cannot be rolled back")
 
         transcript = open_transcript(caller.cwd / request.path)
@@ -76,56 +69,45 @@ class TranscriptImporter:
             convert(transcript.session, Name)
             folder = Path(os.path.realpath(caller.cwd / (transcript.folder or "")))
         except (InvalidInputError, TypeError, ValueError):
-            raise InvalidInputError(
-                f"{transcript.path} names no usable session or folder"
-            ) from None
+            message = f"{transcript.path} names no usable session or folder"
+            raise InvalidInputError(message) from None
 
         caller = replace(caller, cwd=folder)
         result = Imported(agent=transcript.agent, folder=str(folder))
-        if self._scope.excludes(caller):
+        if self.scope.excludes(caller):
             result.warnings.append(f"{folder} is excluded by the config")
             return result
 
         self._import_turns(transcript, request, caller, result)
-        if transcript.unreadable:
-            result.warnings.append(
-                f"{transcript.path}: {transcript.unreadable} rows are unreadable"
-            )
+        if count := transcript.unreadable:
+            result.warnings.append(f"{transcript.path}: {count} rows are unreadable")
 
         return result
 
     def _import_turns(
         self, transcript: Transcript, request: ImportTranscript, caller: Caller, result: Imported
     ) -> None:
-        root = self._scope.root(caller)
-        known_session = self._sessions.find(caller, transcript.session)
+        root, session = self.scope.root(caller), transcript.session
+        known_session = self.sessions.find(caller, session)
         turns = [turn for turn in transcript.turns() if turn.prompt is not None]
 
         # The last turn may still be going on, and is then the hooks' or a later import's.
-        if turns and (
-            not turns[-1].answer or self._host.use(Ingestion).is_open(transcript.session)
-        ):
+        if turns and (not turns[-1].answer or self.has_open_turn(session)):
             result.passed_over += 1
             turns.pop()
 
         for turn in turns:
-            steps = (self._scope.narrowed(step, root, Path(result.folder)) for step in turn.steps)
+            steps = (self.scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
             turn.steps = list(filter(None, steps))
 
-            with suppress(_DryRunError), self._storage.transaction():
-                recorder = Recorder(
-                    host=self._host,
-                    caller=caller,
-                    project=self._host.use(Projects).ensure(caller, request.project),
-                    session=transcript.session,
-                    agent=transcript.agent,
-                    origin="import",
-                )
+            with suppress(_DryRunError), self.storage.transaction():
+                project = self.projects.ensure(caller, request.project)
+                recorder = self.new_recorder(caller, project, session, transcript.agent, "import")
                 self._import_turn(recorder, turn, result)
 
-                is_ours = known_session is None and self._sessions.find(caller, transcript.session)
+                is_ours = known_session is None and self.sessions.find(caller, session)
                 if turn is turns[-1] and is_ours:
-                    recorder.note(f"{turn.id}/end", "end", turn.ended_at, "imported")
+                    recorder.record_event(f"{turn.id}/end", "end", turn.ended_at, "imported")
                 if request.dry_run:
                     raise _DryRunError
 
@@ -135,16 +117,16 @@ class TranscriptImporter:
             return
 
         session, answer_id = recorder.session, f"{turn.id}/answer"
-        self._sessions.ensure(
+        self.sessions.ensure(
             recorder.caller, session, recorder.project, recorder.agent, turn.started_at
         )
 
         recorder.replay(turn)
         if turn.answer:
-            recorder.words(answer_id, "answer", turn.ended_at, turn.answer)
-        self._sessions.count(session, tokens=turn.tokens)
+            recorder.record_message(answer_id, "answer", turn.ended_at, turn.answer)
+        self.sessions.count(session, tokens=turn.tokens)
 
-        if recorder.conclude(turn, answer_id):
+        if recorder.finish_turn(turn, answer_id):
             result.stored += 1
         else:
             result.passed_over += 1

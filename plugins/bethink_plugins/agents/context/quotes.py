@@ -36,7 +36,7 @@ def fenced(code: str, language: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return _harmless(" ".join(text.split()))
+    return _sanitize(" ".join(text.split()))
 
 
 def quotation(text: str, room: int, language: str = "") -> str:
@@ -50,21 +50,17 @@ def quotation(text: str, room: int, language: str = "") -> str:
     def closing(open_fence: str) -> list[str]:
         return [f"> {open_fence}"] if open_fence else []
 
-    for line in _harmless(text[: 2 * room]).strip().splitlines():
+    for line in _sanitize(text[: 2 * room]).strip().splitlines():
         line, fence_after = _follow_fences(line.rstrip(), fence, language)
         quoted = f"> {line}".rstrip()
         # Room is always kept for a mark that the text is cut.
         left = room - size("\n".join([*lines, f"> {_CUT}", *closing(fence_after or fence), ""]))
 
         if size(quoted) > left:
-            start = (
-                ""
-                if fence_after != fence
-                else line.encode()[: max(left, 0)].decode(errors="ignore")
-            )
-            return (
-                "\n".join([*lines, f"> {start}{_CUT}", *closing(fence)]) if lines or start else ""
-            )
+            # A fence is never cut in half.
+            start = line.encode()[: max(left, 0)] if fence_after == fence else b""
+            cut = start.decode(errors="ignore")
+            return "\n".join([*lines, f"> {cut}{_CUT}", *closing(fence)]) if lines or cut else ""
 
         lines.append(quoted)
         fence = fence_after
@@ -86,5 +82,5 @@ def _follow_fences(line: str, fence: str, language: str) -> tuple[str, str]:
     return line, "" if found[2].startswith(fence) and not found[3] else fence
 
 
-def _harmless(text: str) -> str:
+def _sanitize(text: str) -> str:
     return _FRAMING_TAG.sub("&lt;", _HIDDEN.sub("", "\n".join(text.splitlines())))

@@ -1,6 +1,5 @@
 """What the transcripts have in common: JSON Lines, which are gathered into turns."""
 
-import codecs
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ import msgspec
 from bethink import InvalidInputError
 from bethink_plugins.agents.capture.events import Agent, Step, Turn
 from bethink_support.agents.events import clean, tool_event
+from bethink_support.files import text_files
 from bethink_support.phrases import is_go_ahead
 
 Row = dict[str, Any]
@@ -46,9 +46,10 @@ class Transcript(ABC):
 
     @abstractmethod
     def read(self, row: Row) -> None:
-        """Pass what the row holds to `ask`, `call`, `say` and `spend`."""
+        """Pass what the row holds to `start_turn`, `add_call`, `set_answer` and `add_tokens`."""
 
-    def rows(self, stop: int | None = None) -> Iterator[Row]:
+    def rows(self, stop: int | None = None, *, strict: bool = True) -> Iterator[Row]:
+        """Unless `strict`, a row may hold replacement characters, and must not be stored."""
         try:
             if not self.path.is_file():
                 raise InvalidInputError(f"{self.path} is not a file")
@@ -60,7 +61,7 @@ class Transcript(ABC):
                     if stop is not None and self.offset >= stop:
                         return
 
-                    row = _parsed(line)
+                    row = _parse_row(line, strict)
                     if row is None and not line.endswith(b"\n"):
                         return  # it is still being written
 
@@ -69,6 +70,8 @@ class Transcript(ABC):
                     yield row or {}
         except OSError as error:
             raise InvalidInputError(f"Cannot read {self.path}: {error.strerror}") from error
+        except text_files.UnreadableError as error:
+            raise InvalidInputError(f"{self.path}: {error}") from error
 
     def turns(self, stop: int | None = None) -> Iterator[Turn]:
         for row in self.rows(stop):
@@ -87,26 +90,26 @@ class Transcript(ABC):
         self._finish()
         yield from self._finished
 
-    def ask(self, id: str, prompt: str) -> None:
-        takes_up = self._turn.prompt and not self._turn.answer and is_go_ahead(prompt)
+    def start_turn(self, id: str, prompt: str) -> None:
+        resumes = self._turn.prompt and not self._turn.answer and is_go_ahead(prompt)
 
-        if id != self._turn.id and not takes_up:
+        if id != self._turn.id and not resumes:
             self._finish()
             self._turn = Turn(id=id, started_at=self._now, ended_at=self._now, prompt=clean(prompt))
 
-    def call(self, id: str, tool: str, arguments: object, output: str, failed: bool) -> None:
+    def add_call(self, id: str, tool: str, arguments: object, output: str, failed: bool) -> None:
         if event := tool_event(tool, arguments, output, failed):
-            self.step(id, event)
+            self.add_step(id, event)
 
-    def step(self, id: str, event: dict[str, object]) -> None:
+    def add_step(self, id: str, event: dict[str, object]) -> None:
         self._steps[id] = msgspec.convert({**event, "id": id, "at": self._now}, Step)
         self._turn.ended_at = self._now
 
-    def say(self, answer: str) -> None:
+    def set_answer(self, answer: str) -> None:
         """Empty when the agent goes on to a tool, as what it said so far is then no conclusion."""
         self._turn.answer, self._turn.ended_at = clean(answer), self._now
 
-    def spend(self, message: str, tokens: int) -> None:
+    def add_tokens(self, message: str, tokens: int) -> None:
         if message != self.last_counted and 0 < tokens < 2**40:
             self._turn.tokens += int(tokens)
             self.last_counted = message
@@ -124,9 +127,14 @@ def text_of(content: Any) -> str:
     return "\n".join(b["text"] for b in content or () if "text" in b and not b.get("thought"))
 
 
-def _parsed(line: bytes) -> Row | None:
+def _parse_row(line: bytes, strict: bool) -> Row | None:
+    """None for a damaged line. A well-formed row that is not Unicode raises UnreadableError."""
     try:
-        row = json.loads(line.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
+        row = json.loads(text_files.decode(line, "strict" if strict else "replace")[0])
+    except text_files.UnreadableError:
+        if _parse_row(line, strict=False) is None:
+            return None
+        raise
     except (ValueError, RecursionError):
         return None
 

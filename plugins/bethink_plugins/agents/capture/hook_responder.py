@@ -1,0 +1,64 @@
+"""Answers a hook that waits for context."""
+
+import time
+from dataclasses import dataclass, replace
+
+from bethink import BethinkError, Caller, Context, ForbiddenError, Request, Storage
+from bethink.contracts.context import InjectionRequest, Injector
+from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.agents.capture.events import HookEvent
+from bethink_plugins.agents.capture.ingestion import Ingestion
+from bethink_plugins.agents.capture.spool_drain import SpoolDrain
+from bethink_plugins.agents.capture.summary import strip_inserted
+
+
+class HookRequest(Request, kw_only=True):
+    event: HookEvent
+    # When the hook gives up, in seconds since 1970.
+    until: float
+
+
+@dataclass(eq=False)
+class HookResponder:
+    storage: Storage
+    drain: SpoolDrain
+    ingestion: Ingestion
+    injector: Injector | None
+
+    def respond(self, request: HookRequest, caller: Caller) -> Context:
+        """The warnings are failures of capture, which the hook reports."""
+        if caller.cwd is None:
+            raise ForbiddenError("Only a hook on the server's machine can ask this")
+
+        event, seconds_left = request.event, request.until - time.time()
+        caller = replace(self.ingestion.caller_of(event), deadline=time.monotonic() + seconds_left)
+        failures = []
+
+        # A turn that has just ended may hold the answer. Anything else can wait for the task.
+        if event.kind == "start" or self.drain.spool.waiting("-answer.json"):
+            try:
+                self.drain.run(seconds_left / 3)
+            except BethinkError as error:
+                failures.append(str(error))
+
+        if not (self.injector and (injection := self._injection_request(event))):
+            return Context(warnings=failures)
+
+        with self.storage.deadline(caller.deadline):
+            context = self.injector.inject(injection, caller)
+
+        return Context(text=context.text, ids=context.ids, warnings=failures)
+
+    def _injection_request(self, event: HookEvent) -> InjectionRequest | None:
+        request = InjectionRequest(session_id=event.session, subagent=event.subagent)
+
+        if event.kind == "start":
+            request.compacted = event.text == "compact"
+        elif event.kind == "prompt":
+            request.query = strip_inserted(event.text)
+        elif event.kind in TRAIL_TYPES and (step := self.ingestion.step_of(event)):
+            request.files, request.error = step.paths, step.error
+        else:
+            return None
+
+        return request

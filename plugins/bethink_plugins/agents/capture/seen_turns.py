@@ -1,0 +1,67 @@
+"""Fingerprints of the turns that were stored, so that no hook or import stores one twice."""
+
+import hashlib
+from collections.abc import Iterator
+
+from bethink import Exported, Record, Storage
+from bethink.clock import from_micros, to_micros
+from bethink.operations import Time
+from bethink_plugins.agents.capture.events import Turn
+from bethink_plugins.agents.capture.summary import strip_inserted
+
+# A hook and the transcript see the same prompt within this time.
+_SAME_MOMENT_MICROS = 5_000_000
+
+
+class SeenTurn(Record):
+    prompt: str
+    answer: str
+    session: str
+    origin: str
+    started_at: Time
+
+    @classmethod
+    def of(cls, turn: Turn, session: str, origin: str) -> "SeenTurn":
+        prompt, answer = (
+            " ".join(strip_inserted(t).split()) for t in (turn.prompt or "", turn.answer)
+        )
+        return cls(digest(prompt[:1000]), digest(answer[-200:]), session, origin, turn.started_at)
+
+    def row(self) -> list[object]:
+        return [self.prompt, self.answer, self.session, self.origin, to_micros(self.started_at)]
+
+
+def add(storage: Storage, turn: SeenTurn) -> None:
+    storage.execute("INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?)", turn.row())
+
+
+def contains(storage: Storage, turn: SeenTurn) -> bool:
+    """Not by id, as not every agent has ids, and a resumed session copies earlier turns."""
+    at = to_micros(turn.started_at)
+    moment = at - _SAME_MOMENT_MICROS, at + _SAME_MOMENT_MICROS
+    sql = """
+        SELECT 1 FROM capture_turns WHERE prompt = ? AND (
+            (session = ? AND origin <> ? AND (answer = ? OR started_at BETWEEN ? AND ?))
+            OR (answer = ? AND started_at = ?)
+        ) LIMIT 1
+    """
+    params = [turn.prompt, turn.session, turn.origin, turn.answer, *moment, turn.answer, at]
+    return bool(storage.query(sql, params))
+
+
+def export(storage: Storage) -> Iterator[Exported]:
+    sql = "SELECT DISTINCT * FROM capture_turns ORDER BY started_at, session, prompt, answer"
+    for prompt, answer, session, origin, at in storage.query(sql):
+        yield Exported("seenTurn", SeenTurn(prompt, answer, session, origin, from_micros(at)))
+
+
+def load(storage: Storage, turn: SeenTurn) -> bool:
+    same = "(prompt, answer, session, origin, started_at) = (?, ?, ?, ?, ?)"
+    if is_new := not storage.query(f"SELECT 1 FROM capture_turns WHERE {same}", turn.row()):
+        add(storage, turn)
+
+    return is_new
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
