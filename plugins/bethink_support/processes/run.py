@@ -42,10 +42,8 @@ class Run:
     """It starts at once. `mark` finds its processes again, should even the supervisor be killed."""
 
     def __init__(self, command: Command, mark: str | None = None) -> None:
-        self.stdout, self.stderr = (
-            CappedBuffer(command.output_bytes),
-            CappedBuffer(command.output_bytes),
-        )
+        self.stdout = CappedBuffer(command.output_bytes)
+        self.stderr = CappedBuffer(command.output_bytes)
         self._command = command
         self._mark = mark or secrets.token_hex(8)
         self._report = CappedBuffer(1000)

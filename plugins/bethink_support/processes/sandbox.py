@@ -9,7 +9,7 @@ from bethink.errors import UnavailableError
 from bethink.home import Home
 from bethink_support.processes.commands import find_program
 
-_BWRAP_FLAGS = (
+_FLAGS = (
     "--unshare-all --die-with-parent --cap-drop ALL --ro-bind / / --dev /dev --proc /proc".split()
 )
 
@@ -31,14 +31,12 @@ def sandbox_argv(home: Home, folder: Path, scratch: Path) -> list[str]:
     words = [word for _, mount in sorted(mounts) for word in mount]
 
     read_only = [word for path in covered for word in ("--remount-ro", path)]
-    return [program, *_BWRAP_FLAGS, *words, *read_only, "--chdir", os.path.realpath(folder), "--"]
+    return [program, *_FLAGS, *words, *read_only, "--chdir", os.path.realpath(folder), "--"]
 
 
 @cache
 def _check(program: str) -> None:
-    done = subprocess.run(
-        [program, *_BWRAP_FLAGS, "true"], capture_output=True, text=True, timeout=20
-    )
+    done = subprocess.run([program, *_FLAGS, "true"], capture_output=True, text=True, timeout=20)
     if done.returncode:
         reason = done.stderr.strip()
         raise UnavailableError(f"A sandbox was asked for, and cannot be made: {reason}")

@@ -19,7 +19,7 @@ class TurnAnchorer:
     filter_text: FilterText
 
     def anchor(self, caller: Caller, event: HookEvent, turn: Turn | None) -> Anchored | None:
-        """None if the event ends no turn. This runs git, so call it before opening a transaction."""
+        """None if the event ends no turn. It runs git, so call it outside a transaction."""
         is_answer = event.kind == "answer"
         is_interrupted = turn is not None and event.kind in ("prompt", "end")
         if not (is_answer or is_interrupted):

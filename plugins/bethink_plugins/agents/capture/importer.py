@@ -1,27 +1,17 @@
 """Imports an old transcript, storing what the hooks would have stored."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from bethink import (
-    Caller,
-    ForbiddenError,
-    InvalidInputError,
-    Projects,
-    Request,
-    Result,
-    Sessions,
-    Storage,
-)
-from bethink.operations import Name
+from bethink import ForbiddenError, InvalidInputError, Projects, Sessions, Storage
+from bethink.operations import Caller, Name, Request, Result
 from bethink.validation import convert
 from bethink_plugins.agents.capture.events import Turn
-from bethink_plugins.agents.capture.recorder import Recorder, RecorderFactory
-from bethink_plugins.agents.capture.scope import CaptureScope
+from bethink_plugins.agents.capture.ingestion import Ingestion
+from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 
@@ -53,9 +43,7 @@ class TranscriptImporter:
     storage: Storage
     sessions: Sessions
     projects: Projects
-    scope: CaptureScope
-    has_open_turn: Callable[[str], bool]
-    new_recorder: RecorderFactory
+    ingestion: Ingestion
     in_team: bool
 
     def run(self, request: ImportTranscript, caller: Caller) -> Imported:
@@ -74,7 +62,7 @@ class TranscriptImporter:
 
         caller = replace(caller, cwd=folder)
         result = Imported(agent=transcript.agent, folder=str(folder))
-        if self.scope.excludes(caller):
+        if self.ingestion.scope.excludes(caller):
             result.warnings.append(f"{folder} is excluded by the config")
             return result
 
@@ -87,22 +75,23 @@ class TranscriptImporter:
     def _import_turns(
         self, transcript: Transcript, request: ImportTranscript, caller: Caller, result: Imported
     ) -> None:
-        root, session = self.scope.root(caller), transcript.session
+        scope, new_recorder = self.ingestion.scope, self.ingestion.new_recorder
+        root, session = scope.root(caller), transcript.session
         known_session = self.sessions.find(caller, session)
         turns = [turn for turn in transcript.turns() if turn.prompt is not None]
 
         # The last turn may still be going on, and is then the hooks' or a later import's.
-        if turns and (not turns[-1].answer or self.has_open_turn(session)):
+        if turns and (not turns[-1].answer or self.ingestion.has_open_turn(session)):
             result.passed_over += 1
             turns.pop()
 
         for turn in turns:
-            steps = (self.scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
+            steps = (scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
             turn.steps = list(filter(None, steps))
 
             with suppress(_DryRunError), self.storage.transaction():
                 project = self.projects.ensure(caller, request.project)
-                recorder = self.new_recorder(caller, project, session, transcript.agent, "import")
+                recorder = new_recorder(caller, project, session, transcript.agent, "import")
                 self._import_turn(recorder, turn, result)
 
                 is_ours = known_session is None and self.sessions.find(caller, session)
@@ -116,10 +105,8 @@ class TranscriptImporter:
             result.known += 1
             return
 
-        session, answer_id = recorder.session, f"{turn.id}/answer"
-        self.sessions.ensure(
-            recorder.caller, session, recorder.project, recorder.agent, turn.started_at
-        )
+        caller, session, answer_id = recorder.caller, recorder.session, f"{turn.id}/answer"
+        self.sessions.ensure(caller, session, recorder.project, recorder.agent, turn.started_at)
 
         recorder.replay(turn)
         if turn.answer:

@@ -59,7 +59,7 @@ class Ingestion:
             return
 
         if event.kind == "other_tool":
-            self._announce(event, None, self.projects.find(caller), Path())
+            self._notify(event, None, self.projects.find(caller), Path())
             return
 
         if event.kind == "withheld":
@@ -86,7 +86,7 @@ class Ingestion:
                 self._save(event.session, progress)
 
                 step = self.step_of(event) if event.kind in TRAIL_TYPES else None
-                self._announce(event, step, project, root)
+                self._notify(event, step, project, root)
 
     def abandon(self, session_id: str) -> None:
         """Close the turn of a session that has expired, as when its agent was killed."""
@@ -103,9 +103,7 @@ class Ingestion:
     def has_open_turn(self, session: str) -> bool:
         return self._progress(session).open_turn is not None
 
-    def _announce(
-        self, event: HookEvent, step: Step | None, project: str | None, root: Path
-    ) -> None:
+    def _notify(self, event: HookEvent, step: Step | None, project: str | None, root: Path) -> None:
         if announcement := agent_event(event, step, project, root, self.filter_text):
             self.announce(announcement)
 
@@ -136,10 +134,8 @@ class Ingestion:
         at, unanswered = event.time, progress.open_turn
 
         if event.kind == "end":
-            is_new, progress.open_turn = (
-                recorder.record_event(event.id, "end", at, event.text),
-                None,
-            )
+            is_new = recorder.record_event(event.id, "end", at, event.text)
+            progress.open_turn = None
         else:
             is_new = recorder.record_message(event.id, "prompt", at, event.text)
             if unanswered and unanswered.prompt and is_go_ahead(event.text):
@@ -163,7 +159,7 @@ class Ingestion:
         if last:
             last.steps = list(filter(None, (self._filter_step(step, event) for step in last.steps)))
 
-        # Without the prompt's hook, the transcript tells. Earlier turns may have been paused.
+        # If the prompt's hook was missed, use the last turn only: others may have been paused.
         if turn.prompt is None and last and last.prompt is not None:
             turn = last
             if not recorder.has_seen(turn):

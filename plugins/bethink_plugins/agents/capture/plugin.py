@@ -4,32 +4,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bethink import (
-    Caller,
-    Event,
-    Exported,
-    Host,
-    Importer,
-    Loader,
-    Memories,
-    Migration,
-    Operation,
-    Projects,
-    Request,
-    Result,
-    Service,
-    Sessions,
-    Settings,
-    Storage,
-    Task,
-    hookimpl,
-)
+from bethink import Exported, Host, Memories, Projects, Service, Sessions, Settings, Task, hookimpl
 from bethink.contracts.capture import EventQueue
 from bethink.contracts.code import Anchoring
 from bethink.contracts.context import Injector
 from bethink.contracts.host import Dispatch
-from bethink.contracts.importing import Source, Tally
+from bethink.contracts.importing import Importer, Loader, Source, Tally
 from bethink.contracts.remote import Forwarder
+from bethink.contracts.storage import Migration, Storage
+from bethink.events import Event
+from bethink.operations import Caller, Operation, Request, Result
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.anchors import TurnAnchorer
 from bethink_plugins.agents.capture.hook_responder import HookResponder
@@ -37,8 +21,7 @@ from bethink_plugins.agents.capture.importer import Imported, ImportTranscript, 
 from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.schema import MIGRATIONS
-from bethink_plugins.agents.capture.scope import CaptureScope
-from bethink_plugins.agents.capture.settings import CaptureSettings
+from bethink_plugins.agents.capture.scope import CaptureScope, CaptureSettings
 from bethink_plugins.agents.capture.spool_drain import SpoolDrain
 from bethink_plugins.agents.capture.transcripts import is_transcript
 from bethink_support.agents.spool import Spool
@@ -91,13 +74,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     injector = host.use(Injector) if host.provides(Injector) else None
     responder = HookResponder(storage, spool_drain, ingestion, injector)
     importer = TranscriptImporter(
-        storage,
-        host.use(Sessions),
-        host.use(Projects),
-        ingestion.scope,
-        ingestion.has_open_turn,
-        ingestion.new_recorder,
-        in_team=host.provides(Forwarder),
+        storage, host.use(Sessions), host.use(Projects), ingestion, host.provides(Forwarder)
     )
 
     def drain(request: Request, caller: Caller) -> Drained:

@@ -9,12 +9,16 @@ from pathlib import Path
 import msgspec
 from pathspec import GitIgnoreSpec
 
-from bethink import Caller, Projects
+from bethink import Caller, Projects, Settings
 from bethink_plugins.agents.capture.events import Edit, Step
-from bethink_plugins.agents.capture.settings import CaptureSettings
 
 _LONGEST_PATH = 400
 _WORD = re.compile(r"[^\s'\"=<>|;&():,]+")
+
+
+class CaptureSettings(Settings, frozen=True):
+    exclude_paths: tuple[str, ...] = (".env", ".env.*", "*.pem", "*.key")
+    exclude_projects: list[str] = []
 
 
 class CaptureScope:

@@ -22,9 +22,8 @@ class SeenTurn(Record):
 
     @classmethod
     def of(cls, turn: Turn, session: str, origin: str) -> "SeenTurn":
-        prompt, answer = (
-            " ".join(strip_inserted(t).split()) for t in (turn.prompt or "", turn.answer)
-        )
+        texts = turn.prompt or "", turn.answer
+        prompt, answer = (" ".join(strip_inserted(text).split()) for text in texts)
         return cls(digest(prompt[:1000]), digest(answer[-200:]), session, origin, turn.started_at)
 
     def row(self) -> list[object]:

@@ -7,13 +7,9 @@ from typing import NamedTuple
 from bethink import Capture
 from bethink.contracts.context import BLOCK_TAG, HEADING
 from bethink_plugins.agents.capture.events import Step, Turn
+from bethink_support import phrases
 from bethink_support.agents.events import is_read_only
-from bethink_support.phrases import (
-    error_signatures,
-    is_courtesy,
-    is_small_talk,
-    opens_with_courtesy,
-)
+from bethink_support.phrases import error_signatures, is_small_talk
 
 _LONGEST_PROMPT = 600
 _LONGEST_ANSWER = 2400
@@ -83,10 +79,10 @@ def summarise(turn: Turn) -> Capture | None:
 def _is_informative(turn: Turn, prompt: str, answer: str) -> bool:
     # An agent also goes on by itself, as when a background task reports.
     unprompted = turn.prompt is None or turn.prompt.startswith("<task-notification>")
-    if is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
+    if phrases.is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
         return False
 
-    stands_alone = is_small_talk(prompt) or opens_with_courtesy(prompt)
+    stands_alone = is_small_talk(prompt) or phrases.opens_with_courtesy(prompt)
     return len(answer) >= (_SHORTEST_LONE_ANSWER if stands_alone else 1)
 
 
@@ -113,9 +109,7 @@ def _fix_for(failed: Step, later: list[Step]) -> list[Step]:
     def gist(step: Step) -> list[str]:
         """Without flags, and without the 3 of python3."""
         words = [word for word in step.text.split() if not word.startswith("-")]
-        return [
-            word.rstrip("0123456789.") if word.startswith(("py", "pip")) else word for word in words
-        ]
+        return [w.rstrip("0123456789.") if w.startswith(("py", "pip")) else w for w in words]
 
     commands = [(place, step) for place, step in enumerate(later) if step.kind == "command_run"]
     same = (place for place, step in commands if step.text == failed.text)

@@ -55,25 +55,16 @@ def _header(entry: Entry) -> str:
     memory = entry.memory
     score = f"score {memory.score:.2f}" if isinstance(memory, Hit) else ""
     date = f"{memory.timestamp.astimezone():%Y-%m-%d}"
-    anchors = ", ".join(
-        _anchor_location(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN]
-    )
+    anchors = ", ".join(_location(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN])
     if not anchors and isinstance(memory, Hit):  # a mirror names the note or file that it repeats
         anchors = (memory.source or "")[-160:]
-    parts = [
-        memory.id,
-        entry.reason,
-        score,
-        date,
-        memory.event_type[:40],
-        anchors,
-        _freshness_note(memory),
-    ]
+    kind = memory.event_type[:40]
+    parts = [memory.id, entry.reason, score, date, kind, anchors, _warning(memory)]
 
     return one_line("### " + " | ".join(filter(None, parts)))
 
 
-def _anchor_location(memory: Hit | Memory, anchor: str) -> str:
+def _location(memory: Hit | Memory, anchor: str) -> str:
     """As `path:line`, with the symbol after it."""
     if anchor not in memory.locations:
         return anchor
@@ -82,7 +73,7 @@ def _anchor_location(memory: Hit | Memory, anchor: str) -> str:
     return f"{now.path}:{now.lines[0]} ({symbol})" if symbol and now.lines else str(now)
 
 
-def _freshness_note(memory: Hit | Memory) -> str:
+def _warning(memory: Hit | Memory) -> str:
     if not (memory.freshness and memory.freshness.labels):
         return ""
 
@@ -111,11 +102,9 @@ def deduplicate(entries: Iterable[Entry]) -> list[Entry]:
 
     for entry in entries:
         words = set(re.findall(r"\w+|[^\w\s.,!?]", _body(entry.memory)[:4000].lower()))
-        similarities = (
-            2 * len(words & other) / (len(words) + len(other) or 1) for _, other in kept
-        )
+        overlaps = (2 * len(words & other) / (len(words) + len(other) or 1) for _, other in kept)
 
-        if all(share < _NEAR_DUPLICATE for share in similarities):
+        if all(share < _NEAR_DUPLICATE for share in overlaps):
             kept.append((entry, words))
 
     return [entry for entry, _ in kept]

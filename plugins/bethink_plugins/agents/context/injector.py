@@ -10,20 +10,19 @@ from msgspec import Meta
 
 from bethink import (
     Caller,
-    Clock,
     Context,
     DeadlineError,
     Migration,
     SessionEvent,
     Sessions,
+    Settings,
     Storage,
 )
-from bethink.clock import to_micros
+from bethink.clock import Clock, to_micros
 from bethink.contracts.context import InjectionRequest, Size
 from bethink.contracts.memory import Content, Filters, InProject, Memories, Reads
 from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
 from bethink_plugins.agents.context.selection import MemorySelector
-from bethink_plugins.agents.context.settings import ContextSettings
 from bethink_support.phrases import is_small_talk
 
 MIGRATION = Migration(
@@ -42,6 +41,17 @@ MIGRATION = Migration(
 _REMEMBERED_FOR = timedelta(days=30)
 _MOST_IN_A_BLOCK = 50
 _MOST_FOR_A_TOOL = 3
+
+
+# Agents cut or divert a hook's text at 10,000 bytes, and a notice may have to fit beside it.
+_HookSize = Annotated[int, Meta(ge=0, le=9000)]
+
+
+class ContextSettings(Settings, frozen=True):
+    brief_size: _HookSize = 4000
+    max_size: _HookSize = 2000
+    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.6
+    max_memories: Annotated[int, Meta(ge=1, le=50)] = 5
 
 
 class BuildContext(InProject, kw_only=True):
@@ -87,9 +97,8 @@ class ContextInjector:
             max_size, most = settings.max_size, settings.max_memories
             most = most if request.query else min(most, _MOST_FOR_A_TOOL)
 
-        context = format_block(
-            entries, max_size if request.max_size is None else request.max_size, most
-        )
+        max_size = max_size if request.max_size is None else request.max_size
+        context = format_block(entries, max_size, most)
         if session and context.ids:
             self._record_given(context.ids, request, session, caller)
 

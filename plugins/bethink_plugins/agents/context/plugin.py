@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from bethink import Host, Migration, Operation, Service, Sessions, Settings, Storage, Task, hookimpl
 from bethink.contracts.context import Injector
 from bethink.contracts.memory import Memories, Reads
-from bethink_plugins.agents.context.injector import MIGRATION, ContextInjector
-from bethink_plugins.agents.context.settings import ContextSettings
+from bethink_plugins.agents.context.injector import MIGRATION, ContextInjector, ContextSettings
 
 
 @hookimpl

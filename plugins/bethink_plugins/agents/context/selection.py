@@ -86,13 +86,10 @@ class MemorySelector:
             *by_importance("hot", "importance", tiers=["hot"]),
         ]
         own_turns = [m for m in self._list(event_type="turn") if m.owner == self.caller.user]
-        last_turn = [
-            Entry(memory, "where the last session stopped")
-            for memory in own_turns[:1]
-            if memory.tier != "cold"
-        ]
+        if own_turns and own_turns[0].tier != "cold":
+            return [Entry(own_turns[0], "where the last session stopped"), *lasting]
 
-        return [*last_turn, *lasting]
+        return lasting
 
     def _list(self, limit: int = _LIST_LIMIT, sort: _Sort = "time", **filters: Any) -> list[Memory]:
         request = Listing(project=self.project, filters=Filters(**filters), limit=limit, sort=sort)

@@ -6,22 +6,10 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from bethink import (
-    Caller,
-    Clock,
-    ConflictError,
-    InvalidInputError,
-    NotFoundError,
-    Page,
-    Projects,
-    Request,
-    Session,
-    SessionEvent,
-    Storage,
-)
+from bethink import Clock, ConflictError, InvalidInputError, NotFoundError, Projects, Storage
 from bethink.clock import to_micros
-from bethink.contracts.session import EventKind, FeedItem, Status
-from bethink.operations import Limit, Name
+from bethink.contracts.session import EventKind, FeedItem, Session, SessionEvent, Status
+from bethink.operations import Caller, Limit, Name, Page, Request
 from bethink_plugins.agents.sessions.registry import TOO_LARGE, SessionRegistry
 from bethink_plugins.agents.sessions.trail import Trail
 
@@ -122,29 +110,25 @@ class SessionOperations:
             where += " AND (last_active_at, id) < (?, ?)"
             params += [_cursor_number(active_at), id]
 
-        found = self.registry.select(
-            f"{where} ORDER BY last_active_at DESC, id DESC LIMIT ?", [*params, request.limit + 1]
-        )
+        where += " ORDER BY last_active_at DESC, id DESC LIMIT ?"
+        found = self.registry.select(where, [*params, request.limit + 1])
         items, more = found[: request.limit], len(found) > request.limit
         after = f"{to_micros(items[-1].last_active_at)}:{items[-1].id}" if more else None
         return Page(items=items, next=after)
 
     def timeline(self, request: GetTimeline, caller: Caller) -> Page[SessionEvent]:
         session = self.get(request, caller)
-        found = self.trail.events(
-            session.id, _cursor_number(request.cursor or "0"), request.limit + 1
-        )
+        after = _cursor_number(request.cursor or "0")
+        found = self.trail.events(session.id, after, request.limit + 1)
         shown, more = found[: request.limit], len(found) > request.limit
 
         return Page(items=[event for _, event in shown], next=str(shown[-1][0]) if more else None)
 
     def feed(self, request: GetFeed, caller: Caller) -> Page[FeedItem]:
-        sessions = self.listing(
-            ListSessions(project=request.project, limit=request.limit), caller
-        ).items
+        sessions = self.listing(ListSessions(project=request.project, limit=request.limit), caller)
         items = [
             FeedItem(session=session.id, agent=session.agent, event=event)
-            for session in sessions
+            for session in sessions.items
             for event in self.trail.latest(session.id, request.kind, request.limit)
         ]
 
@@ -160,9 +144,8 @@ class SessionOperations:
     def _record(self, request: SessionRef, caller: Caller, kind: EventKind, text: str) -> Session:
         # An agent's clock may run ahead of ours.
         at = max(self.clock.now(), self.get(request, caller).last_active_at)
-        self.trail.record(
-            request.id, SessionEvent(id=uuid.uuid4().hex, kind=kind, at=at, text=text)
-        )
+        event = SessionEvent(id=uuid.uuid4().hex, kind=kind, at=at, text=text)
+        self.trail.record(request.id, event)
         return self.get(request, caller)
 
 

@@ -7,23 +7,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import (
-    Event,
-    Exported,
-    Host,
-    Loader,
-    Migration,
-    Operation,
-    Projects,
-    Service,
-    Session,
-    Sessions,
-    Settings,
-    Storage,
-    Task,
-    hookimpl,
-)
+from bethink import Exported, Host, Loader, Operation, Projects, Service, Settings, Task, hookimpl
+from bethink.contracts.session import Session, Sessions
+from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.upkeep import MemoryUpkeep
+from bethink.events import Event
 from bethink_plugins.agents.sessions.export import ExportedEvent, export_sessions, load_event
 from bethink_plugins.agents.sessions.operations import SessionOperations
 from bethink_plugins.agents.sessions.registry import SessionRegistry

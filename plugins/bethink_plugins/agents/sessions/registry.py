@@ -37,9 +37,8 @@ class SessionRegistry:
 
     def find(self, caller: Caller, id: str) -> Session | None:
         own = self.select("WHERE id = ? AND owner = ?", [id, caller.user])
-        return next(
-            (s for s in own if caller.projects is None or s.project in caller.projects), None
-        )
+        allowed = (s for s in own if caller.projects is None or s.project in caller.projects)
+        return next(allowed, None)
 
     def create(
         self,

@@ -71,9 +71,7 @@ class Trail:
     def count(
         self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
     ) -> None:
-        self._increment(
-            session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens
-        )
+        self._add(session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens)
 
     def expire_steps(self, before: datetime, *, dry_run: bool) -> Iterator[int]:
         steps = "FROM session_events WHERE session = ? AND at < ? AND kind IN ?"
@@ -154,9 +152,7 @@ class Trail:
         at = to_micros(event.at)
 
         if counter := _COUNTERS.get(event.kind):
-            self._increment(
-                session, **{counter: 1}, repeated_failures=self._is_repeated_failure(session, event)
-            )
+            self._add(session, **{counter: 1}, repeated_failures=self._is_repeat(session, event))
 
         if event.kind == "prompt":
             self.storage.execute("UPDATE sessions SET asked_at = ? WHERE id = ?", [at, session])
@@ -168,7 +164,7 @@ class Trail:
                 [at, session, at],
             )
 
-    def _is_repeated_failure(self, session: str, event: SessionEvent) -> bool:
+    def _is_repeat(self, session: str, event: SessionEvent) -> bool:
         if event.error is None:
             return False
 
@@ -180,7 +176,7 @@ class Trail:
         this = event.text, error_signatures(event.error)
         return any((text, error_signatures(error)) == this for text, error in earlier)
 
-    def _increment(self, session: str, **amounts: int) -> None:
+    def _add(self, session: str, **amounts: int) -> None:
         if amounts := {column: int(amount) for column, amount in amounts.items() if amount}:
             changes = ", ".join(f"{column} = {column} + ?" for column in amounts)
             sql = f"UPDATE sessions SET {changes} WHERE id = ?"

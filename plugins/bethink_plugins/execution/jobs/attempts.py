@@ -12,7 +12,7 @@ from bethink.contracts.host import FilterText
 from bethink.home import Home
 from bethink.paths import CAUSES_VARIABLE
 from bethink_plugins.execution.jobs.job_queue import Claim, JobQueue
-from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs, collect_artifacts
+from bethink_plugins.execution.jobs.outputs import JobOutput, collect_artifacts
 from bethink_plugins.execution.jobs.settings import ExecutionSettings
 from bethink_support.processes.commands import Command, Outcome, find_program
 from bethink_support.processes.run import CappedBuffer, Run
@@ -36,7 +36,6 @@ class Attempt:
     home: Home
     storage: Storage
     jobs: JobQueue
-    outputs: Outputs
     filter_text: FilterText
     claim: Claim
     scratch: Path
@@ -152,7 +151,7 @@ class Attempt:
     def _publish(self, run: Run, printed: JobOutput, artifacts: dict[str, bytes]) -> None:
         with self.storage.transaction():
             if self.jobs.heartbeat(self.claim, run.pid):
-                self.outputs.put(self.claim.id, printed, artifacts)
+                self.jobs.outputs.put(self.claim.id, printed, artifacts)
 
     def _printed(self, run: Run, *, is_growing: bool) -> JobOutput:
         is_running = run.wait(0) is None

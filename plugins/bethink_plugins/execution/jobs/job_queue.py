@@ -11,20 +11,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from bethink import (
-    BethinkError,
-    Caller,
-    Capture,
-    Clock,
-    Event,
-    Execution,
-    Exported,
-    Memories,
-    Storage,
-    causes,
-)
-from bethink.clock import from_micros, to_micros
-from bethink.contracts.execution import Queue, Status
+from bethink import BethinkError, Caller, Capture, Event, Exported, Memories, Storage, causes
+from bethink.clock import Clock, from_micros, to_micros
+from bethink.contracts.execution import Execution, Queue, Status
 from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.storage import Params
 from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs

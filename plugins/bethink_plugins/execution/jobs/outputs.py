@@ -46,13 +46,11 @@ class Outputs:
             )
 
     def printed(self, id: str) -> JobOutput | None:
-        for stdout, stderr, truncated, warnings in self.storage.query(
+        for stdout, stderr, truncated, remarks in self.storage.query(
             "SELECT stdout, stderr, truncated, remarks FROM execution_outputs WHERE execution = ?",
             [id],
         ):
-            return JobOutput(
-                stdout.decode(), stderr.decode(), bool(truncated), json.loads(warnings)
-            )
+            return JobOutput(stdout.decode(), stderr.decode(), bool(truncated), json.loads(remarks))
 
         return None
 

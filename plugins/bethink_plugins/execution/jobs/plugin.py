@@ -3,22 +3,10 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from bethink import (
-    Executions,
-    Exported,
-    Host,
-    Loader,
-    Memories,
-    Migration,
-    Operation,
-    Projects,
-    Service,
-    Settings,
-    Storage,
-    Table,
-    Task,
-    hookimpl,
-)
+from bethink import Host, Loader, Memories, Operation, Projects, Service, Settings, Task, hookimpl
+from bethink.contracts.execution import Executions
+from bethink.contracts.export import Exported
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink_plugins.execution.jobs.attempts import Attempt
 from bethink_plugins.execution.jobs.job_queue import ExportedExecution, JobQueue
 from bethink_plugins.execution.jobs.outputs import Outputs
@@ -61,13 +49,12 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
     def workers() -> Workers:
         storage, jobs = host.use(Storage), host.use(JobQueue)
-        attempt = partial(Attempt, settings, home, storage, jobs, jobs.outputs, host.filter_text)
+        attempt = partial(Attempt, settings, home, storage, jobs, host.filter_text)
         return Workers(home, host.clock, jobs, settings.workers, attempt)
 
     def service() -> ExecutionService:
         storage, projects, jobs = host.use(Storage), host.use(Projects), host.use(JobQueue)
-        workers = host.use(Workers)
-        return ExecutionService(settings, home, storage, projects, workers, jobs, jobs.outputs)
+        return ExecutionService(settings, home, storage, projects, host.use(Workers), jobs)
 
     yield Service(JobQueue, queue)
     yield Service(Workers, workers)

@@ -6,23 +6,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bethink import (
-    Caller,
-    Execution,
-    InvalidInputError,
-    NotFoundError,
-    Page,
-    Projects,
-    Storage,
-    UnavailableError,
-)
+from bethink import Caller, Execution, Page, Projects, Storage
 from bethink.contracts import execution as contract
 from bethink.contracts.execution import ExecutionRef, FetchedArtifact, Output
-from bethink.errors import suggest
+from bethink.errors import InvalidInputError, NotFoundError, UnavailableError, suggest
 from bethink.home import Home
 from bethink_plugins.execution.jobs.attempts import interpreter_for
 from bethink_plugins.execution.jobs.job_queue import UNFINISHED, JobQueue
-from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs
+from bethink_plugins.execution.jobs.outputs import JobOutput
 from bethink_plugins.execution.jobs.priority import priority_of
 from bethink_plugins.execution.jobs.settings import ExecutionSettings
 from bethink_plugins.execution.jobs.workers import Workers
@@ -40,7 +31,6 @@ class ExecutionService:
     projects: Projects
     workers: Workers
     jobs: JobQueue
-    outputs: Outputs
 
     def queue(self, request: contract.Queue, caller: Caller) -> Execution:
         request = replace(
@@ -87,8 +77,8 @@ class ExecutionService:
         self._wait_until_ended(self.status(request, caller), request.wait_seconds)
 
         with self.storage.snapshot():
-            job, artifacts = self.jobs.get(request.id), self.outputs.artifacts(request.id)
-            printed = self.outputs.printed(job.id)
+            job, outputs = self.jobs.get(request.id), self.jobs.outputs
+            artifacts, printed = outputs.artifacts(job.id), outputs.printed(job.id)
 
         if printed is None:
             expired = f"Outputs are deleted after {self.settings.keep_days:g} days"
@@ -107,7 +97,7 @@ class ExecutionService:
         )
 
     def artifact(self, request: contract.FetchArtifact, caller: Caller) -> FetchedArtifact:
-        if found := self.outputs.artifact(self.status(request, caller).id, request.name):
+        if found := self.jobs.outputs.artifact(self.status(request, caller).id, request.name):
             return found
 
         raise NotFoundError(f"Artifact not found: {request.name}")

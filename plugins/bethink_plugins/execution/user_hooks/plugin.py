@@ -3,18 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import (
-    Event,
-    Host,
-    Migration,
-    Operation,
-    Service,
-    Settings,
-    Storage,
-    Table,
-    Task,
-    hookimpl,
-)
+from bethink import Event, Host, Operation, Service, Settings, Task, hookimpl
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink_plugins.execution.user_hooks.runs import MIGRATION, HookRuns
 from bethink_plugins.execution.user_hooks.service import UserHooks
 from bethink_plugins.execution.user_hooks.settings import HookSettings
@@ -69,9 +59,7 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
     yield Task(name="hooks.tidy", run=hooks.tidy, every_seconds=600)
 
     if hooks.by_name:
-        yield Task(
-            name="hooks.handOver", run=hooks.spawn_runner, every_seconds=None, before_exit=True
-        )
+        yield Task(name="hooks.handOver", run=hooks.hand_over, every_seconds=None, before_exit=True)
 
 
 @hookimpl

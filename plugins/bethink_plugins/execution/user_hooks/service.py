@@ -73,7 +73,7 @@ class UserHooks:
     def tidy(self) -> None:
         self.runs.expire_stale({n: each.hook.timeout_seconds for n, each in self.by_name.items()})
 
-    def spawn_runner(self) -> None:
+    def hand_over(self) -> None:
         """Leave the queued runs to a background process, as no server may follow this one."""
         if self._has_waiting():
             spawn_detached(f"{__package__}.runner", str(self.home.config_file), str(self.home.path))

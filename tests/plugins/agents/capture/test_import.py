@@ -143,3 +143,28 @@ def test_transcripts_are_found_in_hidden_folders_and_settings_are_not(store, tmp
     result = store.call("store.import", {"path": str(tmp_path / "user")})
 
     assert (result["stored"], result["skipped"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("prompt", "encoding"), [("Ποια θύρα;", "cp1253"), ("Где порт?", "cp1251")]
+)
+def test_a_transcript_that_is_not_unicode_is_named_and_stops_no_other(
+    store, agent, prompt, encoding
+):
+    agent.hooks_on = False
+    agent.turn("PROMPT", "7411")
+    text = agent.transcript.read_text()
+    data = text.replace("PROMPT", prompt).encode(encoding)
+    agent.transcript.write_bytes(data)
+
+    with pytest.raises(InvalidInputError, match="save it as UTF-8") as refusal:
+        imported(store, agent.transcript)
+    assert agent.transcript.name in str(refusal.value)
+    assert turns(store) == []
+
+    agent.transcript.with_name("other.jsonl").write_text(text.replace("PROMPT", prompt), "utf-8")
+    result = store.call("store.import", {"path": str(agent.transcript.parent)})
+
+    assert "save it as UTF-8" in str(result["skipped"])
+    assert turns(store) == [f"Asked: {prompt}\nConcluded: 7411"]
+    assert agent.transcript.read_bytes() == data

@@ -3,17 +3,13 @@
 from pathlib import Path
 
 from bethink import InvalidInputError
-from bethink_plugins.agents.capture.events import Agent
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTranscript
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
 
-READERS: dict[Agent, type[Transcript]] = {
-    "claude-code": ClaudeCodeTranscript,
-    "codex": CodexTranscript,
-    "gemini-cli": GeminiCliTranscript,
-}
+_KINDS: list[type[Transcript]] = [ClaudeCodeTranscript, CodexTranscript, GeminiCliTranscript]
+READERS = {kind.agent: kind for kind in _KINDS}
 _SNIFF_BYTES = 2**22
 
 

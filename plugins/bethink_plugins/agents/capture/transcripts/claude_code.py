@@ -13,7 +13,7 @@ class ClaudeCodeTranscript(Transcript):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._calls: dict[str, tuple[str, Any]] = {}
-        self._last_reply: tuple[str, str] = "", ""
+        self._reply: tuple[str, str] = "", ""
 
     def recognises(self, row: Row) -> bool:
         self.session, self.folder = row.get("sessionId", ""), row.get("cwd")
@@ -46,11 +46,8 @@ class ClaudeCodeTranscript(Transcript):
             self.set_answer("")
         elif text := text_of(message["content"]):
             # Each block of a message has a row of its own.
-            self._last_reply = (
-                id,
-                f"{self._last_reply[1]}\n{text}" if id == self._last_reply[0] else text,
-            )
-            self.set_answer(self._last_reply[1])
+            self._reply = id, f"{self._reply[1]}\n{text}" if id == self._reply[0] else text
+            self.set_answer(self._reply[1])
 
     def _read_result(self, result: Row) -> None:
         id, output = result["tool_use_id"], text_of(result.get("content"))
