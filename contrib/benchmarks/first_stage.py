@@ -14,7 +14,7 @@ from bethink.loading import Plugins
 from bethink.runtime import Runtime
 from bethink_plugins.memory.indexing.encoding import unpack_vectors
 from bethink_plugins.memory.records.filters import FilterCompiler
-from bethink_plugins.memory.records.reading import listing_query
+from bethink_plugins.memory.records.reader import listing_query
 from sessions import Timings
 
 # As many as the default ranker asks for.

@@ -14,7 +14,7 @@ from bethink.home import Home
 from bethink.loading import Plugins
 from bethink.runtime import Runtime
 from bethink_plugins.memory.indexing.encoding import pack_vector, unpack_vectors
-from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.text.fields import other_keywords
 from bethink_plugins.memory.text.terms import count_terms
 

@@ -19,11 +19,11 @@ from bethink.contracts import memory as contract
 from bethink_plugins.memory import forwarding
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.repair import IndexRepair, Repairs
-from bethink_plugins.memory.records.capturing import Capturer
-from bethink_plugins.memory.records.editing import Editor
+from bethink_plugins.memory.records.capture import Capturer
+from bethink_plugins.memory.records.editor import Editor
 from bethink_plugins.memory.records.links import Links
-from bethink_plugins.memory.records.reading import Reader
-from bethink_plugins.memory.upkeep.purging import Purger
+from bethink_plugins.memory.records.reader import Reader
+from bethink_plugins.memory.upkeep.purge import Purger
 from bethink_plugins.memory.upkeep.quarantine import Quarantine
 
 

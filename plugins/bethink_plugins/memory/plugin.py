@@ -30,16 +30,16 @@ from bethink_plugins.memory import operations
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.repair import IndexRepair
-from bethink_plugins.memory.records.capturing import Capturer
-from bethink_plugins.memory.records.editing import Editor
+from bethink_plugins.memory.records.capture import Capturer
+from bethink_plugins.memory.records.editor import Editor
 from bethink_plugins.memory.records.filters import FilterCompiler
 from bethink_plugins.memory.records.links import Links
-from bethink_plugins.memory.records.loading import MemoryLoader
-from bethink_plugins.memory.records.merging import merge_projects
+from bethink_plugins.memory.records.loader import MemoryLoader
+from bethink_plugins.memory.records.merge import merge_projects
 from bethink_plugins.memory.records.mirrors import MirrorStore
-from bethink_plugins.memory.records.reading import Reader
+from bethink_plugins.memory.records.reader import Reader
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.records.spaces import Spaces
-from bethink_plugins.memory.records.table import Records
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter
 from bethink_plugins.memory.schema import MIGRATIONS
@@ -49,8 +49,8 @@ from bethink_plugins.memory.service import MemoryService
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.upkeep.checks import MemoryChecks
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
-from bethink_plugins.memory.upkeep.reconciling import reconcile
-from bethink_plugins.memory.upkeep.upkeep import Upkeep
+from bethink_plugins.memory.upkeep.reconcile import reconcile
+from bethink_plugins.memory.upkeep.retention import Upkeep
 
 _EXPORT_PAGE = 100
 

@@ -6,7 +6,7 @@ from bethink import Storage
 from bethink.contracts.memory import Listing
 from bethink.validation import convert
 from bethink_plugins.memory.records.filters import FilterCompiler
-from bethink_plugins.memory.records.reading import listing_query
+from bethink_plugins.memory.records.reader import listing_query
 from tests.helpers.hits import capture_all, contents
 
 

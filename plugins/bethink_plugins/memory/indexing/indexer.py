@@ -7,7 +7,7 @@ from collections import Counter
 from bethink import Host, Storage
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
-from bethink_plugins.memory.records.table import Stored
+from bethink_plugins.memory.records.repository import Stored
 from bethink_plugins.memory.schema import note_change
 from bethink_plugins.memory.text.fields import meaning_text, other_keywords
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bethink import Host, Storage, StorageError, TextIndex
 from bethink_plugins.memory.indexing.jobs import JobQueue
 from bethink_plugins.memory.indexing.term_sets import pack_terms
-from bethink_plugins.memory.records.table import Records, Stored
+from bethink_plugins.memory.records.repository import Records, Stored
 from bethink_plugins.memory.schema import note_change, read_state, write_state
 from bethink_plugins.memory.text import terms, traits
 from bethink_plugins.memory.text.fields import other_keywords

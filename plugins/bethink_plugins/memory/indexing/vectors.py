@@ -11,10 +11,10 @@ from bethink import Embedder, Embedding, EmbeddingModel, Host, Storage, Unavaila
 from bethink_plugins.memory.indexing.jobs import Job, JobQueue, Stage
 from bethink_plugins.memory.indexing.model_guard import ModelGuard
 from bethink_plugins.memory.indexing.outbox import VectorOutbox
-from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.schema import advance, note_change, read_state
 from bethink_plugins.memory.settings import MemorySettings
-from bethink_plugins.memory.text.chunking import Chunker, Passage
+from bethink_plugins.memory.text.chunker import Chunker, Passage
 from bethink_plugins.memory.text.fields import meaning_text
 
 log = logging.getLogger(__name__)

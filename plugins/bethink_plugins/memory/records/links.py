@@ -6,8 +6,8 @@ from bethink import Caller, Event, Host, InvalidInputError, NotFoundError, Page,
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Link, LinkEnds, NewLink, Reached, Traversal
 from bethink.contracts.storage import Row
+from bethink_plugins.memory.records.repository import Records, Stored, private_to
 from bethink_plugins.memory.records.spaces import Reach, Spaces
-from bethink_plugins.memory.records.table import Records, Stored, private_to
 from bethink_plugins.memory.text.fields import preview
 
 _SELECT = """

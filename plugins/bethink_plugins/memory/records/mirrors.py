@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from bethink import Host, Memory, Mirror, Storage
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import seal
+from bethink_plugins.memory.records.repository import Records, new_memory
 from bethink_plugins.memory.records.spaces import Spaces
-from bethink_plugins.memory.records.table import Records, new_memory
 
 _COPIED = ("event_type", "content", "summary", "tags", "metadata", "source", "checksum", "size")
 

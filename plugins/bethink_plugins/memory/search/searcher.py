@@ -18,8 +18,8 @@ from bethink import (
 from bethink.contracts.memory import Search
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.records.spaces import Reach, Spaces
-from bethink_plugins.memory.records.table import Records
 from bethink_plugins.memory.schema import revision
 from bethink_plugins.memory.search.cache import AnswerCache
 from bethink_plugins.memory.search.corpus import Meaning, SearchCorpus

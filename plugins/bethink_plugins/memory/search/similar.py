@@ -6,8 +6,8 @@ from bethink import Host, Storage
 from bethink.contracts.memory import Similar
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.term_sets import resemblance, telling_hashes, term_hash
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.records.spaces import Reach
-from bethink_plugins.memory.records.table import Records
 from bethink_plugins.memory.text.fields import preview
 from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
 

@@ -8,7 +8,7 @@ from bethink.contracts.storage import Row
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.repair import IndexRepair
 from bethink_plugins.memory.records.facets import facets_of
-from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.schema import note_change
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, damage_of
 

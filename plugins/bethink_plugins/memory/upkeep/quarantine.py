@@ -25,10 +25,10 @@ from bethink.contracts.upkeep import Backups
 from bethink.operations import Name, Time
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpack
+from bethink_plugins.memory.records.columns import impossible_in, mended, plain_columns
 from bethink_plugins.memory.records.links import Links
-from bethink_plugins.memory.records.loading import MemoryLoader
-from bethink_plugins.memory.records.table import SELECT_RAW, Raw, Records
-from bethink_plugins.memory.upkeep.columns import impossible_in, mended, plain_columns
+from bethink_plugins.memory.records.loader import MemoryLoader
+from bethink_plugins.memory.records.repository import SELECT_RAW, Raw, Records
 
 T = TypeVar("T")
 

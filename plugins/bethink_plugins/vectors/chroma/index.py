@@ -7,7 +7,7 @@ from typing import Any
 
 from bethink import Storage, UnavailableError
 from bethink.contracts.embedding import Floats
-from bethink_plugins.vectors.chroma.clients import ChromaClient
+from bethink_plugins.vectors.chroma.client import ChromaClient
 
 _HNSW = {"space": "ip", "ef_search": 200}
 _OVERSAMPLING = 2

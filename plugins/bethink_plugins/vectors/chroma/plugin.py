@@ -49,7 +49,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
 
 def _open(host: Host) -> VectorIndex:
-    from bethink_plugins.vectors.chroma.clients import ChromaClient
+    from bethink_plugins.vectors.chroma.client import ChromaClient
     from bethink_plugins.vectors.chroma.index import ChromaIndex
 
     client = ChromaClient(host.settings(ChromaSettings), host.home.path / "chroma")

@@ -22,8 +22,8 @@ from bethink.contracts.memory import Target, Update
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_size, seal
+from bethink_plugins.memory.records.repository import Records, Stored, is_always_hot, private_to
 from bethink_plugins.memory.records.spaces import Reach, Spaces
-from bethink_plugins.memory.records.table import Records, Stored, is_always_hot, private_to
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
 from bethink_plugins.memory.text.terms import count_terms

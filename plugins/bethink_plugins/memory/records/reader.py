@@ -9,8 +9,8 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin, Periods
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
+from bethink_plugins.memory.records.repository import VISIBLE, Records
 from bethink_plugins.memory.records.spaces import Spaces
-from bethink_plugins.memory.records.table import VISIBLE, Records
 from bethink_plugins.memory.records.usage import ReadCounter
 
 

@@ -23,9 +23,9 @@ from bethink.contracts.memory import Capture, CaptureBatch
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import seal
-from bethink_plugins.memory.records.editing import Editor
+from bethink_plugins.memory.records.editor import Editor
+from bethink_plugins.memory.records.repository import Records, new_memory, private_to
 from bethink_plugins.memory.records.spaces import Reach, Spaces
-from bethink_plugins.memory.records.table import Records, new_memory, private_to
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE, ReadCounter
 from bethink_plugins.memory.search.similar import SimilarFinder

@@ -5,7 +5,7 @@ from contextlib import suppress
 from bethink import ConflictError, Host, InvalidInputError, Projects, Storage
 from bethink.contracts.project import LOST_AND_FOUND
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.schema import raise_counter
 from bethink_plugins.memory.upkeep.checks import MemoryChecks
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Restore

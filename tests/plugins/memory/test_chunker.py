@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bethink_plugins.memory.text.chunking import Chunker
+from bethink_plugins.memory.text.chunker import Chunker
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from bethink.operations import Name
 from bethink.validation import convert
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import fingerprint, seal
-from bethink_plugins.memory.records.merging import key_beside_its_twin
+from bethink_plugins.memory.records.merge import key_beside_its_twin
+from bethink_plugins.memory.records.repository import Records, Stored
 from bethink_plugins.memory.records.spaces import Spaces
-from bethink_plugins.memory.records.table import Records, Stored
 from bethink_plugins.memory.records.tombstones import Tombstones
 
 

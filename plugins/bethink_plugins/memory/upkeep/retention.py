@@ -8,7 +8,7 @@ from bethink.contracts.memory import Tier
 from bethink.contracts.upkeep import MemoryUsage
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import tightened
-from bethink_plugins.memory.records.table import Records
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter
 from bethink_plugins.memory.schema import note_change

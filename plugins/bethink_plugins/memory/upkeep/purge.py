@@ -6,9 +6,9 @@ from bethink import Caller, Event, Host, NotFoundError, Result, Storage
 from bethink.contracts.memory import Target
 from bethink.contracts.upkeep import Backups, DatabaseUpkeep
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.editing import Editor
+from bethink_plugins.memory.records.editor import Editor
+from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.records.spaces import Spaces
-from bethink_plugins.memory.records.table import Records
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Which
 from bethink_support.sql.backup_files import damaged_copies
