@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 import recall_sets
-from bethink import Embedder, Host, Storage, VectorIndex
+from bethink import Embedder, Host, Projects, Storage, VectorIndex
 from bethink.contracts.memory import Listing
 from bethink.home import Home
 from bethink.loading import Plugins
@@ -56,7 +56,7 @@ def show_plans(host: Host, space: int) -> None:
 
     for request in _LISTINGS:
         listing = msgspec.convert(request, Listing)
-        condition = host.use(FilterCompiler).compile(listing.filters, caller)
+        condition = FilterCompiler(storage, host.use(Projects)).compile(listing.filters, caller)
         sql, params = listing_query(listing, condition, space, caller.user)
 
         timings = Timings()

@@ -14,7 +14,7 @@ from bethink.home import Home
 from bethink.loading import Plugins
 from bethink.runtime import Runtime
 from bethink_plugins.memory.indexing.encoding import pack_vector, unpack_vectors
-from bethink_plugins.memory.records.repository import Records
+from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.text.fields import other_keywords
 from bethink_plugins.memory.text.terms import count_terms
 
@@ -28,12 +28,10 @@ def copy_rows(storage: Storage, table: str, last: int, **changed: str) -> None:
 
 
 def terms_by_memory(host: Runtime, last: int) -> dict[int, tuple[int, list[str]]]:
-    found = {}
+    records, found = MemoryRepository(host.use(Storage)), {}
 
     for first in range(0, last, _PAGE):
-        for seq, space, memory in (
-            host.use(Records).by_seq(range(first + 1, first + _PAGE + 1)).values()
-        ):
+        for seq, space, memory in records.by_seq(range(first + 1, first + _PAGE + 1)).values():
             found[seq] = space, list(count_terms(f"{memory.content} {other_keywords(memory)}"))
 
     return found

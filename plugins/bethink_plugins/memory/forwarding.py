@@ -10,7 +10,7 @@ from bethink import Event, Forwarding
 Json = dict[str, Any]
 
 
-def _key_a_hooks_event(request: Json) -> None:
+def _add_hook_event_key(request: Json) -> None:
     """An event is taken in again after any failure, and then updates its first try."""
     if request["origin"] == "hook" and not request["key"]:
         identity = [request[name] for name in ("sessionId", "timestamp", "eventType", "content")]
@@ -30,7 +30,7 @@ def _forgotten(request: Json, result: Json) -> Event | None:
     return Event("memory.forgotten", data) if request["id"] else None
 
 
-CAPTURE = Forwarding(creates=True, prepare=_key_a_hooks_event, event=_stored)
+CAPTURE = Forwarding(creates=True, prepare=_add_hook_event_key, event=_stored)
 CAPTURE_BATCH = Forwarding(creates=True)
 UPDATE = Forwarding(event=_stored)
 FORGET = Forwarding(event=_forgotten)

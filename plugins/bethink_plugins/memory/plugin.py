@@ -1,35 +1,26 @@
 """Memories: capture, search and everything between."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from typing import TypeVar
 
-from bethink import (
-    Check,
-    Embedder,
-    Exported,
-    Host,
-    Loader,
-    Memories,
-    Memory,
-    Migration,
-    Mirrors,
-    Operation,
-    Projects,
-    Service,
-    Settings,
-    Storage,
-    Table,
-    Task,
-    UnavailableError,
-    hookimpl,
-)
-from bethink.contracts.memory import Link, Reads, Tombstone
-from bethink.contracts.upkeep import MemoryUpkeep
-from bethink_plugins.memory import operations
+from bethink import Embedder, Exported, Host, Loader, Mirrors, Projects, Ranker, Service, Settings
+from bethink.contracts.indexes import TextIndex, VectorIndex
+from bethink.contracts.memory import Hit, Link, Memories, Memory, Reads, Search, Tombstone
+from bethink.contracts.scheduling import Task
+from bethink.contracts.storage import Migration, Storage, Table
+from bethink.contracts.upkeep import Backups, Check, DatabaseUpkeep, MemoryUpkeep
+from bethink.errors import UnavailableError
+from bethink.hookspecs import hookimpl
+from bethink.operations import Caller, Forwarding, Operation, Page
+from bethink_plugins.memory import forwarding
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import Stage
+from bethink_plugins.memory.indexing.keywords import KeywordIndex
+from bethink_plugins.memory.indexing.outbox import VectorOutbox
 from bethink_plugins.memory.indexing.repair import IndexRepair
+from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.capture import Capturer
 from bethink_plugins.memory.records.editor import Editor
 from bethink_plugins.memory.records.filters import FilterCompiler
@@ -38,21 +29,85 @@ from bethink_plugins.memory.records.loader import MemoryLoader
 from bethink_plugins.memory.records.merge import merge_projects
 from bethink_plugins.memory.records.mirrors import MirrorStore
 from bethink_plugins.memory.records.reader import Reader
-from bethink_plugins.memory.records.repository import Records
+from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter
 from bethink_plugins.memory.schema import MIGRATIONS
-from bethink_plugins.memory.search.cache import AnswerCache
+from bethink_plugins.memory.search.cache import SearchCache
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.service import MemoryService
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.upkeep.checks import MemoryChecks
+from bethink_plugins.memory.upkeep.purge import Purger
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
-from bethink_plugins.memory.upkeep.reconcile import reconcile
-from bethink_plugins.memory.upkeep.retention import Upkeep
+from bethink_plugins.memory.upkeep.reconcile import reconcile, repair_salvaged
+from bethink_plugins.memory.upkeep.retention import RetentionService
 
-_EXPORT_PAGE = 100
+T = TypeVar("T")
+
+
+class _Components:
+    """The plugin's objects, wired together once. Only the hooks below use this."""
+
+    def __init__(self, host: Host) -> None:
+        storage, projects, reads = host.use(Storage), host.use(Projects), host.use(ReadCounter)
+        settings, clock, announce = host.settings(MemorySettings), host.clock, host.announce
+        text_index, backups = _optional(host, TextIndex), partial(_optional, host, Backups)
+
+        self.records = records = MemoryRepository(storage)
+        self.tombstones = tombstones = Tombstones(storage)
+        spaces, filters = Spaces(storage, projects), FilterCompiler(storage, projects)
+
+        keywords = KeywordIndex(storage, records, text_index, host.config.storage, clock)
+        outbox = VectorOutbox(storage, lambda: host.use(VectorIndex), host.config.vectors)
+        vectors = VectorIndexer(storage, records, host.use(Embedder), outbox, settings, clock)
+        self.indexer = indexer = Indexer(storage, records, keywords, vectors)
+        self.index_repair = IndexRepair(storage, indexer)
+
+        tables, writing = (storage, spaces, records, tombstones), (projects, reads, indexer)
+        similar = SimilarFinder(storage, records, text_index)
+        self.editor = editor = Editor(*tables, *writing, clock, announce)
+        self.capturer = Capturer(*tables, *writing, editor, similar, clock, announce)
+        self.reader = Reader(storage, spaces, records, filters, reads, vectors, clock)
+        self.links = links = Links(storage, spaces, records, clock, announce)
+        self.loader = loader = MemoryLoader(*tables, indexer, announce)
+        self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
+
+        self.retention = RetentionService(storage, records, tombstones, reads, indexer, announce)
+        self.quarantine = quarantine = Quarantine(
+            storage, records, indexer, links, loader, backups, clock, announce
+        )
+        self.checks = MemoryChecks(storage, records, indexer, self.index_repair, quarantine)
+        database = partial(_optional, host, DatabaseUpkeep)
+        self.purger = Purger(
+            *tables, editor, quarantine, outbox, database, backups, host.home, announce
+        )
+
+        self.cache = SearchCache(clock, settings.cache_bytes, settings.cache_seconds)
+
+        @cache
+        def searcher() -> Callable[[Search, Caller], Page[Hit]]:
+            from bethink_plugins.memory.search.searcher import Searcher  # imports numpy
+
+            ranker = host.use(Ranker)
+            return Searcher(
+                storage, spaces, records, filters, keywords, vectors, ranker, self.cache, clock
+            ).search
+
+        self.load_searcher = searcher
+
+    def search(self, request: Search, caller: Caller) -> Page[Hit]:
+        return self.load_searcher()(request, caller)
+
+
+def _optional(host: Host, contract: Callable[..., T]) -> T | None:
+    return host.use(contract) if host.provides(contract) else None
+
+
+@hookimpl
+def bethink_requires() -> Iterable[type]:
+    return [Projects]
 
 
 @hookimpl
@@ -74,68 +129,98 @@ def bethink_tables() -> Iterator[Table]:
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    settings = host.settings(MemorySettings)
-
-    yield Service(
-        AnswerCache, lambda: AnswerCache(host.clock, settings.cache_bytes, settings.cache_seconds)
-    )
+    yield Service(_Components, partial(_Components, host))
     yield Service(Memories, partial(MemoryService, host))
-    yield Service(Records, lambda: Records(host.use(Storage)))
-    yield Service(Tombstones, lambda: Tombstones(host.use(Storage)))
-    yield Service(Spaces, lambda: Spaces(host.use(Storage), host.use(Projects)))
-    yield Service(FilterCompiler, lambda: FilterCompiler(host.use(Storage), host.use(Projects)))
     yield Service(ReadCounter, lambda: ReadCounter(host.use(Storage), host.clock))
     yield Service(Reads, lambda: host.use(ReadCounter))
-    yield Service(Mirrors, partial(MirrorStore, host))
-    yield Service(operations.Searching, lambda: _searcher(host))
-
-    yield Service(MemoryUpkeep, partial(Upkeep, host))
-
-    for part in (
-        Indexer,
-        IndexRepair,
-        SimilarFinder,
-        Editor,
-        Capturer,
-        Reader,
-        Links,
-        MemoryLoader,
-        Quarantine,
-    ):
-        yield Service(part, partial(part, host))
+    yield Service(Mirrors, lambda: host.use(_Components).mirrors)
+    yield Service(MemoryUpkeep, lambda: host.use(_Components).retention)
 
 
 @hookimpl
-def bethink_operations(host: Host) -> Iterable[Operation]:
-    kinds = (operations.writes, operations.reads, operations.upkeep, operations.care)
-    return [operation for kind in kinds for operation in kind(host)]
+def bethink_operations(host: Host) -> Iterator[Operation]:
+    parts = host.use(_Components)
+    capturer, editor, reader, links = parts.capturer, parts.editor, parts.reader, parts.links
+    repair, quarantine = parts.index_repair, parts.quarantine
+    shared = partial(Operation.of, forwarding=Forwarding())
+
+    summary = "Store a memory, or update the one under its key."
+    yield shared(
+        capturer.capture,
+        "memory.capture",
+        "write",
+        summary,
+        repeatable=True,
+        forwarding=forwarding.CAPTURE,
+    )
+    summary = "Store several memories, all or none."
+    yield shared(
+        capturer.capture_batch,
+        "memory.captureBatch",
+        "write",
+        summary,
+        forwarding=forwarding.CAPTURE_BATCH,
+    )
+    summary = "Change some fields of a memory. Earlier text is kept."
+    yield shared(editor.update, "memory.update", "write", summary, forwarding=forwarding.UPDATE)
+    summary = "Delete a memory for good."
+    yield shared(
+        editor.forget,
+        "memory.forget",
+        "write",
+        summary,
+        repeatable=True,
+        forwarding=forwarding.FORGET,
+    )
+    summary = "Link two memories, or change the link's weight."
+    yield shared(links.link, "memory.link", "write", summary, repeatable=True)
+    yield shared(links.unlink, "memory.unlink", "write", "Remove a link.")
+
+    summary = "Find memories by meaning and by keyword."
+    yield shared(parts.search, "memory.search", "read", summary, forwarding=forwarding.SEARCH)
+    yield shared(reader.get, "memory.get", "read", "Read one whole memory, with its history.")
+    yield shared(reader.list_page, "memory.list", "read", "List memories by time or importance.")
+    yield shared(
+        reader.stats, "memory.stats", "read", "Count the memories that the caller can see."
+    )
+    yield shared(reader.activity, "memory.activity", "read", "Count memories by period.")
+    yield shared(
+        links.traverse, "memory.traverse", "read", "Follow links from a memory to a given depth."
+    )
+
+    summary = "Rebuild the indexes from the records, in the background."
+    yield shared(repair.rebuild, "index.rebuild", "admin", summary, repeatable=True)
+    summary = "Compare the indexes with the records, and queue what is missing."
+    yield shared(repair.repair, "index.repair", "admin", summary, repeatable=True)
+    yield shared(
+        parts.purger.purge, "memory.purge", "admin", "Forget a memory, and leave no trace."
+    )
+    yield shared(quarantine.listing, "quarantine.list", "admin", "List the damaged memories.")
+    yield shared(quarantine.restore, "quarantine.restore", "admin", "Bring a damaged memory back.")
+    yield shared(quarantine.delete, "quarantine.delete", "admin", "Give a damaged memory up.")
 
 
 @hookimpl
 def bethink_checks(host: Host) -> Iterable[Check]:
-    return MemoryChecks(host)
+    return host.use(_Components).checks
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    indexer = host.use(Indexer)
+    parts = host.use(_Components)
+    indexer = parts.indexer
 
     def load_model() -> None:
         if indexer.vectors.enabled:
             indexer.vectors.guard.model()
-            host.use(operations.Searching)
+            parts.load_searcher()
 
     def repair() -> None:
-        host.use(IndexRepair).run()
+        parts.index_repair.run()
 
     # The poll picks up what other processes captured and left.
-    yield Task(
-        name="memory.index",
-        run=indexer.step,
-        every_seconds=2,
-        wake=indexer.work_arrived,
-        before_exit=True,
-    )
+    wake = indexer.work_arrived
+    yield Task(name="memory.index", run=indexer.step, every_seconds=2, wake=wake, before_exit=True)
     yield Task(name="memory.model", run=load_model, every_seconds=20)
     yield Task(name="memory.reads", run=host.use(ReadCounter).flush, every_seconds=2)
     yield Task(name="memory.repair", run=repair, every_seconds=3600)
@@ -143,7 +228,7 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_status(host: Host) -> dict[str, object]:
-    indexer, embedder = host.use(Indexer), host.use(Embedder)
+    indexer, embedder = host.use(_Components).indexer, host.use(Embedder)
 
     # Trying is the only way to learn why a backlog is not moving.
     if embedder.status().state == "idle" and indexer.vectors.jobs.stages(1):
@@ -158,13 +243,18 @@ def bethink_status(host: Host) -> dict[str, object]:
         "pendingKeywords": indexer.keywords.jobs.count(),
         "keywordIndex": indexer.keywords.text is not None,
         "embedder": embedder.status(),
-        "searchCache": host.use(AnswerCache).status(),
+        "searchCache": host.use(_Components).cache.status(),
     }
 
 
 @hookimpl
 def bethink_reconcile(host: Host, cause: str) -> None:
-    reconcile(host, is_a_mix=cause == "recovery")
+    parts = host.use(_Components)
+    reconcile(host.use(Storage), host.use(Projects), parts.indexer, host.caller())
+    if cause == "recovery":
+        repair_salvaged(parts.checks, parts.quarantine, host.caller())
+
+    parts.indexer.rebuild(embed=False)
 
 
 @hookimpl
@@ -175,36 +265,21 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> list[str]:
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
     host.use(ReadCounter).flush()
-    return _all_records(host)
-
-
-def _all_records(host: Host) -> Iterator[Exported]:
-    records = host.use(Records)
-    last = 0
-    following = "WHERE seq > ? AND origin != 'mirror' ORDER BY seq LIMIT ?"
-
-    # First, so that an import has freed a key before its new holder comes.
-    yield from (Exported("tombstone", tombstone) for tombstone in host.use(Tombstones).all())
-
-    while page := records.select(following, [last, _EXPORT_PAGE]):
-        yield from (Exported("memory", records.with_history(stored)) for stored in page)
-        last = page[-1].seq
-
-    yield from (Exported("link", link) for link in host.use(Links).all())
-    yield from (Exported("quarantined", held) for held in host.use(Quarantine).all())
-
-
-def _searcher(host: Host) -> operations.Searching:
-    from bethink_plugins.memory.search.searcher import Searcher
-
-    return Searcher(host)
+    parts = host.use(_Components)
+    # Tombstones first, so that an import has freed a key before its new holder comes.
+    sources = {
+        "tombstone": parts.tombstones.all(),
+        "memory": parts.records.exportable(),
+        "link": parts.links.all(),
+        "quarantined": parts.quarantine.all(),
+    }
+    return (Exported(kind, record) for kind, records in sources.items() for record in records)
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    loader = host.use(MemoryLoader)
-
-    yield Loader("memory", Memory, loader.memory)
-    yield Loader("link", Link, loader.link)
-    yield Loader("tombstone", Tombstone, loader.tombstone)
-    yield Loader("quarantined", Quarantined, host.use(Quarantine).load)
+    parts = host.use(_Components)
+    yield Loader("memory", Memory, parts.loader.memory)
+    yield Loader("link", Link, parts.loader.link)
+    yield Loader("tombstone", Tombstone, parts.loader.tombstone)
+    yield Loader("quarantined", Quarantined, parts.quarantine.load)

@@ -176,7 +176,7 @@ SEARCHABLE = "private = 0 AND superseded_by IS NULL"
 EMBEDDED = f"{SEARCHABLE} AND space NOT IN (SELECT id FROM memory_spaces WHERE trail = 1)"
 
 
-def advance(storage: Storage, counter: str, by: int = 1) -> int:
+def advance_counter(storage: Storage, counter: str, by: int = 1) -> int:
     """Raise a counter, and return its new value. No value is ever given twice."""
     [(value,)] = storage.execute(
         "INSERT INTO memory_counters VALUES (?, ?) ON CONFLICT (name)"
@@ -194,9 +194,9 @@ def raise_counter(storage: Storage, counter: str, at_least: int) -> None:
     )
 
 
-def note_change(storage: Storage) -> int:
+def bump_revision(storage: Storage) -> int:
     """Every write that can alter a search's answer calls this. It returns the new revision."""
-    return advance(storage, "revision")
+    return advance_counter(storage, "revision")
 
 
 def revision(storage: Storage) -> int:

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from bethink import Storage
+from bethink import Projects, Storage
 from bethink.contracts.memory import Listing
 from bethink.validation import convert
 from bethink_plugins.memory.records.filters import FilterCompiler
@@ -118,7 +118,7 @@ def test_a_tag_that_most_memories_have_filters_too(store):
 def test_sqlite_lists_from_an_index(bethink_instance, request_, index):
     host = bethink_instance.host
     request = convert(request_, Listing)
-    condition = host.use(FilterCompiler).compile(request.filters, host.caller())
+    condition = compiled(host, request.filters)
     sql, params = listing_query(request, condition, 1, "me")
 
     plan = [row[3] for row in host.use(Storage).query(f"EXPLAIN QUERY PLAN {sql}", params)]
@@ -127,11 +127,15 @@ def test_sqlite_lists_from_an_index(bethink_instance, request_, index):
     assert index in plan[0]
 
 
+def compiled(host, filters):
+    return FilterCompiler(host.use(Storage), host.use(Projects)).compile(filters, host.caller())
+
+
 def test_sqlite_checks_a_common_value_by_memory_and_not_by_range(open_bethink):
     store = open_bethink('embedder = "none"')
     capture_all(store, ["A note"] * 2000, metadata={"ticket": 5})
     request = convert({"filters": {"metadata": {"ticket": {"$gte": 1}}}}, Listing)
-    condition = store.host.use(FilterCompiler).compile(request.filters, store.host.caller())
+    condition = compiled(store.host, request.filters)
     sql, params = listing_query(request, condition, 1, "me")
 
     plan = store.host.use(Storage).query(f"EXPLAIN QUERY PLAN {sql}", params)

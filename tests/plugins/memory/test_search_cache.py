@@ -76,6 +76,15 @@ def test_an_answer_expires(start, fake_clock):
     assert not is_cached(store, "money")
 
 
+def test_setting_the_clock_back_does_not_prolong_an_answer(store, fake_clock):
+    stocked(store).recall("money")
+
+    fake_clock.advance(hours=-1)
+
+    assert not is_cached(store, "money")
+    assert is_cached(store, "money")
+
+
 def test_the_least_recently_used_answers_make_room(start):
     store = stocked(start("[plugins.memory]\ncache_bytes = 3000"))
 

@@ -13,7 +13,7 @@ from bethink_plugins.embedders.onnx.settings import OnnxSettings
 log = logging.getLogger(__name__)
 
 # A quick download is worth waiting for, counted from its start and not for each caller.
-_DOWNLOAD_PATIENCE_SECONDS = 4
+_DOWNLOAD_WAIT_SECONDS = 4
 _RETRY_SECONDS = 15
 
 
@@ -37,10 +37,10 @@ class OnnxEmbedder:
                 threading.Thread(target=self._load, name="model-loader", daemon=True).start()
 
             while self._status.state in ("loading", "downloading"):
-                patience = self._started + _DOWNLOAD_PATIENCE_SECONDS - time.monotonic()
-                if self._status.state == "downloading" and patience <= 0:
+                remaining = self._started + _DOWNLOAD_WAIT_SECONDS - time.monotonic()
+                if self._status.state == "downloading" and remaining <= 0:
                     break
-                self._changed.wait(patience if patience > 0 else None)
+                self._changed.wait(remaining if remaining > 0 else None)
 
             if self._model is None:
                 raise UnavailableError(self._status.detail)

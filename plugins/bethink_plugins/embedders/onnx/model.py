@@ -47,7 +47,7 @@ class OnnxModel:
 
         self._queries = threading.Condition()
         self._running_queries = 0
-        self._cached_query = lru_cache(settings.cache_entries)(self._embed_query)
+        self.embed_query = lru_cache(settings.cache_entries)(self._embed_query)
 
         self.identity = _fingerprint(files, settings)
         self.query_tokens = settings.query_tokens
@@ -68,9 +68,6 @@ class OnnxModel:
             done.update(zip(batch, self._run([encoded[text] for text in batch]), strict=True))
 
         return [done[text] for text in texts]
-
-    def embed_query(self, text: str) -> Embedding:
-        return self._cached_query(text)
 
     def _embed_query(self, text: str) -> Embedding:
         with self._queries:

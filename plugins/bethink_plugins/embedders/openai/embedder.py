@@ -9,14 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from bethink import (
-    Clock,
-    EmbedderStatus,
-    Embedding,
-    EmbeddingModel,
-    InvalidInputError,
-    UnavailableError,
-)
+from bethink import Clock, EmbedderStatus, Embedding, EmbeddingModel
+from bethink.errors import InvalidInputError, UnavailableError
 from bethink_plugins.embedders.openai.endpoint import Endpoint
 from bethink_plugins.embedders.openai.settings import OpenAiSettings
 
@@ -24,7 +18,7 @@ from bethink_plugins.embedders.openai.settings import OpenAiSettings
 _TOKEN = re.compile(r"[A-Za-z][a-z]{0,4}|[0-9]{1,2}|\S")
 _CACHED_QUERIES = 256
 # An endpoint may need longer to load its model; meanwhile, search goes by keyword.
-_PATIENCE_SECONDS = 4
+_WAIT_SECONDS = 4
 
 
 class OpenAiEmbedder:
@@ -32,45 +26,43 @@ class OpenAiEmbedder:
         self._settings = settings
         self._endpoint = Endpoint(settings, clock)
         self._lock = threading.Lock()
-        self._greeting: Future[RemoteModel] | None = None
-        self._greeted_at = 0.0
+        self._loading: Future[RemoteModel] | None = None
+        self._load_started = 0.0
 
     def status(self) -> EmbedderStatus:
         name, outage = self._settings.model, self._endpoint.outage
 
-        if outage and outage.throttled:
-            return EmbedderStatus(state="throttled", model=name, detail=outage.message)
         if outage:
-            return EmbedderStatus(state="unavailable", model=name, detail=outage.message)
-        if self._greeting is None:
+            return EmbedderStatus(state=outage.state, model=name, detail=outage.message)
+        if self._loading is None:
             return EmbedderStatus(state="idle", model=name)
 
-        return EmbedderStatus(state="ready" if self._greeting.done() else "loading", model=name)
+        return EmbedderStatus(state="ready" if self._loading.done() else "loading", model=name)
 
     def model(self) -> EmbeddingModel:
-        self._endpoint.check_not_resting()
+        self._endpoint.check_not_paused()
 
         with self._lock:
             # What comes back after an outage may be another model, and is checked as one.
-            if self._greeting is None or (self._greeting.done() and self._endpoint.outage):
-                self._greeting, self._greeted_at = Future(), time.monotonic()
-                threading.Thread(target=self._greet, args=[self._greeting], daemon=True).start()
+            if self._loading is None or (self._loading.done() and self._endpoint.outage):
+                self._loading, self._load_started = Future(), time.monotonic()
+                threading.Thread(target=self._load, args=[self._loading], daemon=True).start()
 
         try:
-            return self._greeting.result(self._greeted_at + _PATIENCE_SECONDS - time.monotonic())
+            return self._loading.result(self._load_started + _WAIT_SECONDS - time.monotonic())
         except TimeoutError:
             raise UnavailableError(f"{self._endpoint.name} has not answered yet") from None
 
     def close(self) -> None:
         self._endpoint.close()
 
-    def _greet(self, greeting: "Future[RemoteModel]") -> None:
+    def _load(self, loading: "Future[RemoteModel]") -> None:
         try:
-            greeting.set_result(RemoteModel(self._endpoint, self._settings))
+            loading.set_result(RemoteModel(self._endpoint, self._settings))
         except UnavailableError as error:
-            greeting.set_exception(error)
+            loading.set_exception(error)
         except Exception as error:
-            greeting.set_exception(self._endpoint.give_up(str(error)))
+            loading.set_exception(self._endpoint.record_outage(str(error)))
 
 
 class RemoteModel:
@@ -80,9 +72,9 @@ class RemoteModel:
     def __init__(self, endpoint: Endpoint, settings: OpenAiSettings) -> None:
         self._endpoint = endpoint
         self._settings = settings
-        self._cached_query = lru_cache(_CACHED_QUERIES)(self._embed_query)
+        self.embed_query = lru_cache(_CACHED_QUERIES)(self._embed_query)
 
-        self.dimensions = self._measure()
+        self.dimensions = self._probe_dimensions()
         # Not the URL: a model that moves to another machine keeps its vectors.
         self.identity = f"openai:{settings.model}:{settings.document_prefix}"
         self.max_tokens = max(settings.max_tokens - self.count_tokens(settings.document_prefix), 8)
@@ -92,37 +84,34 @@ class RemoteModel:
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         size = self._settings.batch_size
-        inputs = [self._cut(self._settings.document_prefix + text) for text in texts]
+        inputs = [self._truncate(self._settings.document_prefix + text) for text in texts]
         batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
 
         try:
             timeout = self._settings.timeout_seconds
-            return [embedding for batch in batches for embedding in self._ask(batch, timeout)]
+            return [embedding for batch in batches for embedding in self._request(batch, timeout)]
         except InvalidInputError:
-            self._measure()  # if it refuses every text, the fault is not in these
+            self._probe_dimensions()  # if it refuses every text, the fault is not in these
             raise
 
-    def embed_query(self, text: str) -> Embedding:
-        return self._cached_query(text)
-
     def _embed_query(self, text: str) -> Embedding:
-        timeout = min(self._settings.timeout_seconds, _PATIENCE_SECONDS)
+        timeout = min(self._settings.timeout_seconds, _WAIT_SECONDS)
 
         try:
-            return self._ask([self._cut(self._settings.query_prefix + text)], timeout)[0]
+            return self._request([self._truncate(self._settings.query_prefix + text)], timeout)[0]
         except InvalidInputError as error:
             raise UnavailableError(f"{self._endpoint.name} refused the query ({error})") from error
 
-    def _measure(self) -> int:
+    def _probe_dimensions(self) -> int:
         try:
             return len(self._endpoint.embed(["width"], self._settings.timeout_seconds)[0])
         except InvalidInputError as error:
-            raise self._endpoint.give_up(str(error)) from error
+            raise self._endpoint.record_outage(str(error)) from error
 
-    def _ask(self, texts: list[str], timeout: float) -> list[Embedding]:
+    def _request(self, texts: list[str], timeout: float) -> list[Embedding]:
         rows = self._endpoint.embed(texts, timeout)
         if any(len(row) != self.dimensions for row in rows):
-            raise self._endpoint.give_up(f"its vectors are no longer {self.dimensions} wide")
+            raise self._endpoint.record_outage(f"its vectors are no longer {self.dimensions} wide")
 
         vectors = np.array(rows)
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -131,7 +120,7 @@ class RemoteModel:
 
         return [Embedding(vector) for vector in (vectors / lengths).astype(np.float32)]
 
-    def _cut(self, text: str) -> str:
+    def _truncate(self, text: str) -> str:
         """Endpoints refuse a text that is too long, or empty."""
         for number, token in enumerate(_TOKEN.finditer(text)):
             if number == self._settings.max_tokens:

@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from itertools import count
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import httpx2
 import msgspec
@@ -16,8 +16,8 @@ from bethink_plugins.embedders.openai.settings import OpenAiSettings
 _FIRST_WAIT_SECONDS = 0.2
 # A search may be waiting, so a longer pause is spent outside the call. The queue keeps the work.
 _LONGEST_WAIT_SECONDS = 2
-_REST_SECONDS = 5
-_LONGEST_REST_SECONDS = 3600
+_PAUSE_SECONDS = 5
+_MAX_PAUSE_SECONDS = 3600
 
 _REFUSED_TEXT = (400, 413, 422)
 _TRANSIENT = (408, 409, 425, 429)
@@ -35,11 +35,11 @@ class _Reply(msgspec.Struct):
 class Outage(NamedTuple):
     message: str
     until: datetime
-    # The endpoint is well, and has asked for this pause.
-    throttled: bool
+    # "throttled" if the endpoint is well, and has asked for this pause.
+    state: Literal["throttled", "unavailable"]
 
 
-class _FailureError(Exception):
+class _RequestError(Exception):
     def __init__(self, reason: str, *, transient: bool, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.transient = transient
@@ -62,16 +62,18 @@ class Endpoint:
     def embed(self, texts: list[str], timeout: float) -> list[list[float]]:
         """Raises InvalidInputError if these texts are refused, and otherwise UnavailableError."""
         for attempt in count():
-            self.check_not_resting()
+            self.check_not_paused()
 
             try:
                 vectors = self._post(texts, timeout)
-            except _FailureError as failure:
+            except _RequestError as failure:
                 wait = failure.retry_after or min(_FIRST_WAIT_SECONDS * 2**attempt, 1)
                 may_retry = failure.transient and attempt < self._settings.retries
 
                 if not may_retry or wait > _LONGEST_WAIT_SECONDS:
-                    raise self.give_up(str(failure), failure.retry_after) from failure.__cause__
+                    raise self.record_outage(
+                        str(failure), failure.retry_after
+                    ) from failure.__cause__
                 time.sleep(wait)
             else:
                 break
@@ -79,20 +81,20 @@ class Endpoint:
         self.outage = None
         return vectors
 
-    def check_not_resting(self) -> None:
+    def check_not_paused(self) -> None:
         if (outage := self.outage) and self._clock.now() < outage.until:
             raise UnavailableError(outage.message)
 
-    def give_up(self, reason: str, retry_after: float | None = None) -> UnavailableError:
-        """Starts a rest, during which every call fails at once with this reason."""
+    def record_outage(self, reason: str, retry_after: float | None = None) -> UnavailableError:
+        """Starts a pause, during which every call fails at once with this reason."""
         if retry_after:
             advice = f"it asks for a pause of {retry_after:.0f} s, after which work goes on"
         else:
             advice = "check that it runs, and the url, model and api_key in [plugins.openai]"
 
         message = f"{self.name} failed ({self._without_key(reason)}); {advice}"
-        until = self._clock.now() + timedelta(seconds=retry_after or _REST_SECONDS)
-        self.outage = Outage(message, until, throttled=bool(retry_after))
+        until = self._clock.now() + timedelta(seconds=retry_after or _PAUSE_SECONDS)
+        self.outage = Outage(message, until, "throttled" if retry_after else "unavailable")
         return UnavailableError(message)
 
     def close(self) -> None:
@@ -107,19 +109,19 @@ class Endpoint:
             response = self._http.post(self._url, json=request, timeout=timeout)
         except httpx2.TimeoutException as error:
             reason = f"no answer in {timeout:g} s"
-            raise _FailureError(reason, transient=False) from error
+            raise _RequestError(reason, transient=False) from error
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise _FailureError(str(error) or type(error).__name__, transient=True) from error
+            raise _RequestError(str(error) or type(error).__name__, transient=True) from error
 
         if response.is_success:
-            return _vectors_in(response.content, len(texts))
+            return _parse_vectors(response.content, len(texts))
 
         code = response.status_code
         reason = f"HTTP {code}: {' '.join(self._without_key(response.text).split())[:200]}"
         if code in _REFUSED_TEXT:
             raise InvalidInputError(reason)
 
-        raise _FailureError(
+        raise _RequestError(
             reason,
             transient=code in _TRANSIENT or code >= 500,
             retry_after=self._seconds_until(response.headers.get("Retry-After", "")),
@@ -136,21 +138,21 @@ class Endpoint:
                 return None
             seconds = (date.replace(tzinfo=date.tzinfo or UTC) - self._clock.now()).total_seconds()
 
-        return min(seconds, _LONGEST_REST_SECONDS) if seconds > 0 else None
+        return min(seconds, _MAX_PAUSE_SECONDS) if seconds > 0 else None
 
     def _without_key(self, text: str) -> str:
         key = self._settings.api_key.strip()
         return hide_credentials(text.replace(key, "***") if key else text)
 
 
-def _vectors_in(body: bytes, expected: int) -> list[list[float]]:
+def _parse_vectors(body: bytes, expected: int) -> list[list[float]]:
     try:
         items = msgspec.json.decode(body, type=_Reply).data
     except msgspec.DecodeError as error:
-        raise _FailureError(f"its answer holds no embeddings: {error}", transient=False) from error
+        raise _RequestError(f"its answer holds no embeddings: {error}", transient=False) from error
 
     if len(items) != expected:
         reason = f"it gave {len(items)} embeddings for {expected} texts"
-        raise _FailureError(reason, transient=False)
+        raise _RequestError(reason, transient=False)
 
     return [item.embedding for item in sorted(items, key=lambda item: item.index)]

@@ -22,7 +22,7 @@ def unpack_vectors(blobs: Sequence[bytes]) -> Floats:
     return vectors
 
 
-def telling_words(embedding: Embedding) -> list[int]:
+def significant_words(embedding: Embedding) -> list[int]:
     """The places of the words that are neither punctuation nor stop words."""
     words = [place for place, word in enumerate(embedding.words) if word[:1].isalnum()]
     return [place for place in words if stem(embedding.words[place]) not in STOP_TERMS] or words
@@ -33,7 +33,7 @@ def pack_words(embedding: Embedding) -> bytes:
     if embedding.word_vectors is None:
         return b""
 
-    return np.packbits(embedding.word_vectors[telling_words(embedding)] > 0, axis=1).tobytes()
+    return np.packbits(embedding.word_vectors[significant_words(embedding)] > 0, axis=1).tobytes()
 
 
 def closest_words(query_words: Floats, passages: Sequence[bytes]) -> Floats:

@@ -1,72 +1,84 @@
-"""Keeps both sides of the index in step with the records."""
+"""Changes a record and its keyword and vector indexes together."""
 
 import threading
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 
-from bethink import Host, Storage
+from bethink import Memory, Storage
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
-from bethink_plugins.memory.records.repository import Stored
-from bethink_plugins.memory.schema import note_change
-from bethink_plugins.memory.text.fields import meaning_text, other_keywords
+from bethink_plugins.memory.records.repository import MemoryRepository, Stored
+from bethink_plugins.memory.schema import bump_revision
+from bethink_plugins.memory.text.fields import embedding_text, other_keywords
 
 
+@dataclass
 class Indexer:
-    """`add`, `update` and `remove` run inside the record's transaction."""
+    """The `*_record` methods run inside the caller's transaction."""
 
-    def __init__(self, host: Host) -> None:
-        self._storage = host.use(Storage)
-        self.keywords = KeywordIndex(host)
-        self.vectors = VectorIndexer(host)
-        self.work_arrived = threading.Event()
+    storage: Storage
+    records: MemoryRepository
+    keywords: KeywordIndex
+    vectors: VectorIndexer
+    work_arrived: threading.Event = field(default_factory=threading.Event)
 
-    def add(self, stored: Stored, content_terms: Counter[str] | None = None) -> None:
+    def insert_record(
+        self, space: int, memory: Memory, terms: Counter[str] | None = None
+    ) -> Stored:
+        """`terms` are the content's, if they were counted before the transaction began."""
+        stored = self.records.insert(space, memory)
         if stored.searchable:
-            self.keywords.put(stored, content_terms)
+            self.keywords.put(stored, terms)
             self._embed_later(stored.seq)
 
-    def update(self, old: Stored, new: Stored, content_terms: Counter[str] | None = None) -> None:
-        note_change(self._storage)
+        return stored
+
+    def save_record(self, old: Stored, memory: Memory, terms: Counter[str] | None = None) -> None:
+        new = old._replace(memory=memory)
+        self.records.save(new)
+        bump_revision(self.storage)
 
         if not new.searchable:
-            self.remove(old.seq)
-        elif not old.searchable:
-            self.add(new, content_terms)
-        else:
-            if _keyword_inputs(old) != _keyword_inputs(new):
-                self.keywords.put(new, content_terms)
+            self._unindex(old.seq)
+            return
 
-            if meaning_text(old.memory) != meaning_text(new.memory):
-                self.vectors.remove([new.seq])
-                self._embed_later(new.seq)
+        if not old.searchable or _keyword_inputs(old) != _keyword_inputs(new):
+            self.keywords.put(new, terms)
+        if not old.searchable or embedding_text(old.memory) != embedding_text(new.memory):
+            self.vectors.remove([new.seq])
+            self._embed_later(new.seq)
 
-    def remove(self, seq: int) -> None:
-        self.keywords.remove([seq])
-        self.vectors.remove([seq])
-        note_change(self._storage)
-
-        # Should this fail, the vector is already out of reach, and the worker tries again.
-        self._storage.after_commit(self.vectors.outbox.flush)
+    def delete_record(self, seq: int) -> None:
+        self._unindex(seq)
+        self.records.delete(seq)
 
     def rebuild(self, *, embed: bool) -> None:
         """Queue every memory for both indexes. Vectors are reused, unless `embed` says not to."""
-        with self._storage.transaction():
-            self.keywords.start_over()
+        with self.storage.transaction():
+            self.keywords.reset()
 
             if embed:
-                self.vectors.start_over()
+                self.vectors.reset()
             else:
-                self.vectors.outbox.start_over()
+                self.vectors.outbox.reset()
 
-            self._storage.after_commit(self.work_arrived.set)
+            self.storage.after_commit(self.work_arrived.set)
 
     def step(self) -> bool:
         return self.keywords.rebuild_step() or self.vectors.step()
 
+    def _unindex(self, seq: int) -> None:
+        self.keywords.remove([seq])
+        self.vectors.remove([seq])
+        bump_revision(self.storage)
+
+        # Should this fail, the vector is already out of reach, and the worker tries again.
+        self.storage.after_commit(self.vectors.outbox.flush)
+
     def _embed_later(self, seq: int) -> None:
         self.vectors.jobs.add([seq])
-        self._storage.after_commit(self._note_arrival)
+        self.storage.after_commit(self._note_arrival)
 
     def _note_arrival(self) -> None:
         self.vectors.last_write = time.monotonic()

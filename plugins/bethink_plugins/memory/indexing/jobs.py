@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from bethink import Clock, Storage
 from bethink.clock import to_micros
-from bethink_plugins.memory.schema import EMBEDDED, SEARCHABLE, note_change
+from bethink_plugins.memory.schema import EMBEDDED, SEARCHABLE, bump_revision
 
 Kind = Literal["text", "vector"]
 
@@ -91,13 +91,9 @@ class JobQueue:
 
     def mark_failed(self, job: Job) -> bool:
         """True the first time. The job keeps its lease, which delays the next try."""
-        return bool(
-            self._storage.execute(
-                "UPDATE index_jobs SET stage = ?"
-                " WHERE kind = ? AND seq = ? AND revision = ? AND stage < ? RETURNING seq",
-                [int(Stage.FAILED), self._kind, job.seq, job.revision, int(Stage.FAILED)],
-            )
-        )
+        sql = "UPDATE index_jobs SET stage = ? WHERE kind = ? AND seq = ? AND revision = ?"
+        params = [int(Stage.FAILED), self._kind, job.seq, job.revision, int(Stage.FAILED)]
+        return bool(self._storage.execute(f"{sql} AND stage < ? RETURNING seq", params))
 
     def advance(self, job: Job, passages: int, resume_at: int | None) -> bool:
         """Record progress. False if the memory has changed, or another process got there first."""
@@ -107,18 +103,14 @@ class JobQueue:
         if resume_at is None:
             return bool(self._storage.execute(f"DELETE FROM index_jobs {same}", params))
 
-        return bool(
-            self._storage.execute(
-                "UPDATE index_jobs SET claimed_until = 0, stage = ?, ordinal = ?, resume_at = ? "
-                + same,
-                [int(Stage.CONTINUING), job.ordinal + passages, resume_at, *params],
-            )
-        )
+        update = "UPDATE index_jobs SET claimed_until = 0, stage = ?, ordinal = ?, resume_at = ?"
+        progress = [int(Stage.CONTINUING), job.ordinal + passages, resume_at]
+        return bool(self._storage.execute(f"{update} {same}", [*progress, *params]))
 
     def _enqueue(self, condition: str, *params: object) -> None:
         wanted = EMBEDDED if self._kind == "vector" else SEARCHABLE
         self._storage.execute(
             "INSERT INTO index_jobs (kind, seq, revision)"
             f" SELECT ?, seq, ? FROM memories WHERE {condition} AND {wanted}",
-            [self._kind, note_change(self._storage), *params],
+            [self._kind, bump_revision(self._storage), *params],
         )

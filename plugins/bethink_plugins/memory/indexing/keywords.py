@@ -4,13 +4,14 @@ import logging
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from bethink import Host, Storage, StorageError, TextIndex
+from bethink import Clock, Storage, StorageError, TextIndex
 from bethink_plugins.memory.indexing.jobs import JobQueue
 from bethink_plugins.memory.indexing.term_sets import pack_terms
-from bethink_plugins.memory.records.repository import Records, Stored
-from bethink_plugins.memory.schema import note_change, read_state, write_state
+from bethink_plugins.memory.records.repository import MemoryRepository, Stored
+from bethink_plugins.memory.schema import bump_revision, read_state, write_state
 from bethink_plugins.memory.text import terms, traits
 from bethink_plugins.memory.text.fields import other_keywords
 
@@ -29,52 +30,50 @@ class Totals(NamedTuple):
     length: int
 
 
+@dataclass
 class KeywordIndex:
-    def __init__(self, host: Host) -> None:
-        self._storage = host.use(Storage)
-        self._records = host.use(Records)
-        self.text = host.use(TextIndex) if host.provides(TextIndex) else None
-        self.jobs = JobQueue(self._storage, host.clock, "text")
+    storage: Storage
+    records: MemoryRepository
+    text: TextIndex | None
+    # The name of the storage backend, which provides the text index.
+    backend: str
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self.jobs = JobQueue(self.storage, self.clock, "text")
         self._common_counts: dict[int, tuple[int, dict[str, int]]] = {}
 
-        wanted = f"{terms.VERSION}:{host.config.storage if self.text else 'off'}"
-        if read_state(self._storage).get("keywords") != wanted:
-            with self._storage.transaction():
-                if read_state(self._storage).get("keywords") != wanted:
-                    write_state(self._storage, keywords=wanted)
-                    self.start_over()
+        wanted = f"{terms.VERSION}:{self.backend if self.text else 'off'}"
+        if read_state(self.storage).get("keywords") != wanted:
+            with self.storage.transaction():
+                if read_state(self.storage).get("keywords") != wanted:
+                    write_state(self.storage, keywords=wanted)
+                    self.reset()
 
-    def start_over(self) -> None:
+    def reset(self) -> None:
         if self.text:
             self.text.clear()
 
         self.jobs.add_all()
 
     def put(self, stored: Stored, content_terms: Counter[str] | None = None) -> None:
-        memory = stored.memory
+        seq, space, memory = stored
         content = terms.count_terms(memory.content) if content_terms is None else content_terms
         counts = content + terms.count_terms(other_keywords(memory))
-        telling = [term for term in content if term not in terms.STOP_TERMS]
+        significant = [term for term in content if term not in terms.STOP_TERMS]
         length = sum(n for term, n in counts.items() if term not in terms.STOP_TERMS)
 
-        position = self._position(stored, self._drop_document(stored.seq))
-        self._storage.execute(
+        position = self._position(stored, self._drop_document(seq))
+        opening = significant[0] if significant else ""
+        asks, dated = traits.ends_in_question(memory.content), traits.mentions_time(memory.content)
+        self.storage.execute(
             "INSERT INTO index_documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                stored.seq,
-                stored.space,
-                position,
-                length,
-                telling[0] if telling else "",
-                int(traits.ends_in_question(memory.content)),
-                int(traits.mentions_time(memory.content)),
-                pack_terms(counts),
-            ],
+            [seq, space, position, length, opening, int(asks), int(dated), pack_terms(counts)],
         )
-        self._add_to_totals(stored.space, 1, length)
+        self._add_to_totals(space, 1, length)
 
         if self.text:
-            self.text.put(stored.seq, stored.space, list(counts))
+            self.text.put(seq, space, list(counts))
 
     def remove(self, seqs: Sequence[int]) -> None:
         for seq in seqs:
@@ -89,20 +88,20 @@ class KeywordIndex:
         if not self.jobs.seqs(1):
             return False
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             seqs = self.jobs.seqs(_REBUILD_STEP)
             for seq in seqs:
                 if stored := self._readable(seq):
                     self.put(stored)
 
             self.jobs.cancel(seqs)
-            note_change(self._storage)
+            bump_revision(self.storage)
 
         return True
 
     def totals(self, spaces: list[int]) -> dict[int, Totals]:
         """Of those spaces that hold anything."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT space, documents, length FROM index_totals WHERE space IN ? AND documents > 0",
             [spaces],
         )
@@ -128,14 +127,14 @@ class KeywordIndex:
 
     def _readable(self, seq: int) -> Stored | None:
         try:
-            return self._records.by_seq([seq]).get(seq)
+            return self.records.by_seq([seq]).get(seq)
         except StorageError as error:
             log.error("Left out of the index: %s", error)
             return None
 
     def _drop_document(self, seq: int) -> int | None:
         """Returns the position that it had."""
-        for space, length, position in self._storage.execute(
+        for space, length, position in self.storage.execute(
             "DELETE FROM index_documents WHERE seq = ? RETURNING space, length, position", [seq]
         ):
             self._add_to_totals(space, -1, -length)
@@ -150,7 +149,7 @@ class KeywordIndex:
             return earlier
 
         first = thread << _THREAD_SHIFT
-        [(last,)] = self._storage.query(
+        [(last,)] = self.storage.query(
             "SELECT max(position) FROM index_documents"
             " WHERE space = ? AND position >= ? AND position < ?",
             [stored.space, first, first + (1 << _THREAD_SHIFT)],
@@ -158,7 +157,7 @@ class KeywordIndex:
         return first if last is None else int(last) + 1
 
     def _add_to_totals(self, space: int, documents: int, length: int) -> None:
-        self._storage.execute(
+        self.storage.execute(
             """
             INSERT INTO index_totals VALUES (?, ?, ?) ON CONFLICT (space) DO UPDATE
             SET documents = index_totals.documents + excluded.documents,

@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from bethink import Embedder, EmbeddingModel, Host, Storage, UnavailableError
+from bethink import Embedder, EmbeddingModel, Storage, UnavailableError
 from bethink_plugins.memory.schema import read_state, write_state
 
 log = logging.getLogger(__name__)
@@ -16,10 +16,10 @@ _SAME_MODEL_COSINE = 0.98
 
 
 class ModelGuard:
-    def __init__(self, host: Host, discard_vectors: Callable[[], None]) -> None:
-        self._storage = host.use(Storage)
-        self._embedder = host.use(Embedder)
-        self._discard_vectors = discard_vectors
+    def __init__(self, storage: Storage, embedder: Embedder, on_switch: Callable[[], None]) -> None:
+        self._storage = storage
+        self._embedder = embedder
+        self._on_switch = on_switch
         self._lock = threading.Lock()
         self._adopted: EmbeddingModel | None = None
         self._stamp = ""
@@ -49,17 +49,14 @@ class ModelGuard:
         if not _is_same(state, model, probe):
             with self._storage.transaction():
                 if not _is_same(state := read_state(self._storage), model, probe):
-                    state = self._switch(model, probe, state)
+                    self._switch(model, probe, state)
+                    state = read_state(self._storage)
 
         self._adopted, self._stamp = model, state["model_stamp"]
 
-    def _switch(
-        self, model: EmbeddingModel, probe: list[float], state: dict[str, str]
-    ) -> dict[str, str]:
-        if "model" in state:
-            log.info(
-                "The model changed from %s to %s; embedding anew", state["model"], model.identity
-            )
+    def _switch(self, model: EmbeddingModel, probe: list[float], state: dict[str, str]) -> None:
+        if previous := state.get("model"):
+            log.info("The model changed from %s to %s; embedding anew", previous, model.identity)
 
         write_state(
             self._storage,
@@ -68,8 +65,7 @@ class ModelGuard:
             dimensions=str(model.dimensions),
             probe=json.dumps([round(number, 5) for number in probe]),
         )
-        self._discard_vectors()
-        return read_state(self._storage)
+        self._on_switch()
 
 
 def _is_same(state: dict[str, str], model: EmbeddingModel, probe: list[float]) -> bool:

@@ -2,10 +2,10 @@
 
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from bethink import Host, Storage, UnavailableError, VectorIndex
-from bethink_plugins.memory.schema import note_change, read_state, write_state
+from bethink import Storage, UnavailableError, VectorIndex
+from bethink_plugins.memory.schema import bump_revision, read_state, write_state
 
 _BATCH = 500
 
@@ -13,14 +13,11 @@ _BATCH = 500
 class VectorOutbox:
     """The passages table has every vector, so the index can be refilled without the model."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
+    def __init__(self, storage: Storage, index: Callable[[], VectorIndex], backend: str) -> None:
+        self._storage = storage
+        self.index = index  # opening it may import numpy
+        self.backend = backend
         self._lock = threading.Lock()
-
-    @property
-    def index(self) -> VectorIndex:
-        return self._host.use(VectorIndex)
 
     def queue(self, passages: Sequence[int], *, removal: bool) -> None:
         self._storage.execute_many(
@@ -35,14 +32,12 @@ class VectorOutbox:
     def has_removals(self) -> bool:
         return bool(self._storage.query("SELECT 1 FROM index_outbox WHERE removal = 1 LIMIT 1"))
 
-    def start_over(self) -> None:
+    def reset(self) -> None:
         """Inside a transaction: queue every passage for an index that is about to be emptied."""
-        write_state(
-            self._storage, vectors=self._host.config.vectors, generation=secrets.token_hex(8)
-        )
+        write_state(self._storage, vectors=self.backend, generation=secrets.token_hex(8))
         self._storage.execute("DELETE FROM index_outbox")
         self._storage.execute("INSERT INTO index_outbox SELECT 0, id FROM index_passages")
-        note_change(self._storage)
+        bump_revision(self._storage)
 
     def prepare_index(self) -> str | None:
         """Empty an index of another generation. Returns its own, once a model has been used."""
@@ -51,19 +46,19 @@ class VectorOutbox:
             return None
 
         # Taking the store back would have two processes rebuild it in turn, without end.
-        if state["vectors"] != self._host.config.vectors:
+        if state["vectors"] != self.backend:
             raise UnavailableError(
                 f"Another process has switched this store's vectors to {state['vectors']};"
                 " restart this one"
             )
 
-        index = self.index
+        index = self.index()
         if index.generation() != state["generation"]:
             # The write lock keeps two processes from emptying it in turn.
             with self._storage.transaction():
                 state = read_state(self._storage)
                 if index.generation() != state["generation"]:
-                    self.start_over()
+                    self.reset()
                     state = read_state(self._storage)
                     index.reset(state["generation"], int(state["dimensions"]))
 
@@ -83,7 +78,7 @@ class VectorOutbox:
             added = [passage for removal, passage in rows if not removal]
 
             if removed:
-                self.index.remove(removed)
+                self.index().remove(removed)
             delivered = self._add(added) if added else []
 
             with self._storage.transaction():
@@ -96,11 +91,10 @@ class VectorOutbox:
                     self._storage.execute(sql, [removal, passages])
 
                 # Another process may have removed one of these just before it arrived.
-                kept = self._storage.query(
-                    "SELECT id FROM index_passages WHERE id IN ?", [delivered]
-                )
+                select = "SELECT id FROM index_passages WHERE id IN ?"
+                kept = self._storage.query(select, [delivered])
                 self.queue(list(set(delivered) - {id for (id,) in kept}), removal=True)
-                note_change(self._storage)
+                bump_revision(self._storage)
 
         return True
 
@@ -112,5 +106,5 @@ class VectorOutbox:
             return []
 
         ids, spaces, blobs = zip(*rows, strict=True)
-        self.index.add(ids, spaces, unpack_vectors(blobs))
+        self.index().add(ids, spaces, unpack_vectors(blobs))
         return list(ids)

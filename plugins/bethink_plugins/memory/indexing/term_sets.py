@@ -23,7 +23,7 @@ def pack_terms(counts: Mapping[str, int]) -> bytes:
     return _little_endian(array("I", entries)).tobytes()
 
 
-def telling_hashes(packed: bytes) -> frozenset[int]:
+def significant_hashes(packed: bytes) -> frozenset[int]:
     """The hashes of a document's terms, stop words aside."""
     entries = _little_endian(array("I", packed))
     return frozenset(entry >> COUNT_BITS for entry in entries) - STOP_HASHES

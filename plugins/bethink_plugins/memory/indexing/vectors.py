@@ -5,17 +5,18 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from bethink import Embedder, Embedding, EmbeddingModel, Host, Storage, UnavailableError
+from bethink import Clock, Embedder, Embedding, EmbeddingModel, Storage, UnavailableError
 from bethink_plugins.memory.indexing.jobs import Job, JobQueue, Stage
 from bethink_plugins.memory.indexing.model_guard import ModelGuard
 from bethink_plugins.memory.indexing.outbox import VectorOutbox
-from bethink_plugins.memory.records.repository import Records
-from bethink_plugins.memory.schema import advance, note_change, read_state
+from bethink_plugins.memory.records.repository import MemoryRepository
+from bethink_plugins.memory.schema import advance_counter, bump_revision, read_state
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.text.chunker import Chunker, Passage
-from bethink_plugins.memory.text.fields import meaning_text
+from bethink_plugins.memory.text.fields import embedding_text
 
 log = logging.getLogger(__name__)
 
@@ -39,39 +40,41 @@ class _Work(NamedTuple):
     texts: list[str]
 
 
+@dataclass
 class VectorIndexer:
-    def __init__(self, host: Host) -> None:
-        self._storage = host.use(Storage)
-        self._records = host.use(Records)
-        self._embedder = host.use(Embedder)
-        self._settings = host.settings(MemorySettings)
+    storage: Storage
+    records: MemoryRepository
+    embedder: Embedder
+    outbox: VectorOutbox
+    settings: MemorySettings
+    clock: Clock
+
+    def __post_init__(self) -> None:
         self._lock = threading.Lock()
         self._in_bulk = False
         self.last_write = 0.0
+        self.jobs = JobQueue(self.storage, self.clock, "vector")
+        self.guard = ModelGuard(self.storage, self.embedder, self.reset)
 
-        self.jobs = JobQueue(self._storage, host.clock, "vector")
-        self.outbox = VectorOutbox(host)
-        self.guard = ModelGuard(host, self.start_over)
-
-        if read_state(self._storage).get("vectors") != host.config.vectors:
-            with self._storage.transaction():
-                if read_state(self._storage).get("vectors") != host.config.vectors:
-                    self.outbox.start_over()
+        if read_state(self.storage).get("vectors") != self.outbox.backend:
+            with self.storage.transaction():
+                if read_state(self.storage).get("vectors") != self.outbox.backend:
+                    self.outbox.reset()
 
     @property
     def enabled(self) -> bool:
-        return self._embedder.status().state != "off"
+        return self.embedder.status().state != "off"
 
-    def start_over(self) -> None:
-        self._storage.execute("DELETE FROM index_passages")
-        self.outbox.start_over()
+    def reset(self) -> None:
+        self.storage.execute("DELETE FROM index_passages")
+        self.outbox.reset()
         self.jobs.add_all()
 
     def remove(self, seqs: Sequence[int]) -> None:
         self.jobs.cancel(seqs)
         sql = "DELETE FROM index_passages WHERE seq IN ? RETURNING id"
 
-        if gone := [id for (id,) in self._storage.execute(sql, [list(seqs)])]:
+        if gone := [id for (id,) in self.storage.execute(sql, [list(seqs)])]:
             self.outbox.queue(gone, removal=True)
 
     def pending(self, spaces: list[int] | None = None) -> int:
@@ -79,11 +82,11 @@ class VectorIndexer:
         if not self.enabled:
             return 0
 
-        if self._embedder.status().state in ("loading", "ready"):
+        if self.embedder.status().state in ("loading", "ready"):
             with suppress(UnavailableError):  # status gives the reason
                 self.guard.model()  # a swapped model makes everything pending
 
-        [(count,)] = self._storage.query(
+        [(count,)] = self.storage.query(
             f"""
             SELECT count(*) FROM memories WHERE seq IN (
                 SELECT seq FROM index_jobs WHERE kind = 'vector'
@@ -137,7 +140,7 @@ class VectorIndexer:
 
     def _has_backlog(self) -> bool:
         return bool(
-            self._storage.query(
+            self.storage.query(
                 "SELECT 1 WHERE EXISTS (SELECT 1 FROM index_jobs WHERE kind = 'vector')"
                 " OR EXISTS (SELECT 1 FROM index_outbox WHERE removal = 0)"
             )
@@ -169,8 +172,8 @@ class VectorIndexer:
             log.error("Cannot embed memory number %d: %s", jobs[0].seq, error)
 
     def _plan(self, model: EmbeddingModel, jobs: list[Job]) -> list[_Work]:
-        size = min(self._settings.chunk_tokens, model.max_tokens)
-        chunker = Chunker(model.count_tokens, size, self._settings.chunk_overlap)
+        size = min(self.settings.chunk_tokens, model.max_tokens)
+        chunker = Chunker(model.count_tokens, size, self.settings.chunk_overlap)
         room = _CHARACTERS_PER_STEP
         work: list[_Work] = []
 
@@ -178,8 +181,8 @@ class VectorIndexer:
             if room <= 0:
                 break
 
-            stored = self._records.by_seq([job.seq]).get(job.seq)
-            text = meaning_text(stored.memory) if stored else ""
+            stored = self.records.by_seq([job.seq]).get(job.seq)
+            text = embedding_text(stored.memory) if stored else ""
             item = _Work(job, stored.space if stored else 0, [], [])
             start = job.resume_at if text else None
 
@@ -200,30 +203,21 @@ class VectorIndexer:
         packed = iter([(pack_vector(e.vector), pack_words(e)) for e in embeddings])
         rows = []
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             self.guard.check()
-            last_id = advance(self._storage, "passage", len(embeddings))
+            last_id = advance_counter(self.storage, "passage", len(embeddings))
             ids = iter(range(last_id - len(embeddings) + 1, last_id + 1))
 
             for job, space, passages, _ in work:
                 new = [
-                    (
-                        next(ids),
-                        job.seq,
-                        space,
-                        ordinal,
-                        int(more is None),
-                        start,
-                        stop,
-                        *next(packed),
-                    )
-                    for ordinal, (start, stop, more) in enumerate(passages, job.ordinal)
+                    (next(ids), job.seq, space, n, int(more is None), start, stop, *next(packed))
+                    for n, (start, stop, more) in enumerate(passages, job.ordinal)
                 ]
                 if self.jobs.advance(job, len(new), passages[-1].resume_at if passages else None):
                     rows += new
 
             sql = "INSERT INTO index_passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._storage.execute_many(sql, rows)
+            self.storage.execute_many(sql, rows)
             self.outbox.queue([row[0] for row in rows], removal=False)
             self.jobs.release(untouched)
-            note_change(self._storage)
+            bump_revision(self.storage)

@@ -44,7 +44,7 @@ def unpack(data: bytes, kind: type[T], memory_id: str) -> T:
         ) from error
 
 
-def tightened(data: bytes) -> bytes | None:
+def compress_short_body(data: bytes) -> bytes | None:
     """A short body compressed as well, if that makes it smaller."""
     tight = zlib.compress(data, 9) if data[:1] == b"{" else data
     return tight if len(tight) < len(data) else None
@@ -59,7 +59,7 @@ def fingerprint(content: str, value: Any) -> tuple[str, int]:
     return digest.hexdigest(), len(data) + len(encoded)
 
 
-def seal(memory: Memory) -> None:
+def check_and_fingerprint(memory: Memory) -> None:
     """Check the limits, and bring the checksum and size up to date."""
     if memory.content.isspace():
         raise InvalidInputError("content must not be blank")

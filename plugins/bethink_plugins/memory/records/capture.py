@@ -2,36 +2,29 @@
 
 import secrets
 from collections import Counter
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 from msgspec import UNSET
 
-from bethink import (
-    BethinkError,
-    Caller,
-    Captured,
-    Event,
-    Host,
-    Memory,
-    Page,
-    Projects,
-    Storage,
-)
+from bethink import BethinkError, Caller, Captured, Clock, Event, Memory, Page, Projects, Storage
 from bethink.clock import to_micros
+from bethink.contracts.host import Announce
 from bethink.contracts.memory import Capture, CaptureBatch
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.bodies import seal
+from bethink_plugins.memory.records.bodies import check_and_fingerprint
 from bethink_plugins.memory.records.editor import Editor
-from bethink_plugins.memory.records.repository import Records, new_memory, private_to
-from bethink_plugins.memory.records.spaces import Reach, Spaces
+from bethink_plugins.memory.records.repository import MemoryRepository, new_memory, private_to
+from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE, ReadCounter
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.text.terms import count_terms
 from bethink_support.anchors import relative_anchors
 
+_COPIED = "scope event_type content key summary code source author private origin".split()
 # The fields that a capture under an existing key replaces only when it gives them.
 _OPTIONAL = "summary tags metadata files source author session_id importance system".split()
 
@@ -48,30 +41,31 @@ class _Draft(NamedTuple):
     content_terms: Counter[str]
 
 
+@dataclass
 class Capturer:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._projects = host.use(Projects)
-        self._spaces = host.use(Spaces)
-        self._records = host.use(Records)
-        self._tombstones = host.use(Tombstones)
-        self._reads = host.use(ReadCounter)
-        self._indexer = host.use(Indexer)
-        self._editor = host.use(Editor)
-        self._similar = host.use(SimilarFinder)
+    storage: Storage
+    spaces: Spaces
+    records: MemoryRepository
+    tombstones: Tombstones
+    projects: Projects
+    reads: ReadCounter
+    indexer: Indexer
+    editor: Editor
+    similar: SimilarFinder
+    clock: Clock
+    announce: Announce
 
     def capture(self, request: Capture, caller: Caller) -> Captured:
         draft = self._draft(request, caller)
         if request.key:
-            self._reads.flush()
+            self.reads.flush()
 
-        with self._storage.transaction():
-            captured, reach = self._store(draft, request.project, caller)
+        with self.storage.transaction():
+            captured, visible = self._store(draft, request.project, caller)
 
         if request.origin == "deliberate":
             try:
-                captured.similar = self._similar.find(reach, draft.content_terms, captured.id)
+                captured.similar = self.similar.find(visible, draft.content_terms, captured.id)
             except BethinkError as error:  # the memory is stored, and the reply must say so
                 captured.warnings.append(f"Could not look for similar memories: {error}")
 
@@ -80,7 +74,7 @@ class Capturer:
     def capture_batch(self, request: CaptureBatch, caller: Caller) -> Page[Captured]:
         drafts: list[_Draft] = []
         results: list[Captured] = []
-        self._reads.flush()
+        self.reads.flush()
 
         try:
             for item in request.items:
@@ -88,7 +82,7 @@ class Capturer:
         except BethinkError as error:
             raise type(error)(f"items[{len(drafts)}]: {error}") from error
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             try:
                 for draft in drafts:
                     project = draft.request.project or request.project
@@ -99,84 +93,77 @@ class Capturer:
         return Page(items=results)
 
     def _draft(self, request: Capture, caller: Caller) -> _Draft:
-        now = self._host.clock.now()
-        checkout = self._projects.checkout(caller)
+        now = self.clock.now()
+        checkout = self.projects.checkout(caller)
+        root = checkout.root if checkout else None
 
         memory = new_memory(
             now,
+            **{name: getattr(request, name) for name in _COPIED},
             id=f"mem_{to_micros(now) // 1000}_{secrets.token_hex(5)}",
-            scope=request.scope,
-            event_type=request.event_type,
-            content=request.content,
-            key=request.key,
-            summary=request.summary,
             value=None if request.value is UNSET else request.value,
             tags=list(dict.fromkeys(request.tags or ())),
             metadata=request.metadata or {},
-            files=relative_anchors(
-                request.files or [], caller.cwd, checkout.root if checkout else None
-            ),
-            code=request.code,
-            source=request.source,
-            author=request.author,
+            files=relative_anchors(request.files or [], caller.cwd, root),
             session_id=request.session_id or caller.session_id,
             git_branch=state.branch if (state := request.code or checkout) else None,
             timestamp=request.timestamp or now,
             importance=DEFAULT_IMPORTANCE if request.importance is None else request.importance,
-            private=request.private,
             system=bool(request.system),
             owner=caller.user,
-            origin=request.origin,
         )
-        seal(memory)
+        check_and_fingerprint(memory)
         return _Draft(request, memory, count_terms(memory.content))
 
-    def _store(self, draft: _Draft, project: str | None, caller: Caller) -> tuple[Captured, Reach]:
+    def _store(
+        self, draft: _Draft, project: str | None, caller: Caller
+    ) -> tuple[Captured, Visibility]:
         request, memory = draft.request, draft.memory
         automatic = request.origin != "deliberate"
         trail = automatic and request.scope == "project" and request.event_type in TRAIL_TYPES
-        reach, space, memory.project = self._spaces.for_writing(
+        visible, space, memory.project = self.spaces.for_writing(
             caller, project, request.scope, trail=trail
         )
-        spaces = reach.of_scope(request.scope)
+        spaces = visible.of_scope(request.scope)
 
         # The caller's branch says nothing about a global or imported memory, or another project's.
-        own = project is None or (caller.cwd and memory.project == self._projects.find(caller))
-        if not request.code and (
-            request.scope == "global" or request.origin == "import" or not own
-        ):
+        own = project is None or (caller.cwd and memory.project == self.projects.find(caller))
+        unrelated = request.scope == "global" or request.origin == "import" or not own
+        if unrelated and not request.code:
             memory.git_branch = None
 
-        if caller.resent and (first := self._first_try(spaces, memory)):
-            return Captured(id=first, status="created"), reach
+        if caller.resent and (first := self._find_first_attempt(spaces, memory)):
+            return Captured(id=first, status="created"), visible
 
         holder = caller.user if memory.private else None
-        existing = self._records.by_key(spaces, memory.key, holder) if memory.key else None
+        existing = self.records.by_key(spaces, memory.key, holder) if memory.key else None
 
         if automatic:
             key = None if existing else memory.key
-            if forgotten := self._tombstones.covering(spaces, memory.checksum, key):
-                return Captured(id=forgotten, status="skipped"), reach
+            if forgotten := self.tombstones.covering(spaces, memory.checksum, key):
+                return Captured(id=forgotten, status="skipped"), visible
 
-        retiring = self._editor.to_retire(request.supersedes, reach, existing)
+        retiring = self.editor.find_superseded(request.supersedes, visible, existing)
         if existing and existing.seq not in retiring:
-            self._editor.change(existing, _changes(draft), draft.content_terms)
+            self.editor.change(existing, _changes(draft), draft.content_terms)
             captured = Captured(id=existing.memory.id, status="updated")
         else:
             captured = Captured(id=memory.id, status="created")
 
         for old in retiring.values():
-            self._editor.retire(old, captured.id, release_key=old == existing)
+            self.editor.supersede(old, captured.id, release_key=old == existing)
 
         if captured.status == "created":
-            self._indexer.add(self._records.insert(space, memory), draft.content_terms)
+            self.indexer.insert_record(space, memory, draft.content_terms)
             data = {"id": memory.id, "project": memory.project}
-            self._host.announce(Event("memory.captured", data, private_to(memory)))
+            self.announce(Event("memory.captured", data, private_to(memory)))
 
-        return captured, reach
+        return captured, visible
 
-    def _first_try(self, spaces: list[int], memory: Memory) -> str | None:
-        rows = self._storage.query(
+    def _find_first_attempt(self, spaces: list[int], memory: Memory) -> str | None:
+        since = to_micros(memory.created_at - _RESEND_WINDOW)
+        same = [memory.checksum, memory.owner, memory.event_type, int(memory.private)]
+        rows = self.storage.query(
             """
             SELECT id FROM memories
             WHERE seq > (SELECT max(seq) FROM memories) - ? AND space IN ? AND checksum = ?
@@ -184,16 +171,7 @@ class Capturer:
                 AND created_at > ? AND superseded_by IS NULL
             ORDER BY seq DESC LIMIT 1
             """,
-            [
-                _RESEND_ROWS,
-                spaces,
-                memory.checksum,
-                memory.owner,
-                memory.event_type,
-                int(memory.private),
-                memory.key or "",
-                to_micros(memory.created_at - _RESEND_WINDOW),
-            ],
+            [_RESEND_ROWS, spaces, *same, memory.key or "", since],
         )
         return rows[0][0] if rows else None
 

@@ -1,4 +1,4 @@
-"""Finds and replaces column values that no write could have left. No checksum covers those."""
+"""The plain columns of the memories table. No checksum covers them, so their types are checked."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -16,6 +16,8 @@ _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
 class _Columns(msgspec.Struct):
+    """Each holds the memory's field of the same name."""
+
     id: str
     key: str | None
     event_type: str
@@ -41,20 +43,20 @@ class _Columns(msgspec.Struct):
     earned_importance: float | None
 
 
-_KINDS = {field.name: field.type for field in msgspec.structs.fields(_Columns)}
+COLUMNS = {field.name: field.type for field in msgspec.structs.fields(_Columns)}
 
 
-def impossible_in(columns: dict[str, Any]) -> list[str]:
+def invalid_columns(columns: dict[str, Any]) -> list[str]:
     if _fits(columns, _Columns):
         return []
 
-    return [name for name, kind in _KINDS.items() if not _fits(columns.get(name), kind)]
+    return [name for name, kind in COLUMNS.items() if not _fits(columns.get(name), kind)]
 
 
-def plain_columns(now: datetime, user: str) -> dict[str, Any]:
+def default_columns(now: datetime, user: str) -> dict[str, Any]:
     """For where nothing better is known. In doubt, a memory is private."""
     return (
-        dict.fromkeys(_KINDS)
+        dict.fromkeys(COLUMNS)
         | dict.fromkeys(("timestamp", "created_at", "updated_at"), to_micros(now))
         | dict.fromkeys(("system", "size", "access_count", "update_count"), 0)
         | {"event_type": "note", "importance": DEFAULT_IMPORTANCE, "private": 1, "owner": user}
@@ -62,19 +64,19 @@ def plain_columns(now: datetime, user: str) -> dict[str, Any]:
     )
 
 
-def mended(*candidates: dict[str, Any]) -> dict[str, Any]:
+def repaired_columns(*candidates: dict[str, Any]) -> dict[str, Any]:
     """Each column from the first that has it sound, or else from the last."""
     *better, last = candidates
 
     return {
-        name: next((c[name] for c in better if _is_sound(c, name)), last[name]) for name in _KINDS
+        name: next((c[name] for c in better if _is_valid(c, name)), last[name]) for name in COLUMNS
     }
 
 
-def _is_sound(columns: dict[str, Any], name: str) -> bool:
+def _is_valid(columns: dict[str, Any], name: str) -> bool:
     """Stricter than the search for damage, as the memory has to pass the loader."""
     value = columns.get(name, ...)
-    return _fits(value, _KINDS[name]) and (not isinstance(value, str) or _fits(value, Name))
+    return _fits(value, COLUMNS[name]) and (not isinstance(value, str) or _fits(value, Name))
 
 
 def _fits(value: object, kind: Any) -> bool:

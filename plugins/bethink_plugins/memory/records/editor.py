@@ -1,29 +1,26 @@
 """Changes to memories that exist: update, retire and forget."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
 
-from bethink import (
-    Caller,
-    ConflictError,
-    Event,
-    ForbiddenError,
-    Host,
-    InvalidInputError,
-    Memory,
-    Projects,
-    Result,
-    Storage,
-)
+from bethink import Caller, Clock, Event, Memory, Projects, Result, Storage
+from bethink.contracts.host import Announce
 from bethink.contracts.memory import Target, Update
 from bethink.contracts.session import TRAIL_TYPES
+from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.bodies import check_size, seal
-from bethink_plugins.memory.records.repository import Records, Stored, is_always_hot, private_to
-from bethink_plugins.memory.records.spaces import Reach, Spaces
+from bethink_plugins.memory.records.bodies import check_and_fingerprint, check_size
+from bethink_plugins.memory.records.repository import (
+    MemoryRepository,
+    Stored,
+    is_always_hot,
+    private_to,
+)
+from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
 from bethink_plugins.memory.text.terms import count_terms
@@ -32,16 +29,17 @@ from bethink_support.anchors import relative_anchors
 _EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]
 
 
+@dataclass
 class Editor:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._projects = host.use(Projects)
-        self._spaces = host.use(Spaces)
-        self._records = host.use(Records)
-        self._tombstones = host.use(Tombstones)
-        self._reads = host.use(ReadCounter)
-        self._indexer = host.use(Indexer)
+    storage: Storage
+    spaces: Spaces
+    records: MemoryRepository
+    tombstones: Tombstones
+    projects: Projects
+    reads: ReadCounter
+    indexer: Indexer
+    clock: Clock
+    announce: Announce
 
     def update(self, request: Update, caller: Caller) -> Memory:
         changes = {name: v for name in _EDITABLE if (v := getattr(request, name)) is not UNSET}
@@ -49,10 +47,9 @@ class Editor:
             raise InvalidInputError("Nothing to update: give at least one field, such as content")
 
         if "files" in changes:
-            checkout = self._projects.checkout(caller)
-            changes["files"] = relative_anchors(
-                changes["files"], caller.cwd, checkout.root if checkout else None
-            )
+            checkout = self.projects.checkout(caller)
+            root = checkout.root if checkout else None
+            changes["files"] = relative_anchors(changes["files"], caller.cwd, root)
             changes.setdefault("code", None)
         if changes.get("code") and not changes["code"].before:
             changes["git_branch"] = changes["code"].branch
@@ -61,19 +58,20 @@ class Editor:
 
         check_size(len(changes.get("content", "")))
         content_terms = count_terms(changes["content"]) if "content" in changes else None
-        reach = self._spaces.reach(caller, request.project)
-        self._reads.flush()
+        visible = self.spaces.visible_to(caller, request.project)
+        self.reads.flush()
 
-        with self._storage.transaction():
-            stored = self._records.find(reach, request)
-            self._refuse_a_mirror(stored.seq)
+        with self.storage.transaction():
+            stored = self.records.find(visible, request)
+            self._reject_mirror(stored.seq)
             if changes.get("private", stored.memory.private) != stored.memory.private:
-                self._check_privacy_can_change(stored, reach)
+                self._check_privacy_can_change(stored, visible)
 
-            for old in self.to_retire(changes.pop("supersedes", None), reach, stored).values():
+            names = changes.pop("supersedes", None)
+            for old in self.find_superseded(names, visible, stored).values():
                 if old.seq == stored.seq or stored.memory.superseded_by:
                     raise ConflictError("supersedes: only another, current memory can replace one")
-                self.retire(old, stored.memory.id)
+                self.supersede(old, stored.memory.id)
 
             # A tool event that someone has rewritten is one that they chose to keep.
             was = stored.memory
@@ -81,26 +79,22 @@ class Editor:
                 changes["origin"] = "deliberate"
 
             memory = self.change(stored, changes | {"updated_by": caller.user}, content_terms)
-            return self._records.with_history(stored._replace(memory=memory), caller.user)
+            return self.records.with_history(stored._replace(memory=memory), caller.user)
 
     def forget(self, request: Target, caller: Caller) -> Result:
-        reach = self._spaces.reach(caller, request.project)
+        visible = self.spaces.visible_to(caller, request.project)
 
-        with self._storage.transaction():
-            if caller.resent and self._was_forgotten(request, reach):
+        with self.storage.transaction():
+            if caller.resent and self._was_forgotten(request, visible):
                 return Result()
 
-            seq, memory_id, project = self._records.locate(reach, request)
-            self._refuse_a_mirror(seq)
-            [(is_private,)] = self._storage.query(
-                "SELECT private FROM memories WHERE seq = ?", [seq]
-            )
-            self._tombstones.add(seq, self._host.clock.now())
-            self._indexer.remove(seq)
-            self._records.delete(seq)
+            seq, memory_id, project, is_private = self.records.locate(visible, request)
+            self._reject_mirror(seq)
+            self.tombstones.add(seq, self.clock.now())
+            self.indexer.delete_record(seq)
 
             data, is_own = {"id": memory_id, "project": project}, is_private or project is None
-            self._host.announce(Event("memory.forgotten", data, caller.user if is_own else None))
+            self.announce(Event("memory.forgotten", data, caller.user if is_own else None))
 
         return Result()
 
@@ -109,7 +103,7 @@ class Editor:
     ) -> Memory:
         """Apply an update inside the open transaction."""
         old = stored.memory
-        now = self._host.clock.now()
+        now = self.clock.now()
 
         by_use = {"importance": after_update(old), "tier": "hot" if old.tier == "hot" else "warm"}
         new = msgspec.structs.replace(
@@ -124,22 +118,22 @@ class Editor:
                 raise ConflictError("tier: system memories and those of this type are always hot")
             new.tier = "hot"
 
-        seal(new)
+        check_and_fingerprint(new)
 
         if (new.checksum, new.summary) != (old.checksum, old.summary):
-            self._records.keep_version(stored, now, new.updated_by)
+            self.records.keep_version(stored, now, new.updated_by)
 
         self._replace(stored, new, "memory.updated", content_terms)
         return new
 
-    def to_retire(
-        self, names: str | list[str] | None, reach: Reach, successor: Stored | None
+    def find_superseded(
+        self, names: str | list[str] | None, visible: Visibility, successor: Stored | None
     ) -> dict[int, Stored]:
         listed = [names] if isinstance(names, str) else names or []
-        found = [self._records.named(reach, name, "supersedes") for name in listed]
+        found = [self.records.named(visible, name, "supersedes") for name in listed]
 
         for old in found:
-            self._refuse_a_mirror(old.seq)
+            self._reject_mirror(old.seq)
             if old.memory.superseded_by not in (None, successor and successor.memory.id):
                 raise ConflictError(
                     f"supersedes: {old.memory.id} is already superseded by"
@@ -148,7 +142,7 @@ class Editor:
 
         return {old.seq: old for old in found}
 
-    def retire(self, stored: Stored, successor: str, *, release_key: bool = False) -> None:
+    def supersede(self, stored: Stored, successor: str, *, release_key: bool = False) -> None:
         key = None if release_key else stored.memory.key
         retired = msgspec.structs.replace(stored.memory, superseded_by=successor, key=key)
         self._replace(stored, retired, "memory.superseded")
@@ -156,20 +150,18 @@ class Editor:
     def _replace(
         self, stored: Stored, new: Memory, event: str, content_terms: Counter[str] | None = None
     ) -> None:
-        changed = stored._replace(memory=new)
-        self._records.save(changed)
-        self._indexer.update(stored, changed, content_terms)
-        self._host.announce(Event(event, {"id": new.id, "project": new.project}, private_to(new)))
+        self.indexer.save_record(stored, new, content_terms)
+        self.announce(Event(event, {"id": new.id, "project": new.project}, private_to(new)))
 
-    def _refuse_a_mirror(self, seq: int) -> None:
+    def _reject_mirror(self, seq: int) -> None:
         select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"
 
-        for id, source in self._storage.query(select, [seq]):
+        for id, source in self.storage.query(select, [seq]):
             raise ConflictError(f"{id} only repeats {source}; change or delete it there")
 
-    def _was_forgotten(self, request: Target, reach: Reach) -> bool:
+    def _was_forgotten(self, request: Target, visible: Visibility) -> bool:
         if request.id is not None:
-            return self._tombstones.marks(reach.spaces, request.id)
+            return self.tombstones.marks(visible.spaces, request.id)
 
         # Trying again could hit another memory under the same key, such as a global one.
         raise ConflictError(
@@ -177,11 +169,11 @@ class Editor:
             " check before repeating it"
         )
 
-    def _check_privacy_can_change(self, stored: Stored, reach: Reach) -> None:
+    def _check_privacy_can_change(self, stored: Stored, visible: Visibility) -> None:
         memory = stored.memory
-        if memory.owner != reach.user:
+        if memory.owner != visible.user:
             raise ForbiddenError(f"private: only its owner can make {memory.id} private")
 
-        holder = None if memory.private else reach.user
-        if memory.key and self._records.by_key(reach.of_scope(memory.scope), memory.key, holder):
+        holder = None if memory.private else visible.user
+        if memory.key and self.records.by_key(visible.of_scope(memory.scope), memory.key, holder):
             raise ConflictError(f"private: another memory already has the key {memory.key} there")

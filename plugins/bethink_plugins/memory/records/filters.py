@@ -11,7 +11,7 @@ from bethink_support.anchors import relative_anchors
 
 _RANGES = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _OPERATORS = ("$eq", "$in", *_RANGES)
-_MOST_TAGS = 32
+_MAX_TAGS = 32
 
 # A facet that so few rows have leads the query; a commoner one is checked row by row.
 _RARE_FACET = 2000
@@ -75,8 +75,8 @@ class FilterCompiler:
 
         _add_columns(condition, filters)
 
-        if len(filters.tags or ()) > _MOST_TAGS:
-            raise InvalidInputError(f"filters.tags is too long: the limit is {_MOST_TAGS}")
+        if len(filters.tags or ()) > _MAX_TAGS:
+            raise InvalidInputError(f"filters.tags is too long: the limit is {_MAX_TAGS}")
         for tag in filters.tags or ():
             condition.facet(facets.TAG, "f.text = ?", facets.indexable(tag))
 

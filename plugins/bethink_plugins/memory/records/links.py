@@ -1,13 +1,15 @@
 """Typed, weighted links between memories."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from bethink import Caller, Event, Host, InvalidInputError, NotFoundError, Page, Result, Storage
+from bethink import Caller, Clock, Event, InvalidInputError, NotFoundError, Page, Result, Storage
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.host import Announce
 from bethink.contracts.memory import Link, LinkEnds, NewLink, Reached, Traversal
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.records.repository import Records, Stored, private_to
-from bethink_plugins.memory.records.spaces import Reach, Spaces
+from bethink_plugins.memory.records.repository import MemoryRepository, Stored, private_to
+from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.text.fields import preview
 
 _SELECT = """
@@ -16,58 +18,60 @@ _SELECT = """
     JOIN memories AS a ON a.seq = l.source
     JOIN memories AS b ON b.seq = l.target
 """
+# Each with the link's near end, the far memory's alias, and the place of its seq in a row.
+_DIRECTIONS = (("out", "source", "b", 6), ("in", "target", "a", 5))
 
 
+@dataclass
 class Links:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._spaces = host.use(Spaces)
-        self._records = host.use(Records)
+    storage: Storage
+    spaces: Spaces
+    records: MemoryRepository
+    clock: Clock
+    announce: Announce
 
     def link(self, request: NewLink, caller: Caller) -> Link:
-        reach = self._spaces.reach(caller, request.project)
-        now = to_micros(self._host.clock.now())
+        visible = self.spaces.visible_to(caller, request.project)
+        now = to_micros(self.clock.now())
 
-        with self._storage.transaction():
-            source, target = self._ends(request, reach)
-            [(created,)] = self._storage.execute(
+        with self.storage.transaction():
+            source, target = self._ends(request, visible)
+            [(created,)] = self.storage.execute(
                 "INSERT INTO memory_links VALUES (?, ?, ?, ?, ?) ON CONFLICT (source, target, type)"
                 " DO UPDATE SET weight = excluded.weight RETURNING created_at",
                 [source.seq, target.seq, request.type, request.weight, now],
             )
-            self._announce("memory.linked", source, target)
+            self._announce_link("memory.linked", source, target)
 
         return _link((source.memory.id, target.memory.id, request.type, request.weight, created))
 
     def unlink(self, request: LinkEnds, caller: Caller) -> Result:
-        reach = self._spaces.reach(caller, request.project)
+        visible = self.spaces.visible_to(caller, request.project)
 
-        with self._storage.transaction():
-            source, target = self._ends(request, reach)
-            if not self._storage.execute(
-                "DELETE FROM memory_links WHERE source = ? AND target = ? AND type = ? RETURNING 1",
-                [source.seq, target.seq, request.type],
-            ):
+        with self.storage.transaction():
+            source, target = self._ends(request, visible)
+            delete = "DELETE FROM memory_links WHERE source = ? AND target = ? AND type = ?"
+            ends = [source.seq, target.seq, request.type]
+            if not self.storage.execute(f"{delete} RETURNING 1", ends):
                 raise NotFoundError(
                     f"No {request.type} link from {request.source} to {request.target}"
                 )
 
-            self._announce("memory.unlinked", source, target)
+            self._announce_link("memory.unlinked", source, target)
 
         return Result()
 
     def traverse(self, request: Traversal, caller: Caller) -> Page[Reached]:
         """Breadth first, and the heaviest links first within a depth."""
-        reach = self._spaces.reach(caller, request.project)
+        visible = self.spaces.visible_to(caller, request.project)
         reached: dict[int, tuple[int, Link]] = {}
 
-        with self._storage.snapshot():
-            start = self._records.find(reach, request).seq
+        with self.storage.snapshot():
+            start = self.records.find(visible, request).seq
             frontier = [start]
 
             for depth in range(1, request.depth + 1):
-                steps, frontier = self._steps(frontier, request, reach), []
+                steps, frontier = self._steps(frontier, request, visible), []
                 for seq, link in steps:
                     if seq != start and seq not in reached:
                         reached[seq] = depth, link
@@ -77,7 +81,7 @@ class Links:
                     break
 
             shown = list(reached)[: request.limit]
-            found = self._records.by_seq(shown)
+            found = self.records.by_seq(shown)
 
         items = [
             Reached(id=memory.id, preview=preview(memory), depth=depth, link=link)
@@ -87,46 +91,42 @@ class Links:
         return Page(items=items, warnings=cut)
 
     def all(self) -> Iterator[Link]:
-        for page in self._storage.scan(f"{_SELECT} ORDER BY a.id, b.id, l.type"):
+        for page in self.storage.scan(f"{_SELECT} ORDER BY a.id, b.id, l.type"):
             yield from map(_link, page)
 
     def touching(self, seq: int) -> list[Link]:
         sql = f"{_SELECT} WHERE l.source = ? OR l.target = ?"
-        return list(map(_link, self._storage.query(sql, [seq, seq])))
+        return list(map(_link, self.storage.query(sql, [seq, seq])))
 
     def _steps(
-        self, frontier: list[int], request: Traversal, reach: Reach
+        self, frontier: list[int], request: Traversal, visible: Visibility
     ) -> list[tuple[int, Link]]:
         steps = []
 
-        for direction, near, far, far_column in (
-            ("out", "source", "b", 6),
-            ("in", "target", "a", 5),
-        ):
+        for direction, near, far, far_column in _DIRECTIONS:
             if request.direction in (direction, "both"):
-                rows = self._storage.query(
+                rows = self.storage.query(
                     f"{_SELECT} WHERE l.{near} IN ? AND {far}.space IN ?"
                     f" AND ({far}.private = 0 OR {far}.owner = ?)",
-                    [frontier, reach.spaces, reach.user],
+                    [frontier, visible.spaces, visible.user],
                 )
                 steps += [(row[far_column], _link(row)) for row in rows]
 
         wanted = [step for step in steps if not request.types or step[1].type in request.types]
         return sorted(wanted, key=lambda step: (-step[1].weight, step[0]))
 
-    def _ends(self, request: LinkEnds, reach: Reach) -> tuple[Stored, Stored]:
-        source = self._records.named(reach, request.source, "from")
-        target = self._records.named(reach, request.target, "to")
+    def _ends(self, request: LinkEnds, visible: Visibility) -> tuple[Stored, Stored]:
+        source = self.records.named(visible, request.source, "from")
+        target = self.records.named(visible, request.target, "to")
         if source.seq == target.seq:
             raise InvalidInputError("from and to are the same memory")
 
         return source, target
 
-    def _announce(self, event: str, source: Stored, target: Stored) -> None:
+    def _announce_link(self, event: str, source: Stored, target: Stored) -> None:
         data = {"id": source.memory.id, "to": target.memory.id, "project": source.memory.project}
-        self._host.announce(
-            Event(event, data, private_to(source.memory) or private_to(target.memory))
-        )
+        owner = private_to(source.memory) or private_to(target.memory)
+        self.announce(Event(event, data, owner))
 
 
 def _link(row: Row) -> Link:

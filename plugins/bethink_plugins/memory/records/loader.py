@@ -1,61 +1,65 @@
-"""Takes in whole records, as an export or the quarantine has them."""
+"""Stores complete records from an export or the quarantine."""
+
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bethink import ConflictError, Event, Host, InvalidInputError, Memory, NotFoundError, Storage
+from bethink import ConflictError, Event, InvalidInputError, Memory, NotFoundError, Storage
 from bethink.clock import to_micros
+from bethink.contracts.host import Announce
 from bethink.contracts.memory import Importance, Link, Tombstone, Version
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.operations import Name
 from bethink.validation import convert
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.bodies import fingerprint, seal
-from bethink_plugins.memory.records.merge import key_beside_its_twin
-from bethink_plugins.memory.records.repository import Records, Stored
+from bethink_plugins.memory.records.bodies import check_and_fingerprint, fingerprint
+from bethink_plugins.memory.records.merge import disambiguated_key
+from bethink_plugins.memory.records.repository import MemoryRepository, Stored
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.tombstones import Tombstones
 
+_NAME_FIELDS = "id event_type owner key source author session_id git_branch superseded_by".split()
 
+
+@dataclass
 class MemoryLoader:
-    """Each runs in a transaction, and returns whether it changed anything."""
+    """Each method runs in a transaction, and returns whether it changed anything."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._spaces = host.use(Spaces)
-        self._records = host.use(Records)
-        self._tombstones = host.use(Tombstones)
-        self._indexer = host.use(Indexer)
+    storage: Storage
+    spaces: Spaces
+    records: MemoryRepository
+    tombstones: Tombstones
+    indexer: Indexer
+    announce: Announce
 
     def memory(self, memory: Memory) -> bool:
         """Of two states of one memory the later wins, and the other's text joins its history."""
         claimed = memory.checksum
-        seal(memory)
+        check_and_fingerprint(memory)
 
         if memory.checksum != claimed:
             raise InvalidInputError("Checksum mismatch: the text is not the one that was exported")
         _check_names(memory)
         if memory.origin == "mirror":
             raise InvalidInputError("It only repeats a note or a file")
-        if self._tombstones.has(memory.id):
+        if self.tombstones.has(memory.id):
             raise ConflictError("It has been forgotten here")
 
-        for old in self._records.select("WHERE id = ?", [memory.id]):
+        for old in self.records.select("WHERE id = ?", [memory.id]):
             return self._merge(old, memory)
 
         is_trail = memory.origin != "deliberate" and memory.event_type in TRAIL_TYPES
-        space = self._spaces.of(memory.owner, memory.project, trail=is_trail)
-        self._settle(memory)
-        self._storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [memory.id])
+        space = self.spaces.of(memory.owner, memory.project, trail=is_trail)
+        self._resolve_conflicts(memory)
+        self.storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [memory.id])
 
-        stored = self._records.insert(space, memory)
-        self._records.replace_history(stored.seq, memory.history)
-        self._indexer.add(stored)
+        stored = self.indexer.insert_record(space, memory)
+        self.records.replace_history(stored.seq, memory.history)
         return True
 
     def link(self, link: Link) -> bool:
         select = "SELECT id, seq FROM memories WHERE id IN ?"
-        seqs = dict[str, int](self._storage.query(select, [[link.source, link.target]]))
+        seqs = dict[str, int](self.storage.query(select, [[link.source, link.target]]))
 
         for id in (link.source, link.target):
             if id not in seqs:
@@ -65,28 +69,27 @@ class MemoryLoader:
         insert = (
             "INSERT INTO memory_links VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1"
         )
-        return bool(self._storage.execute(insert, [*row, to_micros(link.created_at)]))
+        return bool(self.storage.execute(insert, [*row, to_micros(link.created_at)]))
 
     def tombstone(self, tombstone: Tombstone) -> bool:
-        for raw in self._records.raw("WHERE id = ? AND origin != 'mirror'", [tombstone.id]):
+        for raw in self.records.raw("WHERE id = ? AND origin != 'mirror'", [tombstone.id]):
             if raw.columns["updated_at"] > to_micros(tombstone.forgotten_at):
                 raise ConflictError("It was changed here after it was forgotten there, so it stays")
 
-            self._indexer.remove(raw.seq)
-            self._records.delete(raw.seq)
+            self.indexer.delete_record(raw.seq)
             data = {"id": tombstone.id, "project": raw.project}
-            self._host.announce(Event("memory.forgotten", data, tombstone.owner))
+            self.announce(Event("memory.forgotten", data, tombstone.owner))
 
-        self._storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [tombstone.id])
-        return self._tombstones.put(tombstone, self._spaces.of(tombstone.owner, tombstone.project))
+        self.storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [tombstone.id])
+        return self.tombstones.put(tombstone, self.spaces.of(tombstone.owner, tombstone.project))
 
     def _merge(self, old: Stored, new: Memory) -> bool:
-        ours = self._records.with_history(old).history
+        ours = self.records.with_history(old).history
         loser, winner = sorted([new, old.memory], key=lambda m: (m.updated_at, m.update_count))
         # Being superseded does not count as an update.
         successor = winner.superseded_by or loser.superseded_by
 
-        history = _joined(winner, loser)
+        history = _merged_history(winner, loser)
         if winner is old.memory and (successor, len(history)) == (winner.superseded_by, len(ours)):
             return False
 
@@ -96,26 +99,24 @@ class MemoryLoader:
         if successor != winner.superseded_by:  # its successor may have taken the key over
             merged.key = loser.key
 
-        self._settle(merged)
-        self._records.save(changed := old._replace(memory=merged))
-        self._records.replace_history(old.seq, history)
-        self._indexer.update(old, changed)
+        self._resolve_conflicts(merged)
+        self.indexer.save_record(old, merged)
+        self.records.replace_history(old.seq, history)
         return True
 
-    def _settle(self, memory: Memory) -> None:
-        """Its versions' numbers and its key must be its own."""
+    def _resolve_conflicts(self, memory: Memory) -> None:
+        """Make sure that its next version number and its key are not in use."""
         memory.update_count = max(memory.update_count, len(memory.history))
 
         if memory.key:
-            spaces = self._spaces.all_of(memory.owner, memory.project)
-            twin = self._records.by_key(
-                spaces, memory.key, memory.owner if memory.private else None
-            )
+            spaces = self.spaces.all_of(memory.owner, memory.project)
+            holder = memory.owner if memory.private else None
+            twin = self.records.by_key(spaces, memory.key, holder)
             if twin and twin.memory.id != memory.id:
-                memory.key = key_beside_its_twin(memory.key, memory.id)
+                memory.key = disambiguated_key(memory.key, memory.id)
 
 
-def _joined(winner: Memory, loser: Memory) -> list[Version]:
+def _merged_history(winner: Memory, loser: Memory) -> list[Version]:
     last = Version(
         content=loser.content,
         summary=loser.summary,
@@ -134,9 +135,7 @@ def _text_of(state: Memory | Version) -> tuple[str, str | None]:
 
 def _check_names(memory: Memory) -> None:
     """An export may have been edited, and the columns take only what a capture could give them."""
-    for (
-        field
-    ) in "id event_type owner key source author session_id git_branch superseded_by".split():
+    for field in _NAME_FIELDS:
         if (name := getattr(memory, field)) is not None:
             convert(name, Name, prefix=field)
 

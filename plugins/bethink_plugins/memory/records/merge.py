@@ -1,10 +1,10 @@
 """The memory plugin's part in merging two projects."""
 
 from bethink import Storage
-from bethink_plugins.memory.schema import note_change
+from bethink_plugins.memory.schema import bump_revision
 
 
-def key_beside_its_twin(key: str, id: str) -> str:
+def disambiguated_key(key: str, id: str) -> str:
     return f"{key[:470]}~{id}"
 
 
@@ -24,7 +24,7 @@ def merge_projects(storage: Storage, source: str, target: str) -> list[str]:
     warnings = []
 
     for seq, id, key, private in clashes:
-        new_key = key_beside_its_twin(key, id)
+        new_key = disambiguated_key(key, id)
         storage.execute("UPDATE memories SET key = ? WHERE seq = ?", [new_key, seq])
         warnings.append(
             f"Both projects used the key of {id}, which now ends in ~{id}"
@@ -33,5 +33,5 @@ def merge_projects(storage: Storage, source: str, target: str) -> list[str]:
         )
 
     storage.execute("UPDATE memory_spaces SET project = ? WHERE project = ?", [target, source])
-    note_change(storage)
+    bump_revision(storage)
     return warnings

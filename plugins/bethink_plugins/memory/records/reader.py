@@ -2,55 +2,56 @@
 
 import math
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any, get_args
 
-from bethink import Caller, Host, InvalidInputError, Memory, Page, Stats, Storage
+from bethink import Caller, Clock, InvalidInputError, Memory, Page, Stats, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin, Periods
-from bethink_plugins.memory.indexing.indexer import Indexer
+from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
-from bethink_plugins.memory.records.repository import VISIBLE, Records
+from bethink_plugins.memory.records.repository import VISIBLE, MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.usage import ReadCounter
 
 
+@dataclass
 class Reader:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
-        self._spaces = host.use(Spaces)
-        self._records = host.use(Records)
-        self._filters = host.use(FilterCompiler)
-        self._reads = host.use(ReadCounter)
-        self._indexer = host.use(Indexer)
+    storage: Storage
+    spaces: Spaces
+    records: MemoryRepository
+    filters: FilterCompiler
+    reads: ReadCounter
+    vectors: VectorIndexer
+    clock: Clock
 
     def get(self, request: Get, caller: Caller) -> Memory:
-        reach = self._spaces.reach(caller, request.project)
+        visible = self.spaces.visible_to(caller, request.project)
 
-        with self._reads.lock:
-            stored = self._records.find(reach, request)
+        with self.reads.lock:
+            stored = self.records.find(visible, request)
             if not request.peek:
-                self._reads.count(stored.seq, stored.memory)
+                self.reads.count(stored.seq, stored.memory)
 
-        return self._records.with_history(stored, caller.user)
+        return self.records.with_history(stored, caller.user)
 
     def list_page(self, request: Listing, caller: Caller) -> Page[Memory]:
-        reach = self._spaces.reach(caller, request.project)
-        self._reads.flush()
+        visible = self.spaces.visible_to(caller, request.project)
+        self.reads.flush()
 
-        condition = self._filters.compile(request.filters, caller)
+        condition = self.filters.compile(request.filters, caller)
         if request.cursor:
             _read_cursor(request)
 
         # One query a space, as each can then walk its index in order and stop early.
-        spaces = reach.spaces if request.include_trail else reach.finding_spaces
+        spaces = visible.spaces if request.include_trail else visible.finding_spaces
         queries = [listing_query(request, condition, space, caller.user) for space in spaces]
 
-        with self._storage.snapshot():
-            rows = [row for query in queries for row in self._storage.query(*query)]
+        with self.storage.snapshot():
+            rows = [row for query in queries for row in self.storage.query(*query)]
             rows.sort(reverse=request.order == "desc")
             page = rows[: request.limit]
-            found = self._records.by_seq([seq for _, seq in page])
+            found = self.records.by_seq([seq for _, seq in page])
 
         more = len(rows) > len(page)
         return Page(
@@ -59,12 +60,12 @@ class Reader:
         )
 
     def stats(self, request: InProject, caller: Caller) -> Stats:
-        reach = self._spaces.reach(caller, request.project)
-        rows = self._storage.query(
+        visible = self.spaces.visible_to(caller, request.project)
+        rows = self.storage.query(
             "SELECT event_type, tier, count(*), sum(size), min(timestamp), max(timestamp)"
             f" FROM memories WHERE space IN ? AND {VISIBLE} AND superseded_by IS NULL"
             " GROUP BY event_type, tier",
-            [reach.spaces, caller.user],
+            [visible.spaces, caller.user],
         )
 
         by_type: Counter[str] = Counter()
@@ -80,14 +81,14 @@ class Reader:
             memories_by_tier=dict(by_tier.most_common()),
             oldest_memory=from_micros(min(row[4] for row in rows)) if rows else None,
             newest_memory=from_micros(max(row[5] for row in rows)) if rows else None,
-            pending_embeddings=self._indexer.vectors.pending(reach.spaces),
+            pending_embeddings=self.vectors.pending(visible.spaces),
         )
 
     def activity(self, request: Periods, caller: Caller) -> Activity:
-        spaces = self._spaces.reach(caller, request.project).spaces
-        now, length = to_micros(self._clock.now()), request.hours * 3600 * 10**6
+        spaces = self.spaces.visible_to(caller, request.project).spaces
+        now, length = to_micros(self.clock.now()), request.hours * 3600 * 10**6
 
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT origin, (? - timestamp) / ?, count(*) FROM memories"
             f" WHERE space IN ? AND timestamp > ? AND timestamp <= ? AND {VISIBLE} GROUP BY 1, 2",
             [now, length, spaces, now - request.periods * length, now, caller.user],

@@ -1,39 +1,39 @@
 """Reads and writes the rows of the memories table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+from msgspec.structs import asdict
 
 from bethink import Memory, NotFoundError, Storage, StorageError
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import ALWAYS_HOT_TYPES, Scope, Target, Version
 from bethink.contracts.storage import Params, Row
 from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpack
+from bethink_plugins.memory.records.columns import COLUMNS
 from bethink_plugins.memory.records.facets import facets_of
-from bethink_plugins.memory.records.spaces import Reach
+from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE
-from bethink_plugins.memory.schema import advance
+from bethink_plugins.memory.schema import advance_counter
 
-# The columns that hold the field of the same name.
-_FIELDS = """
-    id key event_type source author session_id git_branch timestamp importance private system owner
-    origin tier checksum size created_at updated_at accessed_at access_count update_count
-    superseded_by earned_importance
-""".split()
 _TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
+_body_values = attrgetter(*Body.__struct_fields__)
 
 SELECT_RAW = f"""
     SELECT seq, space, (SELECT project FROM memory_spaces WHERE memory_spaces.id = m.space),
-        body, {", ".join(_FIELDS)}
+        body, {", ".join(COLUMNS)}
     FROM memories AS m
 """
 _INSERT = f"""
-    INSERT INTO memories (seq, space, body, {", ".join(_FIELDS)})
-    VALUES (?, ?, ?{", ?" * len(_FIELDS)})
+    INSERT INTO memories (seq, space, body, {", ".join(COLUMNS)})
+    VALUES (?, ?, ?{", ?" * len(COLUMNS)})
 """
-_UPDATE = f"UPDATE memories SET body = ?, {' = ?, '.join(_FIELDS)} = ? WHERE seq = ?"
+_UPDATE = f"UPDATE memories SET body = ?, {' = ?, '.join(COLUMNS)} = ? WHERE seq = ?"
 
 VISIBLE = "(private = 0 OR owner = ?)"
+_EXPORT_PAGE = 100
 
 
 class Stored(NamedTuple):
@@ -47,7 +47,7 @@ class Stored(NamedTuple):
         return not self.memory.private and self.memory.superseded_by is None
 
 
-class Raw(NamedTuple):
+class MemoryRow(NamedTuple):
     """A row, with its text still packed."""
 
     seq: int
@@ -57,9 +57,9 @@ class Raw(NamedTuple):
     columns: dict[str, Any]
 
     @classmethod
-    def of(cls, row: Row) -> "Raw":
+    def of(cls, row: Row) -> "MemoryRow":
         seq, space, project, body, *values = row
-        return cls(seq, space, project, body, dict(zip(_FIELDS, values, strict=True)))
+        return cls(seq, space, project, body, dict(zip(COLUMNS, values, strict=True)))
 
     def unpacked(self) -> Stored:
         fields, body = dict(self.columns), unpack(self.body, Body, self.columns["id"])
@@ -73,39 +73,36 @@ class Raw(NamedTuple):
 
         fields.update(private=bool(fields["private"]), system=bool(fields["system"]))
 
-        memory = Memory(
-            project=self.project,
-            scope="project" if self.project else "global",
-            content=body.content,
-            summary=body.summary,
-            value=body.value,
-            tags=body.tags,
-            metadata=body.metadata,
-            files=body.files,
-            code=body.code,
-            updated_by=body.updated_by,
-            **fields,
-        )
+        scope: Scope = "project" if self.project else "global"
+        memory = Memory(project=self.project, scope=scope, **asdict(body), **fields)
         return Stored(self.seq, self.space, memory)
 
 
-class Records:
+class MemoryRepository:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def select(self, clauses: str, params: Params = ()) -> list[Stored]:
         return [raw.unpacked() for raw in self.raw(clauses, params)]
 
-    def raw(self, clauses: str, params: Params = ()) -> list[Raw]:
+    def raw(self, clauses: str, params: Params = ()) -> list[MemoryRow]:
         """For memories whose text may be damaged."""
-        return [Raw.of(row) for row in self._storage.query(f"{SELECT_RAW} {clauses}", params)]
+        return [MemoryRow.of(row) for row in self._storage.query(f"{SELECT_RAW} {clauses}", params)]
 
     def by_seq(self, seqs: Sequence[int]) -> dict[int, Stored]:
         return {stored.seq: stored for stored in self.select("WHERE seq IN ?", [list(seqs)])}
 
-    def by_id(self, reach: Reach, id: str) -> Stored | None:
-        found = self.select(f"WHERE id = ? AND {VISIBLE}", [id, reach.user])
-        return found[0] if found and found[0].space in reach.spaces else None
+    def exportable(self) -> Iterator[Memory]:
+        """Every memory but the mirrors, with its history."""
+        following, last = "WHERE seq > ? AND origin != 'mirror' ORDER BY seq LIMIT ?", 0
+
+        while page := self.select(following, [last, _EXPORT_PAGE]):
+            yield from map(self.with_history, page)
+            last = page[-1].seq
+
+    def by_id(self, visible: Visibility, id: str) -> Stored | None:
+        found = self.select(f"WHERE id = ? AND {VISIBLE}", [id, visible.user])
+        return found[0] if found and found[0].space in visible.spaces else None
 
     def by_key(self, spaces: list[int], key: str, private_to: str | None) -> Stored | None:
         clauses = "WHERE space IN ? AND key = ? AND private = "
@@ -116,38 +113,35 @@ class Records:
 
         return found[0] if found else None
 
-    def find(self, reach: Reach, target: Target) -> Stored:
-        if target.id is not None:
-            found = self.by_id(reach, target.id)
-        else:
-            found = self._nearest_with_key(reach, target)
-
+    def find(self, visible: Visibility, target: Target) -> Stored:
+        found = self.by_id(visible, target.id) if target.id else self._resolve_key(visible, target)
         if found is None:
             raise _not_found(target.id or target.key)
 
         return found
 
-    def locate(self, reach: Reach, target: Target) -> tuple[int, str, str | None]:
-        """The seq, id and project. By id it reads no text, so a damaged memory is found too."""
+    def locate(self, visible: Visibility, target: Target) -> tuple[int, str, str | None, int]:
+        """The seq, id, project and `private`. By id it reads no text, which may be damaged."""
         rows = self._storage.query(
-            "SELECT seq, m.id, project FROM memories AS m JOIN memory_spaces AS s ON s.id = space"
+            "SELECT seq, m.id, project, private"
+            " FROM memories AS m JOIN memory_spaces AS s ON s.id = space"
             " WHERE m.id = ? AND space IN ? AND (private = 0 OR m.owner = ?)",
-            [target.id or self.find(reach, target).memory.id, reach.spaces, reach.user],
+            [target.id or self.find(visible, target).memory.id, visible.spaces, visible.user],
         )
         if not rows:
             raise _not_found(target.id)
 
         return rows[0]
 
-    def named(self, reach: Reach, id_or_key: str, field: str) -> Stored:
-        found = self.by_id(reach, id_or_key) or self._nearest_with_key(reach, Target(key=id_or_key))
+    def named(self, visible: Visibility, id_or_key: str, field: str) -> Stored:
+        found = self.by_id(visible, id_or_key) or self._resolve_key(visible, Target(key=id_or_key))
         if found is None:
             raise _not_found(f"{id_or_key} (in {field})")
 
         return found
 
     def insert(self, space: int, memory: Memory) -> Stored:
-        seq = advance(self._storage, "memory")
+        seq = advance_counter(self._storage, "memory")
         self._storage.execute(_INSERT, [seq, space, *_to_row(memory)])
         self._write_facets(seq, memory)
         return Stored(seq, space, memory)
@@ -208,14 +202,14 @@ class Records:
         ]
         return memory
 
-    def _nearest_with_key(self, reach: Reach, target: Target) -> Stored | None:
+    def _resolve_key(self, visible: Visibility, target: Target) -> Stored | None:
         """The project's before a global one, and the caller's private one before a shared one."""
         assert target.key is not None
         scopes: list[Scope] = [target.scope] if target.scope else ["project", "global"]
 
         for scope in scopes:
-            for private_to in (reach.user, None):
-                if found := self.by_key(reach.of_scope(scope), target.key, private_to):
+            for private_to in (visible.user, None):
+                if found := self.by_key(visible.of_scope(scope), target.key, private_to):
                     return found
 
         return None
@@ -226,15 +220,13 @@ class Records:
 
 
 def new_memory(now: datetime, **fields: Any) -> Memory:
-    """One that has never been read or changed. It still has to be sealed."""
-    unset = (
-        "project key summary value source author session_id git_branch accessed_at superseded_by"
-    )
-    defaults: dict[str, Any] = dict.fromkeys(unset.split())
+    """One that has never been read or changed. Its checksum and size are not set yet."""
+    defaults: dict[str, Any] = dict.fromkeys([*COLUMNS, "project", "summary", "value"])
     defaults.update(tags=[], metadata={}, files=[], private=False, system=False, tier="warm")
     defaults.update(importance=DEFAULT_IMPORTANCE, checksum="", size=0, access_count=0)
+    defaults.update(created_at=now, updated_at=now, update_count=0)
 
-    memory = Memory(**defaults | fields, created_at=now, updated_at=now, update_count=0)
+    memory = Memory(**defaults | fields)
     memory.tier = "hot" if is_always_hot(memory) else memory.tier
     return memory
 
@@ -248,19 +240,9 @@ def _not_found(name: str | None) -> NotFoundError:
 
 
 def _to_row(memory: Memory) -> list[object]:
-    body = Body(
-        memory.content,
-        memory.summary,
-        memory.value,
-        memory.tags,
-        memory.metadata,
-        memory.files,
-        memory.code,
-        memory.updated_by,
-    )
-    row: list[object] = [pack(body)]
+    row: list[object] = [pack(Body(*_body_values(memory)))]
 
-    for field in _FIELDS:
+    for field in COLUMNS:
         value = getattr(memory, field)
         if isinstance(value, datetime):
             value = to_micros(value)

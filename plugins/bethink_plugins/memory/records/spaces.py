@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from bethink import Caller, Projects, Storage
 from bethink.contracts.memory import Scope
-from bethink_plugins.memory.schema import advance
+from bethink_plugins.memory.schema import advance_counter
 
 
 @dataclass(frozen=True)
-class Reach:
+class Visibility:
     """What one request may see."""
 
     user: str
@@ -45,51 +45,50 @@ class Spaces:
         self._storage = storage
         self._projects = projects
 
-    def reach(self, caller: Caller, project_name: str | None) -> Reach:
-        return self._reach(caller.user, self._projects.find(caller, project_name))
+    def visible_to(self, caller: Caller, project_name: str | None) -> Visibility:
+        return self._visibility(caller.user, self._projects.find(caller, project_name))
 
     def for_writing(
         self, caller: Caller, project_name: str | None, scope: Scope, *, trail: bool
-    ) -> tuple[Reach, int, str | None]:
-        """Inside a transaction: the reach, the space for a new memory, and that one's project."""
+    ) -> tuple[Visibility, int, str | None]:
+        """Inside a transaction: what is visible, the space for a new memory, and its project."""
         if scope == "global":
             known, project = self._projects.find(caller, project_name), None
         else:
             known = project = self._projects.ensure(caller, project_name)
 
-        reach = self._reach(caller.user, known)
-        if space := reach.space_for(scope, trail=trail):
-            return reach, space, project
+        visible = self._visibility(caller.user, known)
+        if space := visible.space_for(scope, trail=trail):
+            return visible, space, project
 
         space = self._create(caller.user, project, trail=trail)
-        return self._reach(caller.user, known), space, project
+        return self._visibility(caller.user, known), space, project
 
     def of(self, user: str, project: str | None, *, trail: bool = False) -> int:
         """Inside a transaction: a project's space, or else the user's own."""
         trail = trail and project is not None
-        space = self._reach(user, project).space_for(
-            "project" if project else "global", trail=trail
-        )
+        scope: Scope = "project" if project else "global"
+        space = self._visibility(user, project).space_for(scope, trail=trail)
         return space or self._create(user, project, trail=trail)
 
     def all_of(self, user: str, project: str | None) -> list[int]:
-        return self._reach(user, project).of_scope("project" if project else "global")
+        return self._visibility(user, project).of_scope("project" if project else "global")
 
     def _create(self, user: str, project: str | None, *, trail: bool) -> int:
-        space = advance(self._storage, "space")
+        space = advance_counter(self._storage, "space")
         self._storage.execute(
             "INSERT INTO memory_spaces VALUES (?, ?, ?, ?)",
             [space, project, None if project else user, int(trail)],
         )
         return space
 
-    def _reach(self, user: str, project: str | None) -> Reach:
+    def _visibility(self, user: str, project: str | None) -> Visibility:
         rows = self._storage.query(
             "SELECT id, project, trail FROM memory_spaces"
             " WHERE project = ? OR owner = ? ORDER BY id",
             [project or "", user],
         )
-        return Reach(
+        return Visibility(
             user,
             project_spaces=[space for space, of_project, _ in rows if of_project],
             global_spaces=[space for space, of_project, _ in rows if not of_project],

@@ -29,14 +29,10 @@ class Tombstones:
 
     def put(self, tombstone: Tombstone, space: int) -> bool:
         """False if it was all known."""
-        insert = (
-            "INSERT INTO memory_tombstones VALUES (?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT DO NOTHING RETURNING 1"
-        )
+        insert = "INSERT INTO memory_tombstones VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
         rest = [space, tombstone.owner, tombstone.key, to_micros(tombstone.forgotten_at)]
-        added = [
-            self._storage.execute(insert, [tombstone.id, c, *rest]) for c in tombstone.checksums
-        ]
+        rows = [[tombstone.id, checksum, *rest] for checksum in tombstone.checksums]
+        added = [self._storage.execute(f"{insert} RETURNING 1", row) for row in rows]
         return any(added)
 
     def has(self, id: str) -> bool:

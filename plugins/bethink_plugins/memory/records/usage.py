@@ -8,11 +8,19 @@ from typing import NamedTuple
 
 from bethink import Clock, Memory, Storage
 from bethink.clock import to_micros
-from bethink_plugins.memory.schema import note_change
+from bethink_plugins.memory.schema import bump_revision
 
 DEFAULT_IMPORTANCE = 50.0
 
 _KEPT_BY_A_READ = 0.95
+_APPLY_READS = """
+    UPDATE memories SET
+        importance = 100 - (100 - coalesce(earned_importance, importance)) * ?,
+        earned_importance = NULL,
+        tier = CASE tier WHEN 'cold' THEN 'warm' ELSE tier END,
+        access_count = access_count + ?, accessed_at = ?
+    WHERE seq = ?
+"""
 
 
 class _Reads(NamedTuple):
@@ -39,9 +47,8 @@ class ReadCounter:
 
     def count_reads(self, ids: Sequence[str]) -> None:
         if ids:
-            for (seq,) in self._storage.query(
-                "SELECT seq FROM memories WHERE id IN ?", [list(ids)]
-            ):
+            select = "SELECT seq FROM memories WHERE id IN ?"
+            for (seq,) in self._storage.query(select, [list(ids)]):
                 self._add(seq)
 
     def count(self, seq: int, memory: Memory) -> None:
@@ -62,12 +69,16 @@ class ReadCounter:
         with ExitStack() as held:
             with self._storage.transaction():
                 held.enter_context(self.lock)
-                self._write()
+                rows = [
+                    (_KEPT_BY_A_READ**number, number, to_micros(last), seq)
+                    for seq, (number, last) in self._pending.items()
+                ]
+                self._storage.execute_many(_APPLY_READS, rows)
+                bump_revision(self._storage)
 
             self._pending.clear()
 
-    def close(self) -> None:
-        self.flush()
+    close = flush
 
     def _add(self, seq: int) -> _Reads | None:
         """Returns the reads before this one."""
@@ -76,21 +87,3 @@ class ReadCounter:
             self._pending[seq] = _Reads(earlier.number + 1 if earlier else 1, self._clock.now())
 
         return earlier
-
-    def _write(self) -> None:
-        with self._storage.transaction():
-            self._storage.execute_many(
-                """
-                UPDATE memories SET
-                    importance = 100 - (100 - coalesce(earned_importance, importance)) * ?,
-                    earned_importance = NULL,
-                    tier = CASE tier WHEN 'cold' THEN 'warm' ELSE tier END,
-                    access_count = access_count + ?, accessed_at = ?
-                WHERE seq = ?
-                """,
-                [
-                    (_KEPT_BY_A_READ**number, number, to_micros(last), seq)
-                    for seq, (number, last) in self._pending.items()
-                ],
-            )
-            note_change(self._storage)

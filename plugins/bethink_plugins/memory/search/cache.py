@@ -1,80 +1,54 @@
-"""Remembers recent answers for as long as the store stays as it was."""
+"""Caches recent search results until the store changes."""
 
 import threading
-from collections import OrderedDict
-from datetime import datetime, timedelta
-from typing import NamedTuple
 
 import msgspec
+from cachetools import TTLCache
 
 from bethink import Clock, Hit
 
-# What an entry costs beyond its bytes: the tuple, the time and the dictionary's slot.
+# What an entry costs beyond its bytes: the tuple, the expiry and the dictionaries' slots.
 _OVERHEAD = 300
 
 
-class _Entry(NamedTuple):
-    # Encoded, so that its size is known and no caller can alter another's hits.
-    hits: bytes
-    stored_at: datetime
-
-
-class AnswerCache:
+class SearchCache:
     """Least recently used. The revision is in the database, so every process's writes count."""
 
     def __init__(self, clock: Clock, capacity: int, seconds: float) -> None:
-        self._clock = clock
-        self._capacity = capacity
-        self._lifetime = timedelta(seconds=seconds)
+        self.capacity = capacity
         self._lock = threading.Lock()
-        self._entries: OrderedDict[bytes, _Entry] = OrderedDict()
-        self._revision = 0
-        self._size = self._hits = self._misses = 0
+        # Each entry is its size and its hits: encoded, so that no caller can alter another's.
+        self._entries: TTLCache[bytes, tuple[int, bytes]] = TTLCache(
+            capacity, seconds, lambda: clock.now().timestamp(), getsizeof=lambda entry: entry[0]
+        )
+        self._revision = self._hits = self._misses = 0
+        self._last_lookup = 0.0
 
-    def status(self) -> dict[str, int]:
-        return {
-            "entries": len(self._entries),
-            "bytes": self._size,
-            "hits": self._hits,
-            "misses": self._misses,
-        }
+    def status(self) -> dict[str, float]:
+        with self._lock:
+            held = {"entries": len(self._entries), "bytes": self._entries.currsize}
+            return held | {"hits": self._hits, "misses": self._misses}
 
     def get(self, key: bytes, revision: int) -> list[Hit] | None:
-        with self._lock:
-            if revision != self._revision:
+        with self._lock, self._entries.timer as now:
+            # A clock that was set back would keep the entries alive for that much longer.
+            if revision != self._revision or now < self._last_lookup:
                 self._entries.clear()
-                self._revision, self._size = revision, 0
+            self._revision, self._last_lookup = revision, now
 
-            entry = self._entries.get(key)
-            if entry is None or not self._is_fresh(entry):
+            if (entry := self._entries.get(key)) is None:
                 self._misses += 1
                 return None
 
             self._hits += 1
-            self._entries.move_to_end(key)
 
-        return msgspec.json.decode(entry.hits, type=list[Hit])
+        return msgspec.json.decode(entry[1], type=list[Hit])
 
     def put(self, key: bytes, revision: int, hits: list[Hit]) -> None:
         """`revision` is the one that was read before the search began."""
-        entry = _Entry(msgspec.json.encode(hits), self._clock.now())
+        encoded = msgspec.json.encode(hits)
+        size = len(key) + len(encoded) + _OVERHEAD
 
         with self._lock:
-            if revision != self._revision or _cost(key, entry) > self._capacity:
-                return
-
-            if expired := self._entries.pop(key, None):
-                self._size -= _cost(key, expired)
-
-            self._entries[key] = entry
-            self._size += _cost(key, entry)
-
-            while self._size > self._capacity:
-                self._size -= _cost(*self._entries.popitem(last=False))
-
-    def _is_fresh(self, entry: _Entry) -> bool:
-        return entry.stored_at <= self._clock.now() < entry.stored_at + self._lifetime
-
-
-def _cost(key: bytes, entry: _Entry) -> int:
-    return len(key) + len(entry.hits) + _OVERHEAD
+            if revision == self._revision and size <= self.capacity:
+                self._entries[key] = size, encoded

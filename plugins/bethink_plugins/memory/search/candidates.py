@@ -13,8 +13,8 @@ from bethink_plugins.memory.schema import SEARCHABLE
 from bethink_plugins.memory.search.query import Query
 
 # When a filter leaves no more than this, comparing them all beats asking the index.
-_FEW = 1500
-_WIDEST_ASK = 4096
+_NARROW_FILTER = 1500
+_MAX_NEIGHBOURS = 4096
 _SCAN_PAGE = 2000
 
 # Common terms cost the most and tell the least, so the rarest are read until a budget is spent:
@@ -37,19 +37,18 @@ class Candidates:
         if not self._condition:
             return list(seqs)
 
-        if self._few is not None:
-            passing = self._few
+        if self._narrow_matches is not None:
+            passing = self._narrow_matches
         else:
             sql = f"SELECT seq FROM memories AS m WHERE seq IN ? AND {self._condition.sql}"
-            passing = {
-                s for (s,) in self._storage.query(sql, [list(seqs), *self._condition.params])
-            }
+            rows = self._storage.query(sql, [list(seqs), *self._condition.params])
+            passing = {seq for (seq,) in rows}
 
         return [seq for seq in seqs if seq in passing]
 
     def nearest(self, index: VectorIndex, vector: Floats, k: int) -> list[int]:
-        if self._few is not None:
-            return self._scan(list(self._few), vector, k)
+        if self._narrow_matches is not None:
+            return self._scan(list(self._narrow_matches), vector, k)
 
         ask = k
         while True:
@@ -59,14 +58,14 @@ class Candidates:
             # A long memory has many passages, so a few short of k is no reason to ask again.
             if len(seqs) >= 0.6 * k or len(hits) < ask:
                 return seqs[:k]
-            if ask >= _WIDEST_ASK:
+            if ask >= _MAX_NEIGHBOURS:
                 return self._scan(self._passing(_UNLIMITED), vector, k)
 
-            ask = min(4 * ask, _WIDEST_ASK)
+            ask = min(4 * ask, _MAX_NEIGHBOURS)
 
     def matching(self, index: TextIndex, k: int) -> list[int]:
         budget = min(max(self._query.documents // 2, _SMALLEST_BUDGET), _LARGEST_BUDGET)
-        found = self._matching_within(budget, index, k) if self._few is None else []
+        found = self._matching_within(budget, index, k) if self._narrow_matches is None else []
 
         # With a filter, the only match may lie anywhere in any list.
         if self._condition and len(found) < k:
@@ -86,9 +85,9 @@ class Candidates:
         return found[:k]
 
     @cached_property
-    def _few(self) -> set[int] | None:
+    def _narrow_matches(self) -> set[int] | None:
         """Every memory that passes a narrow filter. None for a wide filter, or none."""
-        if self._condition and len(passing := self._passing(_FEW + 1)) <= _FEW:
+        if self._condition and len(passing := self._passing(_NARROW_FILTER + 1)) <= _NARROW_FILTER:
             return set(passing)
 
         return None
@@ -103,9 +102,8 @@ class Candidates:
         return seqs
 
     def _memories_of(self, passages: list[int]) -> list[int]:
-        owners: dict[int, int] = dict(
-            self._storage.query("SELECT id, seq FROM index_passages WHERE id IN ?", [passages])
-        )
+        select = "SELECT id, seq FROM index_passages WHERE id IN ?"
+        owners: dict[int, int] = dict(self._storage.query(select, [passages]))
 
         for passage in reversed(passages):
             if passage in owners:

@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 from bethink import Embedding, Evidence, Storage, TextIndex, VectorIndex
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.indexing.encoding import closest_words, telling_words, unpack_vectors
+from bethink_plugins.memory.indexing.encoding import (
+    closest_words,
+    significant_words,
+    unpack_vectors,
+)
 from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, STOP_HASHES, term_hash
 from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.search.candidates import Candidates
@@ -34,7 +38,7 @@ _POSITION, _TERMS = 4, 9
 _STOP_HASHES = np.array(sorted(STOP_HASHES), np.uint32)
 
 
-class Meaning(NamedTuple):
+class VectorQuery(NamedTuple):
     """The query's embedding, and the index to look it up in."""
 
     embedding: Embedding
@@ -54,7 +58,7 @@ class SearchCorpus:
         query: Query,
         condition: Condition,
         text: TextIndex | None,
-        meaning: Meaning | None,
+        meaning: VectorQuery | None,
         now: datetime,
     ) -> None:
         self._storage = storage
@@ -90,27 +94,23 @@ class SearchCorpus:
         self._load([id for id in ids if id not in self._documents])
         rows = [self._documents[id] for id in sorted(self._documents.keys() & ids)]
         columns = list(zip(*rows, strict=True)) or [()] * 10
-        seqs, lengths, times, importances, positions, authors, openings, asks, dated, terms = (
-            columns
-        )
+        seqs, lengths, times, importances, positions, authors, opening, asks, dated, terms = columns
 
         named, eligible = self._query.named, set(self._candidates.eligible(seqs))
-        vectors = self._stacked_vectors(seqs)
+        vectors, query = self._stacked_vectors(seqs), self.query_vector
 
         return Evidence(
             ids=np.array(seqs, np.int64),
             eligible=np.array([seq in eligible for seq in seqs], bool),
             term_matches=self._term_matches(terms, lengths),
             vectors=vectors,
-            cosines=vectors.sum(axis=1)
-            if self.query_vector is None
-            else vectors @ self.query_vector,
+            cosines=vectors.sum(axis=1) if query is None else vectors @ query,
             lengths=np.array(lengths, np.int64),
             timestamps=np.array(times, np.float64) / 1e6,
             importances=np.array(importances, np.float64),
             positions=np.array(positions, np.int64),
             author_named=np.array([not named.isdisjoint(_name_terms(a)) for a in authors], bool),
-            opening_named=np.array([opening in named for opening in openings], bool),
+            opening_named=np.array([term in named for term in opening], bool),
             ends_in_question=np.array(asks, bool),
             mentions_time=np.array(dated, bool),
         )
@@ -127,32 +127,31 @@ class SearchCorpus:
 
     @cached_property
     def word_weights(self) -> Floats | None:
-        if self._meaning is None or not self._telling_words:
+        if self._meaning is None or not self._word_places:
             return None
 
         words = self._meaning.embedding.words
-        return np.array(self._query.idf_of([words[at] for at in self._telling_words]), np.float32)
+        return np.array(self._query.idf_of([words[at] for at in self._word_places]), np.float32)
 
     def word_matches(self, ids: Sequence[int]) -> Floats:
-        passages = {
-            self.best_passages[id].id: row for row, id in enumerate(ids) if id in self.best_passages
-        }
+        best = self.best_passages
+        passages = {best[id].id: row for row, id in enumerate(ids) if id in best}
         rows = self._storage.query(
             "SELECT id, words FROM index_passages WHERE id IN ? AND length(words) > 0",
             [list(passages)],
         )
-        matches = np.zeros((len(ids), len(self._telling_words)), np.float32)
+        matches = np.zeros((len(ids), len(self._word_places)), np.float32)
 
         if rows and self._meaning and (vectors := self._meaning.embedding.word_vectors) is not None:
-            closest = closest_words(vectors[self._telling_words], [words for _, words in rows])
+            closest = closest_words(vectors[self._word_places], [words for _, words in rows])
             matches[[passages[passage] for passage, _ in rows]] = closest
 
         return matches
 
     def resemblance(self, ids: Sequence[int]) -> Floats:
         rows, entries = _unpack_terms([self._documents[id][_TERMS] for id in ids])
-        telling = ~_among(entries >> COUNT_BITS, _STOP_HASHES)
-        rows, hashes = rows[telling], entries[telling] >> COUNT_BITS
+        significant = ~_isin(entries >> COUNT_BITS, _STOP_HASHES)
+        rows, hashes = rows[significant], entries[significant] >> COUNT_BITS
 
         # Only a term that occurs twice can be shared, which keeps the matrix narrow.
         _, columns, counts = np.unique(hashes, return_inverse=True, return_counts=True)
@@ -164,8 +163,8 @@ class SearchCorpus:
         return np.asarray(2 * (holds @ holds.T) / (sizes[:, None] + sizes), np.float32)
 
     @cached_property
-    def _telling_words(self) -> list[int]:
-        return telling_words(self._meaning.embedding) if self._meaning else []
+    def _word_places(self) -> list[int]:
+        return significant_words(self._meaning.embedding) if self._meaning else []
 
     @cached_property
     def _forms(self) -> list[tuple[int, int, float]]:
@@ -184,7 +183,7 @@ class SearchCorpus:
         owners, entries = _unpack_terms(packed)
         hashes, columns, shares = map(np.array, zip(*self._forms, strict=True))
 
-        present = np.flatnonzero(_among(entries >> COUNT_BITS, np.sort(hashes).astype(np.uint32)))
+        present = np.flatnonzero(_isin(entries >> COUNT_BITS, np.sort(hashes).astype(np.uint32)))
         entry, form = np.nonzero((entries[present] >> COUNT_BITS)[:, None] == hashes)
         rows = owners[present[entry]]
         counts = entries[present[entry]] & MAX_COUNT
@@ -226,12 +225,11 @@ class SearchCorpus:
 
     def _stacked_vectors(self, seqs: Sequence[int]) -> Floats:
         none = np.zeros(0 if self.query_vector is None else len(self.query_vector), np.float32)
-        return np.array([self._vectors.get(seq, none) for seq in seqs]).reshape(
-            len(seqs), len(none)
-        )
+        rows = [self._vectors.get(seq, none) for seq in seqs]
+        return np.array(rows).reshape(len(seqs), len(none))
 
 
-def _among(values: NDArray[np.integer], in_order: NDArray[np.uint32]) -> NDArray[np.bool_]:
+def _isin(values: NDArray[np.integer], in_order: NDArray[np.uint32]) -> NDArray[np.bool_]:
     """Like np.isin, which would sort the many values and not the few to look for."""
     return np.asarray(in_order.take(in_order.searchsorted(values), mode="clip") == values)
 

@@ -23,12 +23,8 @@ Span = tuple[int, int]
 
 def to_hit(memory: Memory, ranked: Ranked, query: Query, passage: Span | None) -> Hit:
     """`passage` is the one nearest in meaning, as offsets in the embedded text."""
-    content, value, summary, metadata = (
-        memory.content,
-        memory.value,
-        memory.summary,
-        memory.metadata,
-    )
+    whole = (memory.content, memory.value, memory.summary, memory.metadata)
+    content, value, summary, metadata = whole
 
     if len(content) > _LONGEST_SHOWN:
         content = _excerpt(content, query, passage)
@@ -41,7 +37,6 @@ def to_hit(memory: Memory, ranked: Ranked, query: Query, passage: Span | None) -
     if _is_long(metadata):
         metadata = {}
 
-    whole = (memory.content, memory.value, memory.summary, memory.metadata)
     return Hit(
         id=memory.id,
         content=content,

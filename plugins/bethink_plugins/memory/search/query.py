@@ -10,7 +10,7 @@ from bethink_plugins.memory.text.terms import STOP_TERMS, chunks, stem
 
 LONGEST_QUERY = 8000
 
-_MOST_TERMS = 48
+_MAX_TERMS = 48
 _EDGE_PUNCTUATION = ".,;:!?()[]{}<>\"'`*"
 
 # In a short query any word may be unfinished; in a longer one, only a word that matches nothing.
@@ -43,7 +43,7 @@ class Query:
         terms = [self._term(text, complete=len(wanted) <= _SHORT_QUERY) for text in wanted]
         # Of a very long query, the rarest terms that are stored at all.
         terms.sort(key=lambda term: (not any(n for _, n in term.forms.values()), -term.weight))
-        self.terms = terms[:_MOST_TERMS]
+        self.terms = terms[:_MAX_TERMS]
 
     @cached_property
     def named(self) -> frozenset[str]:
@@ -51,15 +51,14 @@ class Query:
 
     @property
     def mean_length(self) -> float:
-        return max(
-            sum(totals.length for totals in self.totals.values()) / max(self.documents, 1), 1
-        )
+        length = sum(totals.length for totals in self.totals.values())
+        return max(length / max(self.documents, 1), 1)
 
     def idf(self, frequency: int) -> float:
         frequency = min(frequency, self.documents)
         return math.log(1 + (self.documents - frequency + 0.5) / (frequency + 0.5))
 
-    def gist(self, count_tokens: Callable[[str], int], budget: int) -> str:
+    def text_to_embed(self, count_tokens: Callable[[str], int], budget: int) -> str:
         """The text to embed. The model's time grows with each token, so a long query gives up its
         commonest words; keyword search still has them all."""
         if not budget or count_tokens(self.text) <= budget:
@@ -92,14 +91,14 @@ class Query:
         term = QueryTerm(text, forms={text: (1.0, frequency)})
 
         if (complete or not frequency) and len(text) >= _SHORTEST_PREFIX:
-            others = self._keywords.frequencies(self.totals, self._relatives(text, not frequency))
+            others = self._keywords.frequencies(self.totals, self._variants(text, not frequency))
             term.forms.update({form: (_COMPLETION_SHARE, n) for form, n in others.items() if n})
             frequency = frequency or others.total()
 
         term.weight = self.idf(frequency)
         return term
 
-    def _relatives(self, text: str, unknown: bool) -> list[str]:
+    def _variants(self, text: str, unknown: bool) -> list[str]:
         index = self._keywords.text
         if index is None or not text.isalnum():
             return []

@@ -1,13 +1,13 @@
 """Names the memories that a new one resembles. By words, so that no capture waits for a model."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
-from bethink import Host, Storage
+from bethink import Storage, TextIndex
 from bethink.contracts.memory import Similar
-from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.indexing.term_sets import resemblance, telling_hashes, term_hash
-from bethink_plugins.memory.records.repository import Records
-from bethink_plugins.memory.records.spaces import Reach
+from bethink_plugins.memory.indexing.term_sets import resemblance, significant_hashes, term_hash
+from bethink_plugins.memory.records.repository import MemoryRepository
+from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.text.fields import preview
 from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
 
@@ -15,49 +15,51 @@ _TERMS_SEARCHED = 8
 _POSTINGS = 60
 _CANDIDATES = 6
 _SHOWN = 3
-_CLOSE = 0.6
+_THRESHOLD = 0.6
 
 
+@dataclass
 class SimilarFinder:
-    def __init__(self, host: Host) -> None:
-        self._storage = host.use(Storage)
-        self._records = host.use(Records)
-        self._keywords = host.use(Indexer).keywords
+    storage: Storage
+    records: MemoryRepository
+    text_index: TextIndex | None
 
-    def find(self, reach: Reach, content_terms: Counter[str], own_id: str) -> list[Similar]:
+    def find(self, visible: Visibility, content_terms: Counter[str], own_id: str) -> list[Similar]:
         terms = [term for term in content_terms if term not in STOP_TERMS]
         hashes = frozenset(map(term_hash, terms))
 
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT seq, terms FROM index_documents JOIN memories USING (seq)"
             " WHERE seq IN ? AND id <> ?",
-            [self._sharing_rare_terms(reach, terms), own_id],
+            [self._sharing_rare_terms(visible, terms), own_id],
         )
         # The index's terms include tags and the like, so this only narrows the field.
         likely = [
-            seq for seq, packed in rows if len(hashes & telling_hashes(packed)) >= 0.4 * len(hashes)
+            seq
+            for seq, packed in rows
+            if len(hashes & significant_hashes(packed)) >= 0.4 * len(hashes)
         ]
         close = []
 
-        for seq, stored in self._records.by_seq(likely).items() if likely else ():
+        for seq, stored in self.records.by_seq(likely).items() if likely else ():
             if stored.memory.size <= 50 * content_terms.total() + 1000:
                 theirs = count_terms(stored.memory.content).keys() - STOP_TERMS
-                if (share := resemblance(hashes, frozenset(map(term_hash, theirs)))) >= _CLOSE:
+                if (share := resemblance(hashes, frozenset(map(term_hash, theirs)))) >= _THRESHOLD:
                     close.append((share, seq, stored.memory))
 
         best = sorted(close, key=lambda entry: entry[:2], reverse=True)[:_SHOWN]
         return [Similar(id=memory.id, preview=preview(memory)) for _, _, memory in best]
 
-    def _sharing_rare_terms(self, reach: Reach, terms: list[str]) -> list[int]:
-        if self._keywords.text is None:
+    def _sharing_rare_terms(self, visible: Visibility, terms: list[str]) -> list[int]:
+        if self.text_index is None:
             return []
 
         # Long terms are mostly rare, and counting them all would take longer than the write.
         longest = sorted(terms, key=len, reverse=True)[:_TERMS_SEARCHED]
         shared: defaultdict[int, float] = defaultdict(float)
 
-        for space in reach.finding_spaces:
-            for ids in self._keywords.text.postings(space, longest, _POSTINGS):
+        for space in visible.finding_spaces:
+            for ids in self.text_index.postings(space, longest, _POSTINGS):
                 for seq in ids:
                     shared[seq] += 1 + 2 / len(ids)
 

@@ -18,7 +18,7 @@ def value_text(value: Any) -> str:
     return "\n".join(_lines(value, ""))
 
 
-def meaning_text(memory: Memory) -> str:
+def embedding_text(memory: Memory) -> str:
     """What is embedded. The content comes first, so a passage's offsets also hold in it."""
     return _joined(memory.content, *_beside_content(memory))
 

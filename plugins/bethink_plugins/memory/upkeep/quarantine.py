@@ -1,34 +1,28 @@
 """Holds damaged memories whole, out of the way of searches and lists."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from bethink import (
-    Caller,
-    ConflictError,
-    Event,
-    Host,
-    NotFoundError,
-    Page,
-    Record,
-    Request,
-    Result,
-    Row,
-    Storage,
-    StorageError,
-)
+from bethink import Caller, Clock, Event, Page, Record, Request, Result, Row, Storage
+from bethink.contracts.host import Announce
 from bethink.contracts.memory import Link, Tombstone, Version
 from bethink.contracts.upkeep import Backups
+from bethink.errors import ConflictError, NotFoundError, StorageError
 from bethink.operations import Name, Time
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpack
-from bethink_plugins.memory.records.columns import impossible_in, mended, plain_columns
+from bethink_plugins.memory.records.columns import (
+    default_columns,
+    invalid_columns,
+    repaired_columns,
+)
 from bethink_plugins.memory.records.links import Links
 from bethink_plugins.memory.records.loader import MemoryLoader
-from bethink_plugins.memory.records.repository import SELECT_RAW, Raw, Records
+from bethink_plugins.memory.records.repository import SELECT_RAW, MemoryRepository, MemoryRow
 
 T = TypeVar("T")
 
@@ -37,11 +31,14 @@ MISMATCH = "Checksum mismatch"
 Source = Literal["backup", "damaged", "history"]
 
 
-class Quarantined(Record, kw_only=True):
+class _Header(Record, kw_only=True):
     id: str
     project: str | None
     reason: str
     quarantined_at: Time
+
+
+class Quarantined(_Header, kw_only=True):
     columns: dict[str, Any]
     # As they were stored.
     body: bytes
@@ -49,20 +46,16 @@ class Quarantined(Record, kw_only=True):
     links: list[Link]
 
 
-class Held(Record, kw_only=True):
-    id: str
-    project: str | None
-    reason: str
-    quarantined_at: Time
+class QuarantineEntry(_Header, kw_only=True):
     # What it says now, if it can be read at all.
     content: str | None
 
 
-class Which(Request, kw_only=True):
+class QuarantineId(Request, kw_only=True):
     id: Name
 
 
-class Restore(Which, kw_only=True):
+class Restore(QuarantineId, kw_only=True):
     # If no backup has it: take the text as it is now, or else its last readable version.
     accept: bool = False
 
@@ -72,61 +65,65 @@ class Restored(Result, kw_only=True):
     source: Source
 
 
-def damage_of(raw: Raw, versions: list[tuple[str, bytes]]) -> str | None:
+def find_damage(raw: MemoryRow, versions: list[tuple[str, bytes]]) -> str | None:
     """`versions` has each one's checksum and body."""
     if not _matches(_readable(raw.body, Body), raw.columns["checksum"]):
         return MISMATCH
     if not all(_matches(_readable(body, Version), checksum) for checksum, body in versions):
         return f"{MISMATCH} in its history"
-    if names := impossible_in(raw.columns):
+    if names := invalid_columns(raw.columns):
         return f"Impossible {', '.join(names)}"
 
     return None
 
 
+@dataclass
 class Quarantine:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._records = host.use(Records)
+    storage: Storage
+    records: MemoryRepository
+    indexer: Indexer
+    links: Links
+    loader: MemoryLoader
+    backups: Callable[[], Backups | None]
+    clock: Clock
+    announce: Announce
 
-    def admit(self, seq: int) -> None:
-        """If it is still damaged."""
-        with self._storage.transaction():
+    def isolate(self, seq: int) -> None:
+        """Move a memory into the quarantine, if it is still damaged."""
+        with self.storage.transaction():
             select = "SELECT checksum, body FROM memory_versions WHERE seq = ? ORDER BY number"
-            versions = self._storage.query(select, [seq])
+            versions = self.storage.query(select, [seq])
 
-            for raw in self._records.raw("WHERE seq = ?", [seq]):
-                if not (reason := damage_of(raw, versions)):
+            for raw in self.records.raw("WHERE seq = ?", [seq]):
+                if not (reason := find_damage(raw, versions)):
                     continue
 
                 if raw.columns["origin"] == "mirror":  # its note or file has the truth
                     data = {"id": raw.columns["id"]}
-                    self._host.announce(Event("mirror.lost", data, raw.columns["owner"]))
+                    self.announce(Event("mirror.lost", data, raw.columns["owner"]))
                 else:
                     self._put(self._as_record(raw, reason, [body for _, body in versions]))
 
-                self._host.use(Indexer).remove(seq)
-                self._records.delete(seq)
+                self.indexer.delete_record(seq)
 
     def load(self, record: Quarantined) -> bool:
-        """Unless this store has it in good order, or has forgotten it."""
+        """Import a record, unless this store has the memory intact or has forgotten it."""
         known = (
             "SELECT 1 FROM memories WHERE id = ? UNION SELECT 1 FROM memory_tombstones WHERE id = ?"
         )
-        return not self._storage.query(known, [record.id] * 2) and self._put(record)
+        return not self.storage.query(known, [record.id] * 2) and self._put(record)
 
     def _put(self, record: Quarantined) -> bool:
         insert = "INSERT INTO memory_quarantine VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id"
-        return bool(self._storage.execute(insert, [record.id, msgspec.json.encode(record)]))
+        return bool(self.storage.execute(insert, [record.id, msgspec.json.encode(record)]))
 
     def all(self) -> Iterator[Quarantined]:
-        for (id,) in self._storage.query("SELECT id FROM memory_quarantine ORDER BY id"):
+        for (id,) in self.storage.query("SELECT id FROM memory_quarantine ORDER BY id"):
             yield self._get(id)
 
-    def listing(self, request: Request, caller: Caller) -> Page[Held]:
+    def listing(self, request: Request, caller: Caller) -> Page[QuarantineEntry]:
         items = [
-            Held(
+            QuarantineEntry(
                 id=held.id,
                 project=held.project,
                 reason=held.reason,
@@ -141,65 +138,61 @@ class Quarantine:
         held = self._get(request.id)
         history = list(filter(None, (_readable(body, Version) for body in held.versions)))
         source, body = self._best_text(held, history, accept=request.accept)
-        columns = self._sound_columns(held, caller)
+        columns = self._valid_columns(held, caller)
 
-        memory = Raw(0, 0, held.project, pack(body), columns).unpacked().memory
+        memory = MemoryRow(0, 0, held.project, pack(body), columns).unpacked().memory
         memory.history = history
         memory.checksum, memory.size = fingerprint(memory.content, memory.value)
 
-        with self._storage.transaction():
-            self._take_out(held.id)
-            self._host.use(MemoryLoader).memory(memory)
+        with self.storage.transaction():
+            self._remove(held.id)
+            self.loader.memory(memory)
             for link in held.links:
                 with suppress(NotFoundError):  # its other end has gone meanwhile
-                    self._host.use(MemoryLoader).link(link)
+                    self.loader.link(link)
 
-        lost = len(held.versions) - len(history)
-        warnings = [f"{lost} of its earlier versions could not be read"] * bool(lost)
+        warnings = []
+        if lost := len(held.versions) - len(history):
+            warnings.append(f"{lost} of its earlier versions could not be read")
         if names := [name for name in columns if columns[name] != held.columns.get(name)]:
             warnings.append(f"Taken from a backup, or else reset: {', '.join(names)}")
 
         return Restored(id=held.id, source=source, warnings=warnings)
 
-    def delete(self, request: Which, caller: Caller) -> Result:
+    def delete(self, request: QuarantineId, caller: Caller) -> Result:
         """It is then forgotten like any other."""
         held = self._get(request.id)
         history = filter(None, (_readable(body, Version) for body in held.versions))
-        columns = mended(held.columns, plain_columns(held.quarantined_at, caller.user))
+        columns = repaired_columns(held.columns, default_columns(held.quarantined_at, caller.user))
         owner = columns["owner"]
+        earlier = [fingerprint(version.content, version.value)[0] for version in history]
 
         tombstone = Tombstone(
             id=held.id,
             project=held.project,
             owner=owner,
             key=columns["key"],
-            checksums=[
-                columns["checksum"],
-                *(fingerprint(v.content, v.value)[0] for v in history),
-            ],
-            forgotten_at=self._host.clock.now(),
+            checksums=[columns["checksum"], *earlier],
+            forgotten_at=self.clock.now(),
         )
-        with self._storage.transaction():
-            self._take_out(held.id)
-            self._host.use(MemoryLoader).tombstone(tombstone)
+        with self.storage.transaction():
+            self._remove(held.id)
+            self.loader.tombstone(tombstone)
             data = {"id": held.id, "project": held.project}
-            self._host.announce(Event("memory.forgotten", data, owner))
+            self.announce(Event("memory.forgotten", data, owner))
 
         return Result()
 
-    def _take_out(self, id: str) -> None:
-        if not self._storage.execute(
-            "DELETE FROM memory_quarantine WHERE id = ? RETURNING 1", [id]
-        ):
-            raise _not_held(id)
+    def _remove(self, id: str) -> None:
+        if not self.storage.execute("DELETE FROM memory_quarantine WHERE id = ? RETURNING 1", [id]):
+            raise _not_in_quarantine(id)
 
     def _get(self, id: str) -> Quarantined:
-        for (data,) in self._storage.query(
-            "SELECT record FROM memory_quarantine WHERE id = ?", [id]
-        ):
+        select = "SELECT record FROM memory_quarantine WHERE id = ?"
+        for (data,) in self.storage.query(select, [id]):
             return _readable(data, Quarantined) or self._unreadable(id, _as_bytes(data))
 
-        raise _not_held(id)
+        raise _not_in_quarantine(id)
 
     def _unreadable(self, id: str, data: bytes) -> Quarantined:
         """So that it can still be listed, exported and deleted."""
@@ -207,7 +200,7 @@ class Quarantine:
             id=id,
             project=None,
             reason="Its record in the quarantine is damaged too",
-            quarantined_at=self._host.clock.now(),
+            quarantined_at=self.clock.now(),
             columns={},
             body=data,
             versions=[],
@@ -215,29 +208,29 @@ class Quarantine:
         )
 
     def _in_backups(self, select: str, id: str) -> Iterator[Row]:
-        if self._host.provides(Backups):
-            for _, rows in self._host.use(Backups).ask_each(f"{select} WHERE id = ?", [id]):
+        if backups := self.backups():
+            for _, rows in backups.ask_each(f"{select} WHERE id = ?", [id]):
                 yield from rows or ()
 
-    def _sound_columns(self, held: Quarantined, caller: Caller) -> dict[str, Any]:
-        plain = plain_columns(held.quarantined_at, caller.user)
+    def _valid_columns(self, held: Quarantined, caller: Caller) -> dict[str, Any]:
+        plain = default_columns(held.quarantined_at, caller.user)
 
-        if (columns := mended(held.columns, plain)) != held.columns:
-            copies = (Raw.of(row).columns for row in self._in_backups(SELECT_RAW, held.id))
-            columns = mended(held.columns, *copies, plain)
+        if (columns := repaired_columns(held.columns, plain)) != held.columns:
+            copies = (MemoryRow.of(row).columns for row in self._in_backups(SELECT_RAW, held.id))
+            columns = repaired_columns(held.columns, *copies, plain)
 
         return columns | {"id": held.id}
 
-    def _as_record(self, raw: Raw, reason: str, versions: list[bytes]) -> Quarantined:
+    def _as_record(self, raw: MemoryRow, reason: str, versions: list[bytes]) -> Quarantined:
         return Quarantined(
             id=str(raw.columns["id"]),
             project=raw.project,
             reason=reason,
-            quarantined_at=self._host.clock.now(),
+            quarantined_at=self.clock.now(),
             columns=raw.columns,
             body=_as_bytes(raw.body),
             versions=list(map(_as_bytes, versions)),
-            links=self._host.use(Links).touching(raw.seq),
+            links=self.links.touching(raw.seq),
         )
 
     def _best_text(
@@ -281,5 +274,5 @@ def _as_bytes(value: object) -> bytes:
     return value if isinstance(value, bytes) else str(value).encode()
 
 
-def _not_held(id: str) -> NotFoundError:
+def _not_in_quarantine(id: str) -> NotFoundError:
     return NotFoundError(f"The quarantine does not hold {id}")

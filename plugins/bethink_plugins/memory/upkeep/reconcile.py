@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 
-from bethink import ConflictError, Host, InvalidInputError, Projects, Storage
+from bethink import Caller, ConflictError, InvalidInputError, Projects, Storage
 from bethink.contracts.project import LOST_AND_FOUND
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.repository import Records
 from bethink_plugins.memory.schema import raise_counter
 from bethink_plugins.memory.upkeep.checks import MemoryChecks
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Restore
@@ -24,40 +23,33 @@ _HIGHEST = [
 _NEXT_VERSION = "SELECT max(number) + 1 FROM memory_versions AS v WHERE v.seq = memories.seq"
 
 
-def reconcile(host: Host, *, is_a_mix: bool) -> None:
-    storage = host.use(Storage)
-
+def reconcile(storage: Storage, projects: Projects, indexer: Indexer, caller: Caller) -> None:
+    """The indexes must be rebuilt afterwards."""
     for counter, highest in _HIGHEST:
         raise_counter(storage, counter, storage.query(f"SELECT {highest}")[0][0] or 0)
 
     forgotten = "SELECT seq FROM memories WHERE id IN (SELECT id FROM memory_tombstones)"
     for (seq,) in storage.query(forgotten):
-        host.use(Indexer).remove(seq)
-        host.use(Records).delete(seq)
+        indexer.delete_record(seq)
 
     # A memory may be the backup's, and its history a later one.
     storage.execute(
         f"UPDATE memories SET update_count = ({_NEXT_VERSION})"
         f" WHERE update_count < ({_NEXT_VERSION})"
     )
-    _adopt_the_homeless(host, storage)
-    if is_a_mix:
-        _mend_what_was_salvaged_garbled(host)
-
-    host.use(Indexer).rebuild(embed=False)
+    _reassign_orphaned_spaces(storage, projects, caller)
 
 
-def _mend_what_was_salvaged_garbled(host: Host) -> None:
-    """What cannot be restored stays in the quarantine, of which the doctor tells."""
-    MemoryChecks(host).checksums(fix=True)
+def repair_salvaged(checks: MemoryChecks, quarantine: Quarantine, caller: Caller) -> None:
+    """After a recovery. What cannot be restored stays in the quarantine, which doctor reports."""
+    checks.checksums(fix=True)
 
-    for held in host.use(Quarantine).all():
+    for held in quarantine.all():
         with suppress(ConflictError, InvalidInputError):
-            host.use(Quarantine).restore(Restore(id=held.id), host.caller())
+            quarantine.restore(Restore(id=held.id), caller)
 
 
-def _adopt_the_homeless(host: Host, storage: Storage) -> None:
-    projects, caller = host.use(Projects), host.caller()
+def _reassign_orphaned_spaces(storage: Storage, projects: Projects, caller: Caller) -> None:
     known = dict[int, str | None](storage.query("SELECT id, project FROM memory_spaces"))
 
     for (space,) in storage.query("SELECT DISTINCT space FROM memories"):

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from bethink import Event, Host, Storage
+from bethink import Event, Storage
+from bethink.contracts.host import Announce
 from bethink.contracts.memory import Tier
 from bethink.contracts.upkeep import MemoryUsage
 from bethink_plugins.memory.indexing.indexer import Indexer
-from bethink_plugins.memory.records.bodies import tightened
-from bethink_plugins.memory.records.repository import Records
+from bethink_plugins.memory.records.bodies import compress_short_body
+from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter
-from bethink_plugins.memory.schema import note_change
+from bethink_plugins.memory.schema import bump_revision
 
 _PAGE = 500
 _USED_AT = "CASE WHEN accessed_at > updated_at THEN accessed_at ELSE updated_at END"
@@ -23,13 +25,14 @@ _SELECT = f"""
 _UNUSED_SINCE = f"seq = ? AND {_USED_AT} = ? AND access_count = ?"
 
 
-class Upkeep:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._records = host.use(Records)
-        self._reads = host.use(ReadCounter)
-        self._indexer = host.use(Indexer)
+@dataclass
+class RetentionService:
+    storage: Storage
+    records: MemoryRepository
+    tombstones: Tombstones
+    reads: ReadCounter
+    indexer: Indexer
+    announce: Announce
 
     def usage(self, tier: Tier | None = None) -> Iterator[list[MemoryUsage]]:
         for spaces in self._spaces_by_project():
@@ -52,37 +55,36 @@ class Upkeep:
         if not memories:
             return
 
-        self._reads.flush()
-        with self._storage.transaction():
+        self.reads.flush()
+        with self.storage.transaction():
             for of in memories:
-                for raw in self._records.raw(f"WHERE {_UNUSED_SINCE}", _as_it_was(of)):
-                    self._indexer.remove(raw.seq)
-                    self._records.delete(raw.seq)
+                for raw in self.records.raw(f"WHERE {_UNUSED_SINCE}", _unused_since_params(of)):
+                    self.indexer.delete_record(raw.seq)
 
                     data = {"id": raw.columns["id"], "project": raw.project}
                     is_own = raw.columns["private"] or raw.project is None
                     owner = raw.columns["owner"] if is_own else None
-                    self._host.announce(Event("memory.expired", data, owner))
+                    self.announce(Event("memory.expired", data, owner))
 
     def compress(self, memories: Sequence[MemoryUsage], *, dry_run: bool) -> list[int]:
         select = "SELECT seq, body FROM memories WHERE seq IN ? AND length(body) <= 1024"
-        rows = self._storage.query(select, [[of.seq for of in memories]])
-        smaller = [(tight, seq, body) for seq, body in rows if (tight := tightened(body))]
+        rows = self.storage.query(select, [[of.seq for of in memories]])
+        smaller = [(tight, seq, body) for seq, body in rows if (tight := compress_short_body(body))]
 
         if smaller and not dry_run:
             update = "UPDATE memories SET body = ? WHERE seq = ? AND body = ?"
-            self._storage.execute_many(update, smaller)
+            self.storage.execute_many(update, smaller)
 
         return [len(body) - len(tight) for tight, _, body in smaller]
 
     def is_forgotten(self, id: str) -> bool:
-        return self._host.use(Tombstones).has(id)
+        return self.tombstones.has(id)
 
     def _spaces_by_project(self) -> list[list[int]]:
-        self._reads.flush()
+        self.reads.flush()
         groups = defaultdict(list)
 
-        for space, *whose in self._storage.query("SELECT id, project, owner FROM memory_spaces"):
+        for space, *whose in self.storage.query("SELECT id, project, owner FROM memory_spaces"):
             groups[tuple(whose)].append(space)
 
         return list(groups.values())
@@ -95,7 +97,7 @@ class Upkeep:
 
         for space in spaces:
             last = (-(2**62), 0)
-            while rows := self._storage.query(sql, [space, *filter(None, [tier]), *last]):
+            while rows := self.storage.query(sql, [space, *filter(None, [tier]), *last]):
                 yield [MemoryUsage(*row[1:]) for row in rows]
                 last = rows[-1][:2]
 
@@ -103,14 +105,14 @@ class Upkeep:
         if not values:
             return
 
-        self._reads.flush()
-        with self._storage.transaction():
-            self._storage.execute_many(
+        self.reads.flush()
+        with self.storage.transaction():
+            self.storage.execute_many(
                 f"UPDATE memories SET {columns} WHERE {_UNUSED_SINCE}",
-                [(*new, *_as_it_was(of)) for of, new in values.items()],
+                [(*new, *_unused_since_params(of)) for of, new in values.items()],
             )
-            note_change(self._storage)
+            bump_revision(self.storage)
 
 
-def _as_it_was(of: MemoryUsage) -> tuple[int, int, int]:
+def _unused_since_params(of: MemoryUsage) -> tuple[int, int, int]:
     return of.seq, of.used_at, of.reads

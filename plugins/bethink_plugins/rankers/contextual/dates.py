@@ -11,7 +11,8 @@ Period = tuple[date, date]  # the first day, and the day after the last
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {"few": 3, "couple of": 2}
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 # Without a year, a month may be any of these last years'.
 _YEARS_BACK = 10
@@ -23,7 +24,7 @@ _MONTH = (
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _UNIT = r"(?P<unit>day|week|month|year)s?\b"
-_COUNT = rf"(?P<count>\d{{1,3}}|an?|few|couple of|{'|'.join(_NUMBERS)})"
+_COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(_NUMBERS)})"
 # "May" and "March" are also verbs, so a month that stands alone needs a word before it.
 _BEFORE = r"(?P<before>in|during|of|from|since|last|this|early|late|mid)[ -]"
 
@@ -72,15 +73,8 @@ def _year(year: int) -> Period:
     return date(year, 1, 1), date(year + 1, 1, 1)
 
 
-def _count(written: str | None) -> int:
-    if written in _NUMBERS:
-        return _NUMBERS.index(written)
-
-    return (
-        int(written)
-        if written and written.isdigit()
-        else {"few": 3, "couple of": 2}.get(written or "", 1)
-    )
+def _count(written: str) -> int:
+    return int(written) if written.isdigit() else _NUMBERS.get(written, 1)
 
 
 def _calendar_date(parts: dict[str, str], today: date) -> Iterator[Period]:
@@ -98,10 +92,9 @@ def _calendar_date(parts: dict[str, str], today: date) -> Iterator[Period]:
     else:
         years = list(range(latest, latest - _YEARS_BACK, -1))
 
+    day = parts.get("day")
     for year in years:
-        yield (
-            _days(date(year, month, int(parts["day"]))) if parts.get("day") else _month(year, month)
-        )
+        yield _days(date(year, month, int(day))) if day else _month(year, month)
 
 
 def _whole_year(parts: dict[str, str], today: date) -> Iterator[Period]:
@@ -122,7 +115,7 @@ def _ago(parts: dict[str, str], today: date) -> Iterator[Period]:
 
 
 def _up_to_now(parts: dict[str, str], today: date) -> Iterator[Period]:
-    length = _count(parts.get("count")) * _DAYS_IN[parts.get("unit") or "week"]
+    length = _count(parts.get("count", "a")) * _DAYS_IN[parts.get("unit") or "week"]
     yield _days(today - timedelta(length), length + 1)
 
 

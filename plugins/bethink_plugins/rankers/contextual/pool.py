@@ -12,7 +12,7 @@ _NEAREST = 50
 _MATCHING = 70
 # A date narrows a query down more than its words do, so the first stage must cast wider.
 _WIDER_FOR_A_DATE = 3
-_CLOSE_LOOKS = 30
+_RERANKED = 30
 _SEEDS = 30
 
 
@@ -27,13 +27,13 @@ def gather(corpus: Corpus, limit: int) -> Signals | None:
         return None
 
     first = Signals(corpus, evidence, dates)
-    best = np.argsort(-first.rough, kind="stable")
+    best = np.argsort(-first.first_pass_score, kind="stable")
 
     if first.dialogue:
         around = corpus.neighbours(evidence.ids[best[:_SEEDS]].tolist(), REACH)
         evidence = corpus.evidence(list({*evidence.ids.tolist(), *around}))
     else:
-        evidence = _rows(evidence, np.sort(best[: max(_CLOSE_LOOKS, 2 * limit)]))
+        evidence = _rows(evidence, np.sort(best[: max(_RERANKED, 2 * limit)]))
 
     signals = Signals(corpus, evidence, dates)
     signals.dialogue = first.dialogue

@@ -49,10 +49,9 @@ class ContextualRanker:
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
         own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
 
+        ids = signals.evidence.ids
         return [
-            Ranked(
-                int(signals.evidence.ids[row]), score, _shares(parts, row, own_scores[row], score)
-            )
+            Ranked(int(ids[row]), score, _shares(parts, row, own_scores[row], score))
             for row, score in zip(rows, scores.tolist(), strict=False)
         ]
 

@@ -16,8 +16,8 @@ Signal = NDArray[np.floating]
 _NEIGHBOURS = {-1: 1.0, -2: 0.8, 1: 0.7, 2: 0.5}
 REACH = max(_NEIGHBOURS)
 
-# A memory from another sitting is no context, even if it comes next.
-_SITTING_SECONDS = 6 * 3600
+# A memory from hours later or earlier is not context, even if it is the next one.
+_MAX_CONTEXT_GAP_SECONDS = 6 * 3600
 _NEARBY_POSITIONS = 6
 # People tell of a day for a while after it.
 _DATE_FADE_BEFORE, _DATE_FADE_AFTER = 86_400 / 2, 86_400 * 3
@@ -93,7 +93,7 @@ class Signals:
         return float(np.clip((asking.sum() - 1) / (0.05 * len(asking) + 1), 0, 1))
 
     @cached_property
-    def rough(self) -> Signal:
+    def first_pass_score(self) -> Signal:
         """Good enough to choose what deserves a closer look."""
         named = self.evidence.author_named | self.evidence.opening_named
         extras = 0.5 * self.date + 0.3 * self.dialogue * named
@@ -120,7 +120,7 @@ class Signals:
     def _in_dialogue(self, lead: Signal) -> dict[str, Signal]:
         measures = {
             "context": self._context,
-            "reply": lambda: self._beside(lead * self.evidence.ends_in_question, -1),
+            "reply": lambda: self._neighbour_values(lead * self.evidence.ends_in_question, -1),
             "session": lambda: self._nearby(lead),
             "statement": self._statement,
         }
@@ -164,17 +164,18 @@ class Signals:
         return np.asarray(lengths / 2 - 0.5 * self.evidence.ends_in_question)
 
     def _with_neighbours(self, matches: Signal) -> Signal:
-        shifted = [share * self._beside(matches, step) for step, share in _NEIGHBOURS.items()]
+        shifted = [
+            share * self._neighbour_values(matches, step) for step, share in _NEIGHBOURS.items()
+        ]
         return np.asarray(np.maximum.reduce([matches, *shifted]))
 
-    def _beside(self, values: Signal, step: int) -> Signal:
+    def _neighbour_values(self, values: Signal, step: int) -> Signal:
         """Each memory's neighbour's value, or 0 where it has none in the pool."""
         positions, times = self.evidence.positions, self.evidence.timestamps
         order = np.argsort(positions)
         rows = order[np.searchsorted(positions, positions + step, sorter=order) % len(order)]
-        there = (positions[rows] == positions + step) & (
-            abs(times[rows] - times) < _SITTING_SECONDS
-        )
+        close_in_time = abs(times[rows] - times) < _MAX_CONTEXT_GAP_SECONDS
+        there = (positions[rows] == positions + step) & close_in_time
 
         return np.asarray((values[rows].T * there).T)
 

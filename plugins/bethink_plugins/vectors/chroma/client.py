@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+from filelock import lock_descriptor
 
 from bethink import BethinkError, UnavailableError
 from bethink.config import hide_credentials
 from bethink.paths import open_private
 from bethink_plugins.vectors.chroma.settings import ChromaSettings
-from bethink_support.server.link import try_lock
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +47,9 @@ class ChromaClient:
             raise
         except Exception as error:  # Chroma raises the base class too
             if self._settings.url or not _DAMAGE.search(str(error)):
-                raise UnavailableError(self._in_words(error)) from error
+                raise UnavailableError(self._describe_error(error)) from error
 
-            self._note_damage()
+            self._mark_damaged()
             raise UnavailableError("Chroma's files were damaged, and are being rebuilt") from error
 
     def close(self) -> None:
@@ -60,7 +60,7 @@ class ChromaClient:
 
         with ExitStack() as held:
             lock = held.enter_context(open(self._folder / "owner.lock", "a+", opener=open_private))
-            if not try_lock(lock.fileno()):
+            if not lock_descriptor(lock.fileno(), blocking=False):
                 lock.seek(0)
                 raise UnavailableError(
                     f"Embedded Chroma is open in another process (pid {lock.read()}) and takes"
@@ -72,12 +72,12 @@ class ChromaClient:
             lock.write(str(os.getpid()))
             lock.flush()
 
-            client = self._open_or_start_anew()
+            client = self._open_or_recreate()
             self._held.push(held.pop_all())
 
         return client
 
-    def _open_or_start_anew(self) -> Any:
+    def _open_or_recreate(self) -> Any:
         if self._damage_mark.exists():
             log.error("Chroma's files in %s were damaged; building them anew", self._folder)
             for path in self._folder.iterdir():
@@ -86,9 +86,9 @@ class ChromaClient:
                 elif path.name != "owner.lock":
                     path.unlink()
 
-        return _chromadb().PersistentClient(self._folder, _quiet_settings())
+        return _chromadb().PersistentClient(self._folder, _settings_without_telemetry())
 
-    def _note_damage(self) -> None:
+    def _mark_damaged(self) -> None:
         """The next use starts with an empty folder, which the records then fill."""
         from chromadb.api.shared_system_client import SharedSystemClient
 
@@ -107,11 +107,13 @@ class ChromaClient:
         # Chroma's client has no timeout, and makes requests before one can be put on its session.
         httpx2.get(f"{url}/api/v2/heartbeat", headers=headers, timeout=timeout)
 
-        client: Any = _chromadb().HttpClient(url, headers=headers, settings=_quiet_settings())
+        client: Any = _chromadb().HttpClient(
+            url, headers=headers, settings=_settings_without_telemetry()
+        )
         client._server._session.timeout = timeout
         return client
 
-    def _in_words(self, error: Exception) -> str:
+    def _describe_error(self, error: Exception) -> str:
         reason = hide_credentials(" ".join(str(error).split())[:200]) or type(error).__name__
         if token := self._settings.token:
             reason = reason.replace(token, "***")
@@ -134,7 +136,7 @@ def _chromadb() -> Any:
     return importlib.import_module("chromadb")
 
 
-def _quiet_settings() -> Any:
+def _settings_without_telemetry() -> Any:
     """No telemetry or tracing, whatever the environment or a project's .env file says."""
     from chromadb.config import Settings
 

@@ -40,16 +40,12 @@ class ChromaIndex:
             return self._find(client)[0]
 
     def add(self, ids: Sequence[int], spaces: Sequence[int], vectors: Floats) -> None:
+        names = [str(id) for id in ids]
+        rows = [{"id": id, "space": space} for id, space in zip(ids, spaces, strict=True)]
+
         with self._collection() as collection:
             for batch in self._batches(len(ids)):
-                collection.upsert(
-                    ids=[str(id) for id in ids[batch]],
-                    embeddings=vectors[batch],
-                    metadatas=[
-                        {"id": id, "space": space}
-                        for id, space in zip(ids[batch], spaces[batch], strict=True)
-                    ],
-                )
+                collection.upsert(names[batch], embeddings=vectors[batch], metadatas=rows[batch])
 
     def remove(self, ids: Sequence[int]) -> None:
         with self._collection() as collection:

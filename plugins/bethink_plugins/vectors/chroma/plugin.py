@@ -2,17 +2,8 @@
 
 from collections.abc import Iterator
 
-from bethink import (
-    ConfigError,
-    Host,
-    Migration,
-    Service,
-    Settings,
-    Storage,
-    Table,
-    VectorIndex,
-    hookimpl,
-)
+from bethink import ConfigError, Host, Service, Settings, VectorIndex, hookimpl
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink_plugins.vectors.chroma.settings import ChromaSettings
 from bethink_support.extras import require_extra
 
@@ -45,12 +36,11 @@ def bethink_services(host: Host) -> Iterator[Service]:
             ' so set plugins.chroma.url or choose vectors = "pgvector"'
         )
 
-    yield Service(VectorIndex, lambda: _open(host))
+    def build() -> VectorIndex:
+        from bethink_plugins.vectors.chroma.client import ChromaClient
+        from bethink_plugins.vectors.chroma.index import ChromaIndex
 
+        client = ChromaClient(host.settings(ChromaSettings), host.home.path / "chroma")
+        return ChromaIndex(client, host.use(Storage))
 
-def _open(host: Host) -> VectorIndex:
-    from bethink_plugins.vectors.chroma.client import ChromaClient
-    from bethink_plugins.vectors.chroma.index import ChromaIndex
-
-    client = ChromaClient(host.settings(ChromaSettings), host.home.path / "chroma")
-    return ChromaIndex(client, host.use(Storage))
+    yield Service(VectorIndex, build)

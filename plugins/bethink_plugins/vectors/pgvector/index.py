@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 import msgspec
+from packaging.version import Version
 
 from bethink import StorageError, UnavailableError
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import WritesConcurrently
 
 # The first with half-precision vectors.
-_OLDEST_VERSION = (0, 7)
+_OLDEST_VERSION = Version("0.7")
 _WIDEST_INDEXED = 4000
 
 # A space of no more vectors is compared in full, which is exact and about as fast as HNSW.
@@ -128,7 +129,7 @@ def _install_extension(storage: WritesConcurrently) -> str:
                 ) from error
 
     [(schema, version)] = storage.query(sql, ["vector"])
-    if tuple(map(int, version.split(".")[:2])) < _OLDEST_VERSION:
+    if Version(version) < _OLDEST_VERSION:
         raise UnavailableError(
             f"pgvector {version} is too old; install 0.7 or later and run ALTER EXTENSION vector"
             " UPDATE"

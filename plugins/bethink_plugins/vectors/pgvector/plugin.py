@@ -9,22 +9,18 @@ from bethink_plugins.vectors.pgvector.index import PgvectorIndex
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    if host.config.storage == "sqlite":
-        raise _needs_postgres(host)
-
-    yield Service(VectorIndex, lambda: _open(host))
-
-
-def _open(host: Host) -> VectorIndex:
-    storage = host.use(Storage)
-    if not isinstance(storage, WritesConcurrently):
-        raise _needs_postgres(host)
-
-    return PgvectorIndex(storage)
-
-
-def _needs_postgres(host: Host) -> ConfigError:
-    return ConfigError(
+    wrong_storage = ConfigError(
         f'{host.home.config_file}: vectors = "pgvector" needs storage = "postgres", so choose'
         f' "sqlite-vec" or "chroma" to go with "{host.config.storage}"'
     )
+    if host.config.storage == "sqlite":
+        raise wrong_storage
+
+    def build() -> VectorIndex:
+        storage = host.use(Storage)
+        if not isinstance(storage, WritesConcurrently):
+            raise wrong_storage
+
+        return PgvectorIndex(storage)
+
+    yield Service(VectorIndex, build)

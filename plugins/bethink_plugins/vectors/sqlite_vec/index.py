@@ -4,7 +4,6 @@ import threading
 from collections.abc import Sequence
 
 import numpy as np
-import sqlite_vec
 
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Storage
@@ -25,10 +24,6 @@ _SCHEMA = """
 """
 _LONGEST_SHORTLIST = 400
 _PAGE = 2048
-
-
-def extension_path() -> str:
-    return str(sqlite_vec.loadable_path())
 
 
 class SqliteVecIndex:
@@ -74,10 +69,9 @@ class SqliteVecIndex:
         try:
             return self._nearest(vector, spaces, k)
         except (StorageError, ValueError, TypeError) as error:
-            misshapen = (
-                "SELECT 1 FROM index_vec WHERE typeof(vector) != 'blob' OR length(vector) != ?"
-            )
-            if not self._storage.query(f"{misshapen} LIMIT 1", [4 * len(vector)]):
+            misshapen = "typeof(vector) != 'blob' OR length(vector) != ?"
+            select = f"SELECT 1 FROM index_vec WHERE {misshapen} LIMIT 1"
+            if not self._storage.query(select, [4 * len(vector)]):
                 raise
 
             # Of no generation, it is emptied and filled again.

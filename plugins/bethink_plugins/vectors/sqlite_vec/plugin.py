@@ -8,25 +8,23 @@ from bethink.contracts.storage import LoadsExtensions
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    if host.config.storage == "postgres":
-        raise _needs_sqlite(host)
-
-    yield Service(VectorIndex, lambda: _open(host))
-
-
-def _open(host: Host) -> VectorIndex:
-    from bethink_plugins.vectors.sqlite_vec.index import SqliteVecIndex, extension_path
-
-    storage = host.use(Storage)
-    if not isinstance(storage, LoadsExtensions):
-        raise _needs_sqlite(host)
-
-    storage.load_extension(extension_path())
-    return SqliteVecIndex(storage)
-
-
-def _needs_sqlite(host: Host) -> ConfigError:
-    return ConfigError(
+    wrong_storage = ConfigError(
         f'{host.home.config_file}: vectors = "sqlite-vec" needs storage = "sqlite", so choose'
         f' "pgvector" or "chroma" to go with "{host.config.storage}"'
     )
+    if host.config.storage == "postgres":
+        raise wrong_storage
+
+    def build() -> VectorIndex:
+        import sqlite_vec  # imports numpy
+
+        from bethink_plugins.vectors.sqlite_vec.index import SqliteVecIndex
+
+        storage = host.use(Storage)
+        if not isinstance(storage, LoadsExtensions):
+            raise wrong_storage
+
+        storage.load_extension(str(sqlite_vec.loadable_path()))
+        return SqliteVecIndex(storage)
+
+    yield Service(VectorIndex, build)
