@@ -14,6 +14,9 @@ SUFFIXES = (".md", ".markdown")
 # An editor may remove or empty a file for a moment as it saves.
 _SETTLING_SECONDS = 0.2
 
+# Part of every stamp. Raise it when the rules for reading change, to have each file read again.
+_READER_VERSION = 2
+
 _SMALL_FOLDER_ENTRIES = 1000
 # About fifty times what it takes to look at one.
 _REST_SECONDS_PER_ENTRY = 0.0005
@@ -42,8 +45,8 @@ def stamp_of(path: Path | os.DirEntry[str]) -> str:
     except OSError:
         return ""
 
-    is_file = stat.S_ISREG(found.st_mode)
-    return f"{found.st_ctime_ns}:{found.st_size}:{found.st_ino}" if is_file else ""
+    stamp = f"{found.st_ctime_ns}:{found.st_size}:{found.st_ino}:{_READER_VERSION}"
+    return stamp if stat.S_ISREG(found.st_mode) else ""
 
 
 def list_markdown(root: Path) -> Listing:

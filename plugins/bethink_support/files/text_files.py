@@ -12,6 +12,7 @@ import webencodings
 
 LARGEST_FILE = 10 * 1024 * 1024
 NOT_UNICODE = "it is not Unicode text; save it as UTF-8"
+BINARY = "it is binary, or in an unsupported encoding; save it as UTF-8"
 
 _FRONT_MATTER = re.compile(r"\n*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 
@@ -61,7 +62,7 @@ def read(path: Path) -> tuple[str, TextFormat]:
         raise UnreadableError(str(error.strerror).lower()) from error
 
     if "\0" in text:
-        raise UnreadableError("it is binary, or in an unsupported encoding; save it as UTF-8")
+        raise UnreadableError(BINARY)
 
     return text, text_format
 

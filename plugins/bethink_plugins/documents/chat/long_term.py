@@ -4,11 +4,14 @@ They are the global memories of a user who stands for the chat, so no other sear
 """
 
 import hashlib
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
-from bethink import Caller, Host, Page
+from bethink import Caller, Memories, Page
+from bethink.contracts.memory import Capture, CaptureBatch, Hit, Listing, Search, Target
 from bethink.contracts.project import UNKNOWN_PROJECT
-from bethink_plugins.documents.chat.requests import Message, Recalled
+from bethink_plugins.documents.chat.requests import Message, Recalled, Role
 
 _BATCH = 1000
 
@@ -17,49 +20,51 @@ class Chat(NamedTuple):
     owner: str
     id: str
 
+    @property
+    def caller(self) -> Caller:
+        return Caller(user=f"chat:{self.owner}:{hashlib.sha256(self.id.encode()).hexdigest()[:32]}")
 
-class LongTerm:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+
+@dataclass(eq=False)
+class ChatArchive:
+    # Lazy, as the rest of a chat works without the memory plugin.
+    memories: Callable[[], Memories]
 
     def keep(self, chat: Chat, messages: list[Message]) -> None:
         items = [
-            {
-                "eventType": "chat_message",
-                "content": message.content,
-                "author": message.role,
-                "timestamp": message.timestamp.isoformat(),
-                "scope": "global",
-                "sessionId": "chat",  # so that a question and its answer are neighbours in search
-                "metadata": {"chatId": chat.id},
-            }
+            Capture(
+                event_type="chat_message",
+                content=message.content,
+                author=message.role,
+                timestamp=message.timestamp,
+                scope="global",
+                session_id="chat",  # so that a question and its answer are neighbours in search
+                metadata={"chatId": chat.id},
+            )
             for message in messages
             if message.content.strip()
         ]
 
         for first in range(0, len(items), _BATCH):
-            self._call("memory.captureBatch", chat, items=items[first : first + _BATCH])
+            batch = CaptureBatch(items=items[first : first + _BATCH], project=UNKNOWN_PROJECT)
+            self.memories().capture_batch(batch, chat.caller)
 
     def recall(self, chat: Chat, query: str, limit: int) -> Page[Recalled]:
-        page = self._call("memory.search", chat, query=query, limit=limit)
-        items = [
-            Recalled(role=hit.author, content=hit.content, timestamp=hit.timestamp, score=hit.score)
-            for hit in page.items
-        ]
-        return Page(items=items, warnings=page.warnings)
+        search = Search(query=query, limit=limit, project=UNKNOWN_PROJECT)
+        page = self.memories().search(search, chat.caller)
+        return Page(items=list(map(_recalled, page.items)), warnings=page.warnings)
 
     def forget(self, chat: Chat) -> int:
-        forgotten = 0
+        forgotten, listing = 0, Listing(limit=_BATCH, project=UNKNOWN_PROJECT)
 
-        while memories := self._call("memory.list", chat, limit=_BATCH).items:
-            for memory in memories:
-                self._call("memory.forget", chat, id=memory.id)
-            forgotten += len(memories)
+        while found := self.memories().list(listing, chat.caller).items:
+            for memory in found:
+                self.memories().forget(Target(id=memory.id, project=UNKNOWN_PROJECT), chat.caller)
+            forgotten += len(found)
 
         return forgotten
 
-    def _call(self, operation: str, chat: Chat, **request: Any) -> Any:
-        user = f"chat:{chat.owner}:{hashlib.sha256(chat.id.encode()).hexdigest()[:32]}"
-        return self._host.call(
-            operation, {**request, "project": UNKNOWN_PROJECT}, Caller(user=user)
-        )
+
+def _recalled(hit: Hit) -> Recalled:
+    role = cast(Role, hit.author)
+    return Recalled(role=role, content=hit.content, timestamp=hit.timestamp, score=hit.score)

@@ -1,15 +1,16 @@
 """The table of messages: a rolling window for each chat."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import json
 
-from bethink import ConflictError, Host, Migration, Storage
+from bethink import Clock, ConflictError, Migration, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.storage import Row
-from bethink_plugins.documents.chat.long_term import Chat, LongTerm
+from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
 from bethink_plugins.documents.chat.requests import ChatMessage, Message, Role
 from bethink_plugins.documents.chat.settings import ChatSettings
 
@@ -43,48 +44,42 @@ class Span(NamedTuple):
     newest: int
 
 
-class Messages:
-    def __init__(self, host: Host) -> None:
-        self._clock = host.clock
-        self._storage = host.use(Storage)
-        self._settings = host.settings(ChatSettings)
-        self._long_term = LongTerm(host)
+@dataclass(eq=False)
+class MessageTable:
+    storage: Storage
+    clock: Clock
+    settings: ChatSettings
+    long_term: ChatArchive
 
     def add(self, chat: Chat, messages: Sequence[tuple[Role, str]]) -> None:
-        key, now = _key(chat), to_micros(self._clock.now())
+        key, now = _key(chat), to_micros(self.clock.now())
 
-        with self._storage.transaction():
-            [(last,)] = self._storage.query(
+        with self.storage.transaction():
+            [(last,)] = self.storage.query(
                 "SELECT coalesce(max(number), 0) FROM chat_messages WHERE owner = ? AND chat = ?",
                 key,
             )
-            self._storage.execute_many(
-                "INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?, ?)",
-                [
-                    (*key, last + n, role, _json(text), now)
-                    for n, (role, text) in enumerate(messages, 1)
-                ],
-            )
+            self._insert(key, last + 1, [(role, _json(text), now) for role, text in messages])
 
-            if (outside := last + len(messages) - self._settings.window) > 0:
-                self._let_go("owner = ? AND chat = ? AND number <= ?", [*key, outside])
+            if (outside := last + len(messages) - self.settings.window) > 0:
+                self._evict("owner = ? AND chat = ? AND number <= ?", [*key, outside])
 
     def latest(self, chat: Chat, limit: int | None) -> list[Message]:
         """Oldest first."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT role, content, sent_at FROM chat_messages"
             " WHERE owner = ? AND chat = ? AND sent_at + 0 > ? ORDER BY number DESC LIMIT ?",
-            [*_key(chat), self.expired_until(), min(limit or 10**9, self._settings.window)],
+            [*_key(chat), self.expired_until(), min(limit or 10**9, self.settings.window)],
         )
         return [_message(*row) for row in reversed(rows)]
 
     def clear(self, chat: Chat) -> int:
         delete = "DELETE FROM chat_messages WHERE owner = ? AND chat = ? RETURNING number"
-        return len(self._storage.execute(delete, _key(chat)))
+        return len(self.storage.execute(delete, _key(chat)))
 
     def spans(self, owner: str) -> list[Span]:
         """The latest first."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT chat, count(*), min(sent_at), max(sent_at) FROM chat_messages"
             " WHERE owner = ? AND sent_at > ? GROUP BY chat ORDER BY max(sent_at) DESC, chat",
             [owner, self.expired_until()],
@@ -93,20 +88,20 @@ class Messages:
 
     def sweep(self) -> bool:
         """True if there may be more."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT sent_at FROM chat_messages WHERE sent_at <= ? ORDER BY sent_at LIMIT ?",
             [self.expired_until(), _SWEPT_AT_ONCE],
         )
         if rows:
-            with self._storage.transaction():
-                self._let_go("sent_at <= ?", rows[-1])
+            with self.storage.transaction():
+                self._evict("sent_at <= ?", rows[-1])
 
         return len(rows) == _SWEPT_AT_ONCE
 
     def all(self) -> Iterator[ChatMessage]:
         select = f"SELECT {_COLUMNS} FROM chat_messages ORDER BY owner, chat, number"
 
-        for page in self._storage.scan(select):
+        for page in self.storage.scan(select):
             for owner, chat, number, role, content, sent_at in page:
                 yield ChatMessage(
                     owner=owner,
@@ -121,7 +116,7 @@ class Messages:
         """It takes its place by its time."""
         key, sent_at = _key(Chat(message.owner, message.chat_id)), to_micros(message.timestamp)
         said = (message.role, _json(message.content), sent_at)
-        rows = self._storage.query(
+        rows = self.storage.query(
             "SELECT number, role, content, sent_at FROM chat_messages"
             " WHERE owner = ? AND chat = ? ORDER BY number",
             key,
@@ -130,8 +125,8 @@ class Messages:
             return False
 
         later = [row for row in rows if row[3] > sent_at]
-        is_outside = sent_at <= self.expired_until() or len(later) >= self._settings.window
-        if is_outside and not self._settings.long_term:
+        is_outside = sent_at <= self.expired_until() or len(later) >= self.settings.window
+        if is_outside and not self.settings.long_term:
             raise ConflictError(
                 "It is older than the chat plugin keeps; set plugins.chat.long_term, or raise its"
                 " ttl_days and window, and import again"
@@ -142,30 +137,31 @@ class Messages:
         moved = [said, *(row[1:] for row in later)]
 
         delete = "DELETE FROM chat_messages WHERE owner = ? AND chat = ? AND number IN ?"
-        self._storage.execute(delete, [*key, [row[0] for row in later]])
-        self._storage.execute_many(
-            "INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?, ?)",
-            [(*key, number, *row) for number, row in enumerate(moved, first)],
-        )
+        self.storage.execute(delete, [*key, [row[0] for row in later]])
+        self._insert(key, first, moved)
 
-        if pushed_out := earlier[: max(len(rows) + 1 - self._settings.window, 0)]:
-            self._let_go("owner = ? AND chat = ? AND number <= ?", [*key, pushed_out[-1][0]])
+        if pushed_out := earlier[: max(len(rows) + 1 - self.settings.window, 0)]:
+            self._evict("owner = ? AND chat = ? AND number <= ?", [*key, pushed_out[-1][0]])
         if is_outside:
-            self._let_go("owner = ? AND chat = ? AND number <= ?", [*key, first])
+            self._evict("owner = ? AND chat = ? AND number <= ?", [*key, first])
 
         return True
 
     def expired_until(self) -> int:
-        return to_micros(self._clock.now()) - round(self._settings.ttl_days * 86_400e6)
+        return to_micros(self.clock.now()) - round(self.settings.ttl_days * 86_400e6)
 
-    def _let_go(self, condition: str, values: Sequence[object]) -> None:
+    def _insert(self, key: tuple[str, str], first: int, rows: Sequence[Row]) -> None:
+        numbered = [(*key, number, *row) for number, row in enumerate(rows, first)]
+        self.storage.execute_many("INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?, ?)", numbered)
+
+    def _evict(self, condition: str, values: Sequence[object]) -> None:
         delete = f"DELETE FROM chat_messages WHERE {condition} RETURNING {_COLUMNS}"
-        rows: list[Row] = sorted(self._storage.execute(delete, values))
+        rows: list[Row] = sorted(self.storage.execute(delete, values))
 
-        if self._settings.long_term:
+        if self.settings.long_term:
             for (owner, chat), own in groupby(rows, key=lambda row: row[:2]):
                 messages = [_message(*row[3:]) for row in own]
-                self._long_term.keep(Chat(owner, json.decode(chat)), messages)
+                self.long_term.keep(Chat(owner, json.decode(chat)), messages)
 
 
 def _key(chat: Chat) -> tuple[str, str]:

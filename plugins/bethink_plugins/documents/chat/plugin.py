@@ -8,15 +8,18 @@ from bethink import (
     Forwarding,
     Host,
     Loader,
+    Memories,
     Migration,
     Operation,
     Settings,
+    Storage,
     Task,
     hookimpl,
 )
-from bethink_plugins.documents.chat.chats import Chats
-from bethink_plugins.documents.chat.messages import MIGRATION, Messages
+from bethink_plugins.documents.chat.long_term import ChatArchive
+from bethink_plugins.documents.chat.messages import MIGRATION, MessageTable
 from bethink_plugins.documents.chat.requests import ChatMessage
+from bethink_plugins.documents.chat.service import ChatService
 from bethink_plugins.documents.chat.settings import ChatSettings
 
 
@@ -32,7 +35,8 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    chats = Chats(host)
+    messages = _messages(host)
+    chats = ChatService(messages.storage, messages.settings, messages, messages.long_term)
     of = partial(Operation.of, forwarding=Forwarding(filter_fields=("query", "message")))
 
     yield of(chats.add, "chat.add", "write", "Add one message to a chat.")
@@ -48,14 +52,19 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    yield Task(name="chat.sweep", run=Messages(host).sweep, every_seconds=600, at_start=True)
+    yield Task(name="chat.sweep", run=_messages(host).sweep, every_seconds=600, at_start=True)
 
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    return (Exported("chatMessage", message) for message in Messages(host).all())
+    return (Exported("chatMessage", message) for message in _messages(host).all())
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("chatMessage", ChatMessage, Messages(host).load)
+    yield Loader("chatMessage", ChatMessage, _messages(host).load)
+
+
+def _messages(host: Host) -> MessageTable:
+    long_term = ChatArchive(lambda: host.use(Memories))
+    return MessageTable(host.use(Storage), host.clock, host.settings(ChatSettings), long_term)

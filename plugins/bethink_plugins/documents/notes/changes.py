@@ -29,5 +29,6 @@ def unified(old: str, new: str, old_name: str, new_name: str) -> str:
 
 
 def _amounts(verb: str, lines: int, words: int) -> str:
-    amounts = [f"{n} {noun}{'s' * (n != 1)}" for n, noun in ((lines, "line"), (words, "word")) if n]
+    counts = (lines, "line"), (words, "word")
+    amounts = [f"{n} {noun}{'s' if n > 1 else ''}" for n, noun in counts if n]
     return f"{verb} {', '.join(amounts)}" if amounts else ""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bethink import Host, StorageError, UnavailableError
-from bethink_plugins.documents.notes.settings import NoteSettings
+from bethink import StorageError, UnavailableError
 from bethink_support.files import text_files
 from bethink_support.files.atomic import write_atomically
 
@@ -17,10 +18,9 @@ class LockedError(UnavailableError):
     """The key is missing or wrong."""
 
 
+@dataclass(eq=False)
 class Cipher:
-    def __init__(self, host: Host) -> None:
-        named = host.settings(NoteSettings).key_file
-        self.key_file = host.home.named_path(named) if named else host.home.path / "notes.key"
+    key_file: Path
 
     def create_key(self) -> None:
         from cryptography.fernet import Fernet
@@ -31,10 +31,10 @@ class Cipher:
             raise StorageError(f"Cannot write {self.key_file}: {error.strerror}") from error
 
     def key(self) -> str:
-        self._fernet()  # what is no key must not pass for a copy of one
-        return self._written()
+        self._fernet()  # a damaged key must not be handed out as a good copy
+        return self._read_key()
 
-    def _written(self) -> str:
+    def _read_key(self) -> str:
         try:
             return text_files.read(self.key_file)[0].strip()
         except text_files.UnreadableError as error:
@@ -57,6 +57,6 @@ class Cipher:
         from cryptography.fernet import Fernet
 
         try:
-            return Fernet(self._written())
+            return Fernet(self._read_key())
         except ValueError:
             raise LockedError(f"{self.key_file} does not hold a key") from None

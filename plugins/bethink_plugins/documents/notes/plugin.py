@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from bethink import (
-    Caller,
     Check,
     Event,
     Exported,
@@ -14,12 +13,12 @@ from bethink import (
     Host,
     InvalidInputError,
     Loader,
+    Memories,
     Migration,
+    Mirrors,
     Notes,
-    NotFoundError,
     Operation,
-    Request,
-    Result,
+    Projects,
     Service,
     Settings,
     Storage,
@@ -27,28 +26,32 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.remote import Forwarder
-from bethink_plugins.documents.notes import exporting
-from bethink_plugins.documents.notes.files.sync import Sync
-from bethink_plugins.documents.notes.mending import check_notes
-from bethink_plugins.documents.notes.notebook import Notebook
-from bethink_plugins.documents.notes.reconciling import reconcile
-from bethink_plugins.documents.notes.records import Records
+from bethink_plugins.documents.notes import transfer
+from bethink_plugins.documents.notes.cipher import Cipher
+from bethink_plugins.documents.notes.files.names import ProjectFolders
+from bethink_plugins.documents.notes.files.reader import FileReader
+from bethink_plugins.documents.notes.files.state import SyncState
+from bethink_plugins.documents.notes.files.sync import NoteSync
+from bethink_plugins.documents.notes.files.writer import FileWriter
+from bethink_plugins.documents.notes.records import NoteTable
+from bethink_plugins.documents.notes.recovery import reconcile
+from bethink_plugins.documents.notes.repair import check_notes
 from bethink_plugins.documents.notes.schema import MIGRATIONS
-from bethink_plugins.documents.notes.settings import NoteSettings
+from bethink_plugins.documents.notes.search import NoteSearch
+from bethink_plugins.documents.notes.service import NoteService
+from bethink_plugins.documents.notes.views import NoteViews
+from bethink_support.files.home_id import home_id
 
 
-class SyncNotes(Request, kw_only=True):
-    # Write the files that are gone again, in place of waiting for them or archiving their notes.
-    rebuild: bool = False
+class NoteSettings(Settings, frozen=True):
+    # By default, both are in the home.
+    folder: str | None = None
+    key_file: str | None = None
 
 
-class Synced(Result, kw_only=True):
-    folder: str
-
-
-class Key(Result, kw_only=True):
-    key: str
-    path: str
+@hookimpl
+def bethink_requires() -> Iterable[type]:
+    return Memories, Mirrors, Projects
 
 
 @hookimpl
@@ -63,47 +66,49 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(Notes, lambda: host.use(Notebook))
+    yield Service(NoteTable, partial(_build_records, host))
+    yield Service(NoteSync, partial(_build_sync, host))
+    yield Service(NoteService, partial(_build_service, host))
+    yield Service(Notes, lambda: host.use(NoteService))
 
-    for part in (Records, Sync, Notebook):
-        yield Service(part, partial(part, host))
+
+def _build_records(host: Host) -> NoteTable:
+    named = host.settings(NoteSettings).key_file
+    cipher = Cipher(host.home.named_path(named) if named else host.home.path / "notes.key")
+    return NoteTable(host.use(Storage), host.use(Mirrors), cipher, host.clock, host.announce)
+
+
+def _build_sync(host: Host) -> NoteSync:
+    storage, records, caller = host.use(Storage), host.use(NoteTable), host.caller()
+    named = host.settings(NoteSettings).folder
+    root = host.home.named_path(named) if named else host.home.path / "notes"
+
+    state = SyncState(storage, root, f"{home_id(host.home)}:{root if named else ''}", caller.user)
+    folders = ProjectFolders(storage, host.use(Projects), caller)
+    reader = FileReader(storage, records, state, folders, host.clock, host.filter_text)
+    writer = FileWriter(records, state, folders, host.filter_text)
+    return NoteSync(reader, writer, host.home.path / "notes.lock")
+
+
+def _build_service(host: Host) -> NoteService:
+    storage, records, sync = host.use(Storage), host.use(NoteTable), host.use(NoteSync)
+    views = NoteViews(storage, records, sync.state)
+    finder = NoteSearch(records, views, host.use(Memories), host.clock)
+    return NoteService(
+        storage, host.use(Projects), records, sync, views, finder, host.clock, host.filter_text
+    )
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    notes, files, cipher = host.use(Notebook), host.use(Sync), host.use(Records).cipher
-
-    def sync(request: SyncNotes, caller: Caller) -> Synced:
-        if request.rebuild:
-            files.start_over()
-
-        files.finish()
-        return Synced(folder=str(files.ledger.root), warnings=files.problems())
-
-    def export_key(request: Request, caller: Caller) -> Key:
-        if not cipher.key_file.exists():
-            raise NotFoundError(f"There is no key in {cipher.key_file}; an encrypted note makes it")
-
-        advice = "Keep it safe, and apart from the notes: it alone opens the encrypted ones"
-        return Key(key=cipher.key(), path=str(cipher.key_file), warnings=[advice])
-
+    notes = host.use(NoteService)
     shared = Forwarding(
         filter_fields=("query", "content", "title", "tags"), prepare=_refuse_encrypted
     )
     of = partial(Operation.of, forwarding=shared)
-    again = partial(of, repeatable=True)
+    creating = replace(shared, creates=True)
 
-    yield of(
-        notes.create,
-        "note.create",
-        "write",
-        "Write a note.",
-        forwarding=replace(shared, creates=True),
-    )
-    yield again(notes.update, "note.update", "write", "Change the given fields of a note.")
-    yield again(notes.archive, "note.archive", "write", "Take a note out of lists and search.")
-    yield again(notes.pin, "note.pin", "write", "Put a note first in lists.")
-    yield again(notes.restore, "note.restore", "write", "Bring back an earlier version's content.")
+    yield of(notes.create, "note.create", "write", "Write a note.", forwarding=creating)
     yield of(notes.delete, "note.delete", "write", "Delete a note, its versions and its file.")
 
     yield of(notes.get, "note.get", "read", "Read a note.")
@@ -112,33 +117,40 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(notes.versions, "note.versions", "read", "List a note's versions, the latest first.")
     yield of(notes.diff, "note.diff", "read", "Compare two versions of a note.")
 
-    yield again(sync, "note.sync", "admin", "Bring the notes and their files into step now.")
-    yield again(export_key, "note.exportKey", "admin", "Give the key of the encrypted notes.")
+    repeatable = partial(of, repeatable=True)
+    yield repeatable(notes.update, "note.update", "write", "Change the given fields of a note.")
+    yield repeatable(notes.archive, "note.archive", "write", "Take a note out of lists and search.")
+    yield repeatable(notes.pin, "note.pin", "write", "Put a note first in lists.")
+    yield repeatable(
+        notes.restore, "note.restore", "write", "Bring back an earlier version's content."
+    )
+    yield repeatable(
+        notes.sync_files, "note.sync", "admin", "Bring the notes and their files into step now."
+    )
+    yield repeatable(
+        notes.export_key, "note.exportKey", "admin", "Give the key of the encrypted notes."
+    )
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
     if not host.provides(Forwarder):  # the files are then the server's
-        yield Task(name="note.sync", run=host.use(Sync).poll, every_seconds=1, at_start=True)
+        yield Task(name="note.sync", run=host.use(NoteSync).poll, every_seconds=1, at_start=True)
 
 
 @hookimpl
 def bethink_status(host: Host) -> dict[str, object]:
-    files = host.use(Sync)
+    files = host.use(NoteSync)
     [(conflicts,)] = host.use(Storage).query(
         "SELECT count(*) FROM notes WHERE conflict_of IS NOT NULL AND archived = 0"
     )
-    report = {
-        "folder": str(files.ledger.root),
-        "paused": bool(files.paused()),
-        "conflicts": conflicts,
-    }
-    return {"notes": report | {"problems": files.problems()}}
+    report = {"folder": str(files.state.root), "paused": bool(files.paused())}
+    return {"notes": report | {"conflicts": conflicts, "problems": files.problems()}}
 
 
 @hookimpl
 def bethink_checks(host: Host) -> Iterator[Check]:
-    yield Check("notes", partial(check_notes, host))
+    yield Check("notes", partial(check_notes, host.use(NoteTable), host.use(NoteSync).state))
 
 
 @hookimpl
@@ -151,25 +163,26 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    return exporting.export(host)
+    return transfer.export(host.use(NoteTable))
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("note", exporting.ExportedNote, partial(exporting.load_note, host))
-    yield Loader("noteTombstone", exporting.NoteTombstone, partial(exporting.load_tombstone, host))
+    records = host.use(NoteTable)
+    yield Loader("note", transfer.ExportedNote, partial(transfer.load_note, records))
+    yield Loader("noteTombstone", transfer.NoteTombstone, partial(transfer.load_tombstone, records))
 
 
 @hookimpl
 def bethink_reconcile(host: Host, cause: str) -> None:
-    reconcile(host, is_a_mix=cause == "recovery")
+    reconcile(host.use(NoteTable), host.use(Projects), host.caller(), cause)
 
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
     if event.name == "mirror.lost":
         with host.use(Storage).transaction():
-            host.use(Records).catch_up(event.data["id"])
+            host.use(NoteTable).reindex(event.data["id"])
 
 
 def _refuse_encrypted(request: dict[str, Any]) -> None:

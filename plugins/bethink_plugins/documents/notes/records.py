@@ -9,13 +9,14 @@ from typing import TypeVar
 
 import msgspec
 
-from bethink import Event, Host, InvalidInputError, Mirror, Mirrors, Storage, StorageError
+from bethink import Clock, Event, InvalidInputError, Mirror, Mirrors, Storage, StorageError
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.host import Announce
 from bethink.contracts.notes import TOO_LARGE, Category, Format, NoteVersion
 from bethink.contracts.storage import Params, Row
 from bethink_plugins.documents.notes import changes
 from bethink_plugins.documents.notes.cipher import Cipher, LockedError
-from bethink_plugins.documents.notes.reading_text import category_of, link_name, linked_names
+from bethink_plugins.documents.notes.text_analysis import category_of, link_name, linked_names
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +31,14 @@ _COLUMNS = """
 """.split()
 
 
-class Text(msgspec.Struct, kw_only=True, omit_defaults=True):
+class NoteText(msgspec.Struct, kw_only=True, omit_defaults=True):
     """All that encryption hides."""
 
     title: str
     content: str
     format: Format = "markdown"
     tags: list[str] = []
-    # Unless it is inferred.
+    # None if it is inferred from the text.
     category: Category | None = None
     related: list[str] = []
 
@@ -47,7 +48,7 @@ class Text(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 @dataclass(kw_only=True)
-class Entry:
+class NoteRow:
     id: str
     project: str | None
     owner: str
@@ -62,7 +63,7 @@ class Entry:
     revision: int = 0
     created_at: int
     updated_at: int = 0
-    # Its `Text` as JSON, or as a Fernet token of that.
+    # Its `NoteText` as JSON, or as a Fernet token of that.
     body: bytes = field(default=b"", repr=False)
 
 
@@ -70,43 +71,44 @@ def new_id(now: datetime) -> str:
     return f"note_{to_micros(now) // 1000}_{secrets.token_hex(5)}"
 
 
-class Records:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._mirrors = host.use(Mirrors)
-        self.cipher = Cipher(host)
+@dataclass(eq=False)
+class NoteTable:
+    storage: Storage
+    mirrors: Mirrors
+    cipher: Cipher
+    clock: Clock
+    announce_event: Announce
 
-    def select(self, clauses: str, params: Params = ()) -> list[Entry]:
-        rows = self._storage.query(f"SELECT {', '.join(_COLUMNS)} FROM notes {clauses}", params)
+    def select(self, clauses: str, params: Params = ()) -> list[NoteRow]:
+        rows = self.storage.query(f"SELECT {', '.join(_COLUMNS)} FROM notes {clauses}", params)
         return list(map(_entry, rows))
 
-    def find(self, id: str) -> Entry | None:
+    def find(self, id: str) -> NoteRow | None:
         return next(iter(self.select("WHERE id = ?", [id])), None)
 
-    def text_of(self, entry: Entry) -> Text:
-        return self.unpack(entry.body, Text, encrypted=entry.encrypted)
+    def text_of(self, entry: NoteRow) -> NoteText:
+        return self.unpack(entry.body, NoteText, encrypted=entry.encrypted)
 
     def save(
         self,
-        entry: Entry,
-        text: Text,
+        entry: NoteRow,
+        text: NoteText,
         author: str,
         summary: str | None = None,
         *,
         at: int | None = None,
-    ) -> Entry:
+    ) -> NoteRow:
         """A new content is a new version. Nothing is written if nothing has changed."""
         if len(text.content.encode()) > LARGEST_NOTE:
             raise InvalidInputError(TOO_LARGE)
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             was = self.find(entry.id)
             earlier = self.text_of(was) if was else None
             if was == entry and earlier == text:
                 return entry
 
-            at = to_micros(self._host.clock.now()) if at is None else at
+            at = to_micros(self.clock.now()) if at is None else at
             saved = replace(entry, revision=entry.revision + 1, updated_at=at)
             saved.body = self._pack(text, entry)
 
@@ -123,11 +125,11 @@ class Records:
 
         return saved
 
-    def put_whole(self, entry: Entry, versions: list[bytes]) -> None:
+    def put_with_versions(self, entry: NoteRow, versions: list[bytes]) -> None:
         """Inside a transaction. Unlike `save`, this needs no key."""
         self._write(replace(entry, revision=entry.revision + 1))
-        self._storage.execute("DELETE FROM note_versions WHERE note = ?", [entry.id])
-        self._storage.execute_many(
+        self.storage.execute("DELETE FROM note_versions WHERE note = ?", [entry.id])
+        self.storage.execute_many(
             "INSERT INTO note_versions VALUES (?, ?, ?)",
             [(entry.id, number, body) for number, body in enumerate(versions, 1)],
         )
@@ -135,13 +137,13 @@ class Records:
         if not entry.encrypted:
             self._index(entry, self.text_of(entry))
 
-    def catch_up(self, id: str) -> None:
+    def reindex(self, id: str) -> None:
         """Bring a note up to its last stored version, and its mirror up to the note."""
         if (entry := self.find(id)) is None:
             return
 
         select = "SELECT coalesce(max(version), 0) FROM note_versions WHERE note = ?"
-        [(last,)] = self._storage.query(select, [id])
+        [(last,)] = self.storage.query(select, [id])
 
         try:
             text = self.text_of(entry)
@@ -154,42 +156,39 @@ class Records:
 
         self._write(replace(entry, version=max(last, entry.version)))
 
-    def archive(self, entry: Entry) -> Entry:
+    def archive(self, entry: NoteRow) -> NoteRow:
         """Unlike `save`, this needs no key."""
         archived = replace(entry, archived=True, revision=entry.revision + 1)
 
-        with self._storage.transaction():
+        with self.storage.transaction():
             self._write(archived)
-            self._mirrors.remove([entry.id])
+            self.mirrors.remove([entry.id])
             self.announce("note.updated", entry)
 
         return archived
 
-    def delete(self, entry: Entry) -> None:
-        id, now = entry.id, to_micros(self._host.clock.now())
+    def delete(self, entry: NoteRow) -> None:
+        id, now = entry.id, to_micros(self.clock.now())
 
-        with self._storage.transaction():
-            for table, column in [
-                ("notes", "id"),
-                ("note_versions", "note"),
-                ("note_labels", "note"),
-            ]:
-                self._storage.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
+        with self.storage.transaction():
+            self.storage.execute("DELETE FROM notes WHERE id = ?", [id])
+            for table in ("note_versions", "note_labels"):
+                self.storage.execute(f"DELETE FROM {table} WHERE note = ?", [id])
             for column in ("parent", "conflict_of"):
-                self._storage.execute(f"UPDATE notes SET {column} = NULL WHERE {column} = ?", [id])
+                self.storage.execute(f"UPDATE notes SET {column} = NULL WHERE {column} = ?", [id])
 
-            self._storage.execute(
+            self.storage.execute(
                 "INSERT INTO note_tombstones VALUES (?, ?) ON CONFLICT DO NOTHING", [id, now]
             )
-            self._mirrors.remove([id])
+            self.mirrors.remove([id])
             self.announce("note.deleted", entry)
 
     def was_deleted(self, id: str) -> bool:
-        return bool(self._storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
+        return bool(self.storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
 
-    def versions(self, entry: Entry, latest: int, count: int) -> list[NoteVersion]:
-        """From this one back."""
-        rows = self._storage.query(
+    def versions(self, entry: NoteRow, latest: int, count: int) -> list[NoteVersion]:
+        """Newest first, starting at `latest`."""
+        rows = self.storage.query(
             "SELECT body FROM note_versions WHERE note = ? AND version <= ?"
             " ORDER BY version DESC LIMIT ?",
             [entry.id, latest, count],
@@ -198,7 +197,7 @@ class Records:
 
     def packed_versions(self, id: str) -> list[bytes]:
         select = "SELECT body FROM note_versions WHERE note = ? ORDER BY version"
-        return [body for (body,) in self._storage.query(select, [id])]
+        return [body for (body,) in self.storage.query(select, [id])]
 
     def unpack(self, body: bytes, kind: type[T], *, encrypted: bool) -> T:
         try:
@@ -209,7 +208,7 @@ class Records:
             ) from error
 
     def _add_version(
-        self, entry: Entry, old: str, new: str, author: str, summary: str | None
+        self, entry: NoteRow, old: str, new: str, author: str, summary: str | None
     ) -> None:
         described, size = changes.describe(old, new)
         version = NoteVersion(
@@ -221,34 +220,34 @@ class Records:
             created_at=from_micros(entry.updated_at),
         )
         row = [entry.id, entry.version, self._pack(version, entry)]
-        self._storage.execute("INSERT INTO note_versions VALUES (?, ?, ?)", row)
+        self.storage.execute("INSERT INTO note_versions VALUES (?, ?, ?)", row)
 
-    def _pack(self, record: msgspec.Struct, entry: Entry) -> bytes:
+    def _pack(self, record: msgspec.Struct, entry: NoteRow) -> bytes:
         data = msgspec.json.encode(record)
         return self.cipher.seal(data) if entry.encrypted else data
 
-    def _write(self, entry: Entry) -> None:
+    def _write(self, entry: NoteRow) -> None:
         values = (getattr(entry, column) for column in _COLUMNS)
-        self._storage.execute("DELETE FROM notes WHERE id = ?", [entry.id])
-        self._storage.execute(
+        self.storage.execute("DELETE FROM notes WHERE id = ?", [entry.id])
+        self.storage.execute(
             f"INSERT INTO notes ({', '.join(_COLUMNS)}) VALUES (?{', ?' * (len(_COLUMNS) - 1)})",
             [int(value) if isinstance(value, bool) else value for value in values],
         )
 
-    def _index(self, entry: Entry, text: Text) -> None:
+    def _index(self, entry: NoteRow, text: NoteText) -> None:
         if entry.encrypted:
             return
 
-        self._storage.execute(
+        self.storage.execute(
             "DELETE FROM note_labels WHERE note = ? AND kind != 'file'", [entry.id]
         )
-        self._storage.execute_many(
+        self.storage.execute_many(
             "INSERT INTO note_labels VALUES (?, ?, ?)",
             [(entry.id, *label) for label in set(_labels(text))],
         )
 
         if entry.archived:
-            self._mirrors.remove([entry.id])
+            self.mirrors.remove([entry.id])
             return
 
         mirror = Mirror(
@@ -262,20 +261,20 @@ class Records:
             source="a note",
             timestamp=from_micros(entry.updated_at),
         )
-        self._mirrors.put([mirror])
+        self.mirrors.put([mirror])
 
-    def announce(self, name: str, entry: Entry) -> None:
+    def announce(self, name: str, entry: NoteRow) -> None:
         data = {"id": entry.id, "project": entry.project}
-        self._host.announce(Event(name, data, None if entry.project else entry.owner))
+        self.announce_event(Event(name, data, None if entry.project else entry.owner))
 
 
-def _entry(row: Row) -> Entry:
+def _entry(row: Row) -> NoteRow:
     fields = dict(zip(_COLUMNS, row, strict=True))
     fields.update({name: bool(fields[name]) for name in ("pinned", "archived", "encrypted")})
-    return Entry(**fields)
+    return NoteRow(**fields)
 
 
-def _labels(text: Text) -> Iterator[tuple[str, str]]:
+def _labels(text: NoteText) -> Iterator[tuple[str, str]]:
     yield "title", link_name(text.title)
     yield "category", text.own_category
     yield from (("tag", tag) for tag in text.tags)

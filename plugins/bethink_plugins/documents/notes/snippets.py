@@ -35,14 +35,12 @@ def snippet(text: str, query: str) -> str:
     start = max(start, centre - 2 * _BEFORE)
     end = max(text.find(" ", start + _LENGTH, start + _LENGTH + 30), start + _LENGTH)
 
-    pieces, place = ["\u2026" * (start > 0)], start
+    pieces, place = ["\u2026" if start > 0 else ""], start
     for (first, last), _ in marks:
         if start <= first and last <= end:
-            pieces += [
-                html.escape(text[place:first], quote=False),
-                f"<mark>{text[first:last]}</mark>",
-            ]
+            pieces.append(html.escape(text[place:first], quote=False))
+            pieces.append(f"<mark>{text[first:last]}</mark>")
             place = last
 
-    pieces += [html.escape(text[place:end], quote=False), "\u2026" * (end < len(text))]
+    pieces += [html.escape(text[place:end], quote=False), "\u2026" if end < len(text) else ""]
     return "".join(pieces).replace("</mark><mark>", "")

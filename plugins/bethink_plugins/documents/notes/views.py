@@ -1,34 +1,33 @@
 """Notes as callers see them, with their files and their links."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
-from bethink import Host, Note, Storage
+from bethink import Note, Storage
 from bethink.clock import from_micros
 from bethink_plugins.documents.notes.cipher import LockedError
-from bethink_plugins.documents.notes.files.sync import Sync
-from bethink_plugins.documents.notes.reading_text import linked_names
-from bethink_plugins.documents.notes.records import Entry, Records, Text
+from bethink_plugins.documents.notes.files.state import SyncState
+from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
+from bethink_plugins.documents.notes.text_analysis import linked_names
 
 # Takes a project's id and a user.
-IN_REACH = "(project = ? OR (project IS NULL AND owner = ?))"
+IN_SCOPE = "(project = ? OR (project IS NULL AND owner = ?))"
 
-_LOCKED = Text(title="Encrypted note", content="")
+_LOCKED = NoteText(title="Encrypted note", content="")
 
 
-class Views:
-    def __init__(self, host: Host) -> None:
-        self._storage = host.use(Storage)
-        self._records = host.use(Records)
-        self._ledger = host.use(Sync).ledger
+@dataclass(eq=False)
+class NoteViews:
+    storage: Storage
+    records: NoteTable
+    state: SyncState
 
-    def of(self, entries: list[Entry], reach: list[str]) -> list[Note]:
+    def of(self, entries: list[NoteRow], scope: list[str]) -> list[Note]:
         ids = [entry.id for entry in entries]
-        files, conflicts = self._ledger.of(ids), defaultdict(list)
+        files, conflicts = self.state.of(ids), defaultdict(list)
 
-        select = (
-            "SELECT conflict_of, id FROM notes WHERE conflict_of IN ? AND archived = 0 ORDER BY id"
-        )
-        for id, copy in self._storage.query(select, [ids]):
+        select = "SELECT conflict_of, id FROM notes WHERE conflict_of IN ? AND archived = 0"
+        for id, copy in self.storage.query(f"{select} ORDER BY id", [ids]):
             conflicts[id].append(copy)
 
         notes = []
@@ -44,11 +43,11 @@ class Views:
                     format=text.format,
                     category=text.own_category,
                     tags=text.tags,
-                    path=str(self._ledger.root / file.path) if file and file.stamp else None,
+                    path=str(self.state.root / file.path) if file and file.stamp else None,
                     session_id=entry.session_id,
                     parent=entry.parent,
-                    related=self._related(entry, text, reach),
-                    backlinks=self._backlinks(entry, reach),
+                    related=self._related(entry, text, scope),
+                    backlinks=self._backlinks(entry, scope),
                     pinned=entry.pinned,
                     archived=entry.archived,
                     encrypted=entry.encrypted,
@@ -66,13 +65,13 @@ class Views:
 
         return notes
 
-    def _text(self, entry: Entry) -> tuple[Text, list[str]]:
+    def _text(self, entry: NoteRow) -> tuple[NoteText, list[str]]:
         try:
-            return self._records.text_of(entry), []
+            return self.records.text_of(entry), []
         except LockedError as error:
             return _LOCKED, [str(error)]
 
-    def _related(self, entry: Entry, text: Text, reach: list[str]) -> list[str]:
+    def _related(self, entry: NoteRow, text: NoteText, scope: list[str]) -> list[str]:
         names = [*text.related, *linked_names(text.content)]
         if not names:
             return []
@@ -80,23 +79,21 @@ class Views:
         # A link may give a file's folder too.
         names += [name.rpartition("/")[2] for name in names]
         named = "SELECT note FROM note_labels WHERE kind IN ('title', 'file') AND value IN ?"
-        return self._among(f"id IN ? OR id IN ({named})", [names, names], entry, reach)
+        return self._matching_ids(f"id IN ? OR id IN ({named})", [names, names], entry, scope)
 
-    def _backlinks(self, entry: Entry, reach: list[str]) -> list[str]:
+    def _backlinks(self, entry: NoteRow, scope: list[str]) -> list[str]:
         own = "SELECT value FROM note_labels WHERE note = ? AND kind IN ('title', 'file')"
-        names = [entry.id, *(name for (name,) in self._storage.query(own, [entry.id]))]
+        names = [entry.id, *(name for (name,) in self.storage.query(own, [entry.id]))]
 
         linking = "SELECT note FROM note_labels WHERE kind = 'link' AND value IN ?"
-        return self._among(f"id IN ({linking})", [names], entry, reach)
+        return self._matching_ids(f"id IN ({linking})", [names], entry, scope)
 
-    def _among(
-        self, condition: str, values: list[list[str]], entry: Entry, reach: list[str]
+    def _matching_ids(
+        self, condition: str, values: list[list[str]], entry: NoteRow, scope: list[str]
     ) -> list[str]:
         # Filtered here, or the planner would read every note of the project.
-        rows = self._storage.query(
-            f"SELECT id, project, owner FROM notes WHERE {condition}", values
-        )
-        project, user = reach
+        rows = self.storage.query(f"SELECT id, project, owner FROM notes WHERE {condition}", values)
+        project, user = scope
 
         return sorted(
             id

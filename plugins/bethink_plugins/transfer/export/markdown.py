@@ -11,10 +11,11 @@ import msgspec
 
 from bethink import Exported
 
-_OF_A_MEMORY = """
+_MEMORY_FIELDS = """
     id key summary tags files importance author source sessionId gitBranch private system
     supersededBy metadata value
 """.split()
+_SUBFOLDERS = {"memory": "memories", "note": "notes"}
 
 
 def write_folder(records: Iterable[Exported], folder: Path) -> tuple[dict[str, int], list[str]]:
@@ -26,7 +27,7 @@ def write_folder(records: Iterable[Exported], folder: Path) -> tuple[dict[str, i
             write(msgspec.to_builtins(record.data))
 
     writer.add_links()
-    left_out = [f"Encrypted notes are left out: {writer.encrypted}"] * bool(writer.encrypted)
+    left_out = [f"Encrypted notes are left out: {writer.encrypted}"] if writer.encrypted else []
     return dict(writer.counts), left_out
 
 
@@ -46,8 +47,8 @@ class _Writer:
 
     def write_memory(self, memory: dict[str, Any]) -> None:
         fields = {"type": memory["eventType"], "created": memory["timestamp"]}
-        fields |= {name: memory[name] for name in _OF_A_MEMORY}
-        self._write("memory", "memories", memory, fields, memory["summary"], memory["content"])
+        fields |= {name: memory[name] for name in _MEMORY_FIELDS}
+        self._write("memory", memory, fields, memory["summary"], memory["content"])
 
     def write_note(self, note: dict[str, Any]) -> None:
         if note["encrypted"]:
@@ -55,14 +56,9 @@ class _Writer:
             return
 
         text = note["text"]
-        fields = {
-            "type": "note",
-            "created": note["createdAt"],
-            "id": note["id"],
-            "title": text["title"],
-        }
-        fields |= {"tags": text.get("tags"), "archived": note["archived"]}
-        self._write("note", "notes", note, fields, text["title"], text["content"])
+        fields = {"type": "note", "created": note["createdAt"], "id": note["id"]}
+        fields |= {"title": text["title"], "tags": text.get("tags"), "archived": note["archived"]}
+        self._write("note", note, fields, text["title"], text["content"])
 
     def write_link(self, link: dict[str, Any]) -> None:
         self._links.append((link["from"], link["type"], link["to"]))
@@ -77,19 +73,14 @@ class _Writer:
     def _write(
         self,
         kind: str,
-        shelf: str,
         record: dict[str, Any],
         fields: dict[str, Any],
         title: str | None,
         content: str,
     ) -> None:
         words = filter(None, [fields["created"][:10], _slug(title or content), _slug(record["id"])])
-        path = (
-            self._folder
-            / self._projects.get(record["project"], "unknown")
-            / shelf
-            / f"{'-'.join(words)}.md"
-        )
+        project = self._folder / self._projects.get(record["project"], "unknown")
+        path = project / _SUBFOLDERS[kind] / f"{'-'.join(words)}.md"
         given = {
             name: v for name, v in fields.items() if v is not False and v not in (None, [], {})
         }

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bethink import Host, Skipped
+from bethink import Skipped
+from bethink.contracts.host import FilterText
 from bethink.contracts.importing import Incoming, IncomingRecord, Source
 from bethink_plugins.transfer.formats.databases import has_table, opened
 from bethink_plugins.transfer.formats.values import as_text, as_time
@@ -13,7 +14,7 @@ def recognises(path: Path) -> bool:
     return has_table(path, "conversations", "id", "chat_id", "role", "content", "timestamp")
 
 
-def read(host: Host, source: Source) -> Iterator[Incoming]:
+def read(filter_text: FilterText, source: Source) -> Iterator[Incoming]:
     with opened(source.path) as database:
         for row in database.rows("conversations", "timestamp", "id"):
             place = f"{source.path}, message {row['id']}"
@@ -25,8 +26,10 @@ def read(host: Host, source: Source) -> Iterator[Incoming]:
                 "owner": source.caller.user,
                 "chatId": as_text(row["chat_id"]),
                 "role": as_text(row["role"]).lower(),
-                "content": host.filter_text(as_text(row["content"])).text,
+                "content": filter_text(as_text(row["content"])).text,
                 "timestamp": timestamp,
             }
             identity = f"chats:{source.caller.user}:{message['chatId']}:{row['id']}:{timestamp}"
             yield IncomingRecord(place=place, type="chatMessage", data=message, identity=identity)
+
+        yield from database.problems.values()

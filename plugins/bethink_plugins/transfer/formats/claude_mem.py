@@ -22,7 +22,8 @@ Row = dict[str, Any]
 
 _PROMPT_IMPORTANCE = 20
 _MOST_FILES = 200
-_OF_A_SUMMARY = ("request", "investigated", "learned", "completed", "next_steps", "notes")
+_SESSION_FIELDS = ("content_session_id", "project", "started_at_epoch")
+_SUMMARY_FIELDS = ("request", "investigated", "learned", "completed", "next_steps", "notes")
 
 
 def recognises(path: Path) -> bool:
@@ -38,26 +39,21 @@ def read(source: Source) -> Iterator[Incoming]:
 
     with opened(source.path) as database:
         sessions = {
-            id: {
-                name: row.get(name)
-                for name in ("content_session_id", "project", "started_at_epoch")
-            }
-            for row in database.rows("sdk_sessions")
+            id: {name: row.get(name) for name in _SESSION_FIELDS}
+            for row in database.rows("sdk_sessions", only=(*_SESSION_FIELDS, "memory_session_id"))
             for id in (row.get("memory_session_id"), row.get("content_session_id"))
             if id
         }
 
         for table, describe in tables.items():
             for number, row in enumerate(database.rows(table, "created_at_epoch", "id"), 1):
-                own = (
-                    row.get("memory_session_id")
-                    or row.get("sdk_session_id")
-                    or row.get("content_session_id")
-                )
-                row = sessions.get(own, {"content_session_id": own}) | present(row)
-                yield _memory(
-                    f"{source.path}, {table} {row.get('id', number)}", table, row, describe(row)
-                )
+                session = row.get("memory_session_id") or row.get("sdk_session_id")
+                session = session or row.get("content_session_id")
+                row = sessions.get(session, {"content_session_id": session}) | present(row)
+                place = f"{source.path}, {table} {row.get('id', number)}"
+                yield _memory(place, table, row, describe(row))
+
+        yield from database.problems.values()
 
 
 def _memory(place: str, table: str, row: Row, fields: Row) -> IncomingMemory | Skipped:
@@ -98,7 +94,7 @@ def _observation(row: Row) -> Row:
 
 
 def _summary(row: Row) -> Row:
-    parts = {name: as_text(row.get(name)).strip() for name in _OF_A_SUMMARY}
+    parts = {name: as_text(row.get(name)).strip() for name in _SUMMARY_FIELDS}
     lines = (
         f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in parts.items() if text
     )

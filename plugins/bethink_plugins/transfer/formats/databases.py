@@ -2,52 +2,87 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import apsw
 
-from bethink import InvalidInputError
+from bethink import InvalidInputError, Skipped
+from bethink.contracts.importing import Tally
+from bethink_support.files.text_files import NOT_UNICODE
 from bethink_support.sql.names import quoted
 
 _MAGIC = b"SQLite format 3\0"
 _WAL_MODE = slice(18, 19)
 
 
+@dataclass(eq=False)
 class Database:
-    def __init__(self, connection: apsw.Connection) -> None:
-        self._connection = connection
+    path: Path
+    connection: apsw.Connection
+    # What `rows` has left out, by place, so that reading a table twice reports it once.
+    problems: dict[str, Skipped | Tally] = field(default_factory=dict)
 
     def tables(self) -> list[str]:
         # A virtual table has no root page, and may need an extension that is not here.
         select = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 ORDER BY 1"
-        return [str(name) for (name,) in self._connection.execute(select)]
+        return [str(name) for (name,) in self.connection.execute(select)]
 
     def columns(self, table: str) -> list[str]:
         """Empty if there is no such table."""
         select = "SELECT lower(name) FROM pragma_table_info(?)"
-        return [str(name) for (name,) in self._connection.execute(select, [table])]
+        return [str(name) for (name,) in self.connection.execute(select, [table])]
 
-    def rows(self, table: str, *order: str) -> Iterator[dict[str, Any]]:
-        if not (columns := self.columns(table)):
+    def rows(self, table: str, *order: str, only: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+        """Without those whose text is not Unicode. Yield `problems` after the last table."""
+        select = "SELECT lower(name) FROM pragma_table_info(?) WHERE type LIKE '%BLOB%'"
+        blobs = {name for (name,) in self.connection.execute(select, [table])}
+        [(encoding,)] = self.connection.execute("PRAGMA encoding")
+
+        for number, raw in enumerate(self._raw_rows(table, order, only), 1):
+            row: dict[str, Any] = dict.fromkeys(raw)
+            unreadable = []
+
+            for name, value in raw.items():
+                try:
+                    row[name] = value.decode(encoding) if isinstance(value, bytes) else value
+                except UnicodeDecodeError:
+                    if name in blobs:  # such as an embedding
+                        warning = f"{self.path}: what is not text in {table}.{name} is left out"
+                        self.problems[warning] = Tally(warnings=[warning])
+                    else:
+                        unreadable.append(name)
+
+            if unreadable:
+                label = row.get("id") or row.get("key") or f"number {number}"
+                place = f"{self.path}, table {table}, row {label}"
+                self.problems[place] = Skipped(place, f"Column {unreadable[0]}: {NOT_UNICODE}")
+            else:
+                yield row
+
+    def sample_row(self, table: str) -> dict[str, Any]:
+        """The first, decoded loosely, only to recognise a format by."""
+        [(encoding,)] = self.connection.execute("PRAGMA encoding")
+        row = next(self._raw_rows(table, (), ()), {})
+        return {n: v.decode(encoding, "replace") for n, v in row.items() if isinstance(v, bytes)}
+
+    def _raw_rows(
+        self, table: str, order: Sequence[str], only: Sequence[str]
+    ) -> Iterator[dict[str, Any]]:
+        """Text comes as bytes, since one value that is not Unicode would end the query."""
+        if not (columns := [name for name in self.columns(table) if not only or name in only]):
             return
 
-        # As bytes, since one text that is no UTF-8 would end the query.
-        selected = (
-            f"iif(typeof({c}) = 'text', CAST({c} AS BLOB), {c})" for c in map(quoted, columns)
-        )
-        sorted_by = ", ".join(quoted(name) for name in order if name in columns)
-        select = f"SELECT {', '.join(selected)} FROM {quoted(table)}"
-        [(encoding,)] = self._connection.execute("PRAGMA encoding")
+        cast = (f"iif(typeof({c}) = 'text', CAST({c} AS BLOB), {c})" for c in map(quoted, columns))
+        select = f"SELECT {', '.join(cast)} FROM {quoted(table)}"
+        if sorted_by := ", ".join(quoted(name) for name in order if name in columns):
+            select += f" ORDER BY {sorted_by}"
 
-        for row in self._connection.execute(
-            f"{select} ORDER BY {sorted_by}" if sorted_by else select
-        ):
-            yield {
-                name: _decoded(value, encoding) for name, value in zip(columns, row, strict=True)
-            }
+        for row in self.connection.execute(select):
+            yield dict(zip(columns, row, strict=True))
 
 
 def is_database(path: Path) -> bool:
@@ -80,20 +115,11 @@ def opened(path: Path) -> Iterator[Database]:
             flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
             connection = held.enter_context(closing(apsw.Connection(uri, flags)))
             connection.set_busy_timeout(5000)
-            yield Database(connection)
-    except apsw.Error as error:
+            yield Database(path, connection)
+    except (apsw.Error, UnicodeDecodeError) as error:  # a table's name may be no Unicode
         raise InvalidInputError(f"{path}: reading it failed: {error}") from error
 
 
 def _header(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(100)
-
-
-def _decoded(value: Any, encoding: str) -> Any:
-    if not isinstance(value, bytes):
-        return value
-    if encoding != "UTF-8":
-        return value.decode(encoding, "replace")
-
-    return value.decode()

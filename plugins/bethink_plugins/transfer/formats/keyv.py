@@ -56,6 +56,8 @@ def read_keyv(source: Source) -> Iterator[Incoming]:
         for entry in _keyv_entries(source.path, database):
             yield from () if isinstance(entry, Skipped) else _links(entry)
 
+        yield from database.problems.values()
+
 
 def read_kv_memory(source: Source) -> Iterator[Incoming]:
     with opened(source.path) as database:
@@ -80,6 +82,8 @@ def read_kv_memory(source: Source) -> Iterator[Incoming]:
                 weight=as_weight(row.get("weight")),
             )
 
+        yield from database.problems.values()
+
 
 def _is_keyv_table(database: Database, table: str) -> bool:
     """Its name is an option, so under another name it is known by its first row."""
@@ -88,7 +92,7 @@ def _is_keyv_table(database: Database, table: str) -> bool:
     if database.columns(table) != ["key", "value"]:
         return False
 
-    first = next(database.rows(table), {})
+    first = database.sample_row(table)
     return ":" in as_text(first.get("key")) and as_text(first.get("value")).startswith('{"value":')
 
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -91,7 +92,9 @@ def _memories(path: Path, document: Document) -> Iterator[IncomingMemory]:
 
     is_a_log = path.name == "MEMORY.md" or bool(day and day[0] == path.stem)
     parts = _sections(document.lines) if is_a_log else ["\n".join(document.lines).strip()]
-    parts = [part for part in parts if part] or [title or path.stem] * bool(title or document.facts)
+    parts = [part for part in parts if part]
+    if not parts and (title or document.facts):
+        parts = [title or path.stem]
 
     metadata = {name: value for name, value in own.items() if name not in _MAPPED}
     # These two have not always found a place in a field.
@@ -129,11 +132,8 @@ def _sections(lines: list[str]) -> list[str]:
     sections: list[list[str]] = [[]]
 
     for line, is_code in with_fences(lines):
-        if (
-            not is_code
-            and re.match(r"#{1,6} ", line)
-            and any(each.strip() and each[0] != "#" for each in sections[-1])
-        ):
+        is_heading = not is_code and re.match(r"#{1,6} ", line)
+        if is_heading and any(each.strip() and each[0] != "#" for each in sections[-1]):
             sections.append([])
         sections[-1].append(line)
 
@@ -142,19 +142,12 @@ def _sections(lines: list[str]) -> list[str]:
 
 def _facts(parent: IncomingMemory, path: Path, document: Document) -> Iterator[Incoming]:
     for fact in document.facts:
-        own = {
-            "eventType": as_name(fact.category) or "note",
-            "content": fact.text,
-            "tags": as_tags(fact.tags),
-        }
-        place, identity = (
-            f"{path}:{fact.line}",
-            f"markdown:{_shown(path)}:{fact.category}:{fact.text}",
-        )
+        fields = parent.fields | {"eventType": as_name(fact.category) or "note", "metadata": {}}
+        fields |= {"content": fact.text, "tags": as_tags(fact.tags)}
+        place = f"{path}:{fact.line}"
+        identity = f"markdown:{_shown(path)}:{fact.category}:{fact.text}"
 
-        yield replace(
-            parent, place=place, identity=identity, fields=parent.fields | {"metadata": {}} | own
-        )
+        yield replace(parent, place=place, identity=identity, fields=fields)
         yield IncomingLink(place=place, source=identity, target=parent.identity, type="part_of")
 
 
@@ -206,13 +199,11 @@ def _claude_project(path: Path) -> Path | None:
         return None
 
     for transcript in sorted(memory.parent.glob("*.jsonl")):
-        for _, line in islice(text_files.numbered_lines(transcript, _LONGEST_LINE), 20):
-            row = parsed(line)
-            folder = row.get("cwd") if isinstance(row, dict) else None
-            if (
-                isinstance(folder, str)
-                and re.sub("[^A-Za-z0-9]", "-", folder) == memory.parent.name
-            ):
-                return Path(folder)
+        # A transcript that cannot be read is reported when it is imported itself.
+        with suppress(text_files.UnreadableError):
+            for _, line in islice(text_files.numbered_lines(transcript, _LONGEST_LINE), 20):
+                cwd = row.get("cwd") if isinstance(row := parsed(line), dict) else None
+                if isinstance(cwd, str) and re.sub("[^A-Za-z0-9]", "-", cwd) == memory.parent.name:
+                    return Path(cwd)
 
     return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,25 +14,19 @@ from bethink_plugins.transfer.formats.databases import has_table
 from bethink_plugins.transfer.formats.values import as_name, as_tags, as_text, as_time, present
 from bethink_support.files import text_files
 
-_NOT_KEPT_AS_METADATA = (
-    "id",
-    "memory",
-    "metadata",
-    "categories",
-    "run_id",
-    "created_at",
-    "hash",
-    "score",
-)
+_NOT_METADATA = ("id", "memory", "metadata", "categories", "run_id", "created_at", "hash", "score")
 _DEFAULT_LIMIT = 20
 
 
+@dataclass(eq=False)
 class _AsUtf8:
-    def __init__(self, text: TextIO) -> None:
-        self._text = text
+    text: TextIO
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
+        try:
+            return self.text.read(size).encode()
+        except UnicodeDecodeError as error:  # or it would be reported as bad JSON
+            raise text_files.UnreadableError(text_files.NOT_UNICODE) from error
 
 
 def recognises(path: Path) -> bool:
@@ -75,7 +70,7 @@ def _memory(place: str, item: Any) -> IncomingMemory | Skipped:
 
     own = item.get("metadata")
     metadata = own if isinstance(own, dict) else present({"metadata": own})
-    beside = {name: value for name, value in item.items() if name not in _NOT_KEPT_AS_METADATA}
+    beside = {name: value for name, value in item.items() if name not in _NOT_METADATA}
     fields = {
         "eventType": "note",
         "content": content,

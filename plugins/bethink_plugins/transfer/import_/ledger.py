@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import msgspec
 
@@ -22,7 +23,7 @@ MIGRATION = Migration(
 )
 
 
-class Entry(Record, kw_only=True):
+class LedgerEntry(Record, kw_only=True):
     # Empty, like `memory`, for a record that is no memory.
     project: str
     # Both are hashes, as a source's ids and text may hold secrets.
@@ -35,56 +36,56 @@ def hashed(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
 
 
+@dataclass(eq=False)
 class Ledger:
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    storage: Storage
 
-    def find(self, project: str, identity: str) -> Entry | None:
+    def find(self, project: str, identity: str) -> LedgerEntry | None:
         return next(self._select("identity = ? AND project = ?", identity, project), None)
 
-    def find_alike(self, project: str, digest: str) -> Entry | None:
+    def find_by_digest(self, project: str, digest: str) -> LedgerEntry | None:
         """The same record under another identity, as in a folder that has been moved."""
         return next(self._select("digest = ? AND project = ?", digest, project), None)
 
-    def find_in(self, projects: list[str], identity: str) -> Entry | None:
+    def find_in(self, projects: list[str], identity: str) -> LedgerEntry | None:
         return next(self._select("identity = ? AND project IN ?", identity, projects), None)
 
-    def put(self, entry: Entry) -> None:
-        self._storage.execute(
+    def put(self, entry: LedgerEntry) -> None:
+        self.storage.execute(
             "INSERT INTO imported VALUES (?, ?, ?, ?) ON CONFLICT (identity, project)"
             " DO UPDATE SET digest = excluded.digest, memory = excluded.memory",
             msgspec.structs.astuple(entry),
         )
 
-    def drop_with_its_twins(self, entry: Entry) -> None:
+    def drop_with_duplicates(self, entry: LedgerEntry) -> None:
         """Its memory has changed, so the records that were like it need memories of their own."""
-        self._storage.execute(
+        self.storage.execute(
             "DELETE FROM imported WHERE digest = ? AND project = ? AND memory = ?",
             [entry.digest, entry.project, entry.memory],
         )
 
-    def load(self, entry: Entry) -> bool:
+    def load(self, entry: LedgerEntry) -> bool:
         if is_new := self.find(entry.project, entry.identity) is None:
             self.put(entry)
         return is_new
 
-    def of_memories(self) -> Iterator[Entry]:
+    def of_memories(self) -> Iterator[LedgerEntry]:
         select = "SELECT * FROM imported WHERE memory != '' ORDER BY identity, project"
-        return (_entry(row) for page in self._storage.scan(select) for row in page)
+        return (_entry(row) for page in self.storage.scan(select) for row in page)
 
     def merge_projects(self, source: str, target: str) -> None:
-        self._storage.execute(
+        self.storage.execute(
             "INSERT INTO imported SELECT ?, identity, digest, memory FROM imported"
             " WHERE project = ? ON CONFLICT DO NOTHING",
             [target, source],
         )
-        self._storage.execute("DELETE FROM imported WHERE project = ?", [source])
+        self.storage.execute("DELETE FROM imported WHERE project = ?", [source])
 
-    def _select(self, condition: str, *values: object) -> Iterator[Entry]:
+    def _select(self, condition: str, *values: object) -> Iterator[LedgerEntry]:
         return map(
-            _entry, self._storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
+            _entry, self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
         )
 
 
-def _entry(row: tuple[str, ...]) -> Entry:
-    return Entry(**dict(zip(Entry.__struct_fields__, row, strict=True)))
+def _entry(row: tuple[str, ...]) -> LedgerEntry:
+    return LedgerEntry(**dict(zip(LedgerEntry.__struct_fields__, row, strict=True)))

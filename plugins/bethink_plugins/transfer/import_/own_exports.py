@@ -18,7 +18,7 @@ _FORMAT = re.compile(r'"format"\s*:\s*"bethink"')
 # A memory comes with its whole history.
 _LONGEST_LINE = 256 * 2**20
 # A message that has left its chat's window leaves nothing by which to know it again.
-_WITHOUT_AN_ID = ("chatMessage",)
+_TYPES_WITHOUT_ID = ("chatMessage",)
 
 
 class _Line(msgspec.Struct):
@@ -65,7 +65,7 @@ def read(source: Source) -> Iterator[Incoming]:
             promised.update(line.counts)
         else:
             seen[line.type] += 1
-            identity = hashed(line.data) if line.type in _WITHOUT_AN_ID else None
+            identity = hashed(line.data) if line.type in _TYPES_WITHOUT_ID else None
             yield IncomingRecord(place=place, type=line.type, data=line.data, identity=identity)
 
     if not has_ended:

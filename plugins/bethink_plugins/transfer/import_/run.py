@@ -1,28 +1,51 @@
-"""One import, carried out a batch at a time."""
+"""Carries out imports a batch at a time, pausing between calls."""
 
+import secrets
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from cachetools import FIFOCache
+from msgspec import Meta
 
 from bethink import (
+    Caller,
     ConflictError,
-    Host,
+    ForbiddenError,
     IncomingLink,
     IncomingMemory,
     InvalidInputError,
     NotFoundError,
     Record,
+    Request,
     Result,
     Skipped,
     Storage,
 )
+from bethink.contracts.host import FilterText
 from bethink.contracts.importing import Incoming, IncomingRecord, Source, Tally
-from bethink_plugins.transfer.import_.sources import Sources
-from bethink_plugins.transfer.import_.taking_in import Intake
+from bethink.operations import Name
+from bethink_plugins.transfer.import_.sources import SourceReader
+from bethink_plugins.transfer.import_.writer import ItemWriter
 
 _BATCH = 100
 # Reading takes time in proportion to size, so this also bounds a batch's memory.
 _READING_SECONDS = 0.05
 _MOST_RETRIED = 100_000
+_MOST_PAUSED = 8
+
+
+class Import(Request, kw_only=True):
+    path: str
+    # Put everything there.
+    project: Name | None = None
+    dry_run: bool = False
+    # Return after about this long, with a `next`.
+    max_seconds: Annotated[float, Meta(ge=0, le=3600)] | None = None
+    cursor: Name | None = None
 
 
 class SkippedRecord(Record):
@@ -44,26 +67,29 @@ class _DryRunError(Exception):
     """Rolls a batch back."""
 
 
+@dataclass(eq=False)
 class ImportRun:
-    def __init__(self, host: Host, source: Source) -> None:
-        self._host, self._source = host, source
-        self._storage = host.use(Storage)
-        self._sources = Sources(host, source)
-        self._intake = Intake(host, source)
+    storage: Storage
+    sources: SourceReader
+    writer: ItemWriter
+    filter_text: FilterText
+
+    def __post_init__(self) -> None:
+        self._dry_run = self.sources.source.dry_run
         self._retries: list[Incoming] | None = []
-        self._items = iter(self._sources)
+        self._items = iter(self.sources)
 
     def advance(self, seconds: float | None) -> tuple[Imported, bool]:
         """Also gives whether it has finished."""
         result, started = Imported(), time.monotonic()
 
         while batch := self._next_batch():
-            self._take_all(batch, result)
+            self._write_batch(batch, result)
             if seconds is not None and time.monotonic() - started >= seconds:
                 break
 
-        result.formats = list(self._sources.formats)
-        result.warnings = list(dict.fromkeys([*result.warnings, *self._intake.warnings]))
+        result.formats = list(self.sources.formats)
+        result.warnings = list(dict.fromkeys([*result.warnings, *self.writer.warnings]))
         return result, not batch
 
     def _next_batch(self) -> list[Incoming]:
@@ -80,11 +106,11 @@ class ImportRun:
         self._items, self._retries = iter(self._retries), None
         return self._next_batch()
 
-    def _take_all(self, batch: list[Incoming], result: Imported) -> None:
+    def _write_batch(self, batch: list[Incoming], result: Imported) -> None:
         for item in batch:
-            self._intake.prepare(item)
+            self.writer.prepare(item)
 
-        with suppress(_DryRunError), self._storage.transaction():
+        with suppress(_DryRunError), self.storage.transaction():
             for item in batch:
                 if isinstance(item, Tally):
                     result.stored += item.stored
@@ -93,17 +119,19 @@ class ImportRun:
                 elif isinstance(item, Skipped):
                     self._skip(item.place, item.reason, result)
                 else:
-                    self._take(item, result)
+                    self._write(item, result)
 
-            if self._source.dry_run:
+            if self._dry_run:
                 raise _DryRunError
 
-    def _take(self, item: IncomingMemory | IncomingLink | IncomingRecord, result: Imported) -> None:
+    def _write(
+        self, item: IncomingMemory | IncomingLink | IncomingRecord, result: Imported
+    ) -> None:
         try:
-            with self._storage.transaction():
-                is_new = self._store(item)
+            with self.storage.transaction():
+                is_new = self.writer.write(item)
         except NotFoundError as error:
-            if self._source.dry_run:  # what it refers to may be in a batch that was rolled back
+            if self._dry_run:  # what it refers to may be in a batch that was rolled back
                 result.stored += 1
             elif self._retries is not None and len(self._retries) < _MOST_RETRIED:
                 self._retries.append(item)
@@ -115,18 +143,35 @@ class ImportRun:
             result.stored += is_new
             result.known += not is_new
 
-    def _store(self, item: IncomingMemory | IncomingLink | IncomingRecord) -> bool:
-        if isinstance(item, IncomingMemory):
-            return self._intake.memory(item)
-
-        return (
-            self._intake.link(item) if isinstance(item, IncomingLink) else self._intake.record(item)
-        )
-
     def _skip(self, place: str, reason: str, result: Imported) -> None:
         """Either may quote the source, and a file's name need not be Unicode."""
-        told = (
-            self._host.filter_text(t.encode(errors="replace").decode()).text
-            for t in (place, reason)
-        )
-        result.skipped.append(SkippedRecord(*(text[:1000] for text in told)))
+        texts = (text.encode(errors="replace").decode() for text in (place, reason))
+        result.skipped.append(SkippedRecord(*(self.filter_text(t).text[:1000] for t in texts)))
+
+
+class ImportService:
+    def __init__(self, start: Callable[[Source], ImportRun]) -> None:
+        self._start = start
+        self._lock = threading.Lock()
+        self._paused: FIFOCache[str, ImportRun] = FIFOCache(_MOST_PAUSED)
+
+    def run(self, request: Import, caller: Caller) -> Imported:
+        if caller.cwd is None:
+            raise ForbiddenError("Only a caller on the server's machine can import from a path")
+        if "\0" in request.path:
+            raise InvalidInputError("path must name a file or a folder")
+
+        # After a restart no cursor is known. Starting again is safe, and soon catches up.
+        with self._lock:
+            run = self._paused.pop(request.cursor or "", None)
+
+        path, asking = (caller.cwd / request.path).resolve(), replace(caller, resent=False)
+        run = run or self._start(Source(path, request.project, request.dry_run, asking))
+        result, has_finished = run.advance(request.max_seconds)
+
+        if not has_finished:
+            result.next = secrets.token_hex(8)
+            with self._lock:
+                self._paused[result.next] = run
+
+        return result

@@ -3,29 +3,31 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from bethink import Host, Importer, InvalidInputError, NotFoundError, Skipped
+from bethink import Importer, InvalidInputError, NotFoundError, Skipped
 from bethink.contracts.importing import Incoming, Source
 from bethink.hook_calls import blame
+from bethink_support.files import text_files
 
 _SQLITE = b"SQLite format 3"
 _DATA_ENDINGS = (".jsonl", ".json", ".db", ".sqlite", ".sqlite3")
 # A subagent's work reaches the transcript of its parent.
-_PASSED_OVER = (".git", "node_modules", "subagents")
+_IGNORED_FOLDERS = (".git", "node_modules", "subagents")
 
 
-class Sources:
-    def __init__(self, host: Host, source: Source) -> None:
-        self._home = host.home
-        self._source = source
-        self._importers: list[Importer] = host.collect("bethink_importers")
-        # The names of the formats that have been met.
-        self.formats: dict[str, None] = {}
+@dataclass(eq=False)
+class SourceReader:
+    source: Source
+    importers: list[Importer]
+    own_database: Path
+    # The names of the formats that have been met.
+    formats: dict[str, None] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Incoming]:
-        path = self._source.path
+        path = self.source.path
         if not (path.is_dir() or path.is_file()):
             raise NotFoundError(f"There is no file or folder {path}")
 
@@ -33,16 +35,16 @@ class Sources:
             yield from self._read(path, self._importers_of(path))
             return
 
-        for importer in self._importers:
+        for importer in self.importers:
             if _recognises(importer, path):
-                yield from self._or_skipped(path, [importer])
+                yield from self._read_or_skip(path, [importer])
         for file in _data_files(path):
-            yield from self._or_skipped(file, [])
+            yield from self._read_or_skip(file, [])
 
         if not self.formats:
             raise NotFoundError(f"There is nothing in {path} that Bethink can import")
 
-    def _or_skipped(self, path: Path, importers: list[Importer]) -> Iterator[Incoming]:
+    def _read_or_skip(self, path: Path, importers: list[Importer]) -> Iterator[Incoming]:
         try:
             yield from self._read(path, importers or self._importers_of(path))
         except InvalidInputError as error:
@@ -50,36 +52,40 @@ class Sources:
 
     def _importers_of(self, path: Path) -> list[Importer]:
         # Even closing the live database after a look would drop this process's locks on it.
-        own = self._home.path / "bethink.db"
-        if own.exists() and path.samefile(own):
+        if self.own_database.exists() and path.samefile(self.own_database):
             raise InvalidInputError(f"{path}: it is this store's own database")
 
-        fitting = (importer for importer in self._importers if _recognises(importer, path))
-        with _readable(path), path.open("rb") as file:
+        fitting = (importer for importer in self.importers if _recognises(importer, path))
+        with _explaining_os_errors(path), path.open("rb") as file:
             # One database can hold the tables of several tools.
             is_a_database = file.read(len(_SQLITE)) == _SQLITE
 
         if found := list(islice(fitting, None if is_a_database else 1)):
             return found
+        if path.suffix in (".json", ".jsonl") and "\0" in text_files.head_of(path, 100):
+            raise InvalidInputError(f"{path}: {text_files.BINARY}")
 
-        names = ", ".join(importer.name for importer in self._importers)
+        names = ", ".join(importer.name for importer in self.importers)
         raise InvalidInputError(f"{path}: its format is none of {names}")
 
     def _read(self, path: Path, importers: list[Importer]) -> Iterator[Incoming]:
         for importer in importers:
             self.formats[importer.name] = None
 
-            with blame(importer.name, f"read {path}"), _readable(path):
-                yield from importer.read(self._source._replace(path=path))
+            with blame(importer.name, f"read {path}"), _explaining_os_errors(path):
+                try:
+                    yield from importer.read(self.source._replace(path=path))
+                except text_files.UnreadableError as error:  # what came before it is kept
+                    yield Skipped(str(path), f"Reading stopped: {error}")
 
 
 def _recognises(importer: Importer, path: Path) -> bool:
-    with blame(importer.name, f"look at {path}"), _readable(path):
+    with blame(importer.name, f"look at {path}"), _explaining_os_errors(path):
         return importer.recognises(path)
 
 
 @contextmanager
-def _readable(path: Path) -> Iterator[None]:
+def _explaining_os_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -91,7 +97,7 @@ def _data_files(folder: Path) -> list[Path]:
     files = []
 
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in _PASSED_OVER]
+        folders[:] = [name for name in folders if name not in _IGNORED_FOLDERS]
         # Agents keep their transcripts in hidden folders, whose other files are settings.
         is_hidden = any(part[0] == "." for part in Path(parent).relative_to(folder).parts)
         endings = ".jsonl" if is_hidden else _DATA_ENDINGS

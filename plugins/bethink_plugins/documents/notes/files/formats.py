@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bethink.contracts.notes import Format
-from bethink_plugins.documents.notes.reading_text import one_line
+from bethink_plugins.documents.notes.text_analysis import one_line
 from bethink_support.files import text_files
 
 _ID = re.compile(r"(?m)^id: *['\"]?(note_\d{1,16}_[0-9a-f]{10})\b")

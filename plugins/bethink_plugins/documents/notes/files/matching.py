@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 
 from bethink_plugins.documents.notes.files.formats import NoteFile
-from bethink_plugins.documents.notes.files.ledger import Agreed, content_hash
+from bethink_plugins.documents.notes.files.state import SyncedFile, content_hash
 
 _EMPTY = content_hash(NoteFile())
 # Two files from one template are alike too, so nearly all of the old words have to remain.
-_LEAST_LIKENESS = 0.9
+_MIN_SIMILARITY = 0.9
 _MOST_COMPARED = 50
 
 
 def match_files(
     files: Mapping[str, NoteFile],
-    agreed: Mapping[str, Agreed],
+    synced: Mapping[str, SyncedFile],
     settled: set[str],
     content_of: Callable[[str], str],
 ) -> dict[str, str]:
@@ -21,26 +21,26 @@ def match_files(
 
     A copy of a file carries its id too, so a note goes to the file with the best claim.
     """
-    at_path = {row.path: row.note for row in sorted(agreed.values(), key=lambda row: row.stamp)}
+    at_path = {row.path: row.note for row in sorted(synced.values(), key=lambda row: row.stamp)}
     # An empty file is only taken for one that has just gone.
-    unsettled = (row for row in agreed.values() if row.note not in settled)
+    unsettled = (row for row in synced.values() if row.note not in settled)
     by_content = {r.content_hash: r.note for r in unsettled if r.stamp or r.content_hash != _EMPTY}
     matched: dict[str, str] = {}
     taken = set(settled)
 
-    def still_there(path: str, file: NoteFile) -> str | None:
+    def same_path_and_id(path: str, file: NoteFile) -> str | None:
         """With the id that it had, which in a copy is another note's."""
         id = at_path.get(path)
-        return id if id and file.id and (file.id == id or agreed[id].had("id", file.id)) else None
+        return id if id and file.id and (file.id == id or synced[id].had("id", file.id)) else None
 
     def most_alike(file: NoteFile) -> str | None:
-        gone = [row.note for row in agreed.values() if row.stamp and row.note not in taken]
-        likeness = {id: _likeness(file.content, content_of(id)) for id in gone[:_MOST_COMPARED]}
+        gone = [row.note for row in synced.values() if row.stamp and row.note not in taken]
+        likeness = {id: _similarity(file.content, content_of(id)) for id in gone[:_MOST_COMPARED]}
         best = max(likeness, key=likeness.__getitem__, default=None)
-        return best if best and likeness[best] >= _LEAST_LIKENESS else None
+        return best if best and likeness[best] >= _MIN_SIMILARITY else None
 
     claims: list[Callable[[str, NoteFile], str | None]] = [
-        still_there,
+        same_path_and_id,
         lambda path, file: file.id,
         lambda path, file: at_path.get(path),
         lambda path, file: by_content.get(content_hash(file)),
@@ -57,6 +57,6 @@ def match_files(
     return matched
 
 
-def _likeness(new: str, old: str) -> float:
+def _similarity(new: str, old: str) -> float:
     words = set(old.split())
     return len(words.intersection(new.split())) / (len(words) or 1)

@@ -3,15 +3,17 @@
 import os
 import re
 import unicodedata
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from bethink import Host, Projects, Storage
+from bethink import Caller, Projects, Storage
 from bethink.clock import from_micros
-from bethink_plugins.documents.notes.records import Entry
+from bethink_plugins.documents.notes.records import NoteRow
 
 _LONGEST_BYTES = 80
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
+# No name, a folder that sync skips, and the device names of Windows.
+_RESERVED = re.compile(r"|node_modules|con|prn|aux|nul|(?:com|lpt)\d")
 
 
 def slug(text: str) -> str:
@@ -24,7 +26,7 @@ def slug(text: str) -> str:
     return name.encode()[:_LONGEST_BYTES].decode(errors="ignore").strip("-")
 
 
-def stem_for(entry: Entry, title: str) -> str:
+def stem_for(entry: NoteRow, title: str) -> str:
     if entry.encrypted:
         return f"encrypted-{entry.id.rpartition('_')[2]}"
 
@@ -40,45 +42,40 @@ def free_path(folder: Path, stem: str) -> Path:
     return next(path for path in paths if not os.path.lexists(path))
 
 
+@dataclass(eq=False)
 class ProjectFolders:
     """Each project has a folder, which keeps its name when the project is renamed."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._projects = host.use(Projects)
+    storage: Storage
+    projects: Projects
+    caller: Caller
 
     def name_for(self, project: str) -> str:
-        with self._storage.transaction():
+        with self.storage.transaction():
             select = "SELECT name FROM note_folders WHERE project = ? ORDER BY name"
-            if rows := self._storage.query(select, [project]):
+            if rows := self.storage.query(select, [project]):
                 return str(rows[0][0])
 
-            written = self._projects.get(project).name
-            name = (
-                written if re.fullmatch(r"\w[\w.-]{0,60}\w", written, re.ASCII) else slug(written)
-            )
-            taken = {
-                name.lower() for (name,) in self._storage.query("SELECT name FROM note_folders")
-            }
+            name = self.projects.get(project).name
+            if not re.fullmatch(r"\w[\w.-]{0,60}\w", name, re.ASCII):
+                name = slug(name)
 
-            if name.lower() in taken | {"", "node_modules"} or _RESERVED_ON_WINDOWS.fullmatch(
-                name.lower()
-            ):
+            taken = {row[0].lower() for row in self.storage.query("SELECT name FROM note_folders")}
+            if name.lower() in taken or _RESERVED.fullmatch(name.lower()):
                 name = f"{name or 'project'}-{project[-6:]}"
 
-            self._storage.execute("INSERT INTO note_folders VALUES (?, ?)", [name, project])
+            self.storage.execute("INSERT INTO note_folders VALUES (?, ?)", [name, project])
             return name
 
     def known_project(self, name: str) -> str | None:
-        rows = self._storage.query("SELECT project FROM note_folders WHERE name = ?", [name])
+        rows = self.storage.query("SELECT project FROM note_folders WHERE name = ?", [name])
         return rows[0][0] if rows else None
 
     def project_for(self, name: str) -> str:
         """A folder that a person made stands for the project of that name."""
-        with self._storage.transaction():
+        with self.storage.transaction():
             if not (project := self.known_project(name)):
-                project = self._projects.ensure(self._host.caller(), name)
-                self._storage.execute("INSERT INTO note_folders VALUES (?, ?)", [name, project])
+                project = self.projects.ensure(self.caller, name)
+                self.storage.execute("INSERT INTO note_folders VALUES (?, ?)", [name, project])
 
         return project

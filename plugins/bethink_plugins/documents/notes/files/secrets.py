@@ -1,11 +1,11 @@
-"""The database has a note redacted, which must not reach back into a person's own file."""
+"""The database has a note redacted, which must not scope back into a person's own file."""
 
 from difflib import SequenceMatcher
 
 from bethink import ConflictError
 
 
-def with_its_secrets(content: str, written: str, redacted: str) -> str:
+def restore_secrets(content: str, written: str, redacted: str) -> str:
     """The new content, with the file's own lines in place of their redacted forms."""
     if redacted == written:
         return content

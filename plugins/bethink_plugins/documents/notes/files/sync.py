@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bethink import BethinkError, Host
+from bethink import BethinkError
 from bethink_plugins.documents.notes.files.formats import NoteFile
-from bethink_plugins.documents.notes.files.ledger import MARKER, Agreed, Ledger
 from bethink_plugins.documents.notes.files.matching import match_files
-from bethink_plugins.documents.notes.files.taking_in import Intake
-from bethink_plugins.documents.notes.files.writing_out import Writer
-from bethink_plugins.documents.notes.records import Records
+from bethink_plugins.documents.notes.files.reader import FileReader
+from bethink_plugins.documents.notes.files.state import MARKER, SyncedFile
+from bethink_plugins.documents.notes.files.writer import FileWriter
 from bethink_support.files import text_files
 from bethink_support.files.folders import Listing, ScanThrottle, StepBudget, settled_listing
 from bethink_support.files.locks import file_lock
@@ -23,26 +22,22 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 60
 
 
-class Sync:
-    def __init__(self, host: Host) -> None:
-        self.ledger = Ledger(host)
-        self._root = self.ledger.root
-        self._lock_file = host.home.path / "notes.lock"
-        self._records = host.use(Records)
-        self._intake = Intake(host, self.ledger)
-        self._writer = Writer(host, self.ledger)
-        self._pace = ScanThrottle()
+class NoteSync:
+    def __init__(self, reader: FileReader, writer: FileWriter, lock_file: Path) -> None:
+        self._reader, self._writer, self._lock_file = reader, writer, lock_file
+        self._records, self.state, self._root = reader.records, reader.state, reader.state.root
+        self._throttle = ScanThrottle()
 
-        # What has been parsed and not yet taken in, by path and stamp.
+        # What has been parsed and not yet applied, by path and stamp.
         self._parsed: dict[tuple[str, str], NoteFile] = {}
-        # The files that could not be taken in: each one's stamp at the time, and the reason.
+        # The files that were refused: each one's stamp at the time, and the reason.
         self._refused: dict[str, tuple[str, str]] = {}
         self._retry_at = 0.0
         self._other_problems: list[str] = []
 
     def poll(self) -> bool:
         """Also before each read. It leaves most of a large folder's work to the background."""
-        return self._pace.is_due and not self.step()
+        return self._throttle.is_due and not self.step()
 
     def step(self) -> bool:
         """True when there is nothing left to do."""
@@ -50,10 +45,10 @@ class Sync:
             is_finished = bool(self.paused()) or self._step()
 
         if not is_finished:
-            self._pace = ScanThrottle()
+            self._throttle = ScanThrottle()
         return is_finished
 
-    def finish(self) -> None:
+    def run(self) -> None:
         """Do all that there is to do, however long it takes."""
         self._retry_at = 0
         while not self.step():
@@ -65,23 +60,23 @@ class Sync:
             if reason := self.paused():
                 return [reason]
 
-            agreed = self.ledger.of([id]).get(id)
+            synced = self.state.of([id]).get(id)
             # A note that is not new may have a file that nothing has looked at yet.
-            may_write = agreed or ((entry := self._records.find(id)) and entry.revision == 1)
+            may_write = synced or ((entry := self._records.find(id)) and entry.revision == 1)
             if may_write and self._write(id):
                 return []
 
-        self.finish()
+        self.run()
         return [problem for problem in self._other_problems if id in problem]
 
-    def start_over(self) -> None:
+    def reset(self) -> None:
         """Forget what is known of the files, so that those which are gone are written again."""
         with file_lock(self._lock_file):
-            self.ledger.start_over()
+            self.state.reset()
 
     def paused(self) -> str | None:
         """The reason, if the folder seems to be on a disk that is not there."""
-        if _has_entries(self._root) or (self._root.parent.is_dir() and not self.ledger.has_files()):
+        if _has_entries(self._root) or (self._root.parent.is_dir() and not self.state.has_files()):
             return None
 
         return (
@@ -91,9 +86,11 @@ class Sync:
 
     def problems(self, path: str | None = None) -> list[str]:
         """With a path, only those that bear on that file."""
-        reasons = self.ledger.faults() | {p: why for p, (_, why) in list(self._refused.items())}
+        reasons = self.state.faults() | {p: why for p, (_, why) in list(self._refused.items())}
         faults = [
-            told for fault in reasons.items() if (told := self._told(*fault)).startswith(path or "")
+            text
+            for fault in reasons.items()
+            if (text := self._describe(*fault)).startswith(path or "")
         ]
         others = [] if path else self._other_problems
         return [*filter(None, [self.paused()]), *others, *faults]
@@ -102,29 +99,31 @@ class Sync:
         if time.monotonic() > self._retry_at:  # a key or a permission may be back
             self._refused, self._retry_at = {}, time.monotonic() + _RETRY_SECONDS
 
-        agreed, behind = self.ledger.all(), self.ledger.behind()
-        known = {row.path: row.stamp for row in agreed.values() if row.stamp}
+        synced, behind = self.state.all(), self.state.behind()
+        known = {row.path: row.stamp for row in synced.values() if row.stamp}
         known |= {path: stamp for path, (stamp, _) in self._refused.items()}
         listing = settled_listing(self._root, known)
-        self._pace.rest_after(listing.entries)
+        self._throttle.rest_after(listing.entries)
 
         if self.paused():  # it may have gone during the listing
             return True
 
         budget = StepBudget()
-        self._other_problems = [self._told(*problem) for problem in listing.problems.items()]
+        self._other_problems = [self._describe(*problem) for problem in listing.problems.items()]
         if listing.stamps == known:
-            return self._write_out(behind, budget)
+            return self._write_files(behind, budget)
 
         self._refused = {p: r for p, r in self._refused.items() if listing.stamps.get(p) == r[0]}
-        is_taken_in = self._take_in(listing, agreed, budget)
-        return is_taken_in and self._write_out(self.ledger.behind(), budget)
+        is_applied = self._apply_files(listing, synced, budget)
+        return is_applied and self._write_files(self.state.behind(), budget)
 
-    def _take_in(self, listing: Listing, agreed: dict[str, Agreed], budget: StepBudget) -> bool:
-        changed = dict(listing.stamps.items() - {(row.path, row.stamp) for row in agreed.values()})
+    def _apply_files(
+        self, listing: Listing, synced: dict[str, SyncedFile], budget: StepBudget
+    ) -> bool:
+        changed = dict(listing.stamps.items() - {(row.path, row.stamp) for row in synced.values()})
         self._parsed = {key: file for key, file in self._parsed.items() if key in changed.items()}
 
-        # All are read before any is taken in, as a file's note may depend on the other files.
+        # All are read before any is applied, as a file's note may depend on the other files.
         for key in changed.items() - self._parsed.keys():
             if key[0] not in self._refused:
                 with self._reporting(*key):
@@ -133,35 +132,35 @@ class Sync:
         files = {
             path: file for (path, _), file in self._parsed.items() if path not in self._refused
         }
-        present = {row.note: row for row in agreed.values() if row.stamp}
+        present = {row.note: row for row in synced.values() if row.stamp}
         settled = {
             id
             for id, row in present.items()
             if (row.path in listing.stamps and row.path not in files) or listing.hides(row.path)
         }
-        matched = match_files(files, agreed, settled, self._content_of)
+        matched = match_files(files, synced, settled, self._content_of)
 
         for path in sorted(files):
             file, id = self._parsed.pop((path, changed[path])), matched.get(path)
             with self._reporting(path, changed[path]):
-                self._intake.take(path, changed[path], file, id, agreed.get(id or ""))
+                self._reader.apply(path, changed[path], file, id, synced.get(id or ""))
 
             if self._parsed and not budget.spend():
                 return False
 
         for id in present.keys() - settled - set(matched.values()):
-            self._intake.archive(present[id])
+            self._reader.archive(present[id])
 
         return True
 
-    def _write_out(self, ids: list[str], budget: StepBudget) -> bool:
+    def _write_files(self, ids: list[str], budget: StepBudget) -> bool:
         """Only a success ends a step, or the same failures would fill every one."""
         written = (id for id in ids if self._write(id))
         return all(budget.spend() for _ in written)
 
     def _write(self, id: str) -> bool:
         try:
-            return self._writer.write(id, self.ledger.of([id]).get(id))
+            return self._writer.write(id, self.state.of([id]).get(id))
         except (OSError, ValueError, text_files.UnreadableError, BethinkError) as error:
             reason = getattr(error, "strerror", error)
             self._other_problems.append(f"Cannot write the file of {id} in {self._root}: {reason}")
@@ -175,14 +174,14 @@ class Sync:
         except (text_files.UnreadableError, BethinkError) as error:
             self._refused[path] = stamp, str(error)
         except Exception as error:
-            log.exception("Cannot take in %s", self._root / path)
+            log.exception("Cannot sync %s", self._root / path)
             self._refused[path] = stamp, f"it cannot be taken in ({type(error).__name__})"
 
     def _content_of(self, id: str) -> str:
         entry = self._records.find(id)
         return self._records.text_of(entry).content if entry and not entry.encrypted else ""
 
-    def _told(self, path: str, problem: str) -> str:
+    def _describe(self, path: str, problem: str) -> str:
         return f"{self._root / path}: {problem}"
 
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bethink_plugins.documents.markdown.indexing import MarkdownIndex
-from bethink_plugins.documents.notes.files.sync import Sync
+from bethink_plugins.documents.markdown.index import MarkdownIndex
+from bethink_plugins.documents.notes.files.sync import NoteSync
 from bethink_support.files import folders
 from tests.helpers.repositories import write
 
@@ -59,7 +59,7 @@ def test_a_large_folder_is_left_alone_between_looks(watched, folder_clock):
 
 
 @pytest.mark.parametrize(("files", "is_more_left"), [(10, False), (25, True)])
-@pytest.mark.parametrize(("name", "kind"), [("notes", Sync), ("memory", MarkdownIndex)])
+@pytest.mark.parametrize(("name", "kind"), [("notes", NoteSync), ("memory", MarkdownIndex)])
 def test_a_slow_step_still_takes_in_ten_files(store, folder_clock, name, kind, files, is_more_left):
     sync = store.host.use(kind)
     write(store.host.home.path / name, {f"{n}.md": f"Fact {n}" for n in range(files)})

@@ -7,14 +7,14 @@ from bethink.contracts.notes import Category
 UNTITLED = "Untitled"
 
 _LONGEST_TITLE = 50
-_READ_FOR_CATEGORY = 20_000
+_CATEGORY_SAMPLE = 20_000
 _MARKUP = re.compile(r"^(?:#{1,6}\s+|>\s*|[-*+]\s+(?:\[[ xX]\]\s+)?)")
 _SENTENCE_END = re.compile(r"(?<=\w\w)(?:\.(?=\s|$)|(?<=[!?])(?=\s))|(?<=[!?])(?=\s)|\u3002")
 _CODE = re.compile(r"(?ms)^(```|~~~).*?^\1|`[^`\n]*`")
 _LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,300})?\]\]")
 
 # The title counts for more than the text. On a tie, the earlier wins.
-_SIGNS: dict[Category, re.Pattern[str]] = {
+_CATEGORY_PATTERNS: dict[Category, re.Pattern[str]] = {
     "code": re.compile(
         r"(?m)^\s*(?:```|(?:async )?(?:def|fn|func|function) \w+\(|class \w+.*[:{]$"
         r"|(?:from \S+ )?import [\w.{]+|(?:const|let|var) \w+ =|#include )|(?i:\bsnippet\b)"
@@ -43,12 +43,10 @@ def one_line(text: str) -> str:
 
 def category_of(title: str, content: str) -> Category:
     def weight(category: Category) -> int:
-        signs = _SIGNS[category]
-        return 3 * bool(signs.search(title)) + min(
-            len(signs.findall(content[:_READ_FOR_CATEGORY])), 3
-        )
+        in_text = min(len(_CATEGORY_PATTERNS[category].findall(content[:_CATEGORY_SAMPLE])), 3)
+        return in_text + 3 if _CATEGORY_PATTERNS[category].search(title) else in_text
 
-    best = max(_SIGNS, key=weight)
+    best = max(_CATEGORY_PATTERNS, key=weight)
     return best if weight(best) else "general"
 
 

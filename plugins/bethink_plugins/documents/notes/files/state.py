@@ -1,15 +1,14 @@
-"""What each note's file was like when the two last agreed."""
+"""The state of each note's file at its last sync."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bethink import Host, Storage
+from bethink import Storage
 from bethink_plugins.documents.notes.files.formats import NoteFile
-from bethink_plugins.documents.notes.reading_text import link_name
-from bethink_plugins.documents.notes.records import Entry
-from bethink_plugins.documents.notes.settings import NoteSettings
-from bethink_support.files.home_id import home_id
+from bethink_plugins.documents.notes.records import NoteRow
+from bethink_plugins.documents.notes.text_analysis import link_name
 
 # Tells a folder that has been emptied from the mount point of a disk that is away.
 MARKER = ".bethink"
@@ -17,7 +16,7 @@ MARKER = ".bethink"
 _FIELDS = ("id", "title", "tags", "format", "pinned", "archived")
 
 
-class Agreed(NamedTuple):
+class SyncedFile(NamedTuple):
     note: str
     # From the notes' folder.
     path: str
@@ -43,21 +42,20 @@ def fields_of(file: NoteFile) -> dict[str, Any]:
     return dict(zip(_FIELDS, values, strict=True))
 
 
-class Ledger:
+@dataclass(eq=False)
+class SyncState:
     """Homes that share a database each have their own files, and so has each configured folder."""
 
-    def __init__(self, host: Host) -> None:
-        named = host.settings(NoteSettings).folder
-        self.root = host.home.named_path(named) if named else host.home.path / "notes"
+    storage: Storage
+    root: Path
+    # Identifies this home and folder in the table.
+    place: str
+    user: str
 
-        self._storage = host.use(Storage)
-        self._user = host.caller().user
-        self._place = f"{home_id(host.home)}:{self.root if named else ''}"
-
-    def all(self) -> dict[str, Agreed]:
+    def all(self) -> dict[str, SyncedFile]:
         return self._select("")
 
-    def of(self, ids: list[str]) -> dict[str, Agreed]:
+    def of(self, ids: list[str]) -> dict[str, SyncedFile]:
         return self._select("AND note IN ?", ids)
 
     def faults(self) -> dict[str, str]:
@@ -67,22 +65,22 @@ class Ledger:
 
     def has_files(self) -> bool:
         select = "SELECT 1 FROM note_files WHERE place = ? AND stamp != '' LIMIT 1"
-        return bool(self._storage.query(select, [self._place]))
+        return bool(self.storage.query(select, [self.place]))
 
     def behind(self) -> list[str]:
         """The notes whose files have to be written or removed."""
-        rows = self._storage.query(
+        rows = self.storage.query(
             """
             SELECT id FROM notes LEFT JOIN note_files AS f ON f.place = ? AND f.note = id
             WHERE coalesce(f.revision, 0) != notes.revision AND (project IS NOT NULL OR owner = ?)
             UNION SELECT note FROM note_files WHERE place = ? AND note NOT IN (SELECT id FROM notes)
             """,
-            [self._place, self._user, self._place],
+            [self.place, self.user, self.place],
         )
         return sorted(id for (id,) in rows)
 
-    def agree(
-        self, entry: Entry, path: str, stamp: str, file: NoteFile, *, is_behind: bool = False
+    def mark_synced(
+        self, entry: NoteRow, path: str, stamp: str, file: NoteFile, *, is_behind: bool = False
     ) -> None:
         fields = " ".join(_hash(ascii(value))[:8] for value in fields_of(file).values())
         if file.fault and (earlier := self.of([entry.id]).get(entry.id)):
@@ -91,41 +89,47 @@ class Ledger:
         hashes = content_hash(file), fields
         revision = 0 if is_behind else entry.revision
 
-        with self._storage.transaction():
-            self.put(Agreed(entry.id, path, stamp, entry.version, revision, *hashes, file.fault))
+        with self.storage.transaction():
+            self.put(
+                SyncedFile(entry.id, path, stamp, entry.version, revision, *hashes, file.fault)
+            )
 
             # Obsidian links to a note by its file's name.
-            self._storage.execute(
+            self.storage.execute(
                 "DELETE FROM note_labels WHERE note = ? AND kind = 'file'", [entry.id]
             )
-            self._storage.execute(
+            self.storage.execute(
                 "INSERT INTO note_labels VALUES (?, 'file', ?)",
                 [entry.id, link_name(Path(path).stem)],
             )
 
-    def put(self, agreed: Agreed) -> None:
-        with self._storage.transaction():
-            self.drop(agreed.note)
+    def put(self, synced: SyncedFile) -> None:
+        with self.storage.transaction():
+            self.drop(synced.note)
             insert = "INSERT INTO note_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._storage.execute(insert, [self._place, *agreed])
+            self.storage.execute(insert, [self.place, *synced])
 
     def drop(self, note: str) -> None:
-        self._storage.execute(
-            "DELETE FROM note_files WHERE place = ? AND note = ?", [self._place, note]
+        self.storage.execute(
+            "DELETE FROM note_files WHERE place = ? AND note = ?", [self.place, note]
         )
 
-    def take_in_anew(self, note: str) -> None:
+    def mark_changed(self, note: str) -> None:
         """Makes all of its file count as changed, if it has one."""
-        if (agreed := self.of([note]).get(note)) and agreed.stamp:
+        if (synced := self.of([note]).get(note)) and synced.stamp:
             fields = " ".join("?" for _ in _FIELDS)
-            self.put(agreed._replace(stamp="?", content_hash="?", fields_hash=fields))
+            self.put(synced._replace(stamp="?", content_hash="?", fields_hash=fields))
 
-    def start_over(self) -> None:
-        self._storage.execute("DELETE FROM note_files WHERE place = ?", [self._place])
+    def reset(self) -> None:
+        self.storage.execute("DELETE FROM note_files WHERE place = ?", [self.place])
 
-    def _select(self, condition: str, *values: object) -> dict[str, Agreed]:
-        select = f"SELECT {', '.join(Agreed._fields)} FROM note_files WHERE place = ? {condition}"
-        return {row[0]: Agreed(*row) for row in self._storage.query(select, [self._place, *values])}
+    def _select(self, condition: str, *values: object) -> dict[str, SyncedFile]:
+        select = (
+            f"SELECT {', '.join(SyncedFile._fields)} FROM note_files WHERE place = ? {condition}"
+        )
+        return {
+            row[0]: SyncedFile(*row) for row in self.storage.query(select, [self.place, *values])
+        }
 
 
 def _hash(text: str) -> str:

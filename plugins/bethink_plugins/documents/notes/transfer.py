@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from bethink import ConflictError, Exported, Host, InvalidInputError, Record, Storage, StorageError
+from bethink import ConflictError, Exported, InvalidInputError, Record, StorageError
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.notes import NoteVersion
 from bethink.operations import Time
 from bethink.validation import convert
 from bethink_plugins.documents.notes.cipher import LockedError
-from bethink_plugins.documents.notes.records import Entry, Records, Text
+from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
 
 _PAGE = 20
 
@@ -43,8 +43,8 @@ class NoteTombstone(Record, kw_only=True):
 _COPIED = ExportedNote.__struct_fields__[:-4]
 
 
-def export(host: Host) -> Iterator[Exported]:
-    storage, records, last = host.use(Storage), host.use(Records), ""
+def export(records: NoteTable) -> Iterator[Exported]:
+    storage, last = records.storage, ""
 
     while page := records.select("WHERE id > ? ORDER BY id LIMIT ?", [last, _PAGE]):
         for entry in page:
@@ -52,8 +52,10 @@ def export(host: Host) -> Iterator[Exported]:
                 **{name: getattr(entry, name) for name in _COPIED},
                 created_at=from_micros(entry.created_at),
                 updated_at=from_micros(entry.updated_at),
-                text=_opened(entry.body, entry),
-                versions=[_opened(body, entry) for body in records.packed_versions(entry.id)],
+                text=_exported_body(entry.body, entry),
+                versions=[
+                    _exported_body(body, entry) for body in records.packed_versions(entry.id)
+                ],
             )
             yield Exported("note", note)
 
@@ -63,51 +65,50 @@ def export(host: Host) -> Iterator[Exported]:
         yield Exported("noteTombstone", NoteTombstone(id=id, deleted_at=from_micros(at)))
 
 
-def load_note(host: Host, note: ExportedNote) -> bool:
+def load_note(records: NoteTable, note: ExportedNote) -> bool:
     """Of two states of one note the later wins. No version of either is lost."""
-    records = host.use(Records)
     if not re.fullmatch(r"note_\d{1,16}_[0-9a-f]{10}", note.id):
         raise InvalidInputError("id is no note's")
     if records.was_deleted(note.id):
         raise ConflictError("It has been deleted here")
 
-    entry = Entry(
+    entry = NoteRow(
         **{name: getattr(note, name) for name in _COPIED},
         version=len(note.versions),
         created_at=to_micros(note.created_at),
         updated_at=to_micros(note.updated_at),
-        body=_packed(note.text, Text, note),
+        body=_stored_body(note.text, NoteText, note),
     )
-    versions = [_packed(version, NoteVersion, note) for version in note.versions]
+    versions = [_stored_body(version, NoteVersion, note) for version in note.versions]
     if not versions:
         raise InvalidInputError("versions must not be empty")
 
     if (ours := records.find(note.id)) is None:
-        records.put_whole(entry, versions)
+        records.put_with_versions(entry, versions)
         return True
 
     known = records.packed_versions(note.id)
-    is_later = _age_of(entry) > _age_of(ours)
+    is_later = _recency(entry) > _recency(ours)
     entry = replace(entry, project=ours.project, revision=ours.revision)
 
     if is_later and known == versions[: len(known)]:
-        records.put_whole(entry, versions)
+        records.put_with_versions(entry, versions)
         return True
     if not is_later and versions == known[: len(versions)]:
         return False
 
     try:
-        return _join(records, ours, entry if is_later else ours, versions)
+        return _merge(records, ours, entry if is_later else ours, versions)
     except LockedError as error:
         raise ConflictError(f"It has changed on both sides. {error}") from error
 
 
-def _age_of(entry: Entry) -> tuple[int, int, bool]:
+def _recency(entry: NoteRow) -> tuple[int, int, bool]:
     """Deleting its file archives a note without an update."""
     return entry.updated_at, entry.version, entry.archived
 
 
-def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> bool:
+def _merge(records: NoteTable, ours: NoteRow, winner: NoteRow, theirs: list[bytes]) -> bool:
     """Each text that only they had becomes a version, and the winner's comes last.
 
     It keeps the winner's time, or it would beat later edits that are imported after it.
@@ -129,8 +130,8 @@ def _join(records: Records, ours: Entry, winner: Entry, theirs: list[bytes]) -> 
     return True
 
 
-def load_tombstone(host: Host, tombstone: NoteTombstone) -> bool:
-    records, deleted_at = host.use(Records), to_micros(tombstone.deleted_at)
+def load_tombstone(records: NoteTable, tombstone: NoteTombstone) -> bool:
+    deleted_at = to_micros(tombstone.deleted_at)
     if records.was_deleted(tombstone.id):
         return False
 
@@ -139,7 +140,7 @@ def load_tombstone(host: Host, tombstone: NoteTombstone) -> bool:
             raise ConflictError("It was changed here after it was deleted there, so it stays")
         records.delete(entry)
 
-    host.use(Storage).execute(
+    records.storage.execute(
         "INSERT INTO note_tombstones VALUES (?, ?)"
         " ON CONFLICT (id) DO UPDATE SET deleted_at = excluded.deleted_at",
         [tombstone.id, deleted_at],
@@ -147,7 +148,7 @@ def load_tombstone(host: Host, tombstone: NoteTombstone) -> bool:
     return True
 
 
-def _opened(body: bytes, entry: Entry) -> Any:
+def _exported_body(body: bytes, entry: NoteRow) -> Any:
     try:
         return body.decode(errors="replace") if entry.encrypted else msgspec.json.decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -156,7 +157,7 @@ def _opened(body: bytes, entry: Entry) -> Any:
         ) from error
 
 
-def _packed(text: Any, kind: type, note: ExportedNote) -> bytes:
+def _stored_body(text: Any, kind: type, note: ExportedNote) -> bytes:
     return (
         convert(text, str).encode() if note.encrypted else msgspec.json.encode(convert(text, kind))
     )

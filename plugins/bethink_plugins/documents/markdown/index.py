@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -12,8 +13,10 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from bethink import Host, Migration, Mirror, Mirrors, Notes, Settings, Storage
+from bethink import Clock, Migration, Mirror, Mirrors, Storage
+from bethink.contracts.host import FilterText
 from bethink.contracts.storage import Row
+from bethink.home import Home
 from bethink_plugins.documents.markdown.chunks import chunks_of
 from bethink_support.files import text_files
 from bethink_support.files.folders import ScanThrottle, StepBudget, settled_listing, stamp_of
@@ -37,11 +40,7 @@ MIGRATION = Migration(
 
 _BATCH = 200
 _ONE_FILE = "WHERE home = ? AND path = ?"
-_A_NOTE = re.compile(r"(?m)^id: *['\"]?note_\d+_")
-
-
-class MarkdownSettings(Settings, frozen=True):
-    folders: tuple[str, ...] = ()
+_NOTE_ID = re.compile(r"(?m)^id: *['\"]?note_\d+_")
 
 
 class Step(NamedTuple):
@@ -49,21 +48,27 @@ class Step(NamedTuple):
     is_finished: bool
 
 
+@dataclass(eq=False)
 class MarkdownIndex:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._storage = host.use(Storage)
-        self._mirrors = host.use(Mirrors)
-        self._home = home_id(host.home)
-        self._pace = ScanThrottle()
+    storage: Storage
+    mirrors: Mirrors
+    clock: Clock
+    filter_text: FilterText
+    home: Home
+    user: str
+    extra_folders: list[Path]
+    notes_folder: Path | None
+    serves_one_home: bool
+
+    def __post_init__(self) -> None:
+        self.folder = self.home.path / "memory"
+        self.lock_file = self.home.path / "markdown.lock"
+        self._home_id = home_id(self.home)
+        self._throttle = ScanThrottle()
         self._folder_problems: list[str] = []
 
-        self.folder = host.home.path / "memory"
-        self.lock_file = host.home.path / "markdown.lock"
-        self._further = list(map(host.home.named_path, host.settings(MarkdownSettings).folders))
-
     def poll(self) -> bool:
-        return self._pace.is_due and not self.step().is_finished
+        return self._throttle.is_due and not self.step().is_finished
 
     def step(self) -> Step:
         self._drop_other_homes()
@@ -75,60 +80,60 @@ class MarkdownIndex:
                 self.index(Path(path), is_wanted=stale[path])
 
             if done < len(stale) and not budget.spend():
-                self._pace = ScanThrottle()
+                self._throttle = ScanThrottle()
                 return Step(done, is_finished=False)
 
         return Step(len(stale), is_finished=True)
 
     def index(self, path: Path, *, is_wanted: bool = True) -> None:
         """Hold the lock for this."""
-        stamp, mirrors, problem = stamp_of(path) if is_wanted else "", [], None
+        key = [self._home_id, str(path)]
+        rows = self.storage.query(f"SELECT chunks FROM markdown_files {_ONE_FILE}", key)
+        before: dict[str, int] = json.decode(rows[0][0]) if rows else {}
+        stamp = stamp_of(path) if is_wanted else ""
+
         try:
             mirrors = list(self._mirrors_of(path)) if stamp else []
-        except text_files.UnreadableError as error:
-            problem = str(error)
+        except text_files.UnreadableError as error:  # what was indexed from it stays
+            self._record(key, stamp, before, str(error))
+            return
 
-        key = [self._home, str(path)]
-        rows = self._storage.query(f"SELECT chunks FROM markdown_files {_ONE_FILE}", key)
-        before: dict[str, int] = json.decode(rows[0][0]) if rows else {}
         after = {mirror.id: mirror.metadata["line"] for mirror in mirrors}
         moved = [mirror for mirror in mirrors if before.get(mirror.id) != after[mirror.id]]
 
         # A long file goes in batches, to hold up no other writer. Its row lists them all first, so
         # that a crash leaves none behind.
         if len(moved) > _BATCH:
-            self._record(key, "", dict.fromkeys(before | after, 0), None)
+            self._record(key, "", dict.fromkeys(before | after, 0))
         while len(moved) > _BATCH:
-            self._mirrors.put(moved[:_BATCH])
+            self.mirrors.put(moved[:_BATCH])
             del moved[:_BATCH]
 
-        with self._storage.transaction():
-            self._mirrors.put(moved)
-            self._mirrors.remove(list(before.keys() - after.keys()))
+        with self.storage.transaction():
+            self.mirrors.put(moved)
+            self.mirrors.remove(list(before.keys() - after.keys()))
 
             if stamp:
-                self._record(key, stamp, after, problem)
+                self._record(key, stamp, after)
             else:
-                self._storage.execute(f"DELETE FROM markdown_files {_ONE_FILE}", key)
+                self.storage.execute(f"DELETE FROM markdown_files {_ONE_FILE}", key)
 
-    def start_over(self) -> None:
+    def reset(self) -> None:
         """Have every file read again. Pieces that are still indexed keep their vectors."""
-        with file_lock(self.lock_file), self._storage.transaction():
+        with file_lock(self.lock_file), self.storage.transaction():
             for path, chunks in self._rows("path, chunks"):
                 unplaced = dict.fromkeys(json.decode(chunks), 0)
-                self._record([self._home, path], "", unplaced, None)
+                self._record([self._home_id, path], "", unplaced)
 
     def _drop_other_homes(self) -> None:
         """SQLite serves one home, so any other's rows came with a backup or a move."""
-        others, own = "FROM markdown_files WHERE home != ?", [self._home]
-        if self._host.config.storage != "sqlite" or not self._storage.query(
-            f"SELECT 1 {others}", own
-        ):
+        others, own = "FROM markdown_files WHERE home != ?", [self._home_id]
+        if not self.serves_one_home or not self.storage.query(f"SELECT 1 {others}", own):
             return
 
-        with self._storage.transaction():
-            for (chunks,) in self._storage.execute(f"DELETE {others} RETURNING chunks", own):
-                self._mirrors.remove(list(json.decode(chunks)))
+        with self.storage.transaction():
+            for (chunks,) in self.storage.execute(f"DELETE {others} RETURNING chunks", own):
+                self.mirrors.remove(list(json.decode(chunks)))
 
     def problems(self) -> list[str]:
         of_files = self._rows("path, problem", "problem IS NOT NULL")
@@ -140,10 +145,10 @@ class MarkdownIndex:
         found: dict[str, str] = {}
         entries = 0
         problems = [
-            f"The folder {root} does not exist" for root in self._further if not root.exists()
+            f"The folder {root} does not exist" for root in self.extra_folders if not root.exists()
         ]
 
-        for root in (self.folder, *self._further):
+        for root in (self.folder, *self.extra_folders):
             top = f"{root}/"
             own = {path[len(top) :]: stamp for path, stamp in known.items() if path.startswith(top)}
             listing = settled_listing(root, own)
@@ -155,29 +160,29 @@ class MarkdownIndex:
                 f"Cannot read {root / path}: {why}" for path, why in listing.problems.items()
             ]
 
-        if self._host.provides(Notes):  # search has those files already
-            notes = f"{self._host.use(Notes).folder}/"
+        if self.notes_folder:  # search has those files already
+            notes = f"{self.notes_folder}/"
             found = {path: stamp for path, stamp in found.items() if not path.startswith(notes)}
 
-        self._pace.rest_after(entries)
+        self._throttle.rest_after(entries)
         self._folder_problems = problems
         return {p: p in found for p in sorted(known | found) if known.get(p) != found.get(p)}
 
     def _mirrors_of(self, path: Path) -> Iterator[Mirror]:
         text, _ = text_files.read(path)
-        if _A_NOTE.search(text_files.split_front_matter(text)[0] or ""):  # a copy of one
+        if _NOTE_ID.search(text_files.split_front_matter(text)[0] or ""):  # a copy of a note
             return
 
-        written_at, seen = _time_of(path, self._host.clock.now()), Counter[str]()
+        written_at, seen = _time_of(path, self.clock.now()), Counter[str]()
 
         for chunk in chunks_of(self._without_secrets(text)):
-            identity = f"{self._home}\0{path}\0{chunk.section}\0{chunk.text}"
+            identity = f"{self._home_id}\0{path}\0{chunk.section}\0{chunk.text}"
             seen[identity] += 1
 
             yield Mirror(
                 id=f"md_{hashlib.sha256(f'{identity}{seen[identity]}'.encode()).hexdigest()[:20]}",
                 project=None,
-                owner=self._host.caller().user,
+                owner=self.user,
                 event_type="markdown",
                 content=chunk.text,
                 summary=chunk.section or None,
@@ -188,7 +193,7 @@ class MarkdownIndex:
 
     def _without_secrets(self, text: str) -> str:
         """As a whole, since a secret may span pieces. The lines after it keep their numbers."""
-        before, after = text.split("\n"), self._host.filter_text(text).text.split("\n")
+        before, after = text.split("\n"), self.filter_text(text).text.split("\n")
         if len(before) == len(after):
             return "\n".join(after)
 
@@ -201,12 +206,12 @@ class MarkdownIndex:
 
     def _rows(self, columns: str, condition: str = "1 = 1") -> list[Row]:
         select = f"SELECT {columns} FROM markdown_files WHERE home = ? AND {condition}"
-        return self._storage.query(select, [self._home])
+        return self.storage.query(select, [self._home_id])
 
     def _record(
-        self, key: list[str], stamp: str, lines: dict[str, int], problem: str | None
+        self, key: list[str], stamp: str, lines: dict[str, int], problem: str | None = None
     ) -> None:
-        self._storage.execute(
+        self.storage.execute(
             "INSERT INTO markdown_files VALUES (?, ?, ?, ?, ?) ON CONFLICT (home, path) DO UPDATE"
             " SET stamp = excluded.stamp, chunks = excluded.chunks, problem = excluded.problem",
             [*key, stamp, json.encode(lines).decode(), problem],

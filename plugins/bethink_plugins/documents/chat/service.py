@@ -1,64 +1,66 @@
 """The handlers of the chat operations. A chat belongs to the user who writes to it."""
 
-from bethink import Caller, Host, Page, Request, Result, Storage
+from dataclasses import dataclass
+
+from bethink import Caller, Page, Request, Result, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.operations import next_offset
 from bethink_plugins.documents.chat import requests
-from bethink_plugins.documents.chat.long_term import Chat, LongTerm
-from bethink_plugins.documents.chat.messages import Messages, Span
+from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
+from bethink_plugins.documents.chat.messages import MessageTable, Span
 from bethink_plugins.documents.chat.prompts import prompt
 from bethink_plugins.documents.chat.requests import ChatSummary, InChat, Message, Recalled
 from bethink_plugins.documents.chat.settings import ChatSettings
 
 _RECALLED = 5
-_LEAST_SCORE = 0.3
+_MIN_SCORE = 0.3
 
 
-class Chats:
-    def __init__(self, host: Host) -> None:
-        self._storage = host.use(Storage)
-        self._settings = host.settings(ChatSettings)
-        self._messages = Messages(host)
-        self._long_term = LongTerm(host)
+@dataclass(eq=False)
+class ChatService:
+    storage: Storage
+    settings: ChatSettings
+    messages: MessageTable
+    long_term: ChatArchive
 
     def add(self, request: requests.Add, caller: Caller) -> Result:
-        self._messages.add(_chat(request, caller), [(request.role, request.content)])
+        self.messages.add(_chat(request, caller), [(request.role, request.content)])
         return Result()
 
     def exchange(self, request: requests.Exchange, caller: Caller) -> Result:
-        self._messages.add(
+        self.messages.add(
             _chat(request, caller), [("user", request.user), ("assistant", request.assistant)]
         )
         return Result()
 
     def history(self, request: requests.History, caller: Caller) -> Page[Message]:
-        return Page(items=self._messages.latest(_chat(request, caller), request.limit))
+        return Page(items=self.messages.latest(_chat(request, caller), request.limit))
 
     def recall(self, request: requests.Recall, caller: Caller) -> Page[Recalled]:
-        return self._long_term.recall(_chat(request, caller), request.query, request.limit)
+        return self.long_term.recall(_chat(request, caller), request.query, request.limit)
 
     def context(self, request: requests.Prompt, caller: Caller) -> requests.ChatContext:
         chat, found = _chat(request, caller), Page[Recalled](items=[])
-        if self._settings.long_term and request.message and request.message.strip():
-            found = self._long_term.recall(chat, request.message, _RECALLED)
+        if self.settings.long_term and request.message and request.message.strip():
+            found = self.long_term.recall(chat, request.message, _RECALLED)
 
-        recalled = [message for message in found.items if message.score >= _LEAST_SCORE]
+        recalled = [message for message in found.items if message.score >= _MIN_SCORE]
         recalled.sort(key=lambda message: (message.timestamp, message.role != "user"))
 
-        text = prompt(recalled, self._messages.latest(chat, request.limit), request.message)
+        text = prompt(recalled, self.messages.latest(chat, request.limit), request.message)
         return requests.ChatContext(text=text, warnings=found.warnings)
 
     def clear(self, request: InChat, caller: Caller) -> requests.Cleared:
         chat = _chat(request, caller)
 
-        with self._storage.transaction():
-            messages, memories = self._messages.clear(chat), self._long_term.forget(chat)
+        with self.storage.transaction():
+            messages, memories = self.messages.clear(chat), self.long_term.forget(chat)
 
         return requests.Cleared(messages=messages, memories=memories)
 
     def summary(self, request: InChat, caller: Caller) -> ChatSummary:
         chat = _chat(request, caller)
-        times = [to_micros(message.timestamp) for message in self._messages.latest(chat, None)]
+        times = [to_micros(message.timestamp) for message in self.messages.latest(chat, None)]
         if not times:
             return ChatSummary(
                 chat_id=chat.id, count=0, oldest=None, newest=None, seconds_left=None
@@ -68,21 +70,21 @@ class Chats:
 
     def listing(self, request: requests.ChatListing, caller: Caller) -> Page[ChatSummary]:
         start = int(request.cursor or 0)
-        spans = self._messages.spans(caller.user)[start:]
+        spans = self.messages.spans(caller.user)[start:]
 
         items = list(map(self._summary, spans[: request.limit]))
         return Page(items=items, next=next_offset(start, request.limit, len(spans)))
 
     def stats(self, request: Request, caller: Caller) -> requests.ChatStats:
-        spans = self._messages.spans(caller.user)
+        spans = self.messages.spans(caller.user)
 
         return requests.ChatStats(
             total_chats=len(spans),
             total_messages=sum(span.messages for span in spans),
             oldest=from_micros(min(span.oldest for span in spans)) if spans else None,
             newest=from_micros(spans[0].newest) if spans else None,
-            window=self._settings.window,
-            ttl_days=self._settings.ttl_days,
+            window=self.settings.window,
+            ttl_days=self.settings.ttl_days,
         )
 
     def _summary(self, span: Span) -> ChatSummary:
@@ -91,7 +93,7 @@ class Chats:
             count=span.messages,
             oldest=from_micros(span.oldest),
             newest=from_micros(span.newest),
-            seconds_left=(span.newest - self._messages.expired_until()) / 1e6,
+            seconds_left=(span.newest - self.messages.expired_until()) / 1e6,
         )
 
 
