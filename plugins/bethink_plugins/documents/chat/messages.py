@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from msgspec import json
+from msgspec import Meta, json
 
-from bethink import Clock, ConflictError, Migration, Storage
+from bethink import Clock, ConflictError, Migration, Settings, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.storage import Row
 from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
 from bethink_plugins.documents.chat.requests import ChatMessage, Message, Role
-from bethink_plugins.documents.chat.settings import ChatSettings
 
 # `chat` and `content` are JSON strings, as a text column cannot hold a NUL.
 MIGRATION = Migration(
@@ -32,7 +31,14 @@ MIGRATION = Migration(
 )
 
 _SWEPT_AT_ONCE = 500
+_IN_CHAT = "owner = ? AND chat = ?"
 _COLUMNS = "owner, chat, number, role, content, sent_at"
+
+
+class ChatSettings(Settings, frozen=True):
+    window: Annotated[int, Meta(ge=2, le=100_000)] = 50
+    ttl_days: Annotated[float, Meta(gt=0, le=36_500)] = 7
+    long_term: bool = False
 
 
 class Span(NamedTuple):
@@ -49,20 +55,18 @@ class MessageTable:
     storage: Storage
     clock: Clock
     settings: ChatSettings
-    long_term: ChatArchive
+    archive: ChatArchive
 
     def add(self, chat: Chat, messages: Sequence[tuple[Role, str]]) -> None:
         key, now = _key(chat), to_micros(self.clock.now())
 
         with self.storage.transaction():
-            [(last,)] = self.storage.query(
-                "SELECT coalesce(max(number), 0) FROM chat_messages WHERE owner = ? AND chat = ?",
-                key,
-            )
+            select = f"SELECT coalesce(max(number), 0) FROM chat_messages WHERE {_IN_CHAT}"
+            [(last,)] = self.storage.query(select, key)
             self._insert(key, last + 1, [(role, _json(text), now) for role, text in messages])
 
             if (outside := last + len(messages) - self.settings.window) > 0:
-                self._evict("owner = ? AND chat = ? AND number <= ?", [*key, outside])
+                self._evict(f"{_IN_CHAT} AND number <= ?", [*key, outside])
 
     def latest(self, chat: Chat, limit: int | None) -> list[Message]:
         """Oldest first."""
@@ -73,9 +77,11 @@ class MessageTable:
         )
         return [_message(*row) for row in reversed(rows)]
 
-    def clear(self, chat: Chat) -> int:
+    def clear(self, chat: Chat) -> tuple[int, int]:
+        """Returns how many messages and how many archived ones it deleted."""
         delete = "DELETE FROM chat_messages WHERE owner = ? AND chat = ? RETURNING number"
-        return len(self.storage.execute(delete, _key(chat)))
+        with self.storage.transaction():
+            return len(self.storage.execute(delete, _key(chat))), self.archive.forget(chat)
 
     def spans(self, owner: str) -> list[Span]:
         """The latest first."""
@@ -88,11 +94,8 @@ class MessageTable:
 
     def sweep(self) -> bool:
         """True if there may be more."""
-        rows = self.storage.query(
-            "SELECT sent_at FROM chat_messages WHERE sent_at <= ? ORDER BY sent_at LIMIT ?",
-            [self.expired_until(), _SWEPT_AT_ONCE],
-        )
-        if rows:
+        select = "SELECT sent_at FROM chat_messages WHERE sent_at <= ? ORDER BY sent_at LIMIT ?"
+        if rows := self.storage.query(select, [self.expired_until(), _SWEPT_AT_ONCE]):
             with self.storage.transaction():
                 self._evict("sent_at <= ?", rows[-1])
 
@@ -116,11 +119,8 @@ class MessageTable:
         """It takes its place by its time."""
         key, sent_at = _key(Chat(message.owner, message.chat_id)), to_micros(message.timestamp)
         said = (message.role, _json(message.content), sent_at)
-        rows = self.storage.query(
-            "SELECT number, role, content, sent_at FROM chat_messages"
-            " WHERE owner = ? AND chat = ? ORDER BY number",
-            key,
-        )
+        select = f"SELECT number, role, content, sent_at FROM chat_messages WHERE {_IN_CHAT}"
+        rows = self.storage.query(f"{select} ORDER BY number", key)
         if (message.number, *said) in rows:
             return False
 
@@ -141,9 +141,9 @@ class MessageTable:
         self._insert(key, first, moved)
 
         if pushed_out := earlier[: max(len(rows) + 1 - self.settings.window, 0)]:
-            self._evict("owner = ? AND chat = ? AND number <= ?", [*key, pushed_out[-1][0]])
+            self._evict(f"{_IN_CHAT} AND number <= ?", [*key, pushed_out[-1][0]])
         if is_outside:
-            self._evict("owner = ? AND chat = ? AND number <= ?", [*key, first])
+            self._evict(f"{_IN_CHAT} AND number <= ?", [*key, first])
 
         return True
 
@@ -161,7 +161,7 @@ class MessageTable:
         if self.settings.long_term:
             for (owner, chat), own in groupby(rows, key=lambda row: row[:2]):
                 messages = [_message(*row[3:]) for row in own]
-                self.long_term.keep(Chat(owner, json.decode(chat)), messages)
+                self.archive.keep(Chat(owner, json.decode(chat)), messages)
 
 
 def _key(chat: Chat) -> tuple[str, str]:

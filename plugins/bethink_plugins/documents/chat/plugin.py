@@ -3,24 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import (
-    Exported,
-    Forwarding,
-    Host,
-    Loader,
-    Memories,
-    Migration,
-    Operation,
-    Settings,
-    Storage,
-    Task,
-    hookimpl,
-)
+from bethink import Exported, Host, Loader, Memories, Migration, Settings, Storage, Task, hookimpl
+from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.chat.long_term import ChatArchive
-from bethink_plugins.documents.chat.messages import MIGRATION, MessageTable
+from bethink_plugins.documents.chat.messages import MIGRATION, ChatSettings, MessageTable
 from bethink_plugins.documents.chat.requests import ChatMessage
 from bethink_plugins.documents.chat.service import ChatService
-from bethink_plugins.documents.chat.settings import ChatSettings
 
 
 @hookimpl
@@ -35,8 +23,7 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    messages = _messages(host)
-    chats = ChatService(messages.storage, messages.settings, messages, messages.long_term)
+    chats = ChatService(_messages(host))
     of = partial(Operation.of, forwarding=Forwarding(filter_fields=("query", "message")))
 
     yield of(chats.add, "chat.add", "write", "Add one message to a chat.")
@@ -66,5 +53,5 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 
 
 def _messages(host: Host) -> MessageTable:
-    long_term = ChatArchive(lambda: host.use(Memories))
-    return MessageTable(host.use(Storage), host.clock, host.settings(ChatSettings), long_term)
+    archive = ChatArchive(lambda: host.use(Memories))
+    return MessageTable(host.use(Storage), host.clock, host.settings(ChatSettings), archive)

@@ -1,27 +1,24 @@
 """The handlers of the chat operations. A chat belongs to the user who writes to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bethink import Caller, Page, Request, Result, Storage
+from bethink import Caller, Page, Request, Result
 from bethink.clock import from_micros, to_micros
 from bethink.operations import next_offset
 from bethink_plugins.documents.chat import requests
-from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
+from bethink_plugins.documents.chat.long_term import Chat
 from bethink_plugins.documents.chat.messages import MessageTable, Span
-from bethink_plugins.documents.chat.prompts import prompt
 from bethink_plugins.documents.chat.requests import ChatSummary, InChat, Message, Recalled
-from bethink_plugins.documents.chat.settings import ChatSettings
 
 _RECALLED = 5
+_LONGEST_IN_PROMPT = 500
 _MIN_SCORE = 0.3
 
 
 @dataclass(eq=False)
 class ChatService:
-    storage: Storage
-    settings: ChatSettings
     messages: MessageTable
-    long_term: ChatArchive
 
     def add(self, request: requests.Add, caller: Caller) -> Result:
         self.messages.add(_chat(request, caller), [(request.role, request.content)])
@@ -37,25 +34,21 @@ class ChatService:
         return Page(items=self.messages.latest(_chat(request, caller), request.limit))
 
     def recall(self, request: requests.Recall, caller: Caller) -> Page[Recalled]:
-        return self.long_term.recall(_chat(request, caller), request.query, request.limit)
+        return self.messages.archive.recall(_chat(request, caller), request.query, request.limit)
 
     def context(self, request: requests.Prompt, caller: Caller) -> requests.ChatContext:
         chat, found = _chat(request, caller), Page[Recalled](items=[])
-        if self.settings.long_term and request.message and request.message.strip():
-            found = self.long_term.recall(chat, request.message, _RECALLED)
+        if self.messages.settings.long_term and request.message and request.message.strip():
+            found = self.messages.archive.recall(chat, request.message, _RECALLED)
 
         recalled = [message for message in found.items if message.score >= _MIN_SCORE]
         recalled.sort(key=lambda message: (message.timestamp, message.role != "user"))
 
-        text = prompt(recalled, self.messages.latest(chat, request.limit), request.message)
+        text = _prompt(recalled, self.messages.latest(chat, request.limit), request.message)
         return requests.ChatContext(text=text, warnings=found.warnings)
 
     def clear(self, request: InChat, caller: Caller) -> requests.Cleared:
-        chat = _chat(request, caller)
-
-        with self.storage.transaction():
-            messages, memories = self.messages.clear(chat), self.long_term.forget(chat)
-
+        messages, memories = self.messages.clear(_chat(request, caller))
         return requests.Cleared(messages=messages, memories=memories)
 
     def summary(self, request: InChat, caller: Caller) -> ChatSummary:
@@ -83,8 +76,8 @@ class ChatService:
             total_messages=sum(span.messages for span in spans),
             oldest=from_micros(min(span.oldest for span in spans)) if spans else None,
             newest=from_micros(spans[0].newest) if spans else None,
-            window=self.settings.window,
-            ttl_days=self.settings.ttl_days,
+            window=self.messages.settings.window,
+            ttl_days=self.messages.settings.ttl_days,
         )
 
     def _summary(self, span: Span) -> ChatSummary:
@@ -99,3 +92,21 @@ class ChatService:
 
 def _chat(request: InChat, caller: Caller) -> Chat:
     return Chat(caller.user, str(request.chat_id))
+
+
+def _prompt(recalled: Sequence[Message], history: Sequence[Message], current: str | None) -> str:
+    sections = {
+        "[From earlier in this chat:]": [_line(m.role, _cut(m.content)) for m in recalled],
+        "[Previous conversation:]": [_line(m.role, _cut(m.content)) for m in history],
+        "[Current message:]": [] if current is None else [_line("user", current)],
+    }
+    return "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_IN_PROMPT else f"{text[:_LONGEST_IN_PROMPT]}..."
+
+
+def _line(role: str, text: str) -> str:
+    # A message's further lines are quoted, so that none can pass for a speaker's or a heading.
+    return f"{role.title()}: " + "\n> ".join(text.splitlines())

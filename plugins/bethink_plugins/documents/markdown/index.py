@@ -144,9 +144,7 @@ class MarkdownIndex:
         known: dict[str, str] = dict(self._rows("path, stamp"))
         found: dict[str, str] = {}
         entries = 0
-        problems = [
-            f"The folder {root} does not exist" for root in self.extra_folders if not root.exists()
-        ]
+        problems = [f"The folder {p} does not exist" for p in self.extra_folders if not p.exists()]
 
         for root in (self.folder, *self.extra_folders):
             top = f"{root}/"
@@ -156,9 +154,7 @@ class MarkdownIndex:
 
             kept = {path: stamp for path, stamp in own.items() if listing.hides(path)}
             found |= {top + path: stamp for path, stamp in (kept | listing.stamps).items()}
-            problems += [
-                f"Cannot read {root / path}: {why}" for path, why in listing.problems.items()
-            ]
+            problems += [f"Cannot read {root / p}: {why}" for p, why in listing.problems.items()]
 
         if self.notes_folder:  # search has those files already
             notes = f"{self.notes_folder}/"

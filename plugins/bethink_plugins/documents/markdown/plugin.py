@@ -2,19 +2,8 @@
 
 from collections.abc import Iterator
 
-from bethink import (
-    Event,
-    Host,
-    Migration,
-    Mirrors,
-    Notes,
-    Operation,
-    Service,
-    Settings,
-    Storage,
-    Task,
-    hookimpl,
-)
+from bethink import Event, Host, Mirrors, Notes, Operation, Service, Settings, Task, hookimpl
+from bethink.contracts.storage import Migration, Storage
 from bethink_plugins.documents.markdown.index import MIGRATION, MarkdownIndex
 from bethink_plugins.documents.markdown.service import MarkdownService
 
@@ -60,23 +49,16 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def bethink_operations(host: Host) -> Iterator[Operation]:
     files = MarkdownService(host.use(MarkdownIndex))
 
-    yield Operation.of(
-        files.append, "markdown.append", "write", "Add an entry to the Markdown memory."
-    )
-    yield Operation.of(
-        files.sync,
-        "markdown.sync",
-        "admin",
-        "Index the Markdown files that changed.",
-        repeatable=True,
-    )
+    summary = "Add an entry to the Markdown memory."
+    yield Operation.of(files.append, "markdown.append", "write", summary)
+    summary = "Index the Markdown files that changed."
+    yield Operation.of(files.sync, "markdown.sync", "admin", summary, repeatable=True)
 
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    yield Task(
-        name="markdown.sync", run=host.use(MarkdownIndex).poll, every_seconds=1, at_start=True
-    )
+    index = host.use(MarkdownIndex)
+    yield Task(name="markdown.sync", run=index.poll, every_seconds=1, at_start=True)
 
 
 @hookimpl

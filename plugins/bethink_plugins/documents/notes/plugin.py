@@ -9,23 +9,20 @@ from bethink import (
     Check,
     Event,
     Exported,
-    Forwarding,
-    Host,
     InvalidInputError,
     Loader,
     Memories,
-    Migration,
     Mirrors,
     Notes,
-    Operation,
     Projects,
-    Service,
     Settings,
-    Storage,
     Task,
     hookimpl,
 )
+from bethink.contracts.host import Host, Service
 from bethink.contracts.remote import Forwarder
+from bethink.contracts.storage import Migration, Storage
+from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.notes import transfer
 from bethink_plugins.documents.notes.cipher import Cipher
 from bethink_plugins.documents.notes.files.names import ProjectFolders
@@ -33,14 +30,14 @@ from bethink_plugins.documents.notes.files.reader import FileReader
 from bethink_plugins.documents.notes.files.state import SyncState
 from bethink_plugins.documents.notes.files.sync import NoteSync
 from bethink_plugins.documents.notes.files.writer import FileWriter
+from bethink_plugins.documents.notes.queries import NoteQueries
 from bethink_plugins.documents.notes.records import NoteTable
-from bethink_plugins.documents.notes.recovery import reconcile
-from bethink_plugins.documents.notes.repair import check_notes
+from bethink_plugins.documents.notes.repair import check_notes, reconcile
 from bethink_plugins.documents.notes.schema import MIGRATIONS
-from bethink_plugins.documents.notes.search import NoteSearch
 from bethink_plugins.documents.notes.service import NoteService
-from bethink_plugins.documents.notes.views import NoteViews
 from bethink_support.files.home_id import home_id
+
+_FILTERED_FIELDS = ("query", "content", "title", "tags")
 
 
 class NoteSettings(Settings, frozen=True):
@@ -85,26 +82,21 @@ def _build_sync(host: Host) -> NoteSync:
 
     state = SyncState(storage, root, f"{home_id(host.home)}:{root if named else ''}", caller.user)
     folders = ProjectFolders(storage, host.use(Projects), caller)
-    reader = FileReader(storage, records, state, folders, host.clock, host.filter_text)
+    reader = FileReader(records, state, folders, host.clock, host.filter_text)
     writer = FileWriter(records, state, folders, host.filter_text)
     return NoteSync(reader, writer, host.home.path / "notes.lock")
 
 
 def _build_service(host: Host) -> NoteService:
-    storage, records, sync = host.use(Storage), host.use(NoteTable), host.use(NoteSync)
-    views = NoteViews(storage, records, sync.state)
-    finder = NoteSearch(records, views, host.use(Memories), host.clock)
-    return NoteService(
-        storage, host.use(Projects), records, sync, views, finder, host.clock, host.filter_text
-    )
+    records, sync = host.use(NoteTable), host.use(NoteSync)
+    queries = NoteQueries(records, sync.state, host.use(Memories), host.clock)
+    return NoteService(host.use(Projects), records, sync, queries, host.clock, host.filter_text)
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     notes = host.use(NoteService)
-    shared = Forwarding(
-        filter_fields=("query", "content", "title", "tags"), prepare=_refuse_encrypted
-    )
+    shared = Forwarding(filter_fields=_FILTERED_FIELDS, prepare=_refuse_encrypted)
     of = partial(Operation.of, forwarding=shared)
     creating = replace(shared, creates=True)
 
@@ -117,19 +109,16 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(notes.versions, "note.versions", "read", "List a note's versions, the latest first.")
     yield of(notes.diff, "note.diff", "read", "Compare two versions of a note.")
 
-    repeatable = partial(of, repeatable=True)
-    yield repeatable(notes.update, "note.update", "write", "Change the given fields of a note.")
-    yield repeatable(notes.archive, "note.archive", "write", "Take a note out of lists and search.")
-    yield repeatable(notes.pin, "note.pin", "write", "Put a note first in lists.")
-    yield repeatable(
-        notes.restore, "note.restore", "write", "Bring back an earlier version's content."
-    )
-    yield repeatable(
-        notes.sync_files, "note.sync", "admin", "Bring the notes and their files into step now."
-    )
-    yield repeatable(
-        notes.export_key, "note.exportKey", "admin", "Give the key of the encrypted notes."
-    )
+    write = partial(of, access="write", repeatable=True)
+    yield write(notes.update, "note.update", summary="Change the given fields of a note.")
+    yield write(notes.archive, "note.archive", summary="Take a note out of lists and search.")
+    yield write(notes.pin, "note.pin", summary="Put a note first in lists.")
+    yield write(notes.restore, "note.restore", summary="Bring back an earlier version's content.")
+
+    admin = partial(of, access="admin", repeatable=True)
+    summary = "Bring the notes and their files into step now."
+    yield admin(notes.sync_files, "note.sync", summary=summary)
+    yield admin(notes.export_key, "note.exportKey", summary="Give the key of the encrypted notes.")
 
 
 @hookimpl
@@ -141,9 +130,8 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 @hookimpl
 def bethink_status(host: Host) -> dict[str, object]:
     files = host.use(NoteSync)
-    [(conflicts,)] = host.use(Storage).query(
-        "SELECT count(*) FROM notes WHERE conflict_of IS NOT NULL AND archived = 0"
-    )
+    select = "SELECT count(*) FROM notes WHERE conflict_of IS NOT NULL AND archived = 0"
+    [(conflicts,)] = host.use(Storage).query(select)
     report = {"folder": str(files.state.root), "paused": bool(files.paused())}
     return {"notes": report | {"conflicts": conflicts, "problems": files.problems()}}
 
@@ -155,10 +143,7 @@ def bethink_checks(host: Host) -> Iterator[Check]:
 
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
-    for table in ("notes", "note_folders"):
-        host.use(Storage).execute(
-            f"UPDATE {table} SET project = ? WHERE project = ?", [target, source]
-        )
+    host.use(NoteTable).move_project(source, target)
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 """Notes and their versions in the database."""
 
+import dataclasses
 import logging
 import secrets
 from collections.abc import Iterator
@@ -24,11 +25,6 @@ T = TypeVar("T")
 
 # Below the limit of the memory that mirrors it.
 LARGEST_NOTE = 8 * 1024 * 1024
-
-_COLUMNS = """
-    id project owner session_id parent conflict_of pinned archived encrypted version revision
-    created_at updated_at body
-""".split()
 
 
 class NoteText(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -65,6 +61,9 @@ class NoteRow:
     updated_at: int = 0
     # Its `NoteText` as JSON, or as a Fernet token of that.
     body: bytes = field(default=b"", repr=False)
+
+
+_COLUMNS = [column.name for column in dataclasses.fields(NoteRow)]
 
 
 def new_id(now: datetime) -> str:
@@ -129,10 +128,8 @@ class NoteTable:
         """Inside a transaction. Unlike `save`, this needs no key."""
         self._write(replace(entry, revision=entry.revision + 1))
         self.storage.execute("DELETE FROM note_versions WHERE note = ?", [entry.id])
-        self.storage.execute_many(
-            "INSERT INTO note_versions VALUES (?, ?, ?)",
-            [(entry.id, number, body) for number, body in enumerate(versions, 1)],
-        )
+        rows = [(entry.id, number, body) for number, body in enumerate(versions, 1)]
+        self.storage.execute_many("INSERT INTO note_versions VALUES (?, ?, ?)", rows)
 
         if not entry.encrypted:
             self._index(entry, self.text_of(entry))
@@ -182,6 +179,11 @@ class NoteTable:
             )
             self.mirrors.remove([id])
             self.announce("note.deleted", entry)
+
+    def move_project(self, source: str, target: str) -> None:
+        for table in ("notes", "note_folders"):
+            update = f"UPDATE {table} SET project = ? WHERE project = ?"
+            self.storage.execute(update, [target, source])
 
     def was_deleted(self, id: str) -> bool:
         return bool(self.storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
@@ -238,13 +240,10 @@ class NoteTable:
         if entry.encrypted:
             return
 
-        self.storage.execute(
-            "DELETE FROM note_labels WHERE note = ? AND kind != 'file'", [entry.id]
-        )
-        self.storage.execute_many(
-            "INSERT INTO note_labels VALUES (?, ?, ?)",
-            [(entry.id, *label) for label in set(_labels(text))],
-        )
+        delete = "DELETE FROM note_labels WHERE note = ? AND kind != 'file'"
+        self.storage.execute(delete, [entry.id])
+        labels = [(entry.id, *label) for label in set(_labels(text))]
+        self.storage.execute_many("INSERT INTO note_labels VALUES (?, ?, ?)", labels)
 
         if entry.archived:
             self.mirrors.remove([entry.id])

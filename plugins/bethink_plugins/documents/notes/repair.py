@@ -1,4 +1,4 @@
-"""The notes' part of `bethink doctor`. Damage to an encrypted one looks like a wrong key."""
+"""Repairs the notes after a restore, a recovery or damage. No file is deleted or loses its text."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,9 +6,10 @@ from typing import TypeVar
 
 import msgspec
 
-from bethink import Finding, StorageError
+from bethink import Caller, Finding, Projects, StorageError
 from bethink.clock import from_micros
 from bethink.contracts.notes import NoteVersion
+from bethink.contracts.project import LOST_AND_FOUND
 from bethink_plugins.documents.notes.files.state import SyncState
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, title_from
@@ -16,7 +17,36 @@ from bethink_plugins.documents.notes.text_analysis import UNTITLED, title_from
 T = TypeVar("T")
 
 
+def reconcile(records: NoteTable, projects: Projects, caller: Caller, cause: str) -> None:
+    storage = records.storage
+
+    # With no sync state, a file that says something new is applied, and a missing one is written.
+    storage.execute("DELETE FROM note_files")
+    if cause != "recovery":  # only a recovery mixes rows from different times
+        return
+
+    for entry in records.select("WHERE id IN (SELECT id FROM note_tombstones)"):
+        records.delete(entry)
+
+    lost = storage.query(
+        "SELECT note FROM note_versions UNION SELECT note FROM note_labels"
+        " EXCEPT SELECT id FROM notes"
+    )
+    records.mirrors.remove([id for (id,) in lost])
+    for table in ("note_versions", "note_labels"):
+        storage.execute(f"DELETE FROM {table} WHERE note NOT IN (SELECT id FROM notes)")
+
+    used = storage.query("SELECT project FROM notes UNION SELECT project FROM note_folders")
+    for (project,) in used:
+        if project and not projects.find(caller, project):
+            records.move_project(project, projects.ensure(caller, LOST_AND_FOUND))
+
+    for (id,) in storage.query("SELECT id FROM notes"):
+        records.reindex(id)
+
+
 def check_notes(records: NoteTable, state: SyncState, fix: bool) -> Iterator[Finding]:
+    """For `bethink doctor`. Encrypted notes are left out, as damage looks like a wrong key."""
     storage = records.storage
 
     for (id,) in storage.query("SELECT id FROM notes WHERE encrypted = 0 ORDER BY id"):

@@ -8,29 +8,17 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from bethink import (
-    Caller,
-    Clock,
-    ConflictError,
-    InvalidInputError,
-    Note,
-    NotFoundError,
-    Page,
-    Projects,
-    Request,
-    Result,
-    Storage,
-)
+from bethink import Caller, Clock, Note, Page, Projects, Request, Result
 from bethink.clock import to_micros
 from bethink.contracts import notes as contract
 from bethink.contracts.host import FilterText
 from bethink.contracts.notes import FoundNote, NoteDiff, NoteVersion, WhichNote
+from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink_plugins.documents.notes import changes
 from bethink_plugins.documents.notes.files.sync import NoteSync
+from bethink_plugins.documents.notes.queries import IN_SCOPE, NoteQueries
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText, new_id
-from bethink_plugins.documents.notes.search import NoteSearch
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, one_line, title_from
-from bethink_plugins.documents.notes.views import IN_SCOPE, NoteViews
 from bethink_support.files.text_files import with_line_feeds
 
 
@@ -50,12 +38,10 @@ class Key(Result, kw_only=True):
 
 @dataclass(eq=False)
 class NoteService:
-    storage: Storage
     projects: Projects
     records: NoteTable
     sync: NoteSync
-    views: NoteViews
-    finder: NoteSearch
+    queries: NoteQueries
     clock: Clock
     filter_text: FilterText
 
@@ -74,7 +60,7 @@ class NoteService:
         now = self.clock.now()
         self.projects.checkout(caller)
 
-        with self.storage.transaction():
+        with self.records.storage.transaction():
             is_global = request.scope == "global"
             entry = NoteRow(
                 id=new_id(now),
@@ -117,13 +103,13 @@ class NoteService:
 
     def listing(self, request: contract.ListNotes, caller: Caller) -> Page[Note]:
         self.sync.poll()
-        page = self.finder.listing(request, self._scope(request.project, caller))
+        page = self.queries.listing(request, self._scope(request.project, caller))
         page.warnings += self._problems_for(caller)
         return page
 
     def search(self, request: contract.SearchNotes, caller: Caller) -> Page[FoundNote]:
         self.sync.poll()
-        page = self.finder.search(request, caller, self._scope(request.project, caller))
+        page = self.queries.search(request, caller, self._scope(request.project, caller))
         page.warnings += self._problems_for(caller)
         return page
 
@@ -171,7 +157,7 @@ class NoteService:
             self.sync.poll()
         scope = self._scope(request.project, caller)
 
-        with self.storage.transaction():
+        with self.records.storage.transaction():
             entry = replace(self._find(request.id, scope), **row_fields)
             if request.base_version not in (None, entry.version):
                 raise ConflictError(f"baseVersion: the note is now at version {entry.version}")
@@ -240,7 +226,7 @@ class NoteService:
         return note
 
     def _view(self, id: str, scope: list[str]) -> Note:
-        [note] = self.views.of([self._find(id, scope)], scope)
+        [note] = self.queries.of([self._find(id, scope)], scope)
         note.warnings += self.sync.problems(note.path or id)
         note.warnings += [
             f"Its file was changed at the same time; that text is kept as the note {copy}"
@@ -264,9 +250,8 @@ class NoteService:
         for entry in self.records.select(f"WHERE id = ? AND {IN_SCOPE}", [id, *scope]):
             return entry
 
-        raise NotFoundError(
-            f"Note not found in this project: {id}" + (f" (in {field})" if field else "")
-        )
+        place = f" (in {field})" if field else ""
+        raise NotFoundError(f"Note not found in this project: {id}{place}")
 
     def _version(self, entry: NoteRow, number: int, field: str) -> NoteVersion:
         if number > entry.version:

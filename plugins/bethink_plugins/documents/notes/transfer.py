@@ -52,10 +52,8 @@ def export(records: NoteTable) -> Iterator[Exported]:
                 **{name: getattr(entry, name) for name in _COPIED},
                 created_at=from_micros(entry.created_at),
                 updated_at=from_micros(entry.updated_at),
-                text=_exported_body(entry.body, entry),
-                versions=[
-                    _exported_body(body, entry) for body in records.packed_versions(entry.id)
-                ],
+                text=_to_json(entry.body, entry),
+                versions=[_to_json(body, entry) for body in records.packed_versions(entry.id)],
             )
             yield Exported("note", note)
 
@@ -77,9 +75,9 @@ def load_note(records: NoteTable, note: ExportedNote) -> bool:
         version=len(note.versions),
         created_at=to_micros(note.created_at),
         updated_at=to_micros(note.updated_at),
-        body=_stored_body(note.text, NoteText, note),
+        body=_from_json(note.text, NoteText, note),
     )
-    versions = [_stored_body(version, NoteVersion, note) for version in note.versions]
+    versions = [_from_json(version, NoteVersion, note) for version in note.versions]
     if not versions:
         raise InvalidInputError("versions must not be empty")
 
@@ -148,7 +146,7 @@ def load_tombstone(records: NoteTable, tombstone: NoteTombstone) -> bool:
     return True
 
 
-def _exported_body(body: bytes, entry: NoteRow) -> Any:
+def _to_json(body: bytes, entry: NoteRow) -> Any:
     try:
         return body.decode(errors="replace") if entry.encrypted else msgspec.json.decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -157,7 +155,7 @@ def _exported_body(body: bytes, entry: NoteRow) -> Any:
         ) from error
 
 
-def _stored_body(text: Any, kind: type, note: ExportedNote) -> bytes:
-    return (
-        convert(text, str).encode() if note.encrypted else msgspec.json.encode(convert(text, kind))
-    )
+def _from_json(text: Any, kind: type, note: ExportedNote) -> bytes:
+    if note.encrypted:
+        return convert(text, str).encode()
+    return msgspec.json.encode(convert(text, kind))

@@ -11,18 +11,9 @@ from typing import Literal
 
 import msgspec
 
-from bethink import (
-    Caller,
-    Clock,
-    Exported,
-    ForbiddenError,
-    InvalidInputError,
-    Request,
-    Result,
-    Storage,
-    StorageError,
-)
+from bethink import Caller, Clock, Exported, Request, Result, Storage
 from bethink.contracts.export import FORMAT_VERSION
+from bethink.errors import ForbiddenError, InvalidInputError, StorageError
 from bethink.home import Home
 from bethink.version import VERSION
 from bethink_plugins.transfer.export.markdown import write_folder
@@ -52,23 +43,23 @@ class Exporter:
             raise ForbiddenError("Only a caller on the server's machine can export to a path")
 
         path = (caller.cwd / request.path).resolve()
-        if request.format == "markdown":
-            return self._export_markdown(path)
+        try:
+            if request.format == "markdown":
+                return self._write_markdown(path)
+            return self._write_jsonl(path, caller.user)
+        except OSError as error:
+            raise StorageError(f"Cannot write {path}: {error.strerror}") from error
 
+    def _write_jsonl(self, path: Path, user: str) -> Written:
         if path.exists() and not path.is_file():
             raise InvalidInputError(f"path must name a regular file, and {path} is not one")
-
         if self._is_home_file(path):
             raise InvalidInputError(f"path would overwrite Bethink's own {path.name}")
 
         counts: Counter[str] = Counter()
-        try:
-            with self._all_records() as records:
-                lines = self._lines(records, counts, caller.user)
-                encoded = (msgspec.json.encode(line) + b"\n" for line in lines)
-                write_atomically(path, encoded, private=True)
-        except OSError as error:
-            raise StorageError(f"Cannot write {path}: {error.strerror}") from error
+        with self._all_records() as records:
+            lines = map(msgspec.json.encode, self._lines(records, counts, user))
+            write_atomically(path, (line + b"\n" for line in lines), private=True)
 
         return Written(path=str(path), counts=dict(counts))
 
@@ -79,20 +70,17 @@ class Exporter:
 
         return path == self.home.config_file
 
-    def _export_markdown(self, folder: Path) -> Written:
-        try:
-            if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-                raise InvalidInputError(
-                    f"path must name a new or empty folder, and {folder} is not one"
-                )
+    def _write_markdown(self, folder: Path) -> Written:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InvalidInputError(
+                f"path must name a new or empty folder, and {folder} is not one"
+            )
 
-            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".bethink-") as around:
-                (draft := Path(around, "export")).mkdir(0o700)
-                with self._all_records() as records:
-                    counts, warnings = write_folder(records, draft)
-                draft.replace(folder)
-        except OSError as error:
-            raise StorageError(f"Cannot write {folder}: {error.strerror}") from error
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".bethink-") as around:
+            (draft := Path(around, "export")).mkdir(0o700)
+            with self._all_records() as records:
+                counts, warnings = write_folder(records, draft)
+            draft.replace(folder)
 
         return Written(path=str(folder), counts=counts, warnings=warnings)
 

@@ -158,11 +158,10 @@ def _memory(entry: _Entry, tool: str) -> IncomingMemory | Skipped:
     namespace = None if entry.namespace == "keyv" else entry.namespace
     metadata = present({"namespace": namespace, "expires": entry.expires}) | own.get("metadata", {})
     fields = {"eventType": "note", "key": entry.key, "source": tool, "importance": _IMPORTANCE}
+    fields |= own | {"metadata": metadata}
 
     identity = _identity(entry.namespace, entry.key, entry.table)
-    return IncomingMemory(
-        place=entry.place, identity=identity, fields=fields | own | {"metadata": metadata}
-    )
+    return IncomingMemory(place=entry.place, identity=identity, fields=fields)
 
 
 def _fields_of(entry: _Entry) -> dict[str, Any]:
@@ -192,13 +191,12 @@ def _links(entry: _Entry) -> Iterator[IncomingLink]:
     for link in as_list(entry.value.get("links")) if isinstance(entry.value, dict) else ():
         about = link if isinstance(link, dict) else {"key": link}
         target = as_text(next((about[name] for name in _TARGET_NAMES if name in about), None))
+        key = target.removeprefix(f"{entry.namespace}:")
 
         yield IncomingLink(
             place=f"{entry.place}, link to {target}",
             source=_identity(entry.namespace, entry.key, entry.table),
-            target=_identity(
-                entry.namespace, target.removeprefix(f"{entry.namespace}:"), entry.table
-            ),
+            target=_identity(entry.namespace, key, entry.table),
             type=as_name(about.get("type") or about.get("link_type")) or "related",
             weight=as_weight(about.get("weight")),
         )

@@ -153,13 +153,8 @@ def _facts(parent: IncomingMemory, path: Path, document: Document) -> Iterator[I
 
 def _names_of(relative: Path, document: Document) -> Iterator[str]:
     own = document.fields
-    names = [
-        relative.with_suffix("").as_posix(),
-        own.get("permalink"),
-        own.get("title"),
-        relative.stem,
-    ]
-    return filter(None, (_comparable(name) for name in [*names, *as_tags(own.get("aliases"))]))
+    names = [relative.with_suffix("").as_posix(), own.get("permalink"), own.get("title")]
+    return filter(None, map(_comparable, [*names, relative.stem, *as_tags(own.get("aliases"))]))
 
 
 def _links(path: Path, identity: str, names: dict[str, str]) -> Iterator[Incoming]:

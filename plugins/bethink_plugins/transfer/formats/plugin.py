@@ -8,19 +8,12 @@ from bethink import Host, Importer, hookimpl
 
 @hookimpl
 def bethink_importers(host: Host) -> Iterator[Importer]:
-    from bethink_plugins.transfer.formats import (
-        chats,
-        claude_mem,
-        keyv,
-        markdown,
-        mem0,
-        server_memory,
-    )
+    from bethink_plugins.transfer.formats import chats, claude_mem, keyv, markdown, mcp_memory, mem0
 
     yield Importer("keyv", keyv.is_keyv, keyv.read_keyv)
     yield Importer("kv-memory", keyv.is_kv_memory, keyv.read_kv_memory)
     yield Importer("chats", chats.recognises, partial(chats.read, host.filter_text))
     yield Importer("claude-mem", claude_mem.recognises, claude_mem.read)
-    yield Importer("server-memory", server_memory.recognises, server_memory.read)
+    yield Importer("server-memory", mcp_memory.recognises, mcp_memory.read)
     yield Importer("mem0", mem0.recognises, mem0.read)
     yield Importer("markdown", markdown.recognises, markdown.read)

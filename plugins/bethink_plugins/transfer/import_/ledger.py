@@ -41,14 +41,14 @@ class Ledger:
     storage: Storage
 
     def find(self, project: str, identity: str) -> LedgerEntry | None:
-        return next(self._select("identity = ? AND project = ?", identity, project), None)
+        return self._find("identity = ? AND project = ?", identity, project)
 
     def find_by_digest(self, project: str, digest: str) -> LedgerEntry | None:
         """The same record under another identity, as in a folder that has been moved."""
-        return next(self._select("digest = ? AND project = ?", digest, project), None)
+        return self._find("digest = ? AND project = ?", digest, project)
 
     def find_in(self, projects: list[str], identity: str) -> LedgerEntry | None:
-        return next(self._select("identity = ? AND project IN ?", identity, projects), None)
+        return self._find("identity = ? AND project IN ?", identity, projects)
 
     def put(self, entry: LedgerEntry) -> None:
         self.storage.execute(
@@ -59,10 +59,8 @@ class Ledger:
 
     def drop_with_duplicates(self, entry: LedgerEntry) -> None:
         """Its memory has changed, so the records that were like it need memories of their own."""
-        self.storage.execute(
-            "DELETE FROM imported WHERE digest = ? AND project = ? AND memory = ?",
-            [entry.digest, entry.project, entry.memory],
-        )
+        delete = "DELETE FROM imported WHERE digest = ? AND project = ? AND memory = ?"
+        self.storage.execute(delete, [entry.digest, entry.project, entry.memory])
 
     def load(self, entry: LedgerEntry) -> bool:
         if is_new := self.find(entry.project, entry.identity) is None:
@@ -81,10 +79,9 @@ class Ledger:
         )
         self.storage.execute("DELETE FROM imported WHERE project = ?", [source])
 
-    def _select(self, condition: str, *values: object) -> Iterator[LedgerEntry]:
-        return map(
-            _entry, self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
-        )
+    def _find(self, condition: str, *values: object) -> LedgerEntry | None:
+        rows = self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
+        return _entry(rows[0]) if rows else None
 
 
 def _entry(row: tuple[str, ...]) -> LedgerEntry:

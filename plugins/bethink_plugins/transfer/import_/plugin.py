@@ -2,19 +2,8 @@
 
 from collections.abc import Iterator
 
-from bethink import (
-    Exported,
-    Host,
-    Importer,
-    Loader,
-    Memories,
-    Migration,
-    Operation,
-    Projects,
-    Storage,
-    hookimpl,
-)
-from bethink.contracts.importing import Source
+from bethink import Exported, Host, Memories, Migration, Operation, Projects, Storage, hookimpl
+from bethink.contracts.importing import Importer, Loader, Source
 from bethink.contracts.remote import Forwarder
 from bethink_plugins.transfer.import_ import own_exports
 from bethink_plugins.transfer.import_.ledger import MIGRATION, Ledger, LedgerEntry
@@ -31,10 +20,8 @@ def bethink_migrations() -> Iterator[Migration]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     def start(source: Source) -> ImportRun:
-        storage = host.use(Storage)
-        sources = SourceReader(
-            source, host.collect("bethink_importers"), host.home.path / "bethink.db"
-        )
+        storage, importers = host.use(Storage), host.collect("bethink_importers")
+        sources = SourceReader(source, importers, host.home.path / "bethink.db")
         writer = ItemWriter(
             source,
             Ledger(storage),

@@ -11,22 +11,10 @@ from typing import Annotated
 from cachetools import FIFOCache
 from msgspec import Meta
 
-from bethink import (
-    Caller,
-    ConflictError,
-    ForbiddenError,
-    IncomingLink,
-    IncomingMemory,
-    InvalidInputError,
-    NotFoundError,
-    Record,
-    Request,
-    Result,
-    Skipped,
-    Storage,
-)
+from bethink import Caller, IncomingLink, IncomingMemory, Record, Request, Result, Skipped, Storage
 from bethink.contracts.host import FilterText
 from bethink.contracts.importing import Incoming, IncomingRecord, Source, Tally
+from bethink.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from bethink.operations import Name
 from bethink_plugins.transfer.import_.sources import SourceReader
 from bethink_plugins.transfer.import_.writer import ItemWriter

@@ -5,21 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bethink import (
-    Caller,
-    ConflictError,
-    IncomingLink,
-    IncomingMemory,
-    InvalidInputError,
-    Loader,
-    Memories,
-    NotFoundError,
-    Projects,
-    Result,
-)
+from bethink import Caller, IncomingLink, IncomingMemory, Loader, Memories, Projects, Result
 from bethink.contracts.host import FilterText
 from bethink.contracts.importing import IncomingRecord, Source
 from bethink.contracts.memory import Capture, Get, NewLink, Update
+from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink.operations import Name
 from bethink.validation import check_json, convert
 from bethink_plugins.transfer.import_.ledger import Ledger, LedgerEntry, hashed

@@ -1,5 +1,6 @@
 """A note as the text of a file. A rewrite keeps whatever a person put there."""
 
+import hashlib
 import io
 import re
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from typing import Any
 from bethink.contracts.notes import Format
 from bethink_plugins.documents.notes.text_analysis import one_line
 from bethink_support.files import text_files
+
+# The fields of the front matter that are synced.
+FIELDS = ("id", "title", "tags", "format", "pinned", "archived")
 
 _ID = re.compile(r"(?m)^id: *['\"]?(note_\d{1,16}_[0-9a-f]{10})\b")
 _LONGEST_FRONT_MATTER = 100_000
@@ -77,6 +81,15 @@ class NoteFile:
         except ValueError:
             return None
 
+    @property
+    def content_hash(self) -> str:
+        return short_hash(self.content)
+
+    @property
+    def synced_fields(self) -> dict[str, Any]:
+        flags = self.flag("pinned"), self.flag("archived")
+        return dict(zip(FIELDS, (self.id, self.title, self.tags, self.format, *flags), strict=True))
+
     def flag(self, name: str) -> bool:
         return self.fields.get(name) is True
 
@@ -105,6 +118,10 @@ class NoteFile:
 
         now = getattr(self, name) if name in ("title", "tags") else self.fields.get(name)
         return name not in self.fields or bool(now != value)
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _as_text(value: object) -> str:

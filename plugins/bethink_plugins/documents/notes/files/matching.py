@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 from bethink_plugins.documents.notes.files.formats import NoteFile
-from bethink_plugins.documents.notes.files.state import SyncedFile, content_hash
+from bethink_plugins.documents.notes.files.state import SyncedFile
 
-_EMPTY = content_hash(NoteFile())
+_EMPTY = NoteFile().content_hash
 # Two files from one template are alike too, so nearly all of the old words have to remain.
 _MIN_SIMILARITY = 0.9
 _MOST_COMPARED = 50
@@ -43,7 +43,7 @@ def match_files(
         same_path_and_id,
         lambda path, file: file.id,
         lambda path, file: at_path.get(path),
-        lambda path, file: by_content.get(content_hash(file)),
+        lambda path, file: by_content.get(file.content_hash),
         lambda path, file: most_alike(file),
     ]
 

@@ -2,20 +2,16 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from bethink import Clock, Storage
+from bethink import Clock
 from bethink.clock import to_micros
 from bethink.contracts.host import FilterText
 from bethink_plugins.documents.notes.files.formats import NoteFile
 from bethink_plugins.documents.notes.files.names import ProjectFolders
-from bethink_plugins.documents.notes.files.state import (
-    SyncedFile,
-    SyncState,
-    content_hash,
-    fields_of,
-)
+from bethink_plugins.documents.notes.files.state import SyncedFile, SyncState
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText, new_id
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, one_line, title_from
 
@@ -24,7 +20,6 @@ _AUTHOR = "file"
 
 @dataclass(eq=False)
 class FileReader:
-    storage: Storage
     records: NoteTable
     state: SyncState
     folders: ProjectFolders
@@ -34,10 +29,10 @@ class FileReader:
     def apply(
         self, path: str, stamp: str, file: NoteFile, id: str | None, synced: SyncedFile | None
     ) -> None:
-        with self.storage.transaction():
+        with self.records.storage.transaction():
             if entry := self.records.find(id or ""):
                 self._merge(entry, path, stamp, file, synced)
-            elif synced and synced.content_hash == content_hash(file):
+            elif synced and synced.content_hash == file.content_hash:
                 self.state.put(synced._replace(path=path, stamp=stamp))  # it is due for removal
             else:
                 self.state.drop(id or "")
@@ -45,7 +40,7 @@ class FileReader:
 
     def archive(self, synced: SyncedFile) -> None:
         """For a note whose file is gone. One that has changed meanwhile gets a new file instead."""
-        with self.storage.transaction():
+        with self.records.storage.transaction():
             entry = self.records.find(synced.note)
 
             if entry and entry.version == synced.version:
@@ -79,7 +74,7 @@ class FileReader:
         text = msgspec.structs.replace(ours)
 
         if synced:
-            is_edited = synced.content_hash != content_hash(file)
+            is_edited = synced.content_hash != file.content_hash
         else:  # nothing is known of this file, which may be a copy from any time
             earlier = self.records.versions(entry, entry.version, entry.version)
             is_edited = all(v.content.strip("\n") != theirs.content.strip("\n") for v in earlier)
@@ -90,17 +85,14 @@ class FileReader:
             else:
                 text.content = theirs.content
 
-        fields = {} if file.fault else fields_of(file)
+        fields = {} if file.fault else file.synced_fields
         new = {
             n for n, value in fields.items() if (not synced.had(n, value) if synced else is_edited)
         }
         new |= {"archived"} if synced and not synced.stamp else set()
 
-        entry = replace(
-            entry,
-            pinned=file.flag("pinned") if "pinned" in new else entry.pinned,
-            archived=file.flag("archived") if "archived" in new else entry.archived,
-        )
+        flags: dict[str, Any] = {name: file.flag(name) for name in new & {"pinned", "archived"}}
+        entry = replace(entry, **flags)
         if "format" in new:
             text.format = theirs.format
         if "tags" in new:
@@ -120,12 +112,11 @@ class FileReader:
 
     def _keep_both(self, entry: NoteRow, theirs: NoteText) -> None:
         now = self.clock.now()
-        copy = replace(entry, id=new_id(now), conflict_of=entry.id, created_at=to_micros(now))
+        copy = replace(entry, id=new_id(now), conflict_of=entry.id, archived=False)
+        copy.created_at = to_micros(now)
         text = msgspec.structs.replace(theirs, title=f"Conflict: {theirs.title}")
 
-        self.records.save(
-            replace(copy, archived=False), text, _AUTHOR, f"The file's side of {entry.id}"
-        )
+        self.records.save(copy, text, _AUTHOR, f"The file's side of {entry.id}")
         self.records.announce("note.conflict", entry)
 
     def _text_in(self, file: NoteFile, path: str, entry: NoteRow) -> NoteText:

@@ -1,19 +1,16 @@
 """The state of each note's file at its last sync."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bethink import Storage
-from bethink_plugins.documents.notes.files.formats import NoteFile
+from bethink_plugins.documents.notes.files.formats import FIELDS, NoteFile, short_hash
 from bethink_plugins.documents.notes.records import NoteRow
 from bethink_plugins.documents.notes.text_analysis import link_name
 
 # Tells a folder that has been emptied from the mount point of a disk that is away.
 MARKER = ".bethink"
-
-_FIELDS = ("id", "title", "tags", "format", "pinned", "archived")
 
 
 class SyncedFile(NamedTuple):
@@ -30,16 +27,7 @@ class SyncedFile(NamedTuple):
     fault: str | None
 
     def had(self, field: str, value: object) -> bool:
-        return self.fields_hash.split()[_FIELDS.index(field)] == _hash(ascii(value))[:8]
-
-
-def content_hash(file: NoteFile) -> str:
-    return _hash(file.content)
-
-
-def fields_of(file: NoteFile) -> dict[str, Any]:
-    values = file.id, file.title, file.tags, file.format, file.flag("pinned"), file.flag("archived")
-    return dict(zip(_FIELDS, values, strict=True))
+        return self.fields_hash.split()[FIELDS.index(field)] == short_hash(ascii(value))[:8]
 
 
 @dataclass(eq=False)
@@ -82,26 +70,21 @@ class SyncState:
     def mark_synced(
         self, entry: NoteRow, path: str, stamp: str, file: NoteFile, *, is_behind: bool = False
     ) -> None:
-        fields = " ".join(_hash(ascii(value))[:8] for value in fields_of(file).values())
+        fields = " ".join(short_hash(ascii(value))[:8] for value in file.synced_fields.values())
         if file.fault and (earlier := self.of([entry.id]).get(entry.id)):
             fields = earlier.fields_hash
 
-        hashes = content_hash(file), fields
-        revision = 0 if is_behind else entry.revision
+        revision, hashes = 0 if is_behind else entry.revision, (file.content_hash, fields)
+        synced = SyncedFile(entry.id, path, stamp, entry.version, revision, *hashes, file.fault)
 
         with self.storage.transaction():
-            self.put(
-                SyncedFile(entry.id, path, stamp, entry.version, revision, *hashes, file.fault)
-            )
+            self.put(synced)
 
             # Obsidian links to a note by its file's name.
-            self.storage.execute(
-                "DELETE FROM note_labels WHERE note = ? AND kind = 'file'", [entry.id]
-            )
-            self.storage.execute(
-                "INSERT INTO note_labels VALUES (?, 'file', ?)",
-                [entry.id, link_name(Path(path).stem)],
-            )
+            delete = "DELETE FROM note_labels WHERE note = ? AND kind = 'file'"
+            self.storage.execute(delete, [entry.id])
+            label = [entry.id, link_name(Path(path).stem)]
+            self.storage.execute("INSERT INTO note_labels VALUES (?, 'file', ?)", label)
 
     def put(self, synced: SyncedFile) -> None:
         with self.storage.transaction():
@@ -117,20 +100,13 @@ class SyncState:
     def mark_changed(self, note: str) -> None:
         """Makes all of its file count as changed, if it has one."""
         if (synced := self.of([note]).get(note)) and synced.stamp:
-            fields = " ".join("?" for _ in _FIELDS)
+            fields = " ".join("?" for _ in FIELDS)
             self.put(synced._replace(stamp="?", content_hash="?", fields_hash=fields))
 
     def reset(self) -> None:
         self.storage.execute("DELETE FROM note_files WHERE place = ?", [self.place])
 
     def _select(self, condition: str, *values: object) -> dict[str, SyncedFile]:
-        select = (
-            f"SELECT {', '.join(SyncedFile._fields)} FROM note_files WHERE place = ? {condition}"
-        )
-        return {
-            row[0]: SyncedFile(*row) for row in self.storage.query(select, [self.place, *values])
-        }
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+        select = f"SELECT {', '.join(SyncedFile._fields)} FROM note_files WHERE place = ?"
+        rows = self.storage.query(f"{select} {condition}", [self.place, *values])
+        return {row[0]: SyncedFile(*row) for row in rows}

@@ -87,11 +87,8 @@ class NoteSync:
     def problems(self, path: str | None = None) -> list[str]:
         """With a path, only those that bear on that file."""
         reasons = self.state.faults() | {p: why for p, (_, why) in list(self._refused.items())}
-        faults = [
-            text
-            for fault in reasons.items()
-            if (text := self._describe(*fault)).startswith(path or "")
-        ]
+        described = (self._describe(*fault) for fault in reasons.items())
+        faults = [text for text in described if text.startswith(path or "")]
         others = [] if path else self._other_problems
         return [*filter(None, [self.paused()]), *others, *faults]
 

@@ -1,14 +1,15 @@
 """Writes changed notes to their files."""
 
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
+from bethink import ConflictError
 from bethink.clock import from_micros
 from bethink.contracts.host import FilterText
 from bethink_plugins.documents.notes.files import names
 from bethink_plugins.documents.notes.files.formats import NoteFile
-from bethink_plugins.documents.notes.files.secrets import restore_secrets
 from bethink_plugins.documents.notes.files.state import MARKER, SyncedFile, SyncState
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable
 from bethink_support.files import text_files
@@ -79,7 +80,7 @@ class FileWriter:
         if file.body and content == text.content.strip("\n"):
             return fields, None
 
-        return fields, restore_secrets(text.content, file.content, content)
+        return fields, _restore_secrets(text.content, file.content, content)
 
     def _folder_for(self, entry: NoteRow) -> Path:
         root = self.state.root
@@ -89,3 +90,23 @@ class FileWriter:
         (root / MARKER).touch(0o600)
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+
+def _restore_secrets(content: str, written: str, redacted: str) -> str:
+    """The new content with the file's own lines, as redaction must not reach a person's file."""
+    if redacted == written:
+        return content
+
+    own, stored = written.split("\n"), redacted.split("\n")
+    rest, restored = f"\n{content}\n", ""
+
+    for kind, start, end, first, last in SequenceMatcher(None, own, stored, False).get_opcodes():
+        if kind == "replace":
+            before, found, after = rest.partition("\n" + "\n".join(stored[first:last]) + "\n")
+
+            if found:
+                restored, rest = restored + before + "\n" + "\n".join(own[start:end]), f"\n{after}"
+            elif "[REDACTED" in content:
+                raise ConflictError("that would overwrite a secret in it; edit the file by hand")
+
+    return (restored + rest).strip("\n")
