@@ -100,10 +100,11 @@ def test_an_entry_takes_the_files_form(store, folder, save):
 def test_utf8_with_a_stray_byte_keeps_its_bytes(store, folder):
     write(folder, {"MEMORY.md": b"- caf\xc3\xa9, it\x92s\n"})
 
-    store.call("markdown.append", {"content": "\u2192"})
+    with pytest.raises(StorageError, match=r"MEMORY\.md: it is not Unicode text; save it as UTF-8"):
+        store.call("markdown.append", {"content": "\u2192"})
 
-    assert (folder / "MEMORY.md").read_bytes().startswith(b"- caf\xc3\xa9, it\x92s\n")
-    assert pieces(store)[0][2] == "caf\u00e9, it\u2019s"
+    assert (folder / "MEMORY.md").read_bytes() == b"- caf\xc3\xa9, it\x92s\n"
+    assert pieces(store) == []
 
 
 def test_a_bad_entry_or_file_is_refused(store, folder):

@@ -73,7 +73,7 @@ def test_one_bad_file_stops_no_other(notes, store, folder):
     problems = "\n".join(store.call("system.status")["notes"]["problems"])
     for cause in (
         "a.md: it is binary",
-        "b.md: its encoding is unknown",
+        "b.md: it is not Unicode text; save it as UTF-8",
         "big.md: content is too large",
         "not UTF-8",
     ):

@@ -8,7 +8,7 @@ from tests.helpers.repositories import write
 from tests.helpers.stores import imported, make_database
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_server_memory(store, folder, take_in, encoding):
     lines = [
         '{"type":"relation","from":"Café","to":"Till","relationType":"has a"}',
