@@ -5,13 +5,17 @@ import sys
 import click
 
 from bethink_adapters.cli.app import bethink
-from bethink_adapters.cli.common import config_option, current_home, named_config, project_option
+from bethink_adapters.cli.common import (
+    add_config_option,
+    current_home,
+    named_config,
+    project_option,
+)
 
 __all__ = ["bethink"]
 
 
 @bethink.command(epilog="Example: claude mcp add bethink -- bethink mcp")
-@config_option
 def mcp() -> None:
     """Speak MCP on stdin and stdout."""
     from bethink_adapters.mcp.relay import run_relay
@@ -21,7 +25,6 @@ def mcp() -> None:
 
 @bethink.command(epilog="Example: bethink serve")
 @click.option("--on-demand", is_flag=True, hidden=True)
-@config_option
 def serve(on_demand: bool) -> None:
     """Run the server in the foreground until it is stopped."""
     from bethink_adapters.server.process import run_server
@@ -31,7 +34,6 @@ def serve(on_demand: bool) -> None:
 
 @bethink.command(epilog="Example: bethink tui --project shop")
 @project_option
-@config_option
 def tui(project: str | None) -> None:
     """Open the dashboard, to see what your agents know and correct it."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -40,3 +42,6 @@ def tui(project: str | None) -> None:
     from bethink_adapters.tui.launch import run_dashboard
 
     sys.exit(run_dashboard(current_home(), project))
+
+
+add_config_option(bethink)

@@ -14,8 +14,7 @@ from bethink.events import Event
 Access = Literal["read", "write", "execute", "admin"]
 
 Name = Annotated[
-    str,
-    Meta(min_length=1, max_length=512, pattern=r"^(?!\s*$)[^\x00-\x1f\x7f]+(?![\s\S])"),
+    str, Meta(min_length=1, max_length=512, pattern=r"^(?!\s*$)[^\x00-\x1f\x7f]+(?![\s\S])")
 ]
 """One line of text that identifies or labels something."""
 

@@ -9,40 +9,13 @@ __all__ = ["OPTIONAL_AREAS", "default_plugins", "log_to_file", "with_backends"]
 
 OPTIONAL_AREAS = {"execution": "executions"}
 
-_DEFAULT_PLUGINS = (
-    "system",
-    "scheduler",
-    "projects",
-    "memory",
-    "redaction",
-    "git",
-    "project-index",
-    "notes",
-    "markdown",
-    "chat",
-    "sessions",
-    "context",
-    "capture",
-    "hooks",
-    "tokens",
-    "metrics",
-    "export",
-    "import",
-    "importers",
-    "doctor",
-    "maintenance",
-    # Policies that are due run in this order, so a backup comes before anything expires.
-    "backup",
-    "rescore",
-    "tiers",
-    "expiry",
-    "compress",
-    "optimize",
-    "reclaim",
-    "server",
-    "mcp",
-    "tui",
-)
+# Policies that are due run in this order, so a backup comes before anything expires.
+_DEFAULT_PLUGINS = """
+    system scheduler projects memory redaction git project-index notes markdown chat
+    sessions context capture hooks tokens metrics export import importers doctor
+    maintenance backup rescore tiers expiry compress optimize reclaim
+    server mcp tui
+""".split()
 
 
 def with_backends(config: Config) -> Config:

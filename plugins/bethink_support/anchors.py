@@ -11,13 +11,13 @@ from bethink.errors import InvalidInputError
 _LINES = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?$")
 
 
-class Place(NamedTuple):
+class AnchorTarget(NamedTuple):
     path: str
     symbol: str | None = None
     lines: Lines | None = None
 
     @classmethod
-    def parse(cls, anchor: str) -> "Place":
+    def parse(cls, anchor: str) -> "AnchorTarget":
         path, marked, symbol = anchor.partition("::")
         if marked:
             return cls(path, symbol)
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 
 
 def path_of(anchor: str) -> str:
-    return Place.parse(anchor).path
+    return AnchorTarget.parse(anchor).path
 
 
 def relative_anchors(anchors: list[str], cwd: Path | None, root: Path | None) -> list[str]:

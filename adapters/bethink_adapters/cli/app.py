@@ -30,7 +30,6 @@ from bethink_adapters.cli import (
     transfer,
     user_hooks,
 )
-from bethink_adapters.cli.common import config_option
 from bethink_adapters.cli.plugin_commands import plugin_commands
 from bethink_adapters.formatting.text import safe
 
@@ -81,7 +80,6 @@ class _Group(click.Group):
     epilog='Example: bethink recall "how do we store money?"',
 )
 @click.version_option(VERSION, message="bethink %(version)s")
-@config_option
 def bethink() -> None:
     """Local-first, long-term memory for AI agents."""
 

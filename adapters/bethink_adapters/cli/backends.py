@@ -8,14 +8,9 @@ import click
 
 from bethink.errors import ConflictError, NotFoundError, UnavailableError
 from bethink.home import Home
-from bethink_adapters.cli.common import config_option, current_home, json_option, open_client
+from bethink_adapters.cli.common import current_home, json_option, open_client
 from bethink_adapters.cli.config_file import edited, load, write_checked
-from bethink_adapters.cli.output import (
-    print_info,
-    print_json,
-    print_table,
-    warn,
-)
+from bethink_adapters.cli.output import print_info, print_json, print_table, warn
 from bethink_adapters.cli.progress import wait_until_indexed, working
 from bethink_support.server import link
 
@@ -28,7 +23,6 @@ _OWN_VECTORS = {"sqlite": "sqlite-vec", "postgres": "pgvector"}
 
 @click.command(epilog="Example: bethink reindex")
 @click.option("--embed", is_flag=True, help="Embed everything again, even with the same model.")
-@config_option
 def reindex(embed: bool) -> None:
     """Rebuild the indexes from the records, and wait until that is done."""
     client = open_client(background=True)
@@ -53,7 +47,6 @@ def reindex(embed: bool) -> None:
 @click.option("--replace", is_flag=True, help="Overwrite a store that the target holds.")
 @click.option("--undo", is_flag=True, help="Go back to what the target held when it was left.")
 @json_option
-@config_option
 def move(target: str, source: str | None, replace: bool, undo: bool, as_json: bool) -> None:
     """Copy the whole store to the other database, verify it, and switch the config over.
 

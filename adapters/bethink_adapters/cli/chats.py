@@ -5,20 +5,9 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import (
-    call_or_print,
-    config_option,
-    json_option,
-    text_or_stdin,
-)
-from bethink_adapters.cli.output import (
-    indented,
-    print_info,
-    print_table,
-    say,
-    when,
-)
-from bethink_adapters.formatting.text import counted
+from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
+from bethink_adapters.cli.output import print_info, print_table, say, when
+from bethink_adapters.formatting.text import counted, indented
 
 # Telegram's groups have negative ids.
 _TAKES_AN_ID = {"ignore_unknown_options": True}
@@ -34,7 +23,7 @@ def _command(name: str, example: str = "") -> Callable[[Callable[..., None]], cl
     def decorate(function: Callable[..., None]) -> click.Command:
         epilog = f"Example: bethink chat {name} {example}"
         add = chat.command(name, epilog=epilog, context_settings=_TAKES_AN_ID)
-        return add(json_option(config_option(function)))
+        return add(json_option(function))
 
     return decorate
 
@@ -107,18 +96,10 @@ def stats(as_json: bool) -> None:
 
 
 def _print_chats(chats: list[dict[str, Any]]) -> None:
-    if not chats:
-        print_info("No messages.")
-        return
+    header = ("chat", "messages", "oldest", "newest", "days left")
+    print_table(header, map(_row, chats), empty="No messages.")
 
-    rows = [
-        (
-            c["chatId"],
-            c["count"],
-            when(c["oldest"]),
-            when(c["newest"]),
-            f"{c['secondsLeft'] / 86_400:.1f}",
-        )
-        for c in chats
-    ]
-    print_table(("chat", "messages", "oldest", "newest", "days left"), rows)
+
+def _row(chat: dict[str, Any]) -> tuple[object, ...]:
+    days_left = f"{chat['secondsLeft'] / 86_400:.1f}"
+    return chat["chatId"], chat["count"], when(chat["oldest"]), when(chat["newest"]), days_left

@@ -11,10 +11,7 @@ import click
 
 from bethink.errors import BethinkError, NotFoundError
 from bethink.home import Home
-from bethink_adapters.cli.output import (
-    print_json,
-    warn,
-)
+from bethink_adapters.cli.output import print_json, warn
 from bethink_adapters.cli.progress import working
 from bethink_support.agents.spool import Spool
 
@@ -30,9 +27,9 @@ def _keep_config(context: click.Context, option: click.Parameter, path: str | No
         context.meta["config"] = path
 
 
-def config_option(command: F) -> F:
-    """On the group and on each command, so that it can stand before or after the name."""
-    return click.option(
+def add_config_option(command: click.Command) -> None:
+    """To a command and all below it, so that the option can stand before or after any name."""
+    click.option(
         "--config",
         type=click.Path(readable=False),
         metavar="FILE",
@@ -41,6 +38,10 @@ def config_option(command: F) -> F:
         callback=_keep_config,
         help="Use this config file.",
     )(command)
+
+    for name, inner in getattr(command, "commands", {}).items():
+        if name not in ("demo", "completion"):  # they read no config
+            add_config_option(inner)
 
 
 def json_option(command: F) -> F:

@@ -5,13 +5,9 @@ from typing import Any
 import click
 
 from bethink.errors import ConflictError
-from bethink_adapters.cli.common import config_option, current_home, json_option
+from bethink_adapters.cli.common import current_home, json_option
 from bethink_adapters.cli.config_file import edited, load, write_checked
-from bethink_adapters.cli.output import (
-    print_json,
-    print_table,
-    say,
-)
+from bethink_adapters.cli.output import print_json, print_table, say
 
 _TEMPLATE = """\
 # Every key is optional. `bethink config` shows them all, with the values in force.
@@ -31,7 +27,6 @@ _TEMPLATE = """\
 
 @click.group(invoke_without_command=True, epilog="Example: bethink config set shared false")
 @json_option
-@config_option
 @click.pass_context
 def config(context: click.Context, as_json: bool) -> None:
     """Write, show and check the config. Alone, it shows it."""
@@ -41,7 +36,6 @@ def config(context: click.Context, as_json: bool) -> None:
 
 @config.command(epilog="Example: bethink config show --json")
 @json_option
-@config_option
 def show(as_json: bool) -> None:
     """Print the config in force, with defaults and without secrets."""
     import tomlkit
@@ -55,7 +49,6 @@ def show(as_json: bool) -> None:
 
 
 @config.command(epilog="Example: bethink config check")
-@config_option
 def check() -> None:
     """Load the config and its plugins, and report the first mistake."""
     home = current_home()
@@ -64,14 +57,12 @@ def check() -> None:
 
 
 @config.command(epilog='Example: $EDITOR "$(bethink config path)"')
-@config_option
 def path() -> None:
     """Print where the config file is."""
     say(str(current_home().config_file))
 
 
 @config.command(epilog="Example: bethink config init")
-@config_option
 def init() -> None:
     """Write a config file to start from."""
     home = current_home()
@@ -84,7 +75,6 @@ def init() -> None:
 @config.command("set", epilog="Example: bethink config set plugins.sqlite.fts false")
 @click.argument("key")
 @click.argument("value")
-@config_option
 def set_value(key: str, value: str) -> None:
     """Set one KEY, keeping the file's comments. VALUE is TOML, or else a plain string."""
     home = current_home()
@@ -93,7 +83,6 @@ def set_value(key: str, value: str) -> None:
 
 @click.command(epilog="Example: bethink plugins")
 @json_option
-@config_option
 def plugins(as_json: bool) -> None:
     """List the installed plugins, without loading any."""
     from bethink.loading import installed_plugins, load_config, selected_plugins

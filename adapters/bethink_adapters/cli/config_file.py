@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bethink.errors import ConfigError
 from bethink.home import Home
-from bethink_adapters.cli.output import (
-    print_info,
-)
+from bethink_adapters.cli.output import print_info
 from bethink_support.files.atomic import write_atomically
 
 if TYPE_CHECKING:

@@ -12,13 +12,9 @@ import click
 
 from bethink.home import Home
 from bethink_adapters.cli.memories import describe_freshness
-from bethink_adapters.cli.output import (
-    indented,
-    print_info,
-    say,
-    warn,
-)
+from bethink_adapters.cli.output import print_info, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
+from bethink_adapters.formatting.text import indented
 
 if TYPE_CHECKING:
     from bethink.client import Client

@@ -7,10 +7,11 @@ import click
 
 from bethink.errors import BethinkError
 from bethink.home import Home
-from bethink_adapters.cli.common import config_option, current_home, json_option
-from bethink_adapters.cli.output import indented, print_json, say
+from bethink_adapters.cli.common import current_home, json_option
+from bethink_adapters.cli.output import print_json, say
 from bethink_adapters.cli.progress import wait_until_indexed, working
 from bethink_adapters.formatting.health import find_problems
+from bethink_adapters.formatting.text import indented
 from bethink_support.server import link
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ Checked = dict[str, Any]
 @click.command(epilog="Example: bethink doctor --fix")
 @click.option("--fix", is_flag=True, help="Repair the indexes, and quarantine damaged memories.")
 @json_option
-@config_option
 def doctor(fix: bool, as_json: bool) -> None:
     """Check the config, the agents, the model and the store. Exits with 1 if a problem is left."""
     checks = list(_all_checks(current_home(), fix))

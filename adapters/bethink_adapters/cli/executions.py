@@ -10,7 +10,6 @@ import click
 
 from bethink_adapters.cli.common import (
     call_or_print,
-    config_option,
     json_option,
     open_client,
     project_option,
@@ -45,7 +44,6 @@ _UNFINISHED = ("queued", "running")
 @click.option("--sandbox", is_flag=True, help="No network, and no writes outside this folder.")
 @click.option("--detach", is_flag=True, help="Print the job's id, and do not wait.")
 @json_option
-@config_option
 def run(
     file: str, language: str | None, timeout: float | None, detach: bool, as_json: bool, **more: Any
 ) -> None:
@@ -80,7 +78,6 @@ def run(
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @project_option
 @json_option
-@config_option
 @click.pass_context
 def jobs(context: click.Context, /, **options: Any) -> None:
     """Look at and cancel executions. Alone, it lists the latest."""
@@ -100,7 +97,6 @@ def jobs(context: click.Context, /, **options: Any) -> None:
 @click.argument("id")
 @project_option
 @json_option
-@config_option
 def show(**options: Any) -> None:
     """Describe a job."""
     if job := call_or_print("execution.status", **options):
@@ -111,7 +107,6 @@ def show(**options: Any) -> None:
 @click.argument("id")
 @project_option
 @json_option
-@config_option
 def output(**options: Any) -> None:
     """Print what a job has printed so far."""
     if result := call_or_print("execution.output", **options):
@@ -123,7 +118,6 @@ def output(**options: Any) -> None:
 @click.argument("id")
 @project_option
 @json_option
-@config_option
 def cancel(**options: Any) -> None:
     """Stop a job, with all its processes."""
     if job := call_or_print("execution.cancel", **options):
@@ -134,7 +128,6 @@ def cancel(**options: Any) -> None:
 @click.argument("id")
 @click.argument("name")
 @project_option
-@config_option
 def fetch(**request: Any) -> None:
     """Write one of a job's artifacts to stdout."""
     if sys.stdout.isatty():

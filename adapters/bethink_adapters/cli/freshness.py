@@ -5,17 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bethink_adapters.cli.common import by_id_or_key, config_option, json_option, open_client
-from bethink_adapters.cli.output import (
-    indented,
-    print_diff,
-    print_info,
-    print_json,
-    say,
-    warn,
-)
+from bethink_adapters.cli.common import by_id_or_key, json_option, open_client
+from bethink_adapters.cli.output import print_diff, print_info, print_json, say, warn
 from bethink_adapters.cli.progress import working
-from bethink_adapters.formatting.text import counted
+from bethink_adapters.formatting.text import counted, indented
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -28,7 +21,6 @@ _LONGEST_SHOWN = 300
 @click.option("--all", "everything", is_flag=True, help="Also captured turns and commits.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any is stale, as for a CI job.")
 @json_option
-@config_option
 def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bool) -> None:
     """List this project's memories whose code has changed or gone."""
     request = {"filters": {"files": files}, "includeAutomatic": everything}
@@ -56,7 +48,6 @@ def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bo
 @click.command(epilog="Example: bethink diff mem_1767225600000_3f9a1c07be")
 @click.argument("name", metavar="ID")
 @json_option
-@config_option
 def diff(name: str, as_json: bool) -> None:
     """Show how a memory's code has changed since capture. ID may also be its key."""
     result = by_id_or_key(partial(_call, open_client(), "memory.diff"), name)
@@ -79,7 +70,6 @@ def diff(name: str, as_json: bool) -> None:
 
 @click.command(epilog="Example: bethink confirm mem_1767225600000_3f9a1c07be")
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
-@config_option
 def confirm(names: tuple[str, ...]) -> None:
     """Say that memories still hold, and anchor them to the code as it is."""
     client = open_client()

@@ -5,13 +5,7 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import (
-    call_or_print,
-    config_option,
-    current_home,
-    json_option,
-    open_client,
-)
+from bethink_adapters.cli.common import call_or_print, current_home, json_option, open_client
 from bethink_adapters.cli.output import print_info, print_json, print_table, say, warn, when
 from bethink_adapters.cli.progress import wait_until_indexed, working
 from bethink_adapters.formatting.maintenance import describe_outcome, describe_period
@@ -28,7 +22,6 @@ _SOURCES = {
 
 @click.group(invoke_without_command=True, epilog="Example: bethink maintenance run tiers --dry-run")
 @json_option
-@config_option
 @click.pass_context
 def maintenance(context: click.Context, as_json: bool) -> None:
     """See and run the maintenance policies. Alone, it lists them."""
@@ -42,7 +35,6 @@ def maintenance(context: click.Context, as_json: bool) -> None:
 @click.argument("names", metavar="[POLICY]...", nargs=-1)
 @click.option("--dry-run", is_flag=True, help="Count, and change nothing.")
 @json_option
-@config_option
 def run(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Run these policies now, or else all."""
     client, results = open_client(), []
@@ -62,7 +54,6 @@ def run(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
 @click.argument("file", type=click.Path(), required=False)
 @click.option("--list", "listing", is_flag=True, help="List those in the home, and take none.")
 @json_option
-@config_option
 def backup(file: str | None, listing: bool, as_json: bool) -> None:
     """Copy the store to FILE, or else into the home's backups, and print the path."""
     if not listing:
@@ -70,15 +61,14 @@ def backup(file: str | None, listing: bool, as_json: bool) -> None:
             say(taken["path"])
     elif page := call_or_print("backup.list", as_json):
         rows = [(when(b["takenAt"]), format_bytes(b["size"]), b["path"]) for b in page["items"]]
-        print_table(("taken", "size", "file"), rows)
-        if not rows:
-            print_info("No backups yet. Take one with `bethink backup`.")
+        print_table(
+            ("taken", "size", "file"), rows, empty="No backups yet. Take one with `bethink backup`."
+        )
 
 
 @click.command(epilog="Example: bethink restore /mnt/safe/bethink.db")
 @click.argument("file", type=click.Path(), required=False)
 @json_option
-@config_option
 def restore(file: str | None, as_json: bool) -> None:
     """Replace the store with the backup FILE, or the newest, after backing it up."""
     with working("Restoring"):
@@ -107,7 +97,6 @@ def restore(file: str | None, as_json: bool) -> None:
     invoke_without_command=True, epilog=f"Example: bethink quarantine restore {_EXAMPLE_ID}"
 )
 @json_option
-@config_option
 @click.pass_context
 def quarantine(context: click.Context, as_json: bool) -> None:
     """Deal with the damaged memories that `doctor --fix` set aside. Alone, it lists them."""
@@ -117,23 +106,19 @@ def quarantine(context: click.Context, as_json: bool) -> None:
 
 @quarantine.command("list", epilog="Example: bethink quarantine list")
 @json_option
-@config_option
 def list_(as_json: bool) -> None:
     """List them, with what each says now."""
     if page := call_or_print("quarantine.list", as_json):
         rows = [
             (m["id"], m["reason"], one_line(m["content"] or "(unreadable)")) for m in page["items"]
         ]
-        print_table(("id", "reason", "text"), rows)
-        if not rows:
-            print_info("The quarantine is empty.")
+        print_table(("id", "reason", "text"), rows, empty="The quarantine is empty.")
 
 
 @quarantine.command("restore", epilog=f"Example: bethink quarantine restore {_EXAMPLE_ID} --accept")
 @click.argument("id")
 @click.option("--accept", is_flag=True, help="If no backup has it, take what can still be read.")
 @json_option
-@config_option
 def restore_memory(**options: Any) -> None:
     """Bring a memory back, with its true text from a backup."""
     if restored := call_or_print("quarantine.restore", **options):
@@ -142,7 +127,6 @@ def restore_memory(**options: Any) -> None:
 
 @quarantine.command(epilog=f"Example: bethink quarantine delete {_EXAMPLE_ID}")
 @click.argument("id")
-@config_option
 def delete(id: str) -> None:
     """Give a memory up for good."""
     call_or_print("quarantine.delete", as_json=False, id=id)

@@ -2,15 +2,8 @@
 
 import click
 
-from bethink_adapters.cli.common import (
-    call_or_print,
-    config_option,
-    json_option,
-    text_or_stdin,
-)
-from bethink_adapters.cli.output import (
-    say,
-)
+from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
+from bethink_adapters.cli.output import say
 from bethink_adapters.formatting.text import counted
 
 
@@ -23,7 +16,6 @@ def markdown() -> None:
 @click.argument("text")
 @click.option("--daily", is_flag=True, help="To today's file, and not to MEMORY.md.")
 @json_option
-@config_option
 def append(text: str, daily: bool, as_json: bool) -> None:
     """Add TEXT (- reads stdin) to MEMORY.md, and print where it went."""
     if added := call_or_print("markdown.append", as_json, content=text_or_stdin(text), daily=daily):
@@ -33,7 +25,6 @@ def append(text: str, daily: bool, as_json: bool) -> None:
 @markdown.command(epilog="Example: bethink markdown sync")
 @click.option("--rebuild", is_flag=True, help="Read every file, changed or not.")
 @json_option
-@config_option
 def sync(rebuild: bool, as_json: bool) -> None:
     """Index the files that have changed now, and name any that cannot be read."""
     if synced := call_or_print("markdown.sync", as_json, doing="Reading", rebuild=rebuild):

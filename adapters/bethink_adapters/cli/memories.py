@@ -7,23 +7,15 @@ import click
 
 from bethink_adapters.cli.common import (
     by_id_or_key,
-    config_option,
+    call_or_print,
     json_option,
     open_client,
     project_option,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import (
-    indented,
-    print_fields,
-    print_info,
-    print_json,
-    say,
-    warn,
-    when,
-)
+from bethink_adapters.cli.output import print_fields, print_info, print_json, say, warn, when
 from bethink_adapters.cli.progress import working
-from bethink_adapters.formatting.text import absolute
+from bethink_adapters.formatting.text import absolute, indented
 
 if TYPE_CHECKING:
     from bethink.contracts.code import Freshness
@@ -44,7 +36,6 @@ _FILES_SHOWN = 3
 @click.option("--global", "everywhere", is_flag=True, help="Show it in every project.")
 @project_option
 @json_option
-@config_option
 def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None:
     """Store TEXT (- reads stdin) and print the memory's id."""
     fields = {name: value for name, value in options.items() if value not in (None, ())}
@@ -78,7 +69,6 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
 @click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
 @project_option
 @json_option
-@config_option
 def recall(
     query: tuple[str, ...],
     limit: int,
@@ -108,7 +98,6 @@ def recall(
 @click.argument("name", metavar="ID")
 @project_option
 @json_option
-@config_option
 def show(name: str, project: str | None, as_json: bool) -> None:
     """Print a whole memory. ID may also be its key."""
     memory = by_id_or_key(open_client().get, name, project=project)
@@ -123,7 +112,6 @@ def show(name: str, project: str | None, as_json: bool) -> None:
 @click.argument("name", metavar="ID")
 @click.option("--purge", is_flag=True, help="Also overwrite its text in the database's files.")
 @project_option
-@config_option
 def forget(name: str, purge: bool, project: str | None) -> None:
     """Delete a memory for good. ID may also be its key."""
     client = open_client()
@@ -155,20 +143,12 @@ def forget(name: str, purge: bool, project: str | None) -> None:
 @click.option("--max-size", type=click.IntRange(0, 1_000_000), help="In bytes.")
 @project_option
 @json_option
-@config_option
 def inject(
     files: tuple[str, ...], session: str | None, max_size: int | None, as_json: bool, **texts: str
 ) -> None:
     """Print the context that an agent's hook would get; without options, a session's brief."""
-    request = {**texts, "files": list(files) or None, "sessionId": session, "maxSize": max_size}
-    context = open_client().call("context.inject", request)
-
-    if as_json:
-        print_json(context)
-        return
-
-    warn(context["warnings"])
-    if context["text"]:
+    request: dict[str, Any] = {**texts, "files": files, "sessionId": session, "maxSize": max_size}
+    if (context := call_or_print("context.inject", as_json, **request)) and context["text"]:
         say(context["text"])
 
 

@@ -7,22 +7,9 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import (
-    call_or_print,
-    config_option,
-    json_option,
-    project_option,
-    text_or_stdin,
-)
-from bethink_adapters.cli.output import (
-    indented,
-    print_diff,
-    print_fields,
-    print_info,
-    print_table,
-    say,
-    when,
-)
+from bethink_adapters.cli.common import call_or_print, json_option, project_option, text_or_stdin
+from bethink_adapters.cli.output import print_diff, print_fields, print_info, print_table, say, when
+from bethink_adapters.formatting.text import indented
 
 _CATEGORY = click.Choice(["code", "meeting", "idea", "documentation", "task", "general"])
 _EXAMPLE_ID = "note_1767225600000_3f9a1c07be"
@@ -38,7 +25,7 @@ def note() -> None:
 
 def _command(name: str, example: str) -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
-        with_options = project_option(json_option(config_option(function)))
+        with_options = project_option(json_option(function))
         return note.command(name, epilog=f"Example: bethink note {name} {example}")(with_options)
 
     return decorate
@@ -138,13 +125,9 @@ def search(words: tuple[str, ...], days: float | None, **options: Any) -> None:
 def versions(**options: Any) -> None:
     """List a note's versions, the latest first."""
     if page := call_or_print("note.versions", limit=1000, **options):
-        print_table(
-            ("version", "written", "author", "change"),
-            [
-                (v["version"], when(v["createdAt"]), v["author"], v["summary"])
-                for v in page["items"]
-            ],
-        )
+        items = page["items"]
+        rows = [(v["version"], when(v["createdAt"]), v["author"], v["summary"]) for v in items]
+        print_table(("version", "written", "author", "change"), rows)
 
 
 @_command("diff", f"{_EXAMPLE_ID} 1 3")
@@ -194,7 +177,6 @@ def delete(**options: Any) -> None:
 @note.command(epilog="Example: bethink note sync")
 @click.option("--rebuild", is_flag=True, help="Write the files that are gone again.")
 @json_option
-@config_option
 def sync(**options: Any) -> None:
     """Bring the notes and their files into step now, and print their folder."""
     if synced := call_or_print("note.sync", doing="Syncing", **options):
@@ -203,7 +185,6 @@ def sync(**options: Any) -> None:
 
 @note.command(epilog="Example: bethink note key > copy-of-the-key.txt")
 @json_option
-@config_option
 def key(as_json: bool) -> None:
     """Print the key of the encrypted notes, so that you can keep a copy."""
     if exported := call_or_print("note.exportKey", as_json):

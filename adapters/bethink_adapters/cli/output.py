@@ -50,19 +50,17 @@ def print_json(data: Any) -> None:
     click.echo(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Nothing at all if there are no rows."""
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
+    """If there are no rows, it prints only `empty`, to stderr."""
     if cells := _cells(rows):
         _print_columns([list(header), *cells], has_header=True)
+    elif empty:
+        print_info(empty)
 
 
 def print_fields(fields: Iterable[tuple[str, object]]) -> None:
     if cells := _cells(fields):
         _print_columns(cells, has_header=False)
-
-
-def indented(text: str) -> str:
-    return "\n".join(f"    {line}" for line in text.replace("\r\n", "\n").split("\n"))
 
 
 def when(time: datetime | str) -> str:

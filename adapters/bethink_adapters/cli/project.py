@@ -10,15 +10,8 @@ from typing import Any
 import click
 
 from bethink.errors import NotFoundError
-from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
-from bethink_adapters.cli.output import (
-    print_fields,
-    print_info,
-    print_json,
-    print_table,
-    say,
-    warn,
-)
+from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
+from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.cli.progress import progress_bars
 from bethink_adapters.formatting.text import counted
 
@@ -29,7 +22,6 @@ _NAMES_SHOWN = 12
 @click.command(epilog="Example: bethink index ~/code/shop")
 @click.argument("path", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".")
 @json_option
-@config_option
 def index(path: Path, as_json: bool) -> None:
     """Index the files and commit messages of the project around PATH. Run it again any time."""
     client = open_client(cwd=path)
@@ -66,15 +58,11 @@ def index(path: Path, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
 @project_option
 @json_option
-@config_option
 def files(path: str | None, min_importance: int, as_json: bool, **request: Any) -> None:
     """List the indexed files, the most important first. For one file, also how it relates."""
     here = os.path.abspath(path) if path and os.path.exists(path) else path
     request |= {"path": here, "minImportance": min_importance}
-    page = open_client().call("project.files", request)
-
-    if as_json:
-        print_json(page)
+    if not (page := call_or_print("project.files", as_json, **request)):
         return
 
     columns = ("importance", "category", "language", "purpose", "path")
@@ -86,14 +74,12 @@ def files(path: str | None, min_importance: int, as_json: bool, **request: Any) 
             if related := items[0][label.replace(" by", "By")]:
                 say(f"{label}: {', '.join(related)}")
 
-    warn(page["warnings"])
     if page["next"]:
         print_info("There are more; raise --limit.")
 
 
 @click.command(epilog="Example: bethink project")
 @json_option
-@config_option
 def project(as_json: bool) -> None:
     """Describe this project: its git state, what it is built with, and its index's health."""
     client = open_client()

@@ -6,23 +6,15 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import config_option, json_option, open_client, project_option
-from bethink_adapters.cli.output import (
-    indented,
-    print_fields,
-    print_info,
-    print_json,
-    print_table,
-    say,
-    when,
-)
+from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
+from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, when
+from bethink_adapters.formatting.text import indented
 
 _LONGEST_SHOWN = 110
 
 
 @click.group(invoke_without_command=True, epilog="Example: bethink sessions show ID")
 @json_option
-@config_option
 @click.pass_context
 def sessions(context: click.Context, as_json: bool) -> None:
     """List, show, resume and end sessions. Alone, it lists them."""
@@ -34,23 +26,17 @@ def sessions(context: click.Context, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @project_option
 @json_option
-@config_option
 def list_(limit: int, project: str | None, as_json: bool) -> None:
     """List this project's sessions, the latest first."""
-    page = open_client().call("session.list", {"limit": limit, "project": project})
-
-    if as_json:
-        print_json(page)
-    elif page["items"]:
-        print_table(("id", "agent", "last active", "status", "prompts"), map(_row, page["items"]))
-    else:
-        print_info("No sessions yet. Connect an agent with `bethink setup`.")
+    if page := call_or_print("session.list", as_json, limit=limit, project=project):
+        header = ("id", "agent", "last active", "status", "prompts")
+        empty = "No sessions yet. Connect an agent with `bethink setup`."
+        print_table(header, map(_row, page["items"]), empty)
 
 
 @sessions.command(epilog="Example: bethink sessions show ID")
 @click.argument("id")
 @json_option
-@config_option
 def show(id: str, as_json: bool) -> None:
     """Print a session's counters and its timeline."""
     client = open_client()
@@ -73,7 +59,6 @@ def show(id: str, as_json: bool) -> None:
 @sessions.command(epilog="Example: bethink sessions resume ID")
 @click.argument("id")
 @json_option
-@config_option
 def resume(id: str, as_json: bool) -> None:
     """Make a session active again, and print where it stopped."""
     client = open_client()
@@ -93,7 +78,6 @@ def resume(id: str, as_json: bool) -> None:
 @sessions.command(epilog="Example: bethink sessions end ID --reason done")
 @click.argument("id")
 @click.option("--reason", default="ended", show_default=True)
-@config_option
 def end(id: str, reason: str) -> None:
     """End a session."""
     open_client().call("session.end", {"id": id, "reason": reason})

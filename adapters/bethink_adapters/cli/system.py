@@ -6,21 +6,8 @@ from typing import Any
 import click
 
 from bethink.errors import InvalidInputError
-from bethink_adapters.cli.common import (
-    config_option,
-    current_home,
-    json_option,
-    open_client,
-    text_or_stdin,
-)
-from bethink_adapters.cli.output import (
-    print_fields,
-    print_info,
-    print_json,
-    print_table,
-    say,
-    warn,
-)
+from bethink_adapters.cli.common import current_home, json_option, open_client, text_or_stdin
+from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.formatting.health import describe_problem, find_problems
 from bethink_support.server import link
 
@@ -29,7 +16,6 @@ from bethink_support.server import link
 @click.argument("operation")
 @click.argument("request", default="{}", metavar="[JSON]")
 @json_option
-@config_option
 def call(operation: str, request: str, as_json: bool) -> None:
     """Run any operation and print its result as JSON. - reads the request from stdin.
 
@@ -50,7 +36,6 @@ def call(operation: str, request: str, as_json: bool) -> None:
 
 @click.command(epilog="Example: bethink status --json")
 @json_option
-@config_option
 def status(as_json: bool) -> None:
     """Show the server, the model and the backlog. This starts no server."""
     report = open_client(start_server=False).call("system.status")
@@ -64,7 +49,6 @@ def status(as_json: bool) -> None:
 
 
 @click.command(epilog="Example: bethink stop")
-@config_option
 def stop() -> None:
     """Stop the server. The next client that needs one starts it again."""
     pid = link.stop_server(current_home())
@@ -107,21 +91,14 @@ def _print_status(report: dict[str, Any]) -> None:
     print_fields([*rows, ("pending events", report["pendingEvents"])])
     if timings := report.get("operations"):
         say()
-        _print_timings(timings)
+        header = ("operation", "calls", "p50 ms", "p95", "p99", "errors")
+        print_table(header, (_timing_row(*each) for each in timings.items()))
 
     # The hooks have their rows, and every command tells of a recovery.
     others = find_problems(report | {"hooks": [], "recovery": None})
     warn(f"{source}: {problem}" for source, problem in others)
 
 
-def _print_timings(timings: dict[str, dict[str, float]]) -> None:
-    rows = [
-        (
-            name,
-            of["count"],
-            *(f"{of[f'p{n}Ms']:.1f}" for n in (50, 95, 99)),
-            f"{of['errorRate']:.1%}",
-        )
-        for name, of in timings.items()
-    ]
-    print_table(("operation", "calls", "p50 ms", "p95", "p99", "errors"), rows)
+def _timing_row(operation: str, timing: dict[str, float]) -> tuple[object, ...]:
+    percentiles = (f"{timing[f'p{n}Ms']:.1f}" for n in (50, 95, 99))
+    return operation, timing["count"], *percentiles, f"{timing['errorRate']:.1%}"

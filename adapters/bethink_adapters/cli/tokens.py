@@ -4,13 +4,8 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import call_or_print, config_option, json_option
-from bethink_adapters.cli.output import (
-    print_info,
-    print_table,
-    say,
-    when,
-)
+from bethink_adapters.cli.common import call_or_print, json_option
+from bethink_adapters.cli.output import print_info, print_table, say, when
 
 _SCOPE = click.Choice(["read", "write", "execute", "admin"])
 
@@ -27,7 +22,6 @@ def token() -> None:
 @click.option("--project", "projects", multiple=True, help="Only this one. Repeatable.")
 @click.option("--expires", type=click.FloatRange(0, min_open=True), metavar="DAYS")
 @json_option
-@config_option
 def create(expires: float | None, **options: Any) -> None:
     """Print a new token. It cannot be shown again."""
     if created := call_or_print(
@@ -38,21 +32,17 @@ def create(expires: float | None, **options: Any) -> None:
 
 @token.command("list", epilog="Example: bethink token list")
 @json_option
-@config_option
 def list_(as_json: bool) -> None:
     """List the tokens."""
-    if not (page := call_or_print("token.list", as_json, start_server=False)):
-        return
-
-    if page["items"]:
-        print_table(("name", "user", "scopes", "projects", "expires"), map(_row, page["items"]))
-    else:
-        print_info("No tokens. Make one with `bethink token create NAME`.")
+    if page := call_or_print("token.list", as_json, start_server=False):
+        empty = "No tokens. Make one with `bethink token create NAME`."
+        print_table(
+            ("name", "user", "scopes", "projects", "expires"), map(_row, page["items"]), empty
+        )
 
 
 @token.command(epilog="Example: bethink token revoke ci")
 @click.argument("name")
-@config_option
 def revoke(name: str) -> None:
     """Make a token useless, at once."""
     call_or_print("token.revoke", as_json=False, start_server=False, name=name)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import config_option, json_option, open_client
+from bethink_adapters.cli.common import json_option, open_client
 from bethink_adapters.cli.output import print_info, print_json, say, warn
 from bethink_adapters.cli.progress import progress_bars, working
 
@@ -18,7 +18,6 @@ from bethink_adapters.cli.progress import progress_bars, working
 @click.argument("file", type=click.Path(allow_dash=True))
 @click.option("--markdown", is_flag=True, help="Make FILE a folder of memories and notes to read.")
 @json_option
-@config_option
 def export(file: str, markdown: bool, as_json: bool) -> None:
     """Write every project's records to FILE (- for stdout) as JSON Lines."""
     if file == "-" and markdown:
@@ -51,7 +50,6 @@ def export(file: str, markdown: bool, as_json: bool) -> None:
 @click.option("--project", help="Put it all here [default: each record's own, else this one].")
 @click.option("--dry-run", is_flag=True, help="Count, and store nothing.")
 @json_option
-@config_option
 def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> None:
     """Read an export, another memory tool's store, Markdown, or agents' transcripts.
 

@@ -4,20 +4,14 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import call_or_print, config_option, json_option
-from bethink_adapters.cli.output import (
-    indented,
-    print_info,
-    print_table,
-    say,
-    when,
-)
+from bethink_adapters.cli.common import call_or_print, json_option
+from bethink_adapters.cli.output import print_table, say, when
 from bethink_adapters.formatting.health import describe_problem
+from bethink_adapters.formatting.text import indented
 
 
 @click.group(invoke_without_command=True, epilog="Example: bethink hooks runs")
 @json_option
-@config_option
 @click.pass_context
 def hooks(context: click.Context, as_json: bool) -> None:
     """Look at the user hooks of the config. Alone, it lists them."""
@@ -25,16 +19,17 @@ def hooks(context: click.Context, as_json: bool) -> None:
         return
 
     rows = [(hook["name"], hook["event"], describe_problem(hook) or "ok") for hook in page["items"]]
-    print_table(("name", "event", "state"), rows)
-    if not page["items"]:
-        print_info("No hooks. Add one under [[plugins.hooks.on]] in the config.")
+    print_table(
+        ("name", "event", "state"),
+        rows,
+        empty="No hooks. Add one under [[plugins.hooks.on]] in the config.",
+    )
 
 
 @hooks.command(epilog="Example: bethink hooks runs format --limit 5")
 @click.argument("name", required=False)
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @json_option
-@config_option
 def runs(**options: Any) -> None:
     """List the latest runs, with their output."""
     page = call_or_print("hook.runs", **options)
@@ -47,7 +42,6 @@ def runs(**options: Any) -> None:
 
 @hooks.command(epilog="Example: bethink hooks reset format")
 @click.argument("name")
-@config_option
 def reset(name: str) -> None:
     """Close a hook's circuit breaker, so that it runs again at once."""
     call_or_print("hook.reset", as_json=False, name=name)

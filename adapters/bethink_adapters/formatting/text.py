@@ -49,3 +49,7 @@ def absolute(moment: datetime) -> str:
     """In the local zone, unless that would leave the calendar, as for the year 1."""
     local = moment.astimezone() if 1 < moment.year < 9999 else moment
     return local.isoformat(" ", "minutes")[:16]
+
+
+def indented(text: str) -> str:
+    return "\n".join(f"    {line}" for line in text.replace("\r\n", "\n").split("\n"))

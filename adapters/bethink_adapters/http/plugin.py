@@ -3,20 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import (
-    Event,
-    Host,
-    Migration,
-    Service,
-    Settings,
-    Storage,
-    Table,
-    Task,
-    Transport,
-    hookimpl,
-)
+from bethink import Event, Host, Service, Settings, Task, Transport, hookimpl
 from bethink.contracts.metrics import Metrics, Status
 from bethink.contracts.remote import Tokens
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.transport import McpEndpoint
 from bethink_adapters.http.events import EventStream
 from bethink_adapters.http.idempotency import MIGRATION, IdempotencyStore

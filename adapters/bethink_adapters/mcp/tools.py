@@ -7,20 +7,9 @@ from typing import Any
 
 import msgspec
 
-from bethink import (
-    Captured,
-    ConfigError,
-    Context,
-    Execution,
-    Hit,
-    Memory,
-    Note,
-    Operation,
-    Page,
-    Result,
-)
+from bethink import Captured, Context, Execution, Hit, Memory, Note, Operation, Page, Result
 from bethink.contracts.execution import Output
-from bethink.errors import suggest
+from bethink.errors import ConfigError, suggest
 
 INSTRUCTIONS = (
     "Long-term memory for this project. Call retrieve-memories before starting a task, or when"

@@ -89,11 +89,11 @@ class CreateNote(InProject, kw_only=True):
     scope: Scope = "project"
 
 
-class WhichNote(InProject, kw_only=True):
+class NoteRef(InProject, kw_only=True):
     id: Name
 
 
-class UpdateNote(WhichNote, kw_only=True):
+class UpdateNote(NoteRef, kw_only=True):
     verbatim: ClassVar[frozenset[str]] = _OWN_TEXT
     text_limit: ClassVar[tuple[int, str]] = (9 * 2**20, TOO_LARGE)
 
@@ -133,18 +133,18 @@ class SearchNotes(NoteFilters, kw_only=True):
     limit: Limit = 10
 
 
-class ListVersions(WhichNote, kw_only=True):
+class ListVersions(NoteRef, kw_only=True):
     limit: Limit = 100
     cursor: Cursor | None = None
 
 
-class DiffVersions(WhichNote, kw_only=True):
+class DiffVersions(NoteRef, kw_only=True):
     # By default the latest version, against the one before it.
     from_version: Number | None = None
     to_version: Number | None = None
 
 
-class RestoreVersion(WhichNote, kw_only=True):
+class RestoreVersion(NoteRef, kw_only=True):
     version: Number
     author: Name | None = None
 
@@ -155,11 +155,11 @@ class Notes(Protocol):
 
     def create(self, request: CreateNote, caller: Caller) -> Note: ...
 
-    def get(self, request: WhichNote, caller: Caller) -> Note: ...
+    def get(self, request: NoteRef, caller: Caller) -> Note: ...
 
     def update(self, request: UpdateNote, caller: Caller) -> Note: ...
 
-    def delete(self, request: WhichNote, caller: Caller) -> Result: ...
+    def delete(self, request: NoteRef, caller: Caller) -> Result: ...
 
     def listing(self, request: ListNotes, caller: Caller) -> Page[Note]:
         """The pinned first, and then the latest."""

@@ -77,11 +77,11 @@ class Scanned(Result, kw_only=True):
     remaining: int = 0
 
 
-class WhichIndex(Request, kw_only=True):
+class IndexRef(Request, kw_only=True):
     project: Name | None = None
 
 
-class FileListing(WhichIndex, kw_only=True):
+class FileListing(IndexRef, kw_only=True):
     # A file, or a folder for everything in it.
     path: Name | None = None
     category: Category | None = None
@@ -98,6 +98,6 @@ class ProjectIndex(Protocol):
     def files(self, request: FileListing, caller: Caller) -> Page[ProjectFile]:
         """The most important first."""
 
-    def summary(self, request: WhichIndex, caller: Caller) -> ProjectSummary: ...
+    def summary(self, request: IndexRef, caller: Caller) -> ProjectSummary: ...
 
-    def health(self, request: WhichIndex, caller: Caller) -> ProjectHealth: ...
+    def health(self, request: IndexRef, caller: Caller) -> ProjectHealth: ...

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from typing import TypeVar
 
 from bethink import Embedder, Exported, Host, Loader, Mirrors, Projects, Ranker, Service, Settings
 from bethink.contracts.indexes import TextIndex, VectorIndex
@@ -14,7 +13,7 @@ from bethink.contracts.upkeep import Backups, Check, DatabaseUpkeep, MemoryUpkee
 from bethink.errors import UnavailableError
 from bethink.hookspecs import hookimpl
 from bethink.operations import Caller, Forwarding, Operation, Page
-from bethink_plugins.memory import forwarding
+from bethink_plugins.memory.forwarding import CAPTURE, CAPTURE_BATCH, FORGET, SEARCH, UPDATE
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
@@ -44,8 +43,6 @@ from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
 from bethink_plugins.memory.upkeep.reconcile import reconcile, repair_salvaged
 from bethink_plugins.memory.upkeep.retention import RetentionService
 
-T = TypeVar("T")
-
 
 class _Components:
     """The plugin's objects, wired together once. Only the hooks below use this."""
@@ -53,7 +50,7 @@ class _Components:
     def __init__(self, host: Host) -> None:
         storage, projects, reads = host.use(Storage), host.use(Projects), host.use(ReadCounter)
         settings, clock, announce = host.settings(MemorySettings), host.clock, host.announce
-        text_index, backups = _optional(host, TextIndex), partial(_optional, host, Backups)
+        text_index, backups = host.optional(TextIndex), partial(host.optional, Backups)
 
         self.records = records = MemoryRepository(storage)
         self.tombstones = tombstones = Tombstones(storage)
@@ -79,7 +76,7 @@ class _Components:
             storage, records, indexer, links, loader, backups, clock, announce
         )
         self.checks = MemoryChecks(storage, records, indexer, self.index_repair, quarantine)
-        database = partial(_optional, host, DatabaseUpkeep)
+        database = partial(host.optional, DatabaseUpkeep)
         self.purger = Purger(
             *tables, editor, quarantine, outbox, database, backups, host.home, announce
         )
@@ -99,10 +96,6 @@ class _Components:
 
     def search(self, request: Search, caller: Caller) -> Page[Hit]:
         return self.load_searcher()(request, caller)
-
-
-def _optional(host: Host, contract: Callable[..., T]) -> T | None:
-    return host.use(contract) if host.provides(contract) else None
 
 
 @hookimpl
@@ -140,61 +133,38 @@ def bethink_services(host: Host) -> Iterator[Service]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     parts = host.use(_Components)
-    capturer, editor, reader, links = parts.capturer, parts.editor, parts.reader, parts.links
+    editor, reader, links = parts.editor, parts.reader, parts.links
     repair, quarantine = parts.index_repair, parts.quarantine
+    capture, batch, purge = parts.capturer.capture, parts.capturer.capture_batch, parts.purger.purge
     shared = partial(Operation.of, forwarding=Forwarding())
 
     summary = "Store a memory, or update the one under its key."
-    yield shared(
-        capturer.capture,
-        "memory.capture",
-        "write",
-        summary,
-        repeatable=True,
-        forwarding=forwarding.CAPTURE,
-    )
+    yield shared(capture, "memory.capture", "write", summary, repeatable=True, forwarding=CAPTURE)
     summary = "Store several memories, all or none."
-    yield shared(
-        capturer.capture_batch,
-        "memory.captureBatch",
-        "write",
-        summary,
-        forwarding=forwarding.CAPTURE_BATCH,
-    )
+    yield shared(batch, "memory.captureBatch", "write", summary, forwarding=CAPTURE_BATCH)
     summary = "Change some fields of a memory. Earlier text is kept."
-    yield shared(editor.update, "memory.update", "write", summary, forwarding=forwarding.UPDATE)
-    summary = "Delete a memory for good."
-    yield shared(
-        editor.forget,
-        "memory.forget",
-        "write",
-        summary,
-        repeatable=True,
-        forwarding=forwarding.FORGET,
-    )
+    yield shared(editor.update, "memory.update", "write", summary, forwarding=UPDATE)
+    forget, summary = editor.forget, "Delete a memory for good."
+    yield shared(forget, "memory.forget", "write", summary, repeatable=True, forwarding=FORGET)
     summary = "Link two memories, or change the link's weight."
     yield shared(links.link, "memory.link", "write", summary, repeatable=True)
     yield shared(links.unlink, "memory.unlink", "write", "Remove a link.")
 
     summary = "Find memories by meaning and by keyword."
-    yield shared(parts.search, "memory.search", "read", summary, forwarding=forwarding.SEARCH)
+    yield shared(parts.search, "memory.search", "read", summary, forwarding=SEARCH)
     yield shared(reader.get, "memory.get", "read", "Read one whole memory, with its history.")
     yield shared(reader.list_page, "memory.list", "read", "List memories by time or importance.")
-    yield shared(
-        reader.stats, "memory.stats", "read", "Count the memories that the caller can see."
-    )
+    summary = "Count the memories that the caller can see."
+    yield shared(reader.stats, "memory.stats", "read", summary)
     yield shared(reader.activity, "memory.activity", "read", "Count memories by period.")
-    yield shared(
-        links.traverse, "memory.traverse", "read", "Follow links from a memory to a given depth."
-    )
+    summary = "Follow links from a memory to a given depth."
+    yield shared(links.traverse, "memory.traverse", "read", summary)
 
     summary = "Rebuild the indexes from the records, in the background."
     yield shared(repair.rebuild, "index.rebuild", "admin", summary, repeatable=True)
     summary = "Compare the indexes with the records, and queue what is missing."
     yield shared(repair.repair, "index.repair", "admin", summary, repeatable=True)
-    yield shared(
-        parts.purger.purge, "memory.purge", "admin", "Forget a memory, and leave no trace."
-    )
+    yield shared(purge, "memory.purge", "admin", "Forget a memory, and leave no trace.")
     yield shared(quarantine.listing, "quarantine.list", "admin", "List the damaged memories.")
     yield shared(quarantine.restore, "quarantine.restore", "admin", "Bring a damaged memory back.")
     yield shared(quarantine.delete, "quarantine.delete", "admin", "Give a damaged memory up.")

@@ -2,7 +2,7 @@
 
 import click
 
-from bethink_adapters.cli.common import config_option, current_home, open_client
+from bethink_adapters.cli.common import current_home, open_client
 from bethink_adapters.cli.output import print_info, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
 
@@ -19,7 +19,6 @@ AGENTS = list(_STILL_TO_DO)
 @click.argument("agent", type=click.Choice(AGENTS))
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 @click.option("--remove", is_flag=True, help="Disconnect it. The memories stay.")
-@config_option
 def setup(agent: str, dry_run: bool, remove: bool) -> None:
     """Register Bethink's MCP server and hooks in an agent's settings, keeping all else."""
     from bethink_adapters.cli.config_file import load

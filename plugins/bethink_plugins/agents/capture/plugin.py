@@ -71,7 +71,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     storage, ingestion, spool_drain = host.use(Storage), host.use(Ingestion), host.use(SpoolDrain)
-    injector = host.use(Injector) if host.provides(Injector) else None
+    injector = host.optional(Injector)
     responder = HookResponder(storage, spool_drain, ingestion, injector)
     importer = TranscriptImporter(
         storage, host.use(Sessions), host.use(Projects), ingestion, host.provides(Forwarder)

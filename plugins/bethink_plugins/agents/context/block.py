@@ -9,7 +9,7 @@ import msgspec
 from bethink import Context, Hit, Memory
 from bethink.contracts.context import BLOCK_TAG, HEADING
 from bethink_plugins.agents.context.quotes import fenced, language_of, one_line, quotation, size
-from bethink_support.anchors import Place
+from bethink_support.anchors import AnchorTarget
 
 _OPENING = (
     f"{HEADING}\n<{BLOCK_TAG}>\n"
@@ -69,7 +69,7 @@ def _location(memory: Hit | Memory, anchor: str) -> str:
     if anchor not in memory.locations:
         return anchor
 
-    now, symbol = Place.parse(memory.locations[anchor]), Place.parse(anchor).symbol
+    now, symbol = AnchorTarget.parse(memory.locations[anchor]), AnchorTarget.parse(anchor).symbol
     return f"{now.path}:{now.lines[0]} ({symbol})" if symbol and now.lines else str(now)
 
 

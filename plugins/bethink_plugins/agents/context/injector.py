@@ -8,19 +8,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import (
-    Caller,
-    Context,
-    DeadlineError,
-    Migration,
-    SessionEvent,
-    Sessions,
-    Settings,
-    Storage,
-)
+from bethink import Caller, Context, Migration, SessionEvent, Sessions, Settings, Storage
 from bethink.clock import Clock, to_micros
 from bethink.contracts.context import InjectionRequest, Size
 from bethink.contracts.memory import Content, Filters, InProject, Memories, Reads
+from bethink.errors import DeadlineError
 from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
 from bethink_plugins.agents.context.selection import MemorySelector
 from bethink_support.phrases import is_small_talk

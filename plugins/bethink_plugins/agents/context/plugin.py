@@ -47,5 +47,5 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 def _injector(host: Host) -> ContextInjector:
     settings, storage = host.settings(ContextSettings), host.use(Storage)
     memories, reads = host.use(Memories), host.use(Reads)
-    sessions = host.use(Sessions) if host.provides(Sessions) else None
+    sessions = host.optional(Sessions)
     return ContextInjector(settings, storage, host.clock, memories, reads, sessions)

@@ -12,7 +12,7 @@ from bethink.contracts.host import FilterText
 from bethink.contracts.memory import Capture, CaptureBatch, Get, Memories, Target, Update
 from bethink_plugins.code.git.anchors import AnchorBuilder
 from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
-from bethink_support.anchors import Place, relative_anchors
+from bethink_support.anchors import AnchorTarget, relative_anchors
 
 
 @dataclass(eq=False)
@@ -111,10 +111,10 @@ def given_files(memory: Memory) -> list[str]:
 
 
 def _current_target(file: str, memory: Memory) -> str:
-    written = Place.parse(file)
+    written = AnchorTarget.parse(file)
     if (location := memory.locations.get(file)) is None:
         return file
 
-    now = Place.parse(location)
+    now = AnchorTarget.parse(location)
     lines = written.lines and (now.lines or written.lines)
     return str(written._replace(path=now.path, lines=lines))

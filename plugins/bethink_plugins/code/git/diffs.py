@@ -11,7 +11,7 @@ from bethink_plugins.code.git import fingerprints
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_plugins.code.git.verdicts import Verdict
-from bethink_support.anchors import Place, path_of
+from bethink_support.anchors import AnchorTarget, path_of
 from bethink_support.files.text_files import NOT_UNICODE
 
 _LONGEST_DIFF = 20_000
@@ -54,7 +54,7 @@ def present_lines(
     tree: WorkingTree, anchor: Anchor, verdict: Verdict, earlier: EarlierCode | None
 ) -> Lines | None:
     """A range that has changed cannot be found by its fingerprint, so take what is most like it."""
-    was = Place.parse(anchor.target).lines
+    was = AnchorTarget.parse(anchor.target).lines
     if verdict.lines or not (was and verdict.path and (source := tree.source(verdict.path))):
         return verdict.lines
 

@@ -15,7 +15,7 @@ from bethink.contracts.code import Anchor, Lines
 from bethink_plugins.code.git.syntax.outline import Symbol
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.syntax.tokens import Token
-from bethink_support.anchors import Place
+from bethink_support.anchors import AnchorTarget
 from bethink_support.files.text_files import NOT_UNICODE
 
 FOLDER = "folder"
@@ -39,7 +39,7 @@ class Match(NamedTuple):
 
 
 def take(source: Source, target: str) -> Anchor:
-    place = Place.parse(target)
+    place = AnchorTarget.parse(target)
     anchor = Anchor(target=target, fingerprint="", lines=place.lines, blob=source.blob)
 
     if place.lines:
@@ -114,10 +114,10 @@ def is_known(anchor: Anchor) -> bool:
 
 
 def symbol_of(anchor: Anchor) -> str | None:
-    return anchor.symbol or Place.parse(anchor.target).symbol
+    return anchor.symbol or AnchorTarget.parse(anchor.target).symbol
 
 
-def _only_symbol(source: Source, place: Place) -> Symbol | None:
+def _only_symbol(source: Source, place: AnchorTarget) -> Symbol | None:
     found = source.symbols_named(place.symbol or "")
     if len(found) > 1:
         names = ", ".join(symbol.name for symbol in found[:5])

@@ -14,7 +14,7 @@ from bethink.contracts.memory import Filters, Listing, Search, Target
 from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
 from bethink_plugins.code.git.moves import AnchorAtCommit
 from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
-from bethink_support.anchors import Place, path_of, relative_anchors
+from bethink_support.anchors import AnchorTarget, path_of, relative_anchors
 from bethink_support.git import GitError
 
 R = TypeVar("R", Search, Listing)
@@ -100,7 +100,7 @@ class FreshnessAnnotator:
         with suppress(GitError):  # the present names still count
             files += [
                 str(place._replace(path=earlier))
-                for place in map(Place.parse, files)
+                for place in map(AnchorTarget.parse, files)
                 for earlier in (tree.renames.earlier_names(place.path) if tree.renames else ())
                 if tree.entry(earlier).kind == "absent" and earlier.isprintable()
             ]
@@ -158,7 +158,7 @@ def _label(memory: Hit | Memory, context: TreeContext, verdicts: dict[str, Verdi
         target: location
         for target, verdict in verdicts.items()
         if verdict.path and target in memory.files and target in read
-        if (location := str(Place(verdict.path, lines=verdict.lines))) != target
+        if (location := str(AnchorTarget(verdict.path, lines=verdict.lines))) != target
     }
 
 

@@ -6,7 +6,7 @@ from posixpath import basename, normpath
 from bethink_plugins.code.git.contexts import TreeContext
 from bethink_plugins.code.git.moves import words_of
 from bethink_plugins.code.git.tree import WorkingTree
-from bethink_support.anchors import Place
+from bethink_support.anchors import AnchorTarget
 
 _TEXT_READ = 8000
 _MOST_NAMED = 10
@@ -23,19 +23,21 @@ def named_anchors(context: TreeContext, text: str, given: list[str]) -> list[str
     """Those beyond the ones given. A file is left out when one of its parts is named."""
     tree, text = context.tree, _URL_OR_FENCE.sub(" ", text[:_TEXT_READ])
     places = _paths(tree, text)
-    near = [place.path for place in (*map(Place.parse, given), *places)]
+    near = [place.path for place in (*map(AnchorTarget.parse, given), *places)]
 
     without_paths = _PATH.sub(lambda found: " " if _path(tree, found[1]) else found[0], text)
     places += _symbols(context, _names(without_paths), list(dict.fromkeys(near))[:_MOST_NAMED])
 
-    covered = {Place.parse(anchor).path for anchor in given} | {p.path for p in places if p.symbol}
+    covered = {AnchorTarget.parse(anchor).path for anchor in given} | {
+        p.path for p in places if p.symbol
+    }
     named = (str(place) for place in places if place.symbol or place.path not in covered)
     return list(dict.fromkeys(named))[:_MOST_NAMED]
 
 
-def _paths(tree: WorkingTree, text: str) -> list[Place]:
+def _paths(tree: WorkingTree, text: str) -> list[AnchorTarget]:
     return [
-        Place(path, symbol or None)
+        AnchorTarget(path, symbol or None)
         for written, symbol in dict.fromkeys(_PATH.findall(text))
         if (path := _path(tree, written))
     ]
@@ -65,7 +67,7 @@ def _names(text: str) -> list[str]:
     return list(dict.fromkeys(names))[:_MOST_NAMED]
 
 
-def _symbols(context: TreeContext, names: list[str], near: list[str]) -> list[Place]:
+def _symbols(context: TreeContext, names: list[str], near: list[str]) -> list[AnchorTarget]:
     """Each name that has one definition in the files at hand, or else in the whole project."""
     found = {name: _definitions(context.tree, name, near) for name in names}
     elsewhere = [name for name in names if not found[name]]
@@ -78,9 +80,9 @@ def _symbols(context: TreeContext, names: list[str], near: list[str]) -> list[Pl
     return [places[0] for places in found.values() if len(places) == 1]
 
 
-def _definitions(tree: WorkingTree, name: str, paths: list[str]) -> list[Place]:
+def _definitions(tree: WorkingTree, name: str, paths: list[str]) -> list[AnchorTarget]:
     return [
-        Place(path, symbol.name)
+        AnchorTarget(path, symbol.name)
         for path in paths
         if tree.may_define(path, words_of(name)[-1]) and (source := tree.source(path))
         for symbol in source.symbols_named(name)

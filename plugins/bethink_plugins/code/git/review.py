@@ -17,7 +17,7 @@ from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
 from bethink_plugins.code.git.fingerprints import ABSENT, symbol_of
 from bethink_plugins.code.git.freshness import anchors_of, stamped_anchors, unread_files
 from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
-from bethink_support.anchors import Place, path_of
+from bethink_support.anchors import AnchorTarget, path_of
 
 
 class CheckRequest(InProject, kw_only=True):
@@ -145,7 +145,7 @@ class MemoryReviewer:
 def _present_target(
     context: TreeContext, anchor: Anchor, verdict: Verdict, earlier: diffs.EarlierCode | None
 ) -> str:
-    place = Place.parse(anchor.target)._replace(path=verdict.path or path_of(anchor.target))
+    place = AnchorTarget.parse(anchor.target)._replace(path=verdict.path or path_of(anchor.target))
 
     if place.lines:
         lines = diffs.present_lines(context.tree, anchor, verdict, earlier)

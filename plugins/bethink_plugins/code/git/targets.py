@@ -7,7 +7,7 @@ from bethink.contracts.code import Anchor, EditedLine
 from bethink_plugins.code.git.fingerprints import UnresolvedError, take
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_support.agents.edits import line_mark
-from bethink_support.anchors import Place
+from bethink_support.anchors import AnchorTarget
 
 # With more than these in a file, it is about the whole file.
 _MOST_SYMBOLS = 20
@@ -23,7 +23,7 @@ def targets_for(source: Source, numbers: Iterable[int]) -> list[str]:
 
     names = dict.fromkeys(symbol.name for n in numbers if (symbol := source.symbol_at(n)))
     owners = {name.rpartition(".")[0] for name in names}
-    if innermost := [str(Place(source.path, name)) for name in names if name not in owners]:
+    if innermost := [str(AnchorTarget(source.path, name)) for name in names if name not in owners]:
         return [source.path] if len(innermost) > _MOST_SYMBOLS else innermost
 
     ranges = _ranges(numbers)
@@ -31,7 +31,7 @@ def targets_for(source: Source, numbers: Iterable[int]) -> list[str]:
     if is_whole_file or not 0 < len(ranges) <= _MOST_RANGES:
         return [source.path]
 
-    return [str(Place(source.path, lines=lines)) for lines in ranges]
+    return [str(AnchorTarget(source.path, lines=lines)) for lines in ranges]
 
 
 def anchors_for(source: Source, numbers: Iterable[int]) -> Iterator[Anchor]:

@@ -9,7 +9,7 @@ from bethink_plugins.code.git.contexts import TreeContext
 from bethink_plugins.code.git.fingerprints import ABSENT, FOLDER, Match, is_known, symbol_of
 from bethink_plugins.code.git.moves import AnchorAtCommit, MoveFinder
 from bethink_plugins.code.git.tree import WorkingTree
-from bethink_support.anchors import Place
+from bethink_support.anchors import AnchorTarget
 from bethink_support.files.text_files import NOT_UNICODE
 from bethink_support.git import GitError
 
@@ -44,7 +44,7 @@ def judge(context: TreeContext, anchors: Sequence[AnchorAtCommit]) -> list[Verdi
 
 def judge_unanchored(tree: WorkingTree, target: str) -> Verdict:
     """For one of a memory's files that was never read. Only its absence can be told."""
-    place = Place.parse(target)
+    place = AnchorTarget.parse(target)
     source = tree.source(place.path) if place.symbol else None
 
     if tree.entry(place.path).kind == "absent":
@@ -70,7 +70,7 @@ def _unless_duplicate(moves: MoveFinder, stamped: AnchorAtCommit, verdict: Verdi
 
 
 def _in_its_own_file(tree: WorkingTree, anchor: Anchor) -> Verdict:
-    path = Place.parse(anchor.target).path
+    path = AnchorTarget.parse(anchor.target).path
     kind, detail = tree.entry(path)
 
     if not is_known(anchor):

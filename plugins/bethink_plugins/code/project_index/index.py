@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from bethink import Caller, Clock, InvalidInputError, NotFoundError, Page, Projects, Storage
 from bethink.contracts.project_index import (
     FileListing,
+    IndexRef,
     ProjectFile,
     ProjectHealth,
     ProjectSummary,
     Scan,
     Scanned,
-    WhichIndex,
 )
 from bethink_plugins.code.project_index.health import health_of
 from bethink_plugins.code.project_index.queries import list_files, summarise
@@ -66,18 +66,18 @@ class FileIndex:
         page.warnings += _warnings(tree, root)
         return page
 
-    def summary(self, request: WhichIndex, caller: Caller) -> ProjectSummary:
+    def summary(self, request: IndexRef, caller: Caller) -> ProjectSummary:
         tree, root = self._updated_tree(request, caller)
         summary = summarise(self.storage, tree)
         summary.kept_current_by = self.watcher.method(root) if root else None
         summary.warnings += _warnings(tree, root)
         return summary
 
-    def health(self, request: WhichIndex, caller: Caller) -> ProjectHealth:
+    def health(self, request: IndexRef, caller: Caller) -> ProjectHealth:
         tree, root = self._find_tree(request, caller)
         return health_of(self.storage, self.settings, self.clock.now(), tree, root)
 
-    def _updated_tree(self, request: WhichIndex, caller: Caller) -> tuple[IndexedTree, Path | None]:
+    def _updated_tree(self, request: IndexRef, caller: Caller) -> tuple[IndexedTree, Path | None]:
         tree, root = self._find_tree(request, caller)
         if root is None or self.watcher.method(root):
             return tree, root
@@ -86,7 +86,7 @@ class FileIndex:
         self.watcher.start(root)
         return self._find_tree(request, caller)
 
-    def _find_tree(self, request: WhichIndex, caller: Caller) -> tuple[IndexedTree, Path | None]:
+    def _find_tree(self, request: IndexRef, caller: Caller) -> tuple[IndexedTree, Path | None]:
         """The caller's own tree and its root, or else the project's latest."""
         if not (trees := TreeStore(self.storage).of(self.projects.find(caller, request.project))):
             raise NotFoundError("This project has no index; run `bethink index` in its folder")

@@ -9,7 +9,6 @@ from bethink import (
     Check,
     Event,
     Exported,
-    InvalidInputError,
     Loader,
     Memories,
     Mirrors,
@@ -22,6 +21,7 @@ from bethink import (
 from bethink.contracts.host import Host, Service
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Migration, Storage
+from bethink.errors import InvalidInputError
 from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.notes import transfer
 from bethink_plugins.documents.notes.cipher import Cipher

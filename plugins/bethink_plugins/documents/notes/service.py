@@ -12,7 +12,7 @@ from bethink import Caller, Clock, Note, Page, Projects, Request, Result
 from bethink.clock import to_micros
 from bethink.contracts import notes as contract
 from bethink.contracts.host import FilterText
-from bethink.contracts.notes import FoundNote, NoteDiff, NoteVersion, WhichNote
+from bethink.contracts.notes import FoundNote, NoteDiff, NoteRef, NoteVersion
 from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink_plugins.documents.notes import changes
 from bethink_plugins.documents.notes.files.sync import NoteSync
@@ -79,15 +79,15 @@ class NoteService:
 
         return self._published(entry.id, scope, warnings)
 
-    def get(self, request: WhichNote, caller: Caller) -> Note:
+    def get(self, request: NoteRef, caller: Caller) -> Note:
         entry, scope = self._current(request, caller)
         self.records.text_of(entry)  # in a list a locked note is blank, and here it is an error
         return self._view(entry.id, scope)
 
-    def archive(self, request: WhichNote, caller: Caller) -> Note:
+    def archive(self, request: NoteRef, caller: Caller) -> Note:
         return self.update(_change(request, archived=True), caller)
 
-    def pin(self, request: WhichNote, caller: Caller) -> Note:
+    def pin(self, request: NoteRef, caller: Caller) -> Note:
         return self.update(_change(request, pinned=True), caller)
 
     def restore(self, request: contract.RestoreVersion, caller: Caller) -> Note:
@@ -96,7 +96,7 @@ class NoteService:
         change = _change(request, content=content, author=request.author)
         return self.update(change, caller, f"Restored version {request.version}")
 
-    def delete(self, request: WhichNote, caller: Caller) -> Result:
+    def delete(self, request: NoteRef, caller: Caller) -> Result:
         entry, _ = self._current(request, caller)
         self.records.delete(entry)
         return Result(warnings=self.sync.publish(entry.id))
@@ -238,7 +238,7 @@ class NoteService:
         """They name the files of every project and user."""
         return self.sync.problems() if caller.cwd else []
 
-    def _current(self, request: WhichNote, caller: Caller) -> tuple[NoteRow, list[str]]:
+    def _current(self, request: NoteRef, caller: Caller) -> tuple[NoteRow, list[str]]:
         self.sync.poll()
         scope = self._scope(request.project, caller)
         return self._find(request.id, scope), scope
@@ -260,7 +260,7 @@ class NoteService:
         return self.records.versions(entry, number, 1)[0]
 
 
-def _change(note: WhichNote, **fields: Any) -> contract.UpdateNote:
+def _change(note: NoteRef, **fields: Any) -> contract.UpdateNote:
     return contract.UpdateNote(id=note.id, project=note.project, **fields)
 
 

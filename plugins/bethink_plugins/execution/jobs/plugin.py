@@ -44,7 +44,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
     def queue() -> JobQueue:
         storage, clock = host.use(Storage), host.clock
         outputs = Outputs(storage, clock)
-        memories = host.use(Memories) if host.provides(Memories) else None
+        memories = host.optional(Memories)
         return JobQueue(storage, clock, outputs, memories, host.filter_text, host.announce)
 
     def workers() -> Workers:

@@ -5,21 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bethink import (
-    Caller,
+from bethink import Caller, Page, Record, Request, Result, Storage
+from bethink.contracts.host import DeclaredTables
+from bethink.contracts.upkeep import Backups, CopiesItself
+from bethink.errors import (
     ConflictError,
     ForbiddenError,
     InvalidInputError,
     NotFoundError,
-    Page,
-    Record,
-    Request,
-    Result,
-    Storage,
     StorageError,
 )
-from bethink.contracts.host import DeclaredTables
-from bethink.contracts.upkeep import Backups, CopiesItself
 from bethink.home import Home
 from bethink.operations import Time
 from bethink_plugins.maintenance.backup.folder import write_backup

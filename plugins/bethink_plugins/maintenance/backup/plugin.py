@@ -4,20 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
-from bethink import (
-    Check,
-    Finding,
-    Forwarding,
-    Host,
-    Operation,
-    Policy,
-    Service,
-    Settings,
-    Storage,
-    StorageError,
-    hookimpl,
-)
+from bethink import Check, Finding, Host, Policy, Service, Settings, Storage, hookimpl
 from bethink.contracts.upkeep import Backups, Counts
+from bethink.errors import StorageError
+from bethink.operations import Forwarding, Operation
 from bethink_plugins.maintenance.backup.file import BackupFile
 from bethink_plugins.maintenance.backup.folder import BackupFolder
 from bethink_plugins.maintenance.backup.operations import AFTER_DAMAGE, BackupService

@@ -2,13 +2,7 @@
 
 import logging
 
-from bethink import (
-    BethinkError,
-    Check,
-    Finding,
-    Record,
-    Request,
-)
+from bethink import BethinkError, Check, Finding, Record, Request
 
 log = logging.getLogger(__name__)
 

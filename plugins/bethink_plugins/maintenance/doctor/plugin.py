@@ -2,13 +2,7 @@
 
 from collections.abc import Iterator
 
-from bethink import (
-    Caller,
-    Host,
-    Operation,
-    Page,
-    hookimpl,
-)
+from bethink import Caller, Host, Operation, Page, hookimpl
 from bethink_plugins.maintenance.doctor.checks import CheckResult, RunChecks, run_check
 
 

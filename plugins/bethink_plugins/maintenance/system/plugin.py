@@ -6,19 +6,10 @@ from typing import Any
 
 import msgspec
 
-from bethink import (
-    Caller,
-    ForbiddenError,
-    Host,
-    Operation,
-    Page,
-    Record,
-    Request,
-    Service,
-    hookimpl,
-)
+from bethink import Caller, Host, Operation, Page, Record, Request, Service, hookimpl
 from bethink.contracts.host import Dispatch
 from bethink.contracts.metrics import Status
+from bethink.errors import ForbiddenError
 from bethink.loading import BACKEND_KEYS
 from bethink.operations import Access
 from bethink.version import VERSION

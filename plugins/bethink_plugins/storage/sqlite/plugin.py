@@ -4,21 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from bethink import (
-    Caller,
-    Check,
-    Finding,
-    Host,
-    Result,
-    Service,
-    Settings,
-    Storage,
-    Task,
-    TextIndex,
-    Wrapper,
-    hookimpl,
-)
+from bethink import Check, Finding, Host, Service, Settings, Storage, Task, TextIndex, hookimpl
 from bethink.contracts.upkeep import Backups, DatabaseUpkeep
+from bethink.operations import Caller, Result, Wrapper
 from bethink_plugins.storage.sqlite.home_storage import HomeStorage
 from bethink_plugins.storage.sqlite.integrity import find_damage
 from bethink_plugins.storage.sqlite.recovery import Recovery, finish_recovery

@@ -3,18 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import (
-    Forwarding,
-    Host,
-    Migration,
-    Operation,
-    Projects,
-    Service,
-    Storage,
-    Table,
-    hookimpl,
-)
+from bethink import Host, Migration, Projects, Service, Storage, Table, hookimpl
 from bethink.contracts.remote import Tokens
+from bethink.operations import Forwarding, Operation
 from bethink_plugins.team.tokens.store import MIGRATION, TokenStore
 
 

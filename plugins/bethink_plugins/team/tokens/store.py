@@ -11,22 +11,11 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from bethink import (
-    Caller,
-    Clock,
-    ConflictError,
-    Migration,
-    NotFoundError,
-    Page,
-    Projects,
-    Record,
-    Request,
-    Result,
-    Storage,
-)
+from bethink import Caller, Clock, Migration, Page, Projects, Record, Request, Result, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.remote import Bearer
 from bethink.contracts.storage import Params
+from bethink.errors import ConflictError, NotFoundError
 from bethink.operations import Access, Name, Time
 
 MIGRATION = Migration(

@@ -7,18 +7,8 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import cached_property
 
-from bethink import (
-    BethinkError,
-    Caller,
-    Clock,
-    NotFoundError,
-    Page,
-    PluginError,
-    Policy,
-    Request,
-    Result,
-)
-from bethink.errors import suggest
+from bethink import Caller, Clock, Page, Policy, Request, Result
+from bethink.errors import BethinkError, NotFoundError, PluginError, suggest
 from bethink.operations import Name
 from bethink_plugins.maintenance.policies.runner.runs import LEASE, Run, RunLog, ScheduledPolicy
 
