@@ -149,13 +149,13 @@ def example_configs():
 
 
 @pytest.mark.parametrize("text", list(example_configs()))
-def test_every_example_config_is_valid(program, text):
-    program.install_plugin("telegram", package=ROOT / "contrib/bethink-telegram/bethink_telegram")
-    program.extra_environment |= {
+def test_every_example_config_is_valid(cli, text):
+    cli.install_plugin("telegram", package=ROOT / "contrib/bethink-telegram/bethink_telegram")
+    cli.extra_environment |= {
         name: "postgresql://example/db" if "URL" in name else "example"
         for name in re.findall(r"\$\{(\w+)\}", text)
     }
-    program.home.mkdir(exist_ok=True)
-    (program.home / "config.toml").write_text(text)
+    cli.home.mkdir(exist_ok=True)
+    (cli.home / "config.toml").write_text(text)
 
-    assert "is valid" in program.run("config", "check").stdout
+    assert "is valid" in cli.run("config", "check").stdout

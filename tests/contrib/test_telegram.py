@@ -77,13 +77,17 @@ def test_its_commands(program, api, configure, tmp_path):
 
 
 def test_strangers_long_answers_and_failures(program, api, configure):
-    configure(timeout_seconds=5)
-    program.spawn("serve")
+    configure(timeout_seconds=0.5)
+    server = program.spawn("serve")
+    assert api.ask(1, "hang").endswith("gave no answer in 0.5 seconds")
+    program.run("stop")
+    server.wait()
 
+    configure(timeout_seconds=600)
+    program.spawn("serve")
     api.write(99, "Let me in")
     assert api.ask(1, "long", replies=2) == "\N{GRINNING FACE}" * 3000 + "!"
     assert api.ask(1, "fail").endswith("failed with exit code 1")
-    assert api.ask(1, "hang").endswith("gave no answer in 5 seconds")
 
     assert {chat for chat, _ in api.sent} == {1}
     assert program.call("chat.stats")["totalMessages"] == 2

@@ -11,8 +11,6 @@ import pytest
 from tests.helpers.processes import BETHINK
 from tests.helpers.repositories import commit, git, make_repository
 
-pytestmark = pytest.mark.clients
-
 ROOT = Path(__file__).parents[2]
 
 
@@ -32,31 +30,48 @@ def source(tmp_path):
     return copy
 
 
+@pytest.fixture(scope="module")
+def shared_venv(tmp_path_factory):
+    """The first install fetches the dependencies, and the later ones find them there."""
+    folder = tmp_path_factory.mktemp("venv")
+    run(sys.executable, "-m", "venv", folder, cwd=folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def venv(shared_venv):
+    """A virtual environment without Bethink."""
+    run(shared_venv / "bin/pip", "uninstall", "-y", "bethink", "bethink-activity", cwd=shared_venv)
+    assert not (shared_venv / "bin/bethink").exists()
+    return shared_venv
+
+
+@pytest.mark.installs
 @pytest.mark.usefixtures("embedder")
 @pytest.mark.parametrize("way", ["wheel", "git URL"])
-def test_the_demo_runs_when_installed(source, tmp_path, way):
+def test_the_demo_runs_when_installed(source, venv, tmp_path, way):
     if way == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source, cwd=tmp_path)
         [requirement] = (tmp_path / "dist").glob("*.whl")
     else:
         requirement = f"git+{source.as_uri()}"
 
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run(tmp_path / "venv/bin/pip", "install", requirement, cwd=tmp_path)
+    run(venv / "bin/pip", "install", "--no-compile", requirement, cwd=tmp_path)
     shutil.rmtree(source)
 
-    output = run(tmp_path / "venv/bin/bethink", "demo", cwd=tmp_path)
+    output = run(venv / "bin/bethink", "demo", cwd=tmp_path)
     assert "? how do we represent money?\n    Prices are integer cents" in output
 
 
-def test_the_example_plugin_works_in_a_fresh_environment(source, program, tmp_path):
+@pytest.mark.installs
+def test_the_example_plugin_works_when_installed(source, venv, program, tmp_path):
     example = source / "contrib/bethink-activity"
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run(tmp_path / "venv/bin/pip", "install", f"{source}[testing]", example, cwd=tmp_path)
-    run(tmp_path / "venv/bin/pytest", cwd=example)
+    run(venv / "bin/pip", "install", f"{source}[testing]", example, cwd=tmp_path)
+    run(venv / "bin/pytest", cwd=example)
     shutil.rmtree(source)
 
-    program.command = str(tmp_path / "venv/bin/bethink")
+    program.command = str(venv / "bin/bethink")
     assert "Unknown operation" in program.run("call", "activity.report", code=1).stderr
 
     program.configure('enable = ["activity"]\nplugins.mcp.operations = ["activity.report"]')
@@ -70,6 +85,7 @@ def test_the_example_plugin_works_in_a_fresh_environment(source, program, tmp_pa
     assert "'bethink[chroma]'" in program.run("recall", "cats", code=1).stderr
 
 
+@pytest.mark.clients
 def test_mcp_inspector_lists_and_calls_the_tools(program, tmp_path):
     run("npm", "install", "--prefix", tmp_path, "@modelcontextprotocol/inspector@2", cwd=tmp_path)
     passed = [

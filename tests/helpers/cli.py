@@ -1,6 +1,7 @@
 """The `bethink` commands and the server, in the test's own process."""
 
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from typing import NamedTuple
@@ -45,6 +46,22 @@ class Commands:
         greeting = link.find_server(Home.find(path=self.home))
         return greeting and greeting["pid"]
 
+    def install_plugin(self, name, source="", *, package=None):
+        """Makes a module's text, or a package's folder, an installed plugin."""
+        site = self.home.parent / "site"
+        info = site / f"{name}-1.0.dist-info"
+        info.mkdir(parents=True)
+
+        module = package.name if package else name
+        if package:
+            (site / module).symlink_to(package)
+        else:
+            (site / f"{name}.py").write_text(source)
+
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[bethink.plugins]\n{name} = {module}\n")
+        self.extra_environment["PYTHONPATH"] = str(site)
+
 
 class Output(NamedTuple):
     stdout: str
@@ -61,8 +78,9 @@ class InProcessCli(Commands):
 
     def run(self, *arguments, code=0, input=""):
         runner = CliRunner(env={"BETHINK_HOME": str(self.home), **self.extra_environment})
+        path = [*filter(None, [self.extra_environment.get("PYTHONPATH")]), *sys.path]
 
-        with chdir(self.project), patch.object(link, "_spawn"):
+        with chdir(self.project), patch.object(sys, "path", path), patch.object(link, "_spawn"):
             result = runner.invoke(
                 bethink, list(map(str, arguments)), input, catch_exceptions=False
             )

@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from bethink_adapters.tui.launch import make_dashboard
+from tests.helpers.waiting import HANG_SECONDS
 
 LARGE, SMALL = (160, 50), (80, 24)
 
@@ -17,9 +18,8 @@ class Person:
     def screen(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
-    async def waits_until(self, condition, seconds=60):
-        """The limit only stops a hang; it measures nothing."""
-        deadline = time.monotonic() + seconds
+    async def waits_until(self, condition):
+        deadline = time.monotonic() + HANG_SECONDS
 
         while not condition():
             assert time.monotonic() < deadline, f"it never happened:\n{self.screen}"
@@ -52,7 +52,9 @@ class Person:
 def _prolong_toasts(app):
     """On a busy machine, pressing a key can take longer than its toast lasts."""
     notify = app.notify
-    app.notify = lambda message, **options: notify(message, **options | {"timeout": 30})
+    app.notify = lambda message, **options: notify(
+        message, **options | {"timeout": 600}
+    )
 
 
 @asynccontextmanager

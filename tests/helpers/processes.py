@@ -114,22 +114,6 @@ class Program(Commands):
 
         link.stop_server(Home.find(path=self.home))
 
-    def install_plugin(self, name, source="", *, package=None):
-        """Makes a module's text, or a package's folder, an installed plugin for the program."""
-        site = self.home.parent / "site"
-        info = site / f"{name}-1.0.dist-info"
-        info.mkdir(parents=True)
-
-        module = package.name if package else name
-        if package:
-            (site / module).symlink_to(package)
-        else:
-            (site / f"{name}.py").write_text(source)
-
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text(f"[bethink.plugins]\n{name} = {module}\n")
-        self.extra_environment["PYTHONPATH"] = str(site)
-
 
 class RawClient:
     """Speaks JSON-RPC by hand, and fails on any line that is not a message."""

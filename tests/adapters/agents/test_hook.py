@@ -288,13 +288,12 @@ def test_a_failure_is_shown_by_status_and_told_to_the_next_session(program):
 
 
 @pytest.mark.sqlite
-def test_ten_thousand_memories_with_emoji_stay_under_the_cap(program, cli):
+def test_ten_thousand_memories_with_emoji_stay_under_the_cap(program):
     program.configure("embedder = 'none'")
-    cli.serve()
     for batch in range(10):
         texts = [f"rule{batch}x{number} " + "🙂" * (7 * number % 900) for number in range(1000)]
         items = [{"eventType": "user_preferences", "content": text} for text in texts]
-        cli.call("memory.captureBatch", items=items)
+        program.call("memory.captureBatch", items=items)
 
     agent = connected(program)
     brief, on_prompt = agent.start(), agent.prompt("rule3x700 \ud83d")

@@ -5,13 +5,14 @@ import pytest
 from bethink_adapters.tui.app import Dashboard
 from bethink_adapters.tui.views.memories import Memories
 from tests.helpers.dashboard import dashboard_of
+from tests.helpers.waiting import HANG_SECONDS
 
 pytestmark = pytest.mark.anyio
 
 
 async def until(condition):
-    """A person's waiting would also wait for the busy handler. The limit only stops a hang."""
-    async with asyncio.timeout(60):
+    """A person's waiting would also wait for the busy handler."""
+    async with asyncio.timeout(HANG_SECONDS):
         while not condition():
             await asyncio.sleep(0.01)
 

@@ -150,7 +150,7 @@ async def test_help_the_palette_and_the_light_theme(store):
         await person.press("?")
         await person.sees("Mark it private")
         await person.press("escape", "T")
-        assert not person.app.current_theme.dark
+        await person.waits_until(lambda: not person.app.current_theme.dark)
 
         await person.press("ctrl+p", *"private")
         await person.sees("Mark it private", no=["Add a memory"])

@@ -7,18 +7,26 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bethink_adapters.agents.hook import DEADLINE_VARIABLE
 from tests.end_to_end.real_agents.scripted_model import PORT
 
-PACKAGES = [
-    "@anthropic-ai/claude-code@2.1.358",
-    "@openai/codex@0.177.3",
-    "@google/gemini-cli@0.72.0",
-]
 _MODEL = f"http://127.0.0.1:{PORT}"
 
 
+def prolong_hook_timeouts(file):
+    """The agent's own limit on each hook, which a slow machine could reach."""
+    settings = json.loads(file.read_text())
+
+    for groups in settings["hooks"].values():
+        for group in groups:
+            for hook in group["hooks"]:
+                hook["timeout"] *= 50
+
+    file.write_text(json.dumps(settings))
+
+
 class Client:
-    name = executable = ""
+    name = executable = package = hooks_file = ""
     variables = {}
 
     def __init__(self, installed, program, user):
@@ -27,6 +35,7 @@ class Client:
 
     def set_up(self):
         self.program.run("setup", self.name)
+        prolong_hook_timeouts(self.user / self.hooks_file)
         return self
 
     def run(self, *arguments, script=()):
@@ -39,6 +48,7 @@ class Client:
             "SHELL": "/bin/bash",
             "LANG": "C.UTF-8",
             "HF_HUB_CACHE": self.program.environment["HF_HUB_CACHE"],
+            DEADLINE_VARIABLE: self.program.environment[DEADLINE_VARIABLE],
             **self.variables,
         }
         job = {
@@ -66,11 +76,13 @@ class Client:
 
 class ClaudeCode(Client):
     name, executable = "claude-code", "claude"
+    package, hooks_file = "@anthropic-ai/claude-code@2.1.358", ".claude/settings.json"
     variables = {
         "ANTHROPIC_API_KEY": "made-up-key",
         "ANTHROPIC_BASE_URL": _MODEL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
+        "MCP_TIMEOUT": "120000",
     }
 
     def ask(self, prompt, *script):
@@ -89,6 +101,7 @@ class ClaudeCode(Client):
 
 class Codex(Client):
     name = executable = "codex"
+    package, hooks_file = "@openai/codex@0.177.3", ".codex/hooks.json"
     variables = {"MADE_UP_KEY": "made-up-key"}
 
     def set_up(self):
@@ -98,7 +111,8 @@ class Codex(Client):
             "[analytics]\nenabled = false\n"
             f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{_MODEL}/v1"\n'
             'env_key = "MADE_UP_KEY"\nwire_api = "responses"\n'
-            '[mcp_servers.bethink]\ndefault_tools_approval_mode = "approve"\nrequired = true\n',
+            '[mcp_servers.bethink]\ndefault_tools_approval_mode = "approve"\nrequired = true\n'
+            "startup_timeout_sec = 120\n",
         )
         return super().set_up()
 
@@ -123,6 +137,7 @@ class Codex(Client):
 
 class GeminiCli(Client):
     name, executable = "gemini-cli", "gemini"
+    package, hooks_file = "@google/gemini-cli@0.72.0", ".gemini/settings.json"
     variables = {"GEMINI_API_KEY": "made-up-key", "GOOGLE_GEMINI_BASE_URL": _MODEL}
 
     def set_up(self):

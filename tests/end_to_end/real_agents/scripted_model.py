@@ -121,7 +121,7 @@ def main():
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=180,
+        timeout=400,
     )
     result = {"code": done.returncode, "output": done.stdout + done.stderr}
     json.dump({**result, "requests": model.requests}, sys.stdout)

@@ -1,9 +1,11 @@
+import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tests.end_to_end.real_agents.clients import PACKAGES, ClaudeCode, Codex, GeminiCli
+from tests.end_to_end.real_agents.clients import ClaudeCode, Codex, GeminiCli, prolong_hook_timeouts
 from tests.helpers.repositories import git, make_repository
 from tests.helpers.waiting import eventually
 
@@ -18,15 +20,22 @@ CHECK = "python3 -c \"open('limits.txt')\""
 
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("npm")
-    subprocess.run(["npm", "install", "--prefix", folder, *PACKAGES], check=True)
-    return folder
+    """Gives the folder of an agent's npm package, which it installs on first use."""
+    top = tmp_path_factory.mktemp("npm")
+
+    @cache
+    def installed(kind):
+        subprocess.run(["npm", "install", "--prefix", top / kind.name, kind.package], check=True)
+        return top / kind.name
+
+    yield installed
+    shutil.rmtree(top)
 
 
 @pytest.fixture
 def client(installed, program, user):
     make_repository(program.project)
-    return lambda kind: kind(installed, program, user)
+    return lambda kind: kind(installed(kind), program, user)
 
 
 def learn(agent):
@@ -83,12 +92,14 @@ def test_a_finding_of_one_agent_reaches_another(client, program, finder, other):
     assert (FINDING in after_the_error, FINDING in on_the_prompt) == (True, True)
 
 
-def test_the_claude_code_plugin_is_valid_and_works(client, program):
+def test_the_claude_code_plugin_is_valid_and_works(client, program, tmp_path):
     agent = client(ClaudeCode)
     agent.variables = {**agent.variables, "BETHINK_HOME": str(program.home)}
     assert "Validation passed" in agent.run("plugin", "validate", str(PLUGIN))[0]
 
-    agent.run("plugin", "marketplace", "add", str(PLUGIN))
+    plugin = shutil.copytree(PLUGIN, tmp_path / "plugin")
+    prolong_hook_timeouts(plugin / "hooks/hooks.json")
+    agent.run("plugin", "marketplace", "add", str(plugin))
     agent.run("plugin", "install", "bethink@bethink")
     learn(agent)
 
