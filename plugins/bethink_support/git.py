@@ -57,6 +57,8 @@ class Location(NamedTuple):
 
 def locate(cwd: Path) -> Location:
     for folder in (cwd, *cwd.parents):
+        if not os.access(f"{folder}/.git", os.F_OK):  # several times for each memory of a batch
+            continue
         marker = folder / ".git"
         if os.path.isfile(marker / "HEAD"):
             return Location(folder, marker)
