@@ -2,14 +2,13 @@ import os
 import shutil
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from bethink import Embedder, Service, UnavailableError, hookimpl
-from bethink_adapters.agents.hook import DEADLINE_VARIABLE
 from bethink_plugins.embedders.onnx import model as onnx_model
 from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
 from bethink_plugins.embedders.onnx.files import ModelSource
@@ -19,17 +18,14 @@ from tests.helpers.cli import InProcessCli
 from tests.helpers.endpoint import Endpoint
 from tests.helpers.http import Api
 from tests.helpers.processes import Program
-from tests.helpers.waiting import HANG_SECONDS
 
-pytest_plugins = ["bethink.testing", "tests.helpers.databases", "tests.helpers.tiers"]
-
-
-def pytest_configure():
-    """Temporary folders go to memory where there is room: on a disk, most time goes to fsync."""
-    with suppress(OSError, AttributeError):  # Linux only
-        memory = os.statvfs("/dev/shm")
-        if memory.f_bavail * memory.f_frsize > 2 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
-            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+pytest_plugins = [
+    "bethink.testing",
+    "tests.helpers.databases",
+    "tests.helpers.speed",
+    "tests.helpers.tiers",
+    "tests.helpers.time_limits",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -41,16 +37,11 @@ def isolated_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
 
 
-@pytest.fixture(autouse=True)
-def patient_hooks(monkeypatch):
-    """However slow the machine is, a real hook waits for its answer."""
-    monkeypatch.setenv(DEADLINE_VARIABLE, str(HANG_SECONDS))
-
-
 @pytest.fixture(scope="session")
 def embedder():
     """The real default model, downloaded if need be, and loaded once."""
-    embedder = OnnxEmbedder(OnnxSettings(), Path.home())
+    # One thread, as the other cores have workers of their own.
+    embedder = OnnxEmbedder(OnnxSettings(threads=1), Path.home())
 
     while True:
         try:
@@ -141,9 +132,9 @@ def program(new_program, tmp_path, backend_config):
 
 
 @pytest.fixture
-def api(program):
-    """That program's HTTP server, still to be configured and started."""
-    api = Api(program)
+def api(cli):
+    """An HTTP server on a thread of this process, still to be configured and started."""
+    api = Api(cli)
     with api.client:
         yield api
 

@@ -253,11 +253,6 @@ def context_in(output, payload):
     return reply["additionalContext"]
 
 
-def new_sessions(program):
-    """One for each try: what reached a hook too late is not given to its session again."""
-    return (ClaudeCode(through_the_hook(program), program.project, f"try-{n}") for n in count())
-
-
 def fix_the_cart(agent):
     """A turn with a bit of everything."""
     agent.prompt("Why is the cart total off by a cent?")

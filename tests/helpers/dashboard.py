@@ -22,6 +22,7 @@ class Person:
         deadline = time.monotonic() + HANG_SECONDS
 
         while not condition():
+            assert self.app.is_running, "the dashboard has ended"
             assert time.monotonic() < deadline, f"it never happened:\n{self.screen}"
             await asyncio.sleep(0.05)
 
@@ -52,14 +53,13 @@ class Person:
 def _prolong_toasts(app):
     """On a busy machine, pressing a key can take longer than its toast lasts."""
     notify = app.notify
-    app.notify = lambda message, **options: notify(
-        message, **options | {"timeout": 600}
-    )
+    app.notify = lambda message, **options: notify(message, **options | {"timeout": 600})
 
 
 @asynccontextmanager
 async def driving(app, view=None, size=LARGE):
     _prolong_toasts(app)
+    app.animation_level = "none"
 
     async with app.run_test(size=size, notifications=True) as pilot:
         person = Person(pilot)

@@ -1,5 +1,7 @@
 """Gives each test the markers by which tox chooses it. pyproject.toml describes them."""
 
+import shutil
+
 import pytest
 
 # A test that uses one of these fixtures, even through another, gets the marker by itself.
@@ -26,6 +28,9 @@ def _add_markers(item, is_first_case):
     for fixture, marker in _MARKER_OF_FIXTURE.items():
         if fixture in item.fixturenames:
             item.add_marker(marker)
+
+    if item.get_closest_marker("bubblewrap") and not shutil.which("bwrap"):
+        item.add_marker(pytest.mark.skip(reason="needs bubblewrap"))
 
     is_fast = _NOT_FAST.isdisjoint(marker.name for marker in item.iter_markers())
     if is_fast:

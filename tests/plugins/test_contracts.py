@@ -4,6 +4,8 @@ import pytest
 
 from bethink.testing import EmbedderSuite, StorageSuite, TextIndexSuite, VectorIndexSuite
 
+pytestmark = pytest.mark.sql
+
 
 class OnEitherDatabase:
     """SQLite, FTS5 and sqlite-vec; with --postgres, PostgreSQL, tsvectors and pgvector."""

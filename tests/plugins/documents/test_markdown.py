@@ -7,8 +7,8 @@ from bethink import ConflictError, InvalidInputError, StorageError
 from bethink_plugins.documents.markdown.chunks import chunks_of
 from tests.helpers.code import edit
 from tests.helpers.forms import each_form
-from tests.helpers.processes import eventually
 from tests.helpers.repositories import write
+from tests.helpers.waiting import eventually
 
 TEXT = """\
 ---

@@ -29,6 +29,7 @@ def watched(request, store):
 def folder_clock(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0, time_ns=time.time_ns, sleep=time.sleep)
     monkeypatch.setattr(folders, "time", clock)
+    monkeypatch.setattr(folders, "_STEP_SECONDS", 1)
     return clock
 
 

@@ -12,7 +12,7 @@ from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
 from bethink_plugins.embedders.onnx.model import choose_providers
 from bethink_plugins.embedders.onnx.settings import OnnxSettings
 from bethink_plugins.embedders.onnx.words import pool_words
-from tests.helpers.processes import eventually
+from tests.helpers.waiting import eventually
 
 
 def test_the_default_model_is_384_wide_and_knows_meaning(embedder):
@@ -84,7 +84,7 @@ def slow_hub(model_folder, request):
             data = self.do_HEAD()
             self.wfile.write(data[:15_000_000])
             if len(data) > 15_000_000:
-                release.wait(120)
+                release.wait()
                 self.wfile.write(data[15_000_000:])
 
         def log_message(self, *arguments):

@@ -7,7 +7,8 @@ import pytest
 from bethink import Embedder, UnavailableError
 from tests.helpers.endpoint import KEY
 from tests.helpers.hits import capture_all, contents
-from tests.helpers.processes import eventually, free_port
+from tests.helpers.processes import free_port
+from tests.helpers.waiting import eventually
 
 FACT = "Prices are integer cents"
 

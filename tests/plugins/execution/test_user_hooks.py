@@ -6,8 +6,9 @@ import pytest
 from bethink import ConfigError
 from tests.helpers.agents import ClaudeCode, in_process, through_the_hook
 from tests.helpers.jobs import DAEMON, is_gone, needs_bubblewrap
-from tests.helpers.processes import BETHINK, eventually
+from tests.helpers.processes import BETHINK
 from tests.helpers.repositories import git, make_repository, write
+from tests.helpers.waiting import eventually
 
 ALLOWED = ["echo", "cat", "env", "sh", "false", "sleep", "test", "gone", sys.executable, BETHINK]
 
@@ -276,7 +277,8 @@ def test_without_a_server_a_command_does_not_wait_for_its_hook(program, tmp_path
     eventually(lambda: program.json("hooks", "runs")["items"][0]["status"] == "succeeded")
 
 
-def test_a_loop_over_http_ends(api, tmp_path):
+def test_a_loop_over_http_ends(api_process, tmp_path):
+    api = api_process
     write(tmp_path, {"again.py": AGAIN})
     command = f"{sys.executable} {tmp_path}/again.py {api.port} {api.configure().token()}"
     api.configure(config(command)).start().program.run("remember", "Once")
@@ -286,12 +288,13 @@ def test_a_loop_over_http_ends(api, tmp_path):
     )
 
 
-def test_status_shows_an_open_breaker_until_it_is_reset(program):
-    program.configure(config("false", failure_threshold=1, reset_seconds=3600))
-    program.run("remember", "Once")
+def test_status_shows_an_open_breaker_until_it_is_reset(cli):
+    cli.configure(config("false", failure_threshold=1, reset_seconds=3600))
+    cli.serve()
+    cli.run("remember", "Once")
 
-    eventually(lambda: "Circuit breaker open" in program.run("status").stdout)
-    assert "failed with exit code 1" in program.run("hooks", "runs").stdout
+    eventually(lambda: "Circuit breaker open" in cli.run("status").stdout)
+    assert "failed with exit code 1" in cli.run("hooks", "runs").stdout
 
-    program.run("hooks", "reset", "mine")
-    assert program.run("hooks").stdout.splitlines()[1:] == ["mine  memory.captured  ok"]
+    cli.run("hooks", "reset", "mine")
+    assert cli.run("hooks").stdout.splitlines()[1:] == ["mine  memory.captured  ok"]

@@ -178,24 +178,22 @@ def test_a_purge_reaches_the_replies_that_http_keeps(api):
     assert holders(api.program.home, b"xylophon") == set()
 
 
-def test_the_commands(program):
-    id = program.run("remember", FACT).stdout.strip()
-    program.run("note", "add", "A note")
-    path = program.run("backup").stdout.strip()
-    assert path in program.run("backup", "--list").stdout
+def test_the_commands(cli):
+    id = cli.run("remember", FACT).stdout.strip()
+    cli.run("note", "add", "A note")
+    path = cli.run("backup").stdout.strip()
+    assert path in cli.run("backup", "--list").stdout
 
-    assert program.run("forget", id, "--purge").stdout == f"{path}\n"
-    program.run("note", "delete", program.json("note", "list")["items"][0]["id"])
-    assert "To undo this: bethink restore" in program.run("restore").stderr
-    assert FACT in program.run("recall", "money").stdout
-    assert Path(program.json("note", "list")["items"][0]["path"]).exists()
+    assert cli.run("forget", id, "--purge").stdout == f"{path}\n"
+    cli.run("note", "delete", cli.json("note", "list")["items"][0]["id"])
+    assert "To undo this: bethink restore" in cli.run("restore").stderr
+    assert FACT in cli.run("recall", "money").stdout
+    assert Path(cli.json("note", "list")["items"][0]["path"]).exists()
 
-    assert "backup    backups: 1" in program.run("maintenance", "run", "--dry-run").stdout
-    program.run("maintenance", "run", "tiers")
+    assert "backup    backups: 1" in cli.run("maintenance", "run", "--dry-run").stdout
+    cli.run("maintenance", "run", "tiers")
     assert [
-        line.split()[0]
-        for line in program.run("maintenance").stdout.splitlines()
-        if "nothing" in line
+        line.split()[0] for line in cli.run("maintenance").stdout.splitlines() if "nothing" in line
     ] == ["tiers"]
 
 

@@ -7,8 +7,8 @@ from bethink import ConflictError, NotFoundError, Storage, StorageError, TextInd
 from bethink.home import Home
 from bethink_adapters.cli.config_file import load
 from tests.helpers.hits import capture_all, contents
-from tests.helpers.processes import eventually
 from tests.helpers.stores import exported, findings, garble, imported
+from tests.helpers.waiting import eventually
 
 FACT = "Prices are integer cents"
 FILLER = [f"Build number {number} passed" for number in range(30)]
@@ -209,26 +209,26 @@ def test_damaged_chroma_files_are_rebuilt_by_themselves(program):
     eventually(lambda: FACT in program.run("recall", "wages").stdout)
 
 
-def test_the_command(program, user):
-    id = program.run("remember", FACT).stdout.strip()
-    assert "ok     checksums" in program.run("doctor").stdout
+def test_the_command(cli, user):
+    id = cli.run("remember", FACT).stdout.strip()
+    assert "ok     checksums" in cli.run("doctor").stdout
 
-    program.run("setup", "claude-code")
-    assert "ok     agents (claude-code)" in program.run("doctor").stdout
+    cli.run("setup", "claude-code")
+    assert "ok     agents (claude-code)" in cli.run("doctor").stdout
     (user / ".claude/settings.json").unlink()
-    assert "-> Run `bethink setup claude-code`" in program.run("doctor", code=1).stdout
-    program.run("setup", "claude-code")
+    assert "-> Run `bethink setup claude-code`" in cli.run("doctor", code=1).stdout
+    cli.run("setup", "claude-code")
 
-    program.run("backup")
-    with closing(load(Home.find(path=program.home))) as host:
+    cli.run("backup")
+    with closing(load(Home.find(path=cli.home))) as host:
         host.use(Storage).execute("UPDATE memories SET body = ?", [FLIPPED])
 
-    assert "fixed  checksums" in program.run("doctor", "--fix", code=1).stdout
-    assert "Checksum mismatch" in program.run("quarantine").stdout
-    assert "from a backup" in program.run("quarantine", "restore", id).stderr
-    assert program.json("doctor")["healthy"]
+    assert "fixed  checksums" in cli.run("doctor", "--fix", code=1).stdout
+    assert "Checksum mismatch" in cli.run("quarantine").stdout
+    assert "from a backup" in cli.run("quarantine", "restore", id).stderr
+    assert cli.json("doctor")["healthy"]
 
-    program.configure("[plugins.onnx]\nmodel = './absent'")
-    assert "FAIL   model" in program.run("doctor", code=1).stdout
-    program.configure('rankr = "x"')
-    assert "did you mean ranker" in program.run("doctor", code=1).stdout
+    cli.configure("[plugins.onnx]\nmodel = './absent'")
+    assert "FAIL   model" in cli.run("doctor", code=1).stdout
+    cli.configure('rankr = "x"')
+    assert "did you mean ranker" in cli.run("doctor", code=1).stdout

@@ -179,7 +179,9 @@ def test_backups_after_a_loss_do_not_displace_those_from_before(start, database)
     assert store.call("backup.restore")["memories"] == 399
 
 
-def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database):
+def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database, monkeypatch):
+    monkeypatch.setattr("bethink_plugins.storage.sqlite.connection.BUSY_MILLISECONDS", 50)
+
     with closing(apsw.Connection(str(database))) as other:
         other.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
 
@@ -190,7 +192,8 @@ def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database):
     assert len(left(start(CONFIG))) == 399
 
 
-def test_it_waits_for_other_processes_to_close_it(start, database):
+def test_it_waits_for_other_processes_to_close_it(start, database, monkeypatch):
+    monkeypatch.setattr("bethink_plugins.storage.sqlite.home_storage._OTHERS_CLOSING_SECONDS", 0.1)
     other = start(CONFIG)
     ruin_the_page_with(database, LATE[100])
 

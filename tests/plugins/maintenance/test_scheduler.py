@@ -2,7 +2,7 @@ import threading
 
 from bethink import Task
 from bethink.contracts.scheduling import Scheduler
-from tests.helpers.processes import eventually
+from tests.helpers.waiting import eventually
 
 
 def test_an_exclusive_task_runs_once_a_period_among_all_processes(start, fake_clock):

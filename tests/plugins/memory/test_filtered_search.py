@@ -7,6 +7,7 @@ from tests.helpers.hits import capture_all, contents
 FAR = [f"Shed note {n}: oil the {tool}" for n, tool in enumerate(["saw", "axe", "hoe"] * 4)]
 
 
+@pytest.mark.slow
 def test_4100_nearer_vectors_in_another_project_take_no_place(store):
     capture_all(store, ["Kittens purr"] * 4100, project="other")
     capture_all(store, FAR)
@@ -18,6 +19,7 @@ def test_4100_nearer_vectors_in_another_project_take_no_place(store):
 
 
 @pytest.mark.parametrize("wanted", [12, 1600], ids=["narrow", "wide"])
+@pytest.mark.slow
 def test_filters_apply_before_the_cut(store, wanted):
     capture_all(store, ["Kittens purr"] * 4100)
     capture_all(store, ["Oil the saw"] * wanted + ["The lion roars"], tags=["shed"])

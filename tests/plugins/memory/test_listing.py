@@ -92,6 +92,7 @@ def test_pages_cover_everything_once_in_order(store, fake_clock, sort, order):
     assert seen == sorted((f"{number:02}" for number in range(11)), reverse=order == "desc")
 
 
+@pytest.mark.slow
 def test_a_tag_that_most_memories_have_filters_too(store):
     capture_all(store, ["Tagged"] * 2100, tags=["common"])
     store.remember("Untagged")
@@ -131,6 +132,7 @@ def compiled(host, filters):
     return FilterCompiler(host.use(Storage), host.use(Projects)).compile(filters, host.caller())
 
 
+@pytest.mark.slow
 def test_sqlite_checks_a_common_value_by_memory_and_not_by_range(open_bethink):
     store = open_bethink('embedder = "none"')
     capture_all(store, ["A note"] * 2000, metadata={"ticket": 5})

@@ -1,6 +1,5 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from bethink import Storage, StorageError, UnavailableError, VectorIndex
 from tests.helpers.hits import capture_all, contents
 from tests.helpers.postgres import PASSWORD, Cluster
-from tests.helpers.processes import Program, eventually
+from tests.helpers.waiting import eventually
 
 pytestmark = pytest.mark.servers
 
@@ -33,17 +32,15 @@ def bethink_tasks(host):
 
 
 @pytest.fixture
-def machines(embedder, postgres_config, tmp_path):
+def machines(new_program, postgres_config, tmp_path):
     """Two homes, each with a server of its own, on one database."""
-    programs = []
+    for name in ("one", "two"):
+        (tmp_path / name).mkdir()
 
-    with ExitStack() as running:
-        for name in ("one", "two"):
-            (folder := tmp_path / name).mkdir()
-            programs.append(Program(folder / "home", folder / "project", postgres_config))
-            running.callback(programs[-1].stop_everything)
-
-        yield programs
+    return [
+        new_program(tmp_path / name / "home", tmp_path / name / "project", postgres_config)
+        for name in ("one", "two")
+    ]
 
 
 def test_two_servers_see_each_others_writes(machines):

@@ -1,7 +1,6 @@
 """Developers with their own homes and clones, and a team's server."""
 
 import json
-import threading
 from contextlib import closing
 from itertools import count
 
@@ -13,35 +12,30 @@ from bethink.loading import Plugins
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.launch import make_dashboard
 from bethink_support.agents.spool import Spool
-from tests.helpers.agents import ClaudeCode, new_sessions, through_the_hook
+from tests.helpers.agents import ClaudeCode, through_the_hook
 from tests.helpers.code import CART, edit
 from tests.helpers.dashboard import driving
 from tests.helpers.http import Api
-from tests.helpers.processes import Program, eventually
 from tests.helpers.repositories import commit_files, git, make_repository
+from tests.helpers.waiting import eventually
 
 TOTAL = "src/cart.py::Cart.total"
 
 
 @pytest.fixture
-def developer(tmp_path):
+def developer(new_program, tmp_path):
     origin = make_repository(tmp_path / "origin", commits=0)
     commit_files(origin, {"src/cart.py": CART}, "Keep totals in cents")
-    programs = []
 
     def developer(name, api, *options):
         git(tmp_path, "clone", origin, tmp_path / name / "shop")
-        program = Program(tmp_path / name / "home", tmp_path / name / "shop")
+        program = new_program(tmp_path / name / "home", tmp_path / name / "shop")
         token = api.token(name, "--user", name, *options)
 
         program.configure(f'[plugins.team]\nurl = "{api.url}"\ntoken = "{token}"\n')
-        programs.append(program)
         return program
 
-    yield developer
-
-    for program in programs:
-        program.stop_everything()
+    return developer
 
 
 def freshness(program, query="prices"):
@@ -128,48 +122,48 @@ def test_hook_events_wait_while_the_server_is_away(api, developer):
         == 1
     )
 
-    readers = new_sessions(kim)
-    eventually(lambda: "STALE (changed)" in next(readers).read("src/cart.py"))
+    reader = ClaudeCode(through_the_hook(kim), kim.project, "another-session")
+    assert "STALE (changed)" in reader.read("src/cart.py")
 
 
 @pytest.mark.servers
-def test_two_servers_on_one_postgresql_and_one_is_killed(developer, postgres_config, tmp_path):
+def test_two_servers_on_one_postgresql_and_one_is_killed(
+    developer, new_program, postgres_config, tmp_path
+):
     servers = [
-        Api(Program(tmp_path / name, tmp_path, postgres_config)).configure() for name in "ab"
+        Api(new_program(tmp_path / name, tmp_path, postgres_config)).configure() for name in "ab"
     ]
 
-    try:
-        sam, kim = (
-            developer(name, api.start()) for name, api in zip(("sam", "kim"), servers, strict=True)
+    sam, kim = (
+        developer(name, api.start()) for name, api in zip(("sam", "kim"), servers, strict=True)
+    )
+    sam.run("remember", "Prices are cents", "--file", TOTAL)
+    edit(kim.project, "src/cart.py", "item.cents", "item.euros")
+    assert (freshness(sam), freshness(kim)) == ("fresh", "changed")
+
+    agent, acknowledged = sam.raw_mcp().initialize(), set()
+
+    for number in count():
+        agent.send(
+            "tools/call",
+            {
+                "name": "capture-memory",
+                "arguments": {"eventType": "fact", "content": f"Fact {number}"},
+            },
         )
-        sam.run("remember", "Prices are cents", "--file", TOTAL)
-        edit(kim.project, "src/cart.py", "item.cents", "item.euros")
-        assert (freshness(sam), freshness(kim)) == ("fresh", "changed")
+        if number == 20:
+            servers[0].process.kill()
+        if (result := agent.receive()["result"]).get("isError"):
+            break
+        acknowledged.add(result["content"][0]["text"].split()[-1])
 
-        agent, acknowledged = sam.raw_mcp().initialize(), set()
-        threading.Timer(1, servers[0].process.kill).start()
-
-        for number in count():
-            agent.send(
-                "tools/call",
-                {
-                    "name": "capture-memory",
-                    "arguments": {"eventType": "fact", "content": f"Fact {number}"},
-                },
-            )
-            if (result := agent.receive()["result"]).get("isError"):
-                break
-            acknowledged.add(result["content"][0]["text"].split()[-1])
-
-        stored = kim.call("memory.list", filters={"eventType": "fact"}, limit=1000)["items"]
-        assert set() < acknowledged <= {memory["id"] for memory in stored}
-    finally:
-        for api in servers:
-            api.program.stop_everything()
+    stored = kim.call("memory.list", filters={"eventType": "fact"}, limit=1000)["items"]
+    assert set() < acknowledged <= {memory["id"] for memory in stored}
 
 
 @pytest.mark.anyio
-async def test_the_dashboard(api, developer, monkeypatch):
+async def test_the_dashboard(api_process, developer, monkeypatch):
+    api = api_process
     api.configure(top='embedder = "none"\ndisable = ["chat"]').start()
     sam, kim = developer("sam", api), developer("kim", api)
     sam.run("remember", "Prices are cents", "--file", TOTAL)

@@ -205,13 +205,13 @@ def test_a_key_that_has_moved_on_leads_to_its_new_holder(source, target):
     }
 
 
-def test_the_command_fails_for_a_file_that_is_cut_short(source, program):
+def test_the_command_fails_for_a_file_that_is_cut_short(source, cli):
     source.remember("Whole")
     file = file_of(source)
-    program.run("import", file)
+    cli.run("import", file)
 
     file.write_text("".join(file.read_text().splitlines(True)[:-1]))
-    assert "cut short" in program.run("import", file, code=1).stderr
+    assert "cut short" in cli.run("import", file, code=1).stderr
 
 
 def test_a_joined_note_does_not_beat_a_later_edit(source, target, fake_clock):

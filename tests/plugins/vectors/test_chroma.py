@@ -8,7 +8,8 @@ import pytest
 from bethink import VectorIndex
 from tests.helpers.chroma import ChromaServer
 from tests.helpers.hits import contents
-from tests.helpers.processes import eventually, free_port
+from tests.helpers.processes import free_port
+from tests.helpers.waiting import eventually
 
 EMBEDDED = 'vectors = "chroma"\n'
 FACT = "Prices are integer cents"

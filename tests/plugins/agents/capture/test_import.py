@@ -112,26 +112,26 @@ def test_a_file_that_is_no_transcript_is_named(store, tmp_path, text):
         imported(store, tmp_path / "other.jsonl")
 
 
-def test_the_command_imports_a_folder_each_to_its_own_project(program, tmp_path):
+def test_the_command_imports_a_folder_each_to_its_own_project(cli, tmp_path):
     elsewhere = tmp_path / "gone"
     for kind in AGENTS:
-        agent = kind(lambda *sent: "", program.project, kind.name)
+        agent = kind(lambda *sent: "", cli.project, kind.name)
         agent.turn(f"Who are you, {kind.name}?", "An agent.")
 
     ClaudeCode(lambda *sent: "", elsewhere, "old").turn("Which port?", "7411")
     (tmp_path / "transcripts/history.jsonl").write_text(json.dumps({"display": "hi"}))
 
-    first = program.run("import", tmp_path / "transcripts")
-    again = program.json("import", tmp_path / "transcripts")
+    first = cli.run("import", tmp_path / "transcripts")
+    again = cli.json("import", tmp_path / "transcripts")
 
     assert first.stdout == "transcript: 4 stored, 0 known already, 1 skipped\n"
     assert "history.jsonl: its format is none of" in first.stderr
     assert (again["stored"], again["known"]) == (0, 4)
-    assert [program.call("memory.stats", project=p)["totalMemories"] for p in (None, "gone")] == [
+    assert [cli.call("memory.stats", project=p)["totalMemories"] for p in (None, "gone")] == [
         3,
         1,
     ]
-    assert "nothing in" in program.run("import", program.project, code=1).stderr
+    assert "nothing in" in cli.run("import", cli.project, code=1).stderr
 
 
 def test_transcripts_are_found_in_hidden_folders_and_settings_are_not(store, tmp_path):

@@ -128,11 +128,11 @@ def test_a_failed_command_gets_a_fix_that_someone_wrote_down(store, claude):
     assert ids_in(context) == [fix]
 
 
-def test_the_command_prints_the_same_for_other_tools(program):
-    program.run("remember", "Totals round half up", "--file", "src/cart.py")
+def test_the_command_prints_the_same_for_other_tools(cli):
+    cli.run("remember", "Totals round half up", "--file", "src/cart.py")
 
     for options in (["--file", "src/cart.py"], ["--query", "how do totals round?"]):
-        assert program.run("inject", *options).stdout.startswith("## Relevant Context\n")
+        assert cli.run("inject", *options).stdout.startswith("## Relevant Context\n")
 
-    assert program.run("inject", "--query", "who painted the Mona Lisa?").stdout == ""
-    assert "not a path inside the project" in program.run("inject", "--file", "/etc/x").stderr
+    assert cli.run("inject", "--query", "who painted the Mona Lisa?").stdout == ""
+    assert "not a path inside the project" in cli.run("inject", "--file", "/etc/x").stderr

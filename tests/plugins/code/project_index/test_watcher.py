@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from tests.helpers.processes import eventually
 from tests.helpers.repositories import write
+from tests.helpers.waiting import eventually
 
 
 def indexed_paths(program):

@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from bethink import InvalidInputError
-from tests.helpers.jobs import DAEMON, is_gone, needs_bubblewrap
-from tests.helpers.processes import eventually
+from tests.helpers.jobs import DAEMON, is_gone, needs_bubblewrap, skip_time_of_commands
+from tests.helpers.waiting import eventually
 
 
 def test_a_busy_loop(jobs):
@@ -18,9 +18,9 @@ def test_a_busy_loop(jobs):
 @pytest.mark.parametrize(
     "code",
     [
-        "import time\nh = []\nwhile len(h) < 200: h.append(b'x' * 10**7); time.sleep(0.01)",
+        "import time\nh = []\nwhile len(h) < 50: h.append(b'x' * 10**7)\ntime.sleep(600)",
         "held = b'x' * 110 * 2**20",
-        "import os, time\nos.fork(); os.fork()\nheld = b'x' * 40 * 10**6\ntime.sleep(60)",
+        "import os, time\nos.fork(); os.fork()\nheld = b'x' * 40 * 10**6\ntime.sleep(600)",
     ],
     ids=["growing", "for a moment", "spread over processes"],
 )
@@ -38,10 +38,13 @@ def test_pages_that_forks_share_count_once(jobs_with):
 
 
 @pytest.mark.parametrize("way", ["completed", "timeout", "cancelled", "shutdown"])
-def test_a_child_does_not_outlive_its_job(jobs, jobs_with, way):
+def test_a_child_does_not_outlive_its_job(jobs, jobs_with, monkeypatch, way):
     code = DAEMON + "import time; time.sleep(600)" * (way != "completed")
-    id = jobs.queue(code, timeoutSeconds=3 if way == "timeout" else 600)
+    id = jobs.queue(code, timeoutSeconds=600)
     child = eventually(lambda: jobs.output(id, waitSeconds=0.1)["stdout"])
+
+    if way == "timeout":
+        skip_time_of_commands(monkeypatch, 600)
 
     if way == "shutdown":
         jobs.store.close()
@@ -53,18 +56,24 @@ def test_a_child_does_not_outlive_its_job(jobs, jobs_with, way):
 
 
 def test_a_job_that_kills_its_supervisor(jobs):
-    job = jobs.run(
-        "setsid sleep 600 & echo $!; sleep 0.2; kill -9 $PPID; sleep 600", language="bash"
-    )
+    code = "setsid sleep 600 & echo $!; until [ -e go ]; do sleep 0.02; done; kill -9 $PPID"
+    id = jobs.queue(f"{code}; sleep 600", language="bash")
+    eventually(lambda: jobs.output(id, waitSeconds=0.1)["stdout"] and jobs.status(id)["pid"])
+    (jobs.store.project / "go").touch()
+
+    job = jobs.wait(id) | jobs.output(id)
 
     assert (job["status"], is_gone(job["stdout"]), is_gone(job["pid"])) == ("failed", True, True)
 
 
-def test_a_flood_of_output(jobs_with):
+def test_a_flood_of_output(jobs_with, monkeypatch):
     jobs = jobs_with("output_bytes = 1000")
 
     ending = jobs.run("yes | head -c 50000000; echo end >&2", language="bash")
-    endless = jobs.run("yes >&2", language="bash", timeoutSeconds=1)
+    id = jobs.queue("yes >&2", language="bash", timeoutSeconds=600)
+    eventually(lambda: jobs.output(id, waitSeconds=0.1)["truncated"])
+    skip_time_of_commands(monkeypatch, 600)
+    endless = jobs.wait(id) | jobs.output(id)
 
     assert [ending[name] for name in ("status", "stdout", "stderr", "truncated")] == [
         "completed",
@@ -127,7 +136,7 @@ def test_the_limits_hold_in_the_sandbox(jobs_with):
     jobs = jobs_with("sandbox = true\nmemory_mb = 100")
 
     assert jobs.run("while True: pass", timeoutSeconds=0.5)["status"] == "timeout"
-    assert "memory" in jobs.run("import time\nheld = b'x' * 2 * 10**8\ntime.sleep(60)")["reason"]
+    assert "memory" in jobs.run("import time\nheld = b'x' * 2 * 10**8\ntime.sleep(600)")["reason"]
     assert jobs.run("raise SystemExit(3)")["exitCode"] == 3
 
 

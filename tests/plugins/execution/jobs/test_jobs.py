@@ -6,7 +6,7 @@ import pytest
 from bethink import ForbiddenError, InvalidInputError, NotFoundError, Storage
 from bethink_plugins.execution.jobs.job_queue import JobQueue
 from bethink_plugins.execution.jobs.priority import priority_of
-from tests.helpers.processes import eventually
+from tests.helpers.waiting import eventually
 
 
 def test_it_is_off_until_enabled(store):
@@ -205,12 +205,11 @@ def test_recent_jobs(jobs):
 def test_a_worker_on_another_machine_is_given_up_after_its_lease(jobs, fake_clock):
     id, queue = jobs.queue("print('done')"), jobs.store.host.use(JobQueue)
 
-    def recovered():
-        fake_clock.advance(seconds=60)
-        return jobs.wait(id, timeoutSeconds=0.3)["attempts"] > 1
-
     claim = queue.claim("another-home/1")
-    assert [recovered(), recovered()] == [False, True]
+    fake_clock.advance(seconds=60)
+    assert jobs.wait(id, timeoutSeconds=0.3)["attempts"] == 1
+    fake_clock.advance(seconds=60)
+    assert jobs.wait(id)["attempts"] == 2
 
     queue.finish(claim, "failed", None)
     assert jobs.wait(id)["status"] == "completed"

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.helpers.jobs import DAEMON, ENABLED, is_gone
-from tests.helpers.processes import eventually
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 WORKER = "import bethink, sys\nwith bethink.open(): print(flush=True); sys.stdin.read()"
 
@@ -146,18 +146,20 @@ def test_a_secret_that_arrives_in_parts_costs_no_output(program, configure):
     assert ("hunter2" in streamed, streamed.endswith("]\n99 rows\n")) == (False, True)
 
 
-def test_the_commands(program, configure):
+def test_the_commands(cli):
+    cli.configure(f'embedder = "none"\n{ENABLED}')
+    cli.serve()
     code = "import os\nprint('\\x1b[2J')\n"
     code += "open(os.environ['BETHINK_ARTIFACTS'] + '/a.txt', 'w').write('hi')\nexit('Broken')"
 
-    done = program.run("run", "-", input=code, code=1)
-    id = program.run("jobs").stdout.splitlines()[1].split()[0]
+    done = cli.run("run", "-", input=code, code=1)
+    id = cli.run("jobs").stdout.splitlines()[1].split()[0]
 
-    assert done.stdout == program.run("jobs", "output", id).stdout == "\\x1b[2J\n"
+    assert done.stdout == cli.run("jobs", "output", id).stdout == "\\x1b[2J\n"
     for told in ("Broken", "a.txt (text/plain, 2 bytes)", "failed with exit code 1"):
         assert told in done.stderr
-    assert program.run("jobs", "fetch", id, "a.txt").stdout == "hi"
-    assert "peakMemoryBytes" in program.run("jobs", "show", id).stdout
+    assert cli.run("jobs", "fetch", id, "a.txt").stdout == "hi"
+    assert "peakMemoryBytes" in cli.run("jobs", "show", id).stdout
 
 
 def test_agents_get_tools_that_are_marked_destructive(program, configure):
@@ -167,5 +169,8 @@ def test_agents_get_tools_that_are_marked_destructive(program, configure):
 
     id = agent.tool("run-code", code="print(6 * 7)").split()[-1]
 
-    assert json.loads(agent.tool("get-execution-output", id=id, waitSeconds=60))["stdout"] == "42\n"
+    assert (
+        json.loads(agent.tool("get-execution-output", id=id, waitSeconds=HANG_SECONDS))["stdout"]
+        == "42\n"
+    )
     assert tools["run-code"] == tools["cancel-execution"] == {"destructiveHint": True}

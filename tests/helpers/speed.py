@@ -1,0 +1,51 @@
+"""Takes from every test the costs that say nothing about Bethink."""
+
+import gc
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import pytest
+
+from bethink import loading
+
+
+def pytest_configure():
+    """Temporary folders go to memory where there is room, since on a disk fsync is slow."""
+    with suppress(OSError, AttributeError):  # Linux only
+        memory = os.statvfs("/dev/shm")
+        if memory.f_bavail * memory.f_frsize > 2 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path):
+    """A sandbox has a /dev of its own, so its tests cannot keep their files in /dev/shm."""
+    if request.node.get_closest_marker("bubblewrap"):
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder).resolve()
+    else:
+        yield tmp_path
+
+
+def pytest_collection_finish():
+    """The garbage collector would walk through all the imported libraries again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@cache
+def _entry_points_on(path, group):
+    return entry_points(group=group)
+
+
+@pytest.fixture(autouse=True)
+def entry_points_scanned_once(monkeypatch):
+    """For each import path, where Bethink would read every package's metadata for each store."""
+    monkeypatch.setattr(
+        loading, "entry_points", lambda group: _entry_points_on(tuple(sys.path), group)
+    )
