@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -80,11 +80,15 @@ def table_with_records(storage: Storage, declared: Mapping[str, Table]) -> str |
 
 def migrations_of(source: Storage) -> dict[str, list[Migration]]:
     """As the store recorded them, so that a plugin that is switched off moves too."""
+    return recorded_migrations(source.query)
+
+
+def recorded_migrations(query: Callable[[str], Iterable[Row]]) -> dict[str, list[Migration]]:
     migrations: dict[str, list[Migration]] = {}
     sql = "SELECT plugin, name, script FROM migrations WHERE plugin != '' ORDER BY position"
 
-    for plugin, name, script in source.query(sql):
-        migrations.setdefault(plugin, []).append(Migration(name, script))
+    for plugin, name, script in query(sql):
+        migrations.setdefault(str(plugin), []).append(Migration(str(name), str(script)))
 
     return migrations
 

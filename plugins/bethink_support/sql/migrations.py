@@ -1,6 +1,6 @@
 """Applies the plugins' migrations, and keeps the record of those that have run."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bethink.contracts.storage import Migration, Row, Storage
 from bethink.errors import StorageError
@@ -14,6 +14,7 @@ MIGRATIONS_TABLE = """
         PRIMARY KEY (plugin, name)
     )
 """
+APPLIED = "SELECT plugin, name FROM migrations"
 
 
 def pending_migrations(
@@ -37,20 +38,15 @@ def pending_migrations(
     ]
 
 
-def apply_migrations(
-    storage: Storage,
-    migrations: Mapping[str, Sequence[Migration]],
-    run_script: Callable[[str], object],
-) -> None:
-    """`Storage.migrate` for a backend that can run a script inside a transaction."""
+def apply_migrations(storage: Storage, migrations: Mapping[str, Sequence[Migration]]) -> None:
     with storage.transaction():
-        run_script(MIGRATIONS_TABLE)
-        applied = storage.query("SELECT plugin, name FROM migrations")
+        storage.execute(MIGRATIONS_TABLE)
+        applied = storage.query(APPLIED)
         pending = pending_migrations(applied, migrations)
 
         for position, (plugin, migration) in enumerate(pending, len(applied)):
             try:
-                run_script(migration.script)
+                storage.execute(migration.script)
             except StorageError as error:
                 raise StorageError(
                     f"The migration {migration.name} of the plugin {plugin} failed: {error}"

@@ -3,12 +3,13 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Generic, TypeVar
 
-from bethink.contracts.storage import Params, Row, Storage
+from bethink.contracts.storage import Migration, Params, Row, Storage
 from bethink.errors import ConflictError, StorageError
+from bethink_support.sql.migrations import apply_migrations
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,9 @@ class SqlStorage(Storage, ABC, Generic[C]):
             if self._is_open and (moved := self.query(f"SELECT script {_RETIRED}")):
                 raise ConflictError(moved[0][0])
             yield
+
+    def migrate(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
+        apply_migrations(self, migrations)
 
     def retire(self, reason: str) -> None:
         """From this commit on, every process's writes fail with the reason."""

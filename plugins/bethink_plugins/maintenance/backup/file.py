@@ -8,8 +8,7 @@ from pathlib import Path
 import apsw
 
 from bethink import Migration, Params, Row, StorageError
-from bethink_support.sql.migrations import apply_migrations
-from bethink_support.sql.sqlite_format import FORMAT_VERSION, tables_in
+from bethink_support.sql.sqlite_format import FORMAT_VERSION, open_database, tables_in
 from bethink_support.sql.transactions import SqlStorage
 
 _PAGE = 500
@@ -21,11 +20,9 @@ class BackupFile(SqlStorage[apsw.Connection]):
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         super().__init__()
         self._path = path
-        flags = apsw.SQLITE_OPEN_READWRITE if writable else apsw.SQLITE_OPEN_READONLY
 
         with self._explained():
-            uri = path.absolute().as_uri()
-            self._connection = apsw.Connection(uri, flags=flags | apsw.SQLITE_OPEN_URI)
+            self._connection = open_database(path, writable=writable)
 
     def verify(self) -> None:
         [(version,)] = self.query("PRAGMA user_version")
@@ -48,7 +45,7 @@ class BackupFile(SqlStorage[apsw.Connection]):
         raise StorageError(f"{self._path} is a backup, and has no workers")
 
     def migrate(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
-        apply_migrations(self, migrations, self.execute)
+        super().migrate(migrations)
         self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def tables(self) -> dict[str, list[str]]:

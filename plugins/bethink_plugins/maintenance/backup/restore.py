@@ -11,7 +11,7 @@ from bethink.contracts.host import DeclaredTables
 from bethink.home import Home
 from bethink_plugins.maintenance.backup.file import BackupFile
 from bethink_support.sql.copying import CopyResult, copy_tables, migrations_of
-from bethink_support.sql.migrations import pending_migrations
+from bethink_support.sql.migrations import APPLIED, pending_migrations
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def opened_backup(path: Path, storage: Storage, home: Home) -> Iterator[BackupFi
 
     with closing(BackupFile(path)) as file:
         file.verify()
-        if not pending_migrations(file.query("SELECT plugin, name FROM migrations"), wanted):
+        if not pending_migrations(file.query(APPLIED), wanted):
             yield file
             return
 

@@ -17,7 +17,7 @@ from bethink_plugins.storage.postgres.connections import (
 )
 from bethink_plugins.storage.postgres.dialect import bound, to_dialect
 from bethink_plugins.storage.postgres.settings import PostgresSettings
-from bethink_support.sql.migrations import apply_migrations, pending_migrations
+from bethink_support.sql.migrations import APPLIED, pending_migrations
 from bethink_support.sql.names import quoted
 from bethink_support.sql.transactions import SqlStorage
 
@@ -74,9 +74,6 @@ class PostgresStorage(SqlStorage[Connection]):
     def claim(self, sql: str, params: Params = ()) -> list[Row]:
         return self.execute_concurrently(sql, params)
 
-    def migrate(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
-        apply_migrations(self, migrations, self.execute)
-
     def tables(self) -> dict[str, list[str]]:
         rows = self.query(
             f"""
@@ -103,7 +100,7 @@ class PostgresStorage(SqlStorage[Connection]):
     def _open(
         self, migrations: Mapping[str, Sequence[Migration]], before: Callable[[Storage], object]
     ) -> None:
-        if self._format() and not pending_migrations(self._applied(), migrations):
+        if self._format() and not pending_migrations(self.query(APPLIED), migrations):
             return
 
         with self.transaction():
@@ -112,14 +109,11 @@ class PostgresStorage(SqlStorage[Connection]):
                 self.execute(f"CREATE SCHEMA {quoted(self._schema)}")
 
             # Asked again, as another server may have come first.
-            if self._format() and pending_migrations(self._applied(), migrations):
+            if self._format() and pending_migrations(self.query(APPLIED), migrations):
                 before(self)
 
             self.migrate(migrations)
             self.execute(f"COMMENT ON TABLE migrations IS '{_FORMAT_LABEL}{FORMAT_VERSION}'")
-
-    def _applied(self) -> list[Row]:
-        return self.query("SELECT plugin, name FROM migrations")
 
     def _format(self) -> int:
         """0 for a new store. Refuses a newer one, and another program's tables."""

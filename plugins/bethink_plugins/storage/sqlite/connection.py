@@ -13,6 +13,7 @@ import msgspec
 
 from bethink.contracts.storage import Params, Row
 from bethink.errors import DeadlineError, StorageError, UnavailableError
+from bethink_support.sql.sqlite_format import open_database
 
 BUSY_MILLISECONDS = 5000
 
@@ -42,9 +43,7 @@ def create_private(path: Path) -> None:
 
 
 def connect(path: Path, out_of_time: Callable[[], bool]) -> apsw.Connection:
-    # As a URI, a path's bytes reach SQLite whatever the locale makes of them.
-    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
-    connection = apsw.Connection(path.absolute().as_uri(), flags=flags)
+    connection = open_database(path)
     connection.set_busy_timeout(BUSY_MILLISECONDS)
     connection.set_progress_handler(out_of_time, 100_000)
     run(connection, _PRAGMAS)

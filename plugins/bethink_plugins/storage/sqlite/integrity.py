@@ -16,6 +16,7 @@ from bethink_plugins.storage.sqlite.connection import (
     translated_errors,
 )
 from bethink_support.sql.names import quoted
+from bethink_support.sql.sqlite_format import open_database
 
 _LOG_HEADER = 32
 _FRAME_HEADER = 24
@@ -23,13 +24,8 @@ _FRAME_HEADER = 24
 
 def find_damage(path: Path, *, thorough: bool) -> str | None:
     """What SQLite finds wrong. Being unable to look, as at a locked file, is an error instead."""
-    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
-
     try:
-        with (
-            translated_errors(path),
-            closing(apsw.Connection(path.absolute().as_uri(), flags)) as file,
-        ):
+        with translated_errors(path), closing(open_database(path)) as file:
             file.set_busy_timeout(BUSY_MILLISECONDS)
             file.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             [(verdict,)] = file.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)")

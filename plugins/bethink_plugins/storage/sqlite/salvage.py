@@ -13,8 +13,9 @@ from bethink.contracts.host import DeclaredTables
 from bethink_plugins.storage.sqlite.connection import translated_errors
 from bethink_plugins.storage.sqlite.first_page import PAGE_BYTES, new_first_page
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
-from bethink_support.sql.copying import migrations_of, portable_tables
+from bethink_support.sql.copying import migrations_of, portable_tables, recorded_migrations
 from bethink_support.sql.names import quoted
+from bethink_support.sql.sqlite_format import open_database
 
 # A full disk or a failed read is no reason to pass over a row, so those errors end the recovery.
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.TooBigError, UnicodeDecodeError)
@@ -66,9 +67,7 @@ def _copy_with(damaged: Path, scratch: Path, patch: bytes) -> Path:
 
 
 def _open(path: Path) -> apsw.Connection:
-    connection = apsw.Connection(
-        path.absolute().as_uri(), apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
-    )
+    connection = open_database(path)
     # With this, SQLite puts up with a file that is cut short, and with parts of a schema.
     connection.config(apsw.SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1)
     connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
@@ -110,16 +109,10 @@ def _take_tables(
 
 def _migrations_in(source: apsw.Connection) -> dict[str, list[Migration]]:
     """So that the tables of a plugin that is switched off are saved too."""
-    migrations: dict[str, list[Migration]] = {}
-
     try:
-        select = "SELECT plugin, name, script FROM migrations WHERE plugin != '' ORDER BY position"
-        for plugin, name, script in source.execute(select):
-            migrations.setdefault(str(plugin), []).append(Migration(str(name), str(script)))
+        return recorded_migrations(source.execute)
     except _DAMAGE:
         return {}
-
-    return migrations
 
 
 def _take_table(

@@ -22,7 +22,7 @@ from bethink_plugins.storage.sqlite.connection import (
     texts_checked,
     translated_errors,
 )
-from bethink_support.sql.migrations import apply_migrations, pending_migrations
+from bethink_support.sql.migrations import APPLIED, pending_migrations
 from bethink_support.sql.sqlite_format import FORMAT_VERSION, tables_in
 from bethink_support.sql.transactions import SqlStorage
 
@@ -31,7 +31,6 @@ log = logging.getLogger(__name__)
 # Each connection can hold 64 MB of pages.
 _IDLE_READERS = 2
 _SCAN_PAGE = 500
-_APPLIED = "SELECT plugin, name FROM migrations"
 
 
 class SqliteStorage(SqlStorage[apsw.Connection]):
@@ -72,9 +71,6 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
 
     def claim(self, sql: str, params: Params = ()) -> list[Row]:
         return self.execute(sql, params)
-
-    def migrate(self, migrations: Mapping[str, Sequence[Migration]]) -> None:
-        apply_migrations(self, migrations, self.execute)
 
     def tables(self) -> dict[str, list[str]]:
         return tables_in(self)
@@ -131,7 +127,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
                 f" one reads {FORMAT_VERSION}) and is left untouched; upgrade to open it"
             )
 
-        applied = run(writer, _APPLIED) if version else []
+        applied = run(writer, APPLIED) if version else []
         pending = pending_migrations(applied, migrations)
 
         writer.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
@@ -143,7 +139,7 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         if pending or version < FORMAT_VERSION:
             with self.transaction():
                 # Asked again, as another process may have come first.
-                if version and pending_migrations(self.query(_APPLIED), migrations):
+                if version and pending_migrations(self.query(APPLIED), migrations):
                     self._before_migrating(self)
 
                 self.migrate(migrations)
