@@ -38,7 +38,7 @@ class Chats(Browser[Chat]):
 
     def source(self) -> Source[Chat]:
         return Source(
-            fetch=lambda cursor: self.ask(Page[Chat], "chat.list", cursor=cursor),
+            fetch=self.pages(Page[Chat], "chat.list"),
             row=_chat_row,
             key=lambda chat: chat.chat_id,
             if_empty=_NO_CHATS,

@@ -52,11 +52,8 @@ class Executions(Browser[Execution]):
 
     def source(self) -> Source[Execution]:
         return Source(
-            fetch=lambda cursor: self.ask(
-                Page[Execution], "execution.list", cursor=cursor, limit=50, project=self.project
-            ),
+            fetch=self.pages(Page[Execution], "execution.list", limit=50, project=self.project),
             row=_job_row,
-            key=lambda job: job.id,
             if_empty=_NO_JOBS,
         )
 
@@ -72,10 +69,8 @@ class Executions(Browser[Execution]):
         self.detail.show(fields(_facts(item)))
 
         if is_new := (item.id, item.attempts) != self._followed:
-            self._followed, self._skipped = (
-                (item.id, item.attempts),
-                dict.fromkeys(self._skipped, 0),
-            )
+            self._followed = item.id, item.attempts
+            self._skipped = dict.fromkeys(self._skipped, 0)
 
         request = {"id": item.id, "project": self.project, **self._skipped}
         output = await self.ask(Output, "execution.output", **request)

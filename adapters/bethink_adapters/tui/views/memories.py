@@ -116,7 +116,6 @@ class Memories(Browser[Memory | Hit]):
         return Source(
             fetch=fetch,
             row=memory_row,
-            key=lambda item: item.id,
             if_empty=nothing if is_narrowed else _NO_MEMORIES,
         )
 

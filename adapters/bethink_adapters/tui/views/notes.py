@@ -45,12 +45,11 @@ class Notes(Browser[Note]):
         self._archived = self._as_source = False
 
     def source(self) -> Source[Note]:
-        request = {"project": self.project, "archived": self._archived}
-
         return Source(
-            fetch=lambda cursor: self.ask(Page[Note], "note.list", cursor=cursor, **request),
+            fetch=self.pages(
+                Page[Note], "note.list", project=self.project, archived=self._archived
+            ),
             row=_note_row,
-            key=lambda note: note.id,
             if_empty="The archive is empty. Press A to go back." if self._archived else _NO_NOTES,
         )
 

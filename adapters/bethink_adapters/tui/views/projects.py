@@ -45,7 +45,6 @@ class Projects(Browser[Project]):
         return Source(
             fetch=lambda cursor: self.ask(Page[Project], "project.list"),
             row=lambda project: row(line(project.name), line(_place_of(project), "dim")),
-            key=lambda project: project.id,
             if_empty=_NO_PROJECTS,
         )
 

@@ -46,9 +46,8 @@ class Review(Browser[Memory]):
         request = {"project": self.project, "includeAutomatic": self._include_automatic}
 
         return Source(
-            fetch=lambda cursor: self.ask(Page[Memory], "memory.check", cursor=cursor, **request),
+            fetch=self.pages(Page[Memory], "memory.check", **request),
             row=lambda memory: rendering.line(memory.content),
-            key=lambda memory: memory.id,
             if_empty=_NOTHING_STALE,
         )
 

@@ -44,11 +44,8 @@ class Sessions(Browser[Session]):
 
     def source(self) -> Source[Session]:
         return Source(
-            fetch=lambda cursor: self.ask(
-                Page[Session], "session.list", cursor=cursor, limit=50, project=self.project
-            ),
+            fetch=self.pages(Page[Session], "session.list", limit=50, project=self.project),
             row=_session_row,
-            key=lambda session: session.id,
             if_empty=_NO_SESSIONS,
         )
 
@@ -62,11 +59,8 @@ class Sessions(Browser[Session]):
 
         self._followed = item.id
         timeline = Source(
-            fetch=lambda cursor: self.ask(
-                Page[SessionEvent], "session.timeline", id=item.id, cursor=cursor
-            ),
+            fetch=self.pages(Page[SessionEvent], "session.timeline", id=item.id),
             row=_event_row,
-            key=lambda event: event.id,
             if_empty="Nothing has happened yet.",
         )
         self._timeline.open(timeline)

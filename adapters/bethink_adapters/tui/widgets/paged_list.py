@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from rich.text import Text
@@ -16,6 +17,8 @@ from bethink_adapters.tui.calls import has_running_workers, start
 from bethink_adapters.tui.rendering import line, plain
 
 T = TypeVar("T")
+# Takes a cursor. A page may be empty and still have a next.
+Fetch = Callable[[str | None], Awaitable[Page[T]]]
 
 _ROWS_AHEAD = 20
 _MOST_KEPT_CURRENT = 200
@@ -23,10 +26,9 @@ _MOST_KEPT_CURRENT = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Source(Generic[T]):
-    # Takes a cursor. A page may be empty and still have a next.
-    fetch: Callable[[str | None], Awaitable[Page[T]]]
+    fetch: Fetch[T]
     row: Callable[[T], Text]
-    key: Callable[[T], str]
+    key: Callable[[T], str] = attrgetter("id")
     # Says how to fill the list.
     if_empty: str
     # Whether a highlight on the first row stays there when new rows arrive above it.

@@ -13,12 +13,12 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import OptionList
 
-from bethink import BethinkError, Client, Result
+from bethink import BethinkError, Client, Page, Result
 from bethink_adapters.formatting.text import safe
 from bethink_adapters.tui.calls import ask, has_running_workers, start
 from bethink_adapters.tui.rendering import plain
 from bethink_adapters.tui.widgets.detail import Detail
-from bethink_adapters.tui.widgets.paged_list import PagedList, Source
+from bethink_adapters.tui.widgets.paged_list import Fetch, PagedList, Source
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -58,6 +58,9 @@ class Pane(Vertical):
 
     async def ask(self, kind: type[K], operation: str, /, **fields: Any) -> K:
         return await ask(self.client, kind, operation, **fields)
+
+    def pages(self, kind: type[Page[K]], operation: str, /, **fields: Any) -> Fetch[K]:
+        return lambda cursor: self.ask(kind, operation, cursor=cursor, **fields)
 
     async def change(self, done: str, operation: str, /, **fields: Any) -> None:
         """Run a write in this project, and tell of it."""
