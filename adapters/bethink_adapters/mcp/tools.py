@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bethink import Captured, Context, Execution, Hit, Memory, Note, Operation, Page, Result
+from bethink import Captured, Context, Hit, Memory, Operation, Page, Result
 from bethink.contracts.execution import Output
 from bethink.errors import ConfigError, suggest
 
@@ -76,18 +76,6 @@ def _memory(result: Memory) -> list[str]:
     return [as_json(fields)]
 
 
-def _confirmed(result: Memory) -> list[str]:
-    return _with_warnings(f"Memory confirmed: {result.id}", result.warnings)
-
-
-def _noted(result: Note) -> list[str]:
-    return _with_warnings(f"Note saved: {result.id} (version {result.version})", result.warnings)
-
-
-def _job(result: Execution) -> list[str]:
-    return _with_warnings(f"Execution {result.status}: {result.id}", result.warnings)
-
-
 def _output(result: Output) -> list[str]:
     remarks = list(result.warnings)
 
@@ -99,13 +87,12 @@ def _output(result: Output) -> list[str]:
     return _with_warnings(as_json(result), remarks)
 
 
-def _updated(result: Memory) -> list[str]:
-    return _with_warnings(f"Memory updated: {result.id}", result.warnings)
+def _saying(template: str) -> Callable[[Result], list[str]]:
+    return lambda result: _with_warnings(template.format(result=result), result.warnings)
 
 
-def _forgotten(result: Result) -> list[str]:
-    return _with_warnings("Memory forgotten", result.warnings)
-
+_NOTE_SAVED = _saying("Note saved: {result.id} (version {result.version})")
+_JOB_STATE = _saying("Execution {result.status}: {result.id}")
 
 _BUILT_IN = [
     Tool(
@@ -154,7 +141,7 @@ _BUILT_IN = [
         "update-memory",
         "memory.update",
         "Change the given fields of a memory, by id or key. Earlier text is kept.",
-        _updated,
+        _saying("Memory updated: {result.id}"),
         notes={"value": "Any JSON"},
         hidden=("source", "author", "sessionId", "timestamp", "tier", "system", "code"),
     ),
@@ -168,14 +155,14 @@ _BUILT_IN = [
         "confirm-memory",
         "memory.confirm",
         "Say that a stale memory still holds for the code as it is now.",
-        _confirmed,
+        _saying("Memory confirmed: {result.id}"),
         hidden=("scope",),
     ),
     Tool(
         "forget-memory",
         "memory.forget",
         "Delete a memory for good, by id or key.",
-        _forgotten,
+        _saying("Memory forgotten"),
         destructive=True,
     ),
     Tool(
@@ -183,14 +170,14 @@ _BUILT_IN = [
         "note.create",
         "Write a longer Markdown note, such as a plan, that people can read and edit as a file."
         " retrieve-memories finds it.",
-        _noted,
+        _NOTE_SAVED,
         hidden=("format", "category", "sessionId", "author", "related", "pinned", "encrypted"),
     ),
     Tool(
         "update-note",
         "note.update",
         "Replace the given fields of a note. Earlier content is kept as a version.",
-        _noted,
+        _NOTE_SAVED,
         hidden=("format", "category", "author", "parent", "related", "pinned", "baseVersion"),
     ),
     Tool(
@@ -198,7 +185,7 @@ _BUILT_IN = [
         "execution.queue",
         "Queue code to run in the project's folder, under time and memory limits. Files that it"
         " writes to $BETHINK_ARTIFACTS are kept. Then call get-execution-output.",
-        _job,
+        _JOB_STATE,
         notes={"language": "python (default), bash, or one that is configured"},
         hidden=("sessionId",),
         destructive=True,
@@ -210,7 +197,7 @@ _BUILT_IN = [
         _output,
         notes={"waitSeconds": "First wait this long for it to end"},
     ),
-    Tool("cancel-execution", "execution.cancel", "Stop a job.", _job, destructive=True),
+    Tool("cancel-execution", "execution.cancel", "Stop a job.", _JOB_STATE, destructive=True),
 ]
 
 
