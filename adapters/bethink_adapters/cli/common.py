@@ -113,11 +113,11 @@ def call_or_print(
     return result
 
 
-def by_id_or_key(action: Callable[..., T], name: str, **fields: Any) -> T:
+def by_id_or_key(action: Callable[[dict[str, Any]], T], name: str, **fields: Any) -> T:
     try:
-        return action(id=name, **fields)
+        return action({"id": name, **fields})
     except NotFoundError:
-        return action(key=name, **fields)
+        return action({"key": name, **fields})
 
 
 def text_or_stdin(argument: str) -> str:

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bethink.errors import ConfigError
@@ -68,12 +69,15 @@ def _with_value(home: Home, text: str, path: list[str], value: Any) -> str:
 
 def write_checked(home: Home, text: str) -> None:
     load(home, text)
-    file = home.config_file.resolve()  # a dotfiles manager's link stays a link
+    write_settings(home.config_file, text.encode(), private=True)
+    print_info(f"Wrote {home.config_file}")
+
+
+def write_settings(path: Path, data: bytes, *, private: bool = False) -> None:
+    file = path.resolve()  # a dotfiles manager's link stays a link
 
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(file, text.encode(), private=True)
+        write_atomically(file, data, private=private)
     except OSError as error:
         raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
-
-    print_info(f"Wrote {home.config_file}")

@@ -87,10 +87,8 @@ def jobs(context: click.Context, /, **options: Any) -> None:
     rows = [
         (j["id"], when(j["queuedAt"]), j["status"], one_line(j["preview"])) for j in page["items"]
     ]
-    print_table(("id", "queued", "status", "code"), rows)
-
-    if not page["items"]:
-        print_info("No jobs yet. Start one with `bethink run FILE`.")
+    empty = "No jobs yet. Start one with `bethink run FILE`."
+    print_table(("id", "queued", "status", "code"), rows, empty)
 
 
 @jobs.command(epilog=f"Example: bethink jobs show {_EXAMPLE_ID}")

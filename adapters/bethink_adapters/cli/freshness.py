@@ -50,7 +50,7 @@ def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bo
 @json_option
 def diff(name: str, as_json: bool) -> None:
     """Show how a memory's code has changed since capture. ID may also be its key."""
-    result = by_id_or_key(partial(_call, open_client(), "memory.diff"), name)
+    result = by_id_or_key(partial(open_client().call, "memory.diff"), name)
 
     if as_json:
         print_json(result)
@@ -75,13 +75,9 @@ def confirm(names: tuple[str, ...]) -> None:
     client = open_client()
 
     for name in names:
-        memory = by_id_or_key(partial(_call, client, "memory.confirm"), name)
+        memory = by_id_or_key(partial(client.call, "memory.confirm"), name)
         warn(memory["warnings"])
         print_info(f"Confirmed {name}")
-
-
-def _call(client: "Client", operation: str, **request: str) -> Any:
-    return client.call(operation, request)
 
 
 def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:

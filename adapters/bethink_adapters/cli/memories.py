@@ -1,6 +1,7 @@
 """The everyday commands."""
 
 import json
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -100,7 +101,8 @@ def recall(
 @json_option
 def show(name: str, project: str | None, as_json: bool) -> None:
     """Print a whole memory. ID may also be its key."""
-    memory = by_id_or_key(open_client().get, name, project=project)
+    client = open_client()
+    memory = by_id_or_key(lambda which: client.get(**which), name, project=project)
 
     if as_json:
         print_json(memory)
@@ -117,14 +119,12 @@ def forget(name: str, purge: bool, project: str | None) -> None:
     client = open_client()
 
     if not purge:
-        by_id_or_key(client.forget, name, project=project)
+        by_id_or_key(partial(client.call, "memory.forget"), name, project=project)
         print_info(f"Forgot {name}")
         return
 
     with working("Rewriting the database"):
-        purged = by_id_or_key(
-            lambda **which: client.call("memory.purge", which), name, project=project
-        )
+        purged = by_id_or_key(partial(client.call, "memory.purge"), name, project=project)
 
     warn(purged["warnings"])
     print_info(

@@ -93,10 +93,9 @@ def list_(days: float | None, **options: Any) -> None:
         return
 
     rows = [(n["id"], when(n["updatedAt"]), _labels(n), n["title"]) for n in page["items"]]
-    print_table(("id", "changed", "kind", "title"), rows)
+    empty = "No notes. Write one with `bethink note add`."
+    print_table(("id", "changed", "kind", "title"), rows, empty)
 
-    if not page["items"]:
-        print_info("No notes. Write one with `bethink note add`.")
     if page["next"]:
         print_info("There are more; raise --limit.")
 

@@ -101,14 +101,11 @@ def _print_session(session: Any, events: list[Any]) -> None:
     day = None
 
     for event in events:
-        if (at := _local(event["at"])).date() != day:
+        at = datetime.fromisoformat(event["at"]).astimezone()
+        if at.date() != day:
             say(f"\n{(day := at.date())}", bold=True)
 
         text = " ".join(event.get("text", "").split())[:_LONGEST_SHOWN]
         say(f"{at:%H:%M:%S}  {event['kind']:11}  {text}".rstrip())
         if "error" in event:
             say(indented(f"failed: {event['error']}"), fg="red")
-
-
-def _local(time: str) -> datetime:
-    return datetime.fromisoformat(time).astimezone()

@@ -13,7 +13,7 @@ from typing import Any
 import tomlkit
 
 from bethink.errors import ConfigError
-from bethink_support.files.atomic import write_atomically
+from bethink_adapters.cli.config_file import write_settings
 
 _OUR_TABLE = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*["']?bethink["']?\s*[].]""")
 
@@ -72,14 +72,8 @@ class SettingsFile:
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
 
     def write(self) -> None:
-        file = self.path.resolve()  # a dotfiles manager's link stays a link
-
-        try:
-            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # An escape stands for a lone surrogate, which JSON can hold and UTF-8 cannot.
-            write_atomically(file, self._new_text.encode(errors="backslashreplace"))
-        except OSError as error:
-            raise ConfigError(f"Cannot write {file}: {error.strerror}") from error
+        # An escape stands for a lone surrogate, which JSON can hold and UTF-8 cannot.
+        write_settings(self.path, self._new_text.encode(errors="backslashreplace"))
 
     def _read(self) -> str:
         try:
