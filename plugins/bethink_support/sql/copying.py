@@ -11,6 +11,7 @@ from bethink.contracts.host import DeclaredTables
 from bethink.contracts.storage import Migration, Row, Storage, Table
 from bethink.errors import ConflictError, NotFoundError, StorageError
 from bethink_support.sql.names import quoted
+from bethink_support.sql.statements import insert_into
 
 # Reserved for indexes. Those that no migration makes are a backend's own, and are never copied.
 _INDEX_PREFIX = "index_"
@@ -112,7 +113,7 @@ def backend_tables(storage: Storage) -> list[str]:
 
 def _copy_table(source: Storage, target: Storage, table: str, columns: list[str]) -> TableChecksum:
     names = ", ".join(map(quoted, columns))
-    insert = f"INSERT INTO {quoted(table)} ({names}) VALUES ({', '.join('?' * len(columns))})"
+    insert = insert_into(quoted(table), list(map(quoted, columns)))
     sent, arrived = TableChecksum(), TableChecksum()
 
     def pages(storage: Storage) -> Iterator[list[Row]]:

@@ -11,6 +11,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.host import Announce
 from bethink.contracts.session import Counters, Status
 from bethink.contracts.storage import Params, Row
+from bethink_support.sql.statements import insert_into
 
 TOO_LARGE = "A session's context and data may take 1 MiB each"
 
@@ -85,7 +86,7 @@ class SessionRegistry:
         }
 
         upsert = (
-            f"INSERT INTO sessions ({', '.join(row)}) VALUES (?{', ?' * (len(row) - 1)})"
+            f"{insert_into('sessions', row)}"
             f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in row)}"
             " WHERE sessions.last_active_at < excluded.last_active_at"
             " AND sessions.owner = excluded.owner RETURNING id"

@@ -11,6 +11,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.project import UNKNOWN_PROJECT, Alias, Checkout, Project
 from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
 from bethink_plugins.code.projects.workspace import Workspace, find_checkout, find_workspace
+from bethink_support.sql.statements import merge_rows
 
 MIGRATIONS = [
     Migration(
@@ -99,12 +100,7 @@ class ProjectRegistry:
 
     def merge(self, source: str, target: str) -> None:
         """The source's id and aliases lead to the target from now on."""
-        self.storage.execute(
-            "INSERT INTO project_aliases SELECT value, kind, ? FROM project_aliases"
-            " WHERE project = ? ON CONFLICT DO NOTHING",
-            [target, source],
-        )
-        self.storage.execute("DELETE FROM project_aliases WHERE project = ?", [source])
+        merge_rows(self.storage, "project_aliases", "value, kind", source, target)
         self.storage.execute(
             "UPDATE projects SET merged_into = ? WHERE id = ? OR merged_into = ?",
             [target, source, source],

@@ -18,6 +18,7 @@ from bethink.contracts.storage import Params, Row
 from bethink_plugins.documents.notes import changes
 from bethink_plugins.documents.notes.cipher import Cipher, LockedError
 from bethink_plugins.documents.notes.text_analysis import category_of, link_name, linked_names
+from bethink_support.sql.statements import insert_into
 
 log = logging.getLogger(__name__)
 
@@ -232,7 +233,7 @@ class NoteTable:
         values = (getattr(entry, column) for column in _COLUMNS)
         self.storage.execute("DELETE FROM notes WHERE id = ?", [entry.id])
         self.storage.execute(
-            f"INSERT INTO notes ({', '.join(_COLUMNS)}) VALUES (?{', ?' * (len(_COLUMNS) - 1)})",
+            insert_into("notes", _COLUMNS),
             [int(value) if isinstance(value, bool) else value for value in values],
         )
 

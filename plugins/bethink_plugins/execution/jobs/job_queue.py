@@ -18,6 +18,7 @@ from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.storage import Params
 from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs
 from bethink_support.processes.commands import Outcome
+from bethink_support.sql.statements import insert_into
 
 log = logging.getLogger(__name__)
 
@@ -212,7 +213,7 @@ class JobQueue:
 
     def _insert(self, row: dict[str, Any], on_conflict: str = "") -> bool:
         [(last,)] = self.storage.query("SELECT coalesce(max(number), 0) FROM executions")
-        insert = f"INSERT INTO executions (number, {', '.join(row)}) VALUES (?{', ?' * len(row)})"
+        insert = insert_into("executions", ["number", *row])
         params = [last + 1, *row.values()]
         return bool(self.storage.execute(f"{insert} {on_conflict} RETURNING id", params))
 

@@ -17,6 +17,7 @@ from bethink_plugins.memory.records.facets import facets_of
 from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE
 from bethink_plugins.memory.schema import advance_counter
+from bethink_support.sql.statements import insert_into
 
 _TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
 _body_values = attrgetter(*Body.__struct_fields__)
@@ -26,10 +27,7 @@ SELECT_RAW = f"""
         body, {", ".join(COLUMNS)}
     FROM memories AS m
 """
-_INSERT = f"""
-    INSERT INTO memories (seq, space, body, {", ".join(COLUMNS)})
-    VALUES (?, ?, ?{", ?" * len(COLUMNS)})
-"""
+_INSERT = insert_into("memories", ["seq", "space", "body", *COLUMNS])
 _UPDATE = f"UPDATE memories SET body = ?, {' = ?, '.join(COLUMNS)} = ? WHERE seq = ?"
 
 VISIBLE = "(private = 0 OR owner = ?)"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from bethink import Migration, Record, Storage
+from bethink_support.sql.statements import merge_rows
 
 MIGRATION = Migration(
     "create_ledger",
@@ -72,12 +73,7 @@ class Ledger:
         return (_entry(row) for page in self.storage.scan(select) for row in page)
 
     def merge_projects(self, source: str, target: str) -> None:
-        self.storage.execute(
-            "INSERT INTO imported SELECT ?, identity, digest, memory FROM imported"
-            " WHERE project = ? ON CONFLICT DO NOTHING",
-            [target, source],
-        )
-        self.storage.execute("DELETE FROM imported WHERE project = ?", [source])
+        merge_rows(self.storage, "imported", "identity, digest, memory", source, target)
 
     def _find(self, condition: str, *values: object) -> LedgerEntry | None:
         rows = self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)

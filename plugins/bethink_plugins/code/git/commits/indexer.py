@@ -16,6 +16,7 @@ from bethink_plugins.code.git.states import NO_REPOSITORY
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.targets import anchors_for
 from bethink_support.git import GitError
+from bethink_support.sql.statements import merge_rows
 
 MIGRATION = Migration(
     "create_commits",
@@ -80,12 +81,7 @@ class CommitIndexer:
         return result
 
     def merge_projects(self, source: str, target: str) -> None:
-        self.storage.execute(
-            "INSERT INTO git_commits SELECT ?, id FROM git_commits WHERE project = ?"
-            " ON CONFLICT DO NOTHING",
-            [target, source],
-        )
-        self.storage.execute("DELETE FROM git_commits WHERE project = ?", [source])
+        merge_rows(self.storage, "git_commits", "id", source, target)
 
     def _unread(self, repository: Repository, project: str) -> list[str]:
         if (head := repository.head().commit) is None:
