@@ -4,7 +4,7 @@ import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Generic, TypeVar
 
 from bethink.contracts.storage import Migration, Params, Row, Storage
@@ -161,6 +161,19 @@ class SqlStorage(Storage, ABC, Generic[C]):
             raise
 
         self._run(connection, "RELEASE nested")
+
+
+class _DryRunError(Exception):
+    """Rolls a transaction back."""
+
+
+@contextmanager
+def trial_transaction(storage: Storage, *, dry_run: bool) -> Iterator[None]:
+    """A transaction, which in a dry run does all of its work and is then rolled back."""
+    with suppress(_DryRunError), storage.transaction():
+        yield
+        if dry_run:
+            raise _DryRunError
 
 
 def _run_logged(action: Callable[[], object]) -> None:

@@ -1,7 +1,6 @@
 """Imports an old transcript, storing what the hooks would have stored."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
@@ -14,6 +13,7 @@ from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
+from bethink_support.sql.transactions import trial_transaction
 
 
 class ImportTranscript(Request, kw_only=True):
@@ -32,10 +32,6 @@ class Imported(Result, kw_only=True):
     # Turns that a hook or an import had brought before, and turns that taught nothing.
     known: int = 0
     passed_over: int = 0
-
-
-class _DryRunError(Exception):
-    """Rolls a turn back."""
 
 
 @dataclass(eq=False)
@@ -89,7 +85,7 @@ class TranscriptImporter:
             steps = (scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
             turn.steps = list(filter(None, steps))
 
-            with suppress(_DryRunError), self.storage.transaction():
+            with trial_transaction(self.storage, dry_run=request.dry_run):
                 project = self.projects.ensure(caller, request.project)
                 recorder = new_recorder(caller, project, session, transcript.agent, "import")
                 self._import_turn(recorder, turn, result)
@@ -97,8 +93,6 @@ class TranscriptImporter:
                 is_ours = known_session is None and self.sessions.find(caller, session)
                 if turn is turns[-1] and is_ours:
                     recorder.record_event(f"{turn.id}/end", "end", turn.ended_at, "imported")
-                if request.dry_run:
-                    raise _DryRunError
 
     def _import_turn(self, recorder: Recorder, turn: Turn, result: Imported) -> None:
         if recorder.has_seen(turn):

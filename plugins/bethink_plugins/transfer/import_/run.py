@@ -4,7 +4,6 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -18,6 +17,7 @@ from bethink.errors import ConflictError, ForbiddenError, InvalidInputError, Not
 from bethink.operations import Name
 from bethink_plugins.transfer.import_.sources import SourceReader
 from bethink_plugins.transfer.import_.writer import ItemWriter
+from bethink_support.sql.transactions import trial_transaction
 
 _BATCH = 100
 # Reading takes time in proportion to size, so this also bounds a batch's memory.
@@ -49,10 +49,6 @@ class Imported(Result, kw_only=True):
     skipped: list[SkippedRecord] = []
     # Send it as `cursor` to go on.
     next: str | None = None
-
-
-class _DryRunError(Exception):
-    """Rolls a batch back."""
 
 
 @dataclass(eq=False)
@@ -98,7 +94,7 @@ class ImportRun:
         for item in batch:
             self.writer.prepare(item)
 
-        with suppress(_DryRunError), self.storage.transaction():
+        with trial_transaction(self.storage, dry_run=self._dry_run):
             for item in batch:
                 if isinstance(item, Tally):
                     result.stored += item.stored
@@ -108,9 +104,6 @@ class ImportRun:
                     self._skip(item.place, item.reason, result)
                 else:
                     self._write(item, result)
-
-            if self._dry_run:
-                raise _DryRunError
 
     def _write(
         self, item: IncomingMemory | IncomingLink | IncomingRecord, result: Imported
