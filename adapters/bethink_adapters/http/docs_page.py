@@ -55,8 +55,9 @@ def page(document: dict[str, Any]) -> str:
 
 
 def _fields(schema: dict[str, Any]) -> str:
+    required = schema.get("required", ())
     rows = [
-        f"<tr><td><code>{escape(name)}</code>{'*' * (name in schema.get('required', ()))}</td>"
+        f"<tr><td><code>{escape(name)}</code>{'*' if name in required else ''}</td>"
         f"<td>{_type(field)}</td><td>{_default(field)}</td></tr>"
         for name, field in schema.get("properties", {}).items()
     ]

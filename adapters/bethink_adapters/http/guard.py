@@ -34,7 +34,7 @@ class RateLimit:
         now = time.monotonic()
         left, then = self._buckets.get(who, (self._burst, now))
         left = min(left + (now - then) * self._rate, self._burst)
-        self._buckets[who] = left - (left >= 1), now
+        self._buckets[who] = (left - 1 if left >= 1 else left), now
 
         if left < 1:
             wait = {"retry-after": str(math.ceil((1 - left) / self._rate))}

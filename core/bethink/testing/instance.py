@@ -37,7 +37,7 @@ class Instance(Client):
 
         loaded = Plugins(home, dict(plugins or {}))
         self._runtime = Runtime(loaded, clock=clock).start(background=False)
-        super().__init__(_As(self._runtime, self._runtime.caller(self.project)))
+        super().__init__(_BorrowedConnection(self._runtime, self._runtime.caller(self.project)))
 
     @property
     def host(self) -> Host:
@@ -45,7 +45,11 @@ class Instance(Client):
 
     def as_caller(self, **changes: Any) -> Client:
         """A client whose `Caller` differs, such as by `cwd`, `user` or `scopes`."""
-        return Client(_As(self._runtime, replace(self._runtime.caller(self.project), **changes)))
+        return Client(
+            _BorrowedConnection(
+                self._runtime, replace(self._runtime.caller(self.project), **changes)
+            )
+        )
 
     def run_task(self, name: str) -> None:
         """Run a background task until it has no more to do."""
@@ -62,7 +66,7 @@ class Instance(Client):
         self._runtime.close()
 
 
-class _As:
+class _BorrowedConnection:
     def __init__(self, runtime: Runtime, caller: Caller) -> None:
         self._runtime = runtime
         self._caller = caller

@@ -93,33 +93,31 @@ class NoteQueries:
         for entry in entries:
             file, (text, warnings) = files.get(entry.id), self._text(entry)
 
-            yield (
-                Note(
-                    id=entry.id,
-                    project=entry.project,
-                    title=text.title,
-                    content=text.content,
-                    format=text.format,
-                    category=text.own_category,
-                    tags=text.tags,
-                    path=str(self.state.root / file.path) if file and file.stamp else None,
-                    session_id=entry.session_id,
-                    parent=entry.parent,
-                    related=self._related(entry, text, scope),
-                    backlinks=self._backlinks(entry, scope),
-                    pinned=entry.pinned,
-                    archived=entry.archived,
-                    encrypted=entry.encrypted,
-                    conflicts=conflicts[entry.id],
-                    conflict_of=entry.conflict_of,
-                    word_count=len(text.content.split()),
-                    character_count=len(text.content),
-                    version=entry.version,
-                    owner=entry.owner,
-                    created_at=from_micros(entry.created_at),
-                    updated_at=from_micros(entry.updated_at),
-                    warnings=warnings,
-                )
+            yield Note(
+                id=entry.id,
+                project=entry.project,
+                title=text.title,
+                content=text.content,
+                format=text.format,
+                category=text.own_category,
+                tags=text.tags,
+                path=str(self.state.root / file.path) if file and file.stamp else None,
+                session_id=entry.session_id,
+                parent=entry.parent,
+                related=self._related(entry, text, scope),
+                backlinks=self._backlinks(entry, scope),
+                pinned=entry.pinned,
+                archived=entry.archived,
+                encrypted=entry.encrypted,
+                conflicts=conflicts[entry.id],
+                conflict_of=entry.conflict_of,
+                word_count=len(text.content.split()),
+                character_count=len(text.content),
+                version=entry.version,
+                owner=entry.owner,
+                created_at=from_micros(entry.created_at),
+                updated_at=from_micros(entry.updated_at),
+                warnings=warnings,
             )
 
     def _text(self, entry: NoteRow) -> tuple[NoteText, list[str]]:
