@@ -7,9 +7,7 @@ from bethink.contracts.code import Freshness
 from bethink.contracts.context import Context
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
 from bethink.contracts.execution import Execution, Executions
-from bethink.contracts.export import Exported
 from bethink.contracts.host import Host, Service
-from bethink.contracts.importing import Importer, IncomingLink, IncomingMemory, Loader, Skipped
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import (
     Capture,
@@ -38,6 +36,14 @@ from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
 from bethink.contracts.scheduling import Task
 from bethink.contracts.session import Session, SessionEvent, Sessions
 from bethink.contracts.storage import Migration, Params, Row, Storage, Table
+from bethink.contracts.transfer import (
+    Exported,
+    Importer,
+    IncomingLink,
+    IncomingMemory,
+    Loader,
+    Skipped,
+)
 from bethink.contracts.transport import Transport
 from bethink.contracts.upkeep import Check, Finding, Policy
 from bethink.contracts.views import View

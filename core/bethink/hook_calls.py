@@ -2,17 +2,21 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import contextmanager
-from functools import wraps
-from inspect import isgenerator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pluggy
 
 import bethink.hookspecs as hookspecs
+from bethink.contracts.storage import Table
 from bethink.errors import BethinkError, PluginError
 
 log = logging.getLogger(__name__)
+
+_WITHOUT_ANSWERS = ("bethink_started", "bethink_reconcile")
+_ITEM_TYPES = {"bethink_requires": type, "bethink_tables": Table}
 
 
 class Hooks:
@@ -74,22 +78,64 @@ def _guarded(implementation: pluggy.HookImpl, hook: str) -> Callable[..., Any]:
     function: Callable[..., Any] = implementation.function
     plugin, action = implementation.plugin_name, f"run {hook}"
 
-    def blamed(generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    def answer(*arguments: object) -> Any:
+        """Never an iterator, which a wrapper would use up by looking at it."""
         with blame(plugin, action):
-            return (yield from generator)
+            given = function(*arguments)
+            if hook == "bethink_export" and isinstance(given, Iterator):  # too large for a list
+                return _Replayable(plugin, given, partial(function, *arguments))
 
-    def call(*arguments: object) -> Any:
+            given = list(given) if isinstance(given, Iterator) else given
+            if (kind := _ITEM_TYPES.get(hook)) and not all(
+                isinstance(i, kind) for i in given or ()
+            ):
+                raise TypeError(f"each item must be a {kind.__name__}, and it gave {given!r}")
+            return given
+
+    def wrap(*arguments: object) -> Generator[Any, Any, Any]:
         with blame(plugin, action):
-            answer = function(*arguments)
-
-        return blamed(answer) if isgenerator(answer) else answer
+            answers = yield from function(*arguments)
+            if implementation.wrapper and answers is None and hook not in _WITHOUT_ANSWERS:
+                raise TypeError("a wrapper must return the list of answers")
+            return answers
 
     def listen(*arguments: Any) -> None:
-        try:
+        with _logged(implementation, arguments):
             function(*arguments)
-        except Exception:  # the other listeners must still hear of it
-            event = dict(zip(implementation.argnames, arguments, strict=True)).get("event")
-            log.exception("The plugin %s failed on %s", plugin, event.name if event else "an event")
 
-    is_listener = hook == "bethink_event" and not _is_wrapper(implementation)
-    return wraps(function)(listen if is_listener else call)
+    def wrap_listeners(*arguments: Any) -> Generator[None, Any, Any]:
+        with _logged(implementation, arguments):
+            next(wrapper := function(*arguments))
+        outcome = yield
+        with _logged(implementation, arguments), suppress(StopIteration):
+            wrapper.send(outcome)
+        return outcome
+
+    if hook == "bethink_event":
+        return wrap_listeners if _is_wrapper(implementation) else listen
+    return wrap if _is_wrapper(implementation) else answer
+
+
+@contextmanager
+def _logged(listener: pluggy.HookImpl, arguments: tuple[Any, ...]) -> Iterator[None]:
+    """Whatever one plugin does with an event, the others must still hear of it."""
+    try:
+        yield
+    except Exception:
+        event = dict(zip(listener.argnames, arguments, strict=True)).get("event")
+        name = event.name if event else "an event"
+        log.exception("The plugin %s failed on %s", listener.plugin_name, name)
+
+
+@dataclass
+class _Replayable:
+    """A stream of exported records, which asks the plugin again if it is read a second time."""
+
+    plugin: str
+    unread: Iterator[Any] | None
+    ask_again: Callable[[], Iterator[Any]]
+
+    def __iter__(self) -> Iterator[Any]:
+        with blame(self.plugin, "run bethink_export"):
+            records, self.unread = self.unread or self.ask_again(), None
+            yield from records

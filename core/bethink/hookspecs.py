@@ -7,11 +7,10 @@ import pluggy
 
 from bethink.client import Client
 from bethink.config import Settings
-from bethink.contracts.export import Exported
 from bethink.contracts.host import Host, Service
-from bethink.contracts.importing import Importer, Loader
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Table
+from bethink.contracts.transfer import Exported, Importer, Loader
 from bethink.contracts.transport import Transport
 from bethink.contracts.upkeep import Check, Policy
 from bethink.contracts.views import View

@@ -1,6 +1,5 @@
 """Wires the selected plugins together in this process."""
 
-import logging
 import os
 import pwd
 import threading
@@ -22,7 +21,7 @@ from bethink.contracts.scheduling import Scheduler
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.dispatch import Dispatcher
 from bethink.distribution import distribution
-from bethink.errors import BethinkError, ConfigError, PluginError
+from bethink.errors import ConfigError, PluginError
 from bethink.events import Event
 from bethink.filtering import Filtered, filter_text
 from bethink.home import Home
@@ -30,8 +29,6 @@ from bethink.hook_calls import blame
 from bethink.loading import Plugins
 from bethink.operations import Caller, Operation
 from bethink.paths import inherited_causes, open_private
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Settings)
@@ -168,13 +165,8 @@ class Runtime:
         return filter_text(self._filters, text)
 
     def announce(self, event: Event) -> None:
-        self._storage.after_commit(partial(self._deliver, replace(event, causes=current_causes())))
-
-    def _deliver(self, event: Event) -> None:
-        try:
-            self.answers("bethink_event", event=event)
-        except BethinkError:  # a listener's own failure has been logged already
-            log.exception("A wrapper of bethink_event failed on %s", event.name)
+        event = replace(event, causes=current_causes())
+        self._storage.after_commit(partial(self.answers, "bethink_event", event=event))
 
     def _register_services(self) -> None:
         answers = self.plugins.hooks.by_plugin("bethink_services", host=self)
@@ -208,11 +200,9 @@ class Runtime:
                 f" {', '.join(names)}"
                 for contract, names in needed_by.items()
             )
-            advice = (
-                f"Switch {' or '.join(self.config.disable)} back on, or disable what needs it too"
-                if self.config.disable
-                else "Enable a plugin that provides it"
-            )
+            advice = "Enable a plugin that provides it, or disable those that need it"
+            if self.config.disable:
+                advice += f" (disabled now: {', '.join(self.config.disable)})"
             raise ConfigError(f"{self.home.config_file}: {problems}. {advice}")
 
     def _build(self, contract: Callable[..., object]) -> object:

@@ -56,9 +56,11 @@ def is_small_talk(prompt: str) -> bool:
 def error_signatures(error: str) -> list[str]:
     """One for each line that says enough to tell one error from another."""
     lines = (" ".join(_CIRCUMSTANCES.sub("", line[:300]).split()) for line in error.splitlines())
-    telling = (line for line in lines if len(re.findall(r"[^\W\d]{2,}", line)) >= 2)
+    distinctive = (line for line in lines if len(re.findall(r"[^\W\d]{2,}", line)) >= 2)
 
-    return [hashlib.sha256(line.encode()).hexdigest()[:16] for line in dict.fromkeys(telling)][:8]
+    return [hashlib.sha256(line.encode()).hexdigest()[:16] for line in dict.fromkeys(distinctive)][
+        :8
+    ]
 
 
 def _only(vocabulary: frozenset[str], prompt: str) -> bool:

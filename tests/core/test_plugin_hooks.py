@@ -1,6 +1,7 @@
 """What a third-party plugin can do through the hooks."""
 
 import logging
+from typing import get_type_hints
 
 import pytest
 
@@ -16,6 +17,8 @@ from bethink import (
     hookimpl,
     hookspecs,
 )
+
+SECRET = "sk-a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7H8i9J0"
 
 
 def open_with(start, **plugins):
@@ -83,7 +86,7 @@ def test_a_failing_wrapper_is_named_and_costs_no_write(start, caplog):
             raise KeyError("gone")
 
         @hookimpl(wrapper=True)
-        def bethink_event(self):
+        def bethink_event(self, event):
             yield
             raise KeyError("gone")
 
@@ -93,7 +96,64 @@ def test_a_failing_wrapper_is_named_and_costs_no_write(start, caplog):
         store.call("system.status")
     with caplog.at_level(logging.ERROR):
         assert store.get(store.remember("Kept").id).content == "Kept"
-    assert "The plugin failing failed to run bethink_event" in caplog.text
+    assert "The plugin failing failed on memory.captured" in caplog.text
+
+
+def test_a_wrapper_that_reads_the_answers_does_not_use_them_up(start):
+    seen = []
+
+    def reading():
+        def wrapper(host):
+            answers = yield
+            with host.use(Storage).snapshot():
+                seen.extend(type(item).__name__ for answer in answers for item in answer)
+            return answers
+
+        return staticmethod(hookimpl(wrapper=True)(wrapper))
+
+    names = ("bethink_text_filters", "bethink_operations", "bethink_export")
+    store = open_with(start, reading=type("Reading", (), {name: reading() for name in names})())
+
+    assert SECRET not in store.get(store.remember(f"Key {SECRET}").id).content
+    assert store.call("store.export", {"path": "all.jsonl"})["counts"]["memory"] == 1
+    assert {"Operation", "Exported"} <= set(seen)
+
+
+def test_a_wrapper_that_returns_nothing_cannot_switch_redaction_off(start):
+    class Forgetful:
+        @hookimpl(wrapper=True)
+        def bethink_text_filters(self):
+            yield
+
+    with pytest.raises(PluginError, match=r"forgetful failed .* must return the list of answers"):
+        open_with(start, forgetful=Forgetful())
+
+
+def test_a_wrapper_that_fails_before_its_yield_silences_no_listener(start, caplog):
+    heard = []
+
+    class Failing:
+        @hookimpl(wrapper=True)
+        def bethink_event(self, event):
+            yield event.data["no such key"]
+
+    class Listening:
+        @hookimpl
+        def bethink_event(self, event):
+            heard.append(event.name)
+
+    open_with(start, failing=Failing(), listening=Listening()).remember("A fact")
+
+    assert heard == ["memory.captured"]
+    assert "The plugin failing failed on memory.captured" in caplog.text
+
+
+@pytest.mark.parametrize("hook", ["bethink_requires", "bethink_tables"])
+def test_a_name_in_place_of_a_declaration_is_blamed_on_its_plugin(start, hook):
+    plugin = type("Naming", (), {hook: staticmethod(hookimpl(lambda: ["sessions"]))})()
+
+    with pytest.raises(PluginError, match=f"naming failed to run {hook}: .*each item must be"):
+        open_with(start, naming=plugin)
 
 
 def test_tryfirst_and_trylast_order_the_plugins(start):
@@ -131,7 +191,7 @@ def test_migrations_stay_their_plugins_under_a_wrapper_that_rebuilds_them(start)
 
 def test_disabling_a_plugin_names_those_that_need_it(start):
     with pytest.raises(
-        ConfigError, match=r"Sessions, which is needed by .*capture.*Switch sessions"
+        ConfigError, match=r"Sessions, which is needed by .*capture.*disabled now: sessions"
     ):
         start('disable = ["sessions"]')
 
@@ -150,12 +210,22 @@ def test_a_third_party_requirement_is_checked_too(start):
 
 def test_the_typed_contract_goes_through_dispatch(store):
     memories, caller = store.host.use(Memories), store.host.caller(store.project)
-    secret = "sk-a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7H8i9J0"
 
-    stored = memories.capture(Capture(event_type="note", content=f"Key {secret}"), caller)
+    stored = memories.capture(Capture(event_type="note", content=f"Key {SECRET}"), caller)
     [hit] = memories.search(Search(query="key"), caller).items
 
     assert hit.id == stored.id
-    assert secret not in hit.content
+    assert SECRET not in hit.content
     with pytest.raises(InvalidInputError, match="limit"):
         memories.search(Search(query="key", limit=0), caller)
+
+
+def test_each_method_of_the_typed_contract_is_the_operation_with_its_types(store):
+    service = store.host.use(Memories)
+    methods = {name: method for name, method in vars(Memories).items() if name[0] != "_"}
+
+    for name, method in methods.items():
+        operation = store.host.operations[getattr(service, name).args[0]]
+        request, _, result = get_type_hints(method).values()
+        assert (name, operation.request, operation.result) == (name, request, result)
+    assert methods.keys() == vars(service).keys()

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from bethink.client import Client
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+project_option = click.option("--project", help="A project's id or name [default: this one].")
 
 
 def _keep_config(context: click.Context, option: click.Parameter, path: str | None) -> None:
@@ -42,14 +44,6 @@ def add_config_option(command: click.Command) -> None:
     for name, inner in getattr(command, "commands", {}).items():
         if name not in ("demo", "completion"):  # they read no config
             add_config_option(inner)
-
-
-def json_option(command: F) -> F:
-    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
-
-
-def project_option(command: F) -> F:
-    return click.option("--project", help="A project's id or name [default: this one].")(command)
 
 
 def named_config() -> str | None:

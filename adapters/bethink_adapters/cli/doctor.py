@@ -53,7 +53,7 @@ def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
     try:
         yield from _store(home, fix)
     except BethinkError as error:
-        yield _checked("database", [(str(error), "See to that, and run `bethink doctor` again")])
+        yield _checked("database", [(str(error), "Fix that, and run `bethink doctor` again")])
 
 
 def _agents(home: Home) -> Checked:
@@ -66,7 +66,7 @@ def _agents(home: Home) -> Checked:
         try:
             state = state_of(agent, home)
         except BethinkError as error:
-            problems.append((str(error), f"Mend it, if you want to use {agent} with Bethink"))
+            problems.append((str(error), f"Fix it, if you want to use {agent} with Bethink"))
             continue
 
         if state == "connected":
@@ -111,7 +111,7 @@ def _model_and_background(client: "Client", fix: bool) -> Iterator[Checked]:
         f"{source}: {text}" for source, text in find_problems(status) if source not in told_already
     ]
     yield _checked(
-        "background", [(problem, "See to the cause; the log has more") for problem in problems]
+        "background", [(problem, "Fix the cause; the log has more") for problem in problems]
     )
 
 

@@ -173,8 +173,8 @@ def print_hit(hit: "Hit") -> None:
 
 
 def describe_freshness(freshness: "Freshness") -> str:
-    told = ", ".join(freshness.labels).upper() or freshness.status
-    return f"{told}: {'; '.join(freshness.issues)}" if freshness.issues else told
+    label = ", ".join(freshness.labels).upper() or freshness.status
+    return f"{label}: {'; '.join(freshness.issues)}" if freshness.issues else label
 
 
 def _print_memory(memory: "Memory") -> None:

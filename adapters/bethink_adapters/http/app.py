@@ -87,7 +87,8 @@ def build_app(
     @get("/v1/events")
     async def events(request: AnyRequest) -> Stream:
         secret = dict(request.scope)["secret"]
-        _require_reading(request)
+        if "read" not in _bearer(request).caller.scopes:
+            raise ForbiddenError("This needs the read scope")
 
         def find_caller() -> Caller | None:
             bearer = tokens.bearer_of(str(secret))
@@ -130,11 +131,6 @@ def _bearer(request: AnyRequest) -> Bearer:
     bearer = dict(request.scope)["bearer"]
     assert isinstance(bearer, Bearer)
     return bearer
-
-
-def _require_reading(request: AnyRequest) -> None:
-    if "read" not in _bearer(request).caller.scopes:
-        raise ForbiddenError("This needs the read scope")
 
 
 def _error_response(request: AnyRequest, error: Exception) -> Response[bytes]:

@@ -92,12 +92,12 @@ class Guard:
 
         self._rate.take(bearer.token_id if bearer else str((scope.get("client") or [""])[0]))
         if bearer is None:
-            told = (
+            reason = (
                 "The token is unknown, revoked or expired"
                 if secret
                 else "A bearer token is required"
             )
-            raise HttpError("unauthorized", told, {"www-authenticate": "Bearer"})
+            raise HttpError("unauthorized", reason, {"www-authenticate": "Bearer"})
 
         scope["secret"], scope["bearer"] = secret, _in_its_project(bearer, scope["query_string"])
 

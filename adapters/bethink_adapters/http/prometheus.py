@@ -3,6 +3,7 @@
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.metrics import disable_created_metrics
 
 from bethink import Caller, NotFoundError
 from bethink.contracts.metrics import Metrics, Status
@@ -22,6 +23,7 @@ _GAUGES = {
 
 class Prometheus:
     def __init__(self, metrics: Metrics | None, status: Status | None) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._status = status
         self._registry = CollectorRegistry()
 

@@ -66,9 +66,9 @@ class Endpoint:
         async def call_tool(
             context: Any, params: types.CallToolRequestParams
         ) -> types.CallToolResult:
-            asking = replace(caller_of(context), resent=context.request_id in resent)
+            caller = replace(caller_of(context), resent=context.request_id in resent)
             resent.discard(context.request_id)
-            return await anyio.to_thread.run_sync(self._call, params, asking)
+            return await anyio.to_thread.run_sync(self._call, params, caller)
 
         async def list_resources(context: Any, params: Any) -> types.ListResourcesResult:
             return types.ListResourcesResult(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bethink import Host, Service, Sessions, Settings, hookimpl
-from bethink.contracts.capture import EventQueue
+from bethink.contracts.session import EventQueue
 from bethink.contracts.transport import McpEndpoint
 from bethink_support.agents.spool import Spool
 

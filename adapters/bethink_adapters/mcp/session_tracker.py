@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import mcp_types as types
 
 from bethink import BethinkError, Caller, Operation, Sessions
-from bethink.contracts.capture import EventQueue
+from bethink.contracts.session import EventQueue
 from bethink_support.agents.events import call_fingerprint
 from bethink_support.agents.spool import Spool
 

@@ -26,9 +26,9 @@ async def send_message(stream: BufferedByteStream, message: object) -> None:
 
 async def serve_calls(dispatch: Dispatch, stream: BufferedByteStream, caller: Caller) -> None:
     def answer(message: dict[str, Any]) -> dict[str, Any]:
-        asking = replace(caller, resent=message.get("resent", False))
+        this_caller = replace(caller, resent=message.get("resent", False))
         try:
-            return {"result": dispatch.call(message["operation"], message["request"], asking)}
+            return {"result": dispatch.call(message["operation"], message["request"], this_caller)}
         except BethinkError as error:
             text = str(error).encode(errors="backslashreplace").decode()
             return {"error": {"code": error.code, "message": text}}

@@ -25,7 +25,7 @@ from bethink_adapters.server.lifetime import Lifetime
 log = logging.getLogger(__name__)
 
 
-class Hello(msgspec.Struct):
+class Handshake(msgspec.Struct):
     protocol: str
     version: str = VERSION
     config: str = ""
@@ -90,13 +90,15 @@ class Listener:
         async with BufferedByteStream(connection) as stream:
             try:
                 with self.lifetime.client():
-                    await self._greet(stream, msgspec.convert(await read_message(stream), Hello))
+                    await self._greet(
+                        stream, msgspec.convert(await read_message(stream), Handshake)
+                    )
             except* HANGUPS:
                 log.debug("A client hung up")
             except* Exception:
                 log.exception("A connection failed")
 
-    async def _greet(self, stream: BufferedByteStream, hello: Hello) -> None:
+    async def _greet(self, stream: BufferedByteStream, hello: Handshake) -> None:
         async def answer(status: str, **more: Any) -> None:
             about = {"pid": os.getpid(), "version": VERSION, "startedAt": self.started_at}
             about["onDemand"] = self.lifetime.on_demand
@@ -133,12 +135,12 @@ class Listener:
         else:
             await serve_calls(self.dispatch, stream, caller)
 
-    def _has_my_config(self, hello: Hello) -> bool:
+    def _has_my_config(self, hello: Handshake) -> bool:
         """With other values for its variables, the same file may name another database."""
         alike = all(os.environ.get(name, value) == value for name, value in hello.variables.items())
         return alike and hello.config == str(self.home.config_file)
 
-    def _reason_to_leave(self, hello: Hello) -> str | None:
+    def _reason_to_leave(self, hello: Handshake) -> str | None:
         home = self.home
 
         if Version(hello.version).release > Version(VERSION).release:

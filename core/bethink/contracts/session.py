@@ -96,3 +96,10 @@ class Sessions(Protocol):
 
     def making_call(self, caller: Caller, call: str) -> str | None:
         """The session whose hook has lately announced this MCP call."""
+
+
+class EventQueue(Protocol):
+    """The events that agents' hooks have left for the server."""
+
+    def drain(self, caller: Caller) -> None:
+        """Store the events that are waiting, for a few seconds at most."""

@@ -29,7 +29,7 @@ class Table:
     _: KW_ONLY
     # False if its rows must never come back from a backup, as a revoked token must not.
     restore: bool = True
-    # The plugin can rebuild it. A recovery leaves it empty, for `bethink_reconcile` to see to.
+    # The plugin can rebuild it. A recovery leaves it empty, for `bethink_reconcile` to refill.
     derived: bool = False
     # It holds counters or schedules, and no user's data. A restore leaves it as it is.
     bookkeeping: bool = False

@@ -49,6 +49,11 @@ def stamp_of(path: Path | os.DirEntry[str]) -> str:
     return stamp if stat.S_ISREG(found.st_mode) else ""
 
 
+def is_unchanged(path: Path, stamp: str) -> bool:
+    """Whichever version of the reader took the stamp."""
+    return stamp_of(path).split(":")[:3] == stamp.split(":")[:3]
+
+
 def list_markdown(root: Path) -> Listing:
     """Without hidden files and folders, such as `.obsidian` and `.trash`."""
     stamps: dict[str, str] = {}

@@ -10,8 +10,7 @@ import msgspec
 from bethink.contracts.host import DeclaredTables
 from bethink.contracts.storage import Migration, Row, Storage, Table
 from bethink.errors import ConflictError, NotFoundError, StorageError
-from bethink_support.sql.names import quoted
-from bethink_support.sql.statements import insert_into
+from bethink_support.sql.statements import insert_into, quoted
 
 # Reserved for indexes. Those that no migration makes are a backend's own, and are never copied.
 _INDEX_PREFIX = "index_"

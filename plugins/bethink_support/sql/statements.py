@@ -18,3 +18,8 @@ def merge_rows(storage: Storage, table: str, columns: str, source: str, target: 
         [target, source],
     )
     storage.execute(f"DELETE FROM {table} WHERE project = ?", [source])
+
+
+def quoted(name: str) -> str:
+    """A table's or column's name, for SQL."""
+    return '"' + name.replace('"', '""') + '"'

@@ -14,6 +14,16 @@ each_kind = pytest.mark.parametrize(
 )
 
 
+def read_as_the_release_did(store, monkeypatch, sync, guess):
+    # As version 0.1 left it: read as Windows-1252, with a stamp that has no reader's version.
+    with monkeypatch.context() as release:
+        release.setattr(text_files, "decode", lambda _: (guess, text_files.TextFormat()))
+        store.call(sync)
+    for table in ("note_files", "markdown_files"):
+        with (storage := store.host.use(Storage)).transaction():
+            storage.execute(f"UPDATE {table} SET stamp = substr(stamp, 1, length(stamp) - 2)")
+
+
 @each_kind
 @each_legacy_encoding
 def test_a_new_file_is_named_and_stops_no_other(store, folder, sync, text, encoding):
@@ -33,13 +43,7 @@ def test_what_was_read_by_guessing_stays_until_the_file_is_converted(
     guess, path = data.decode("cp1252"), store.host.home.path / folder / "old.md"
     write(path.parent, {path.name: data})
 
-    # As version 0.1 left it: read as Windows-1252, with a stamp that has no reader's version.
-    with monkeypatch.context() as release:
-        release.setattr(text_files, "decode", lambda _: (guess, text_files.TextFormat()))
-        store.call(sync)
-    for table in ("note_files", "markdown_files"):
-        with (storage := store.host.use(Storage)).transaction():
-            storage.execute(f"UPDATE {table} SET stamp = substr(stamp, 1, length(stamp) - 2)")
+    read_as_the_release_did(store, monkeypatch, sync, guess)
 
     for _ in range(2):
         store.close()
@@ -62,5 +66,19 @@ def test_no_change_to_its_note_touches_the_file(store, text, encoding):
     updated = store.call("note.update", {"id": note["id"], "content": "New"})
     assert (updated["content"], updated["warnings"][0].endswith(ADVICE)) == ("New", True)
 
-    store.call("note.delete", {"id": note["id"]})
+    [warning] = store.call("note.delete", {"id": note["id"]})["warnings"]
+    assert warning.endswith(ADVICE)
     assert path.read_bytes() == text.encode(encoding)
+
+
+@each_legacy_encoding
+def test_deleting_a_note_that_was_read_by_guessing_deletes_its_file(
+    store, monkeypatch, text, encoding
+):
+    path = store.host.home.path / "notes/old.md"
+    write(path.parent, {path.name: text.encode(encoding)})
+    read_as_the_release_did(store, monkeypatch, "note.sync", text.encode(encoding).decode("cp1252"))
+    [note] = store.call("note.list")["items"]
+
+    assert store.call("note.delete", {"id": note["id"]})["warnings"] == []
+    assert not path.exists()

@@ -69,8 +69,8 @@ def linked(memory: Memory, links: list[Reached]) -> dict[str, Text]:
 
 
 def issues_of(freshness: Freshness) -> Iterator[Text]:
-    told = freshness.status + (", from a branch that is not merged" if freshness.unmerged else "")
-    yield Text(told, _STATUS_STYLES[freshness.status])
+    label = freshness.status + (", from a branch that is not merged" if freshness.unmerged else "")
+    yield Text(label, _STATUS_STYLES[freshness.status])
     yield from (line(issue, _STATUS_STYLES[freshness.status]) for issue in freshness.issues)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -27,16 +28,14 @@ K = TypeVar("K")
 _SETTLING_SECONDS = 0.05
 
 
+@dataclass
 class ShowMemory(Message):
-    def __init__(self, id: str) -> None:
-        super().__init__()
-        self.id = id
+    id: str
 
 
+@dataclass
 class UseProject(Message):
-    def __init__(self, id: str) -> None:
-        super().__init__()
-        self.id = id
+    id: str
 
 
 class Pane(Vertical):

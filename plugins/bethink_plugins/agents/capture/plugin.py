@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from bethink import Exported, Host, Memories, Projects, Service, Sessions, Settings, Task, hookimpl
-from bethink.contracts.capture import EventQueue
 from bethink.contracts.code import Anchoring
 from bethink.contracts.context import Injector
 from bethink.contracts.host import Dispatch
-from bethink.contracts.importing import Importer, Loader, Source, Tally
 from bethink.contracts.remote import Forwarder
+from bethink.contracts.session import EventQueue
 from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.transfer import Importer, Loader, Source, Tally
 from bethink.events import Event
 from bethink.operations import Caller, Operation, Request, Result
 from bethink_plugins.agents.capture import seen_turns
@@ -29,7 +29,7 @@ from bethink_support.agents.spool import Spool
 _DRAIN_SECONDS = 5
 
 
-class Drained(Result, kw_only=True):
+class DrainResult(Result, kw_only=True):
     events: int
 
 
@@ -77,8 +77,8 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         storage, host.use(Sessions), host.use(Projects), ingestion, host.provides(Forwarder)
     )
 
-    def drain(request: Request, caller: Caller) -> Drained:
-        return Drained(events=spool_drain.run(_DRAIN_SECONDS))
+    def drain(request: Request, caller: Caller) -> DrainResult:
+        return DrainResult(events=spool_drain.run(_DRAIN_SECONDS))
 
     def import_transcript(request: ImportTranscript, caller: Caller) -> Imported:
         spool_drain.run(_DRAIN_SECONDS)

@@ -145,8 +145,8 @@ def _label(memory: Hit | Memory, context: TreeContext, verdicts: dict[str, Verdi
     read = set(verdicts)
     verdicts |= {file: judge_unanchored(context.tree, file) for file in unread_files(memory)}
     ordered = sorted(verdicts.values(), key=lambda verdict: _WORST_FIRST.index(verdict.status))
-    told = [verdict for verdict in ordered if verdict.is_stale] or ordered
-    issues = list(dict.fromkeys(verdict.issue for verdict in told if verdict.issue))
+    reported = [verdict for verdict in ordered if verdict.is_stale] or ordered
+    issues = list(dict.fromkeys(verdict.issue for verdict in reported if verdict.issue))
 
     if (more := len(issues) - _MOST_ISSUES) > 1:
         issues[_MOST_ISSUES:] = [f"and {more} more"]

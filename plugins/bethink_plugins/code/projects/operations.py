@@ -9,7 +9,7 @@ from bethink.contracts.project import Project
 from bethink.errors import ForbiddenError, InvalidInputError, NotFoundError
 from bethink.operations import Name
 from bethink_plugins.code.projects.registry import ProjectRegistry
-from bethink_plugins.code.projects.team import Resolve, Resolved
+from bethink_plugins.code.projects.team import Resolve, ResolvedProject
 
 
 class ProjectRequest(Request, kw_only=True):
@@ -43,15 +43,15 @@ class ProjectOperations:
         own = caller.projects
         return Page(items=[p for p in self.registry.all() if own is None or p.id in own])
 
-    def resolve(self, request: Resolve, caller: Caller) -> Resolved:
+    def resolve(self, request: Resolve, caller: Caller) -> ResolvedProject:
         if request.create and "write" not in caller.scopes:
             raise ForbiddenError("create needs the write scope")
         if request.path is None:
             by_name = self.registry.ensure if request.create else self.registry.find
-            return Resolved(id=by_name(caller, request.name))
+            return ResolvedProject(id=by_name(caller, request.name))
 
         action = self.registry.ensure_workspace if request.create else self.registry.find_workspace
-        return Resolved(id=action(caller, request.workspace(caller.user)))
+        return ResolvedProject(id=action(caller, request.workspace(caller.user)))
 
     def rename(self, request: Rename, caller: Caller) -> Project:
         if caller.projects is not None:  # a name decides where others' requests go

@@ -31,7 +31,7 @@ class Resolve(Request, kw_only=True):
         return Workspace(self.name, path, self.remote, self.root, frozenset(self.all_roots))
 
 
-class Resolved(Result, kw_only=True):
+class ResolvedProject(Result, kw_only=True):
     id: str | None
 
 
@@ -39,7 +39,7 @@ class Resolved(Result, kw_only=True):
 class TeamProjects:
     home_id: str
     # Both ask the server.
-    resolve: Callable[[Resolve, Caller], Resolved]
+    resolve: Callable[[Resolve, Caller], ResolvedProject]
     get: Callable[..., Project]
     # An expired answer still serves while the server is away.
     _known: dict[Workspace | str, tuple[str, float]] = field(default_factory=dict)

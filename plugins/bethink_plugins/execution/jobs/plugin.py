@@ -5,8 +5,8 @@ from functools import partial
 
 from bethink import Host, Loader, Memories, Operation, Projects, Service, Settings, Task, hookimpl
 from bethink.contracts.execution import Executions
-from bethink.contracts.export import Exported
 from bethink.contracts.storage import Migration, Storage, Table
+from bethink.contracts.transfer import Exported
 from bethink_plugins.execution.jobs.attempts import Attempt
 from bethink_plugins.execution.jobs.job_queue import ExportedExecution, JobQueue
 from bethink_plugins.execution.jobs.outputs import Outputs

@@ -27,7 +27,7 @@ def run_check(check: Check, fix: bool) -> CheckResult:
         if not isinstance(error, BethinkError):
             log.exception("The check %s failed", check.name)
 
-        advice = "See to that and to any other finding, and run `bethink doctor` again"
+        advice = "Fix that and any other finding, and run `bethink doctor` again"
         findings.append(Finding(problem=f"It cannot be checked: {error}", advice=advice))
 
     return CheckResult(name=check.name, findings=findings)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from bethink import Memory, Storage
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
-from bethink_plugins.memory.records.repository import MemoryRepository, Stored
+from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.schema import bump_revision
 from bethink_plugins.memory.text.fields import embedding_text, other_keywords
 
@@ -25,7 +25,7 @@ class Indexer:
 
     def insert_record(
         self, space: int, memory: Memory, terms: Counter[str] | None = None
-    ) -> Stored:
+    ) -> StoredMemory:
         """`terms` are the content's, if they were counted before the transaction began."""
         stored = self.records.insert(space, memory)
         if stored.searchable:
@@ -34,7 +34,9 @@ class Indexer:
 
         return stored
 
-    def save_record(self, old: Stored, memory: Memory, terms: Counter[str] | None = None) -> None:
+    def save_record(
+        self, old: StoredMemory, memory: Memory, terms: Counter[str] | None = None
+    ) -> None:
         new = old._replace(memory=memory)
         self.records.save(new)
         bump_revision(self.storage)
@@ -85,5 +87,5 @@ class Indexer:
         self.work_arrived.set()
 
 
-def _keyword_inputs(stored: Stored) -> tuple[str, str, str | None]:
+def _keyword_inputs(stored: StoredMemory) -> tuple[str, str, str | None]:
     return stored.memory.content, other_keywords(stored.memory), stored.memory.session_id

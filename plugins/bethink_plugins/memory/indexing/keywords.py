@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bethink import Clock, Storage, StorageError, TextIndex
 from bethink_plugins.memory.indexing.jobs import JobQueue
 from bethink_plugins.memory.indexing.term_sets import pack_terms
-from bethink_plugins.memory.records.repository import MemoryRepository, Stored
+from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.schema import bump_revision, read_state, write_state
 from bethink_plugins.memory.text import terms, traits
 from bethink_plugins.memory.text.fields import other_keywords
@@ -56,7 +56,7 @@ class KeywordIndex:
 
         self.jobs.add_all()
 
-    def put(self, stored: Stored, content_terms: Counter[str] | None = None) -> None:
+    def put(self, stored: StoredMemory, content_terms: Counter[str] | None = None) -> None:
         seq, space, memory = stored
         content = terms.count_terms(memory.content) if content_terms is None else content_terms
         counts = content + terms.count_terms(other_keywords(memory))
@@ -125,7 +125,7 @@ class KeywordIndex:
 
         return found
 
-    def _readable(self, seq: int) -> Stored | None:
+    def _readable(self, seq: int) -> StoredMemory | None:
         try:
             return self.records.by_seq([seq]).get(seq)
         except StorageError as error:
@@ -142,7 +142,7 @@ class KeywordIndex:
 
         return None
 
-    def _position(self, stored: Stored, earlier: int | None) -> int:
+    def _position(self, stored: StoredMemory, earlier: int | None) -> int:
         """A hash of the session in the high bits, and the place within it in the low ones."""
         thread = zlib.crc32(f"{stored.space}|{stored.memory.session_id or ''}".encode()) >> 2
         if earlier is not None and earlier >> _THREAD_SHIFT == thread:

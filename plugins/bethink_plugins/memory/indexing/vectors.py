@@ -33,7 +33,7 @@ _PAUSE_SECONDS = 0.03
 _LONGEST_YIELD_SECONDS = 2
 
 
-class _Work(NamedTuple):
+class _EmbeddingWork(NamedTuple):
     job: Job
     space: int
     passages: list[Passage]
@@ -124,8 +124,8 @@ class VectorIndexer:
         most = _JOBS_PER_STEP if self._in_bulk else _BULK
 
         while 0 < self.jobs.stages(most + 1).count(Stage.NEW) <= most:
-            patience = deadline - time.monotonic()
-            if patience <= 0 or not self._lock.acquire(timeout=patience):
+            timeout = deadline - time.monotonic()
+            if timeout <= 0 or not self._lock.acquire(timeout=timeout):
                 break
 
             try:
@@ -171,11 +171,11 @@ class VectorIndexer:
         elif self.jobs.mark_failed(jobs[0]):
             log.error("Cannot embed memory number %d: %s", jobs[0].seq, error)
 
-    def _plan(self, model: EmbeddingModel, jobs: list[Job]) -> list[_Work]:
+    def _plan(self, model: EmbeddingModel, jobs: list[Job]) -> list[_EmbeddingWork]:
         size = min(self.settings.chunk_tokens, model.max_tokens)
         chunker = Chunker(model.count_tokens, size, self.settings.chunk_overlap)
         room = _CHARACTERS_PER_STEP
-        work: list[_Work] = []
+        work: list[_EmbeddingWork] = []
 
         for job in jobs:
             if room <= 0:
@@ -183,7 +183,7 @@ class VectorIndexer:
 
             stored = self.records.by_seq([job.seq]).get(job.seq)
             text = embedding_text(stored.memory) if stored else ""
-            item = _Work(job, stored.space if stored else 0, [], [])
+            item = _EmbeddingWork(job, stored.space if stored else 0, [], [])
             start = job.resume_at if text else None
 
             while start is not None and room > 0:
@@ -197,7 +197,9 @@ class VectorIndexer:
 
         return work
 
-    def _commit(self, work: list[_Work], embeddings: list[Embedding], untouched: list[Job]) -> None:
+    def _commit(
+        self, work: list[_EmbeddingWork], embeddings: list[Embedding], untouched: list[Job]
+    ) -> None:
         from bethink_plugins.memory.indexing.encoding import pack_vector, pack_words
 
         packed = iter([(pack_vector(e.vector), pack_words(e)) for e in embeddings])

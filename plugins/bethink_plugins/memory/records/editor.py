@@ -16,7 +16,7 @@ from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint, check_size
 from bethink_plugins.memory.records.repository import (
     MemoryRepository,
-    Stored,
+    StoredMemory,
     is_always_hot,
     private_to,
 )
@@ -99,7 +99,10 @@ class Editor:
         return Result()
 
     def change(
-        self, stored: Stored, changes: dict[str, Any], content_terms: Counter[str] | None = None
+        self,
+        stored: StoredMemory,
+        changes: dict[str, Any],
+        content_terms: Counter[str] | None = None,
     ) -> Memory:
         """Apply an update inside the open transaction."""
         old = stored.memory
@@ -127,8 +130,8 @@ class Editor:
         return new
 
     def find_superseded(
-        self, names: str | list[str] | None, visible: Visibility, successor: Stored | None
-    ) -> dict[int, Stored]:
+        self, names: str | list[str] | None, visible: Visibility, successor: StoredMemory | None
+    ) -> dict[int, StoredMemory]:
         listed = [names] if isinstance(names, str) else names or []
         found = [self.records.named(visible, name, "supersedes") for name in listed]
 
@@ -142,13 +145,17 @@ class Editor:
 
         return {old.seq: old for old in found}
 
-    def supersede(self, stored: Stored, successor: str, *, release_key: bool = False) -> None:
+    def supersede(self, stored: StoredMemory, successor: str, *, release_key: bool = False) -> None:
         key = None if release_key else stored.memory.key
         retired = msgspec.structs.replace(stored.memory, superseded_by=successor, key=key)
         self._replace(stored, retired, "memory.superseded")
 
     def _replace(
-        self, stored: Stored, new: Memory, event: str, content_terms: Counter[str] | None = None
+        self,
+        stored: StoredMemory,
+        new: Memory,
+        event: str,
+        content_terms: Counter[str] | None = None,
     ) -> None:
         self.indexer.save_record(stored, new, content_terms)
         self.announce(Event(event, {"id": new.id, "project": new.project}, private_to(new)))
@@ -169,7 +176,7 @@ class Editor:
             " check before repeating it"
         )
 
-    def _check_privacy_can_change(self, stored: Stored, visible: Visibility) -> None:
+    def _check_privacy_can_change(self, stored: StoredMemory, visible: Visibility) -> None:
         memory = stored.memory
         if memory.owner != visible.user:
             raise ForbiddenError(f"private: only its owner can make {memory.id} private")

@@ -8,7 +8,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Link, LinkEnds, NewLink, Reached, Traversal
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.records.repository import MemoryRepository, Stored, private_to
+from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory, private_to
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.text.fields import preview
 
@@ -115,7 +115,7 @@ class Links:
         wanted = [step for step in steps if not request.types or step[1].type in request.types]
         return sorted(wanted, key=lambda step: (-step[1].weight, step[0]))
 
-    def _ends(self, request: LinkEnds, visible: Visibility) -> tuple[Stored, Stored]:
+    def _ends(self, request: LinkEnds, visible: Visibility) -> tuple[StoredMemory, StoredMemory]:
         source = self.records.named(visible, request.source, "from")
         target = self.records.named(visible, request.target, "to")
         if source.seq == target.seq:
@@ -123,7 +123,7 @@ class Links:
 
         return source, target
 
-    def _announce_link(self, event: str, source: Stored, target: Stored) -> None:
+    def _announce_link(self, event: str, source: StoredMemory, target: StoredMemory) -> None:
         data = {"id": source.memory.id, "to": target.memory.id, "project": source.memory.project}
         owner = private_to(source.memory) or private_to(target.memory)
         self.announce(Event(event, data, owner))

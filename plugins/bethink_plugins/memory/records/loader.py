@@ -14,7 +14,7 @@ from bethink.validation import convert
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint, fingerprint
 from bethink_plugins.memory.records.merge import disambiguated_key
-from bethink_plugins.memory.records.repository import MemoryRepository, Stored
+from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.tombstones import Tombstones
 
@@ -83,7 +83,7 @@ class MemoryLoader:
         self.storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [tombstone.id])
         return self.tombstones.put(tombstone, self.spaces.of(tombstone.owner, tombstone.project))
 
-    def _merge(self, old: Stored, new: Memory) -> bool:
+    def _merge(self, old: StoredMemory, new: Memory) -> bool:
         ours = self.records.with_history(old).history
         loser, winner = sorted([new, old.memory], key=lambda m: (m.updated_at, m.update_count))
         # Being superseded does not count as an update.

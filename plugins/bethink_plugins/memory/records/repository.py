@@ -34,7 +34,7 @@ VISIBLE = "(private = 0 OR owner = ?)"
 _EXPORT_PAGE = 100
 
 
-class Stored(NamedTuple):
+class StoredMemory(NamedTuple):
     # The number by which other tables and the indexes know a memory. It rises, and is never reused.
     seq: int
     space: int
@@ -59,7 +59,7 @@ class MemoryRow(NamedTuple):
         seq, space, project, body, *values = row
         return cls(seq, space, project, body, dict(zip(COLUMNS, values, strict=True)))
 
-    def unpacked(self) -> Stored:
+    def unpacked(self) -> StoredMemory:
         fields, body = dict(self.columns), unpack(self.body, Body, self.columns["id"])
 
         try:
@@ -73,21 +73,21 @@ class MemoryRow(NamedTuple):
 
         scope: Scope = "project" if self.project else "global"
         memory = Memory(project=self.project, scope=scope, **asdict(body), **fields)
-        return Stored(self.seq, self.space, memory)
+        return StoredMemory(self.seq, self.space, memory)
 
 
 class MemoryRepository:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
-    def select(self, clauses: str, params: Params = ()) -> list[Stored]:
+    def select(self, clauses: str, params: Params = ()) -> list[StoredMemory]:
         return [raw.unpacked() for raw in self.raw(clauses, params)]
 
     def raw(self, clauses: str, params: Params = ()) -> list[MemoryRow]:
         """For memories whose text may be damaged."""
         return [MemoryRow.of(row) for row in self._storage.query(f"{SELECT_RAW} {clauses}", params)]
 
-    def by_seq(self, seqs: Sequence[int]) -> dict[int, Stored]:
+    def by_seq(self, seqs: Sequence[int]) -> dict[int, StoredMemory]:
         return {stored.seq: stored for stored in self.select("WHERE seq IN ?", [list(seqs)])}
 
     def exportable(self) -> Iterator[Memory]:
@@ -98,11 +98,11 @@ class MemoryRepository:
             yield from map(self.with_history, page)
             last = page[-1].seq
 
-    def by_id(self, visible: Visibility, id: str) -> Stored | None:
+    def by_id(self, visible: Visibility, id: str) -> StoredMemory | None:
         found = self.select(f"WHERE id = ? AND {VISIBLE}", [id, visible.user])
         return found[0] if found and found[0].space in visible.spaces else None
 
-    def by_key(self, spaces: list[int], key: str, private_to: str | None) -> Stored | None:
+    def by_key(self, spaces: list[int], key: str, private_to: str | None) -> StoredMemory | None:
         clauses = "WHERE space IN ? AND key = ? AND private = "
         if private_to is None:
             found = self.select(clauses + "0", [spaces, key])
@@ -111,7 +111,7 @@ class MemoryRepository:
 
         return found[0] if found else None
 
-    def find(self, visible: Visibility, target: Target) -> Stored:
+    def find(self, visible: Visibility, target: Target) -> StoredMemory:
         found = self.by_id(visible, target.id) if target.id else self._resolve_key(visible, target)
         if found is None:
             raise _not_found(target.id or target.key)
@@ -131,24 +131,24 @@ class MemoryRepository:
 
         return rows[0]
 
-    def named(self, visible: Visibility, id_or_key: str, field: str) -> Stored:
+    def named(self, visible: Visibility, id_or_key: str, field: str) -> StoredMemory:
         found = self.by_id(visible, id_or_key) or self._resolve_key(visible, Target(key=id_or_key))
         if found is None:
             raise _not_found(f"{id_or_key} (in {field})")
 
         return found
 
-    def insert(self, space: int, memory: Memory) -> Stored:
+    def insert(self, space: int, memory: Memory) -> StoredMemory:
         seq = advance_counter(self._storage, "memory")
         self._storage.execute(_INSERT, [seq, space, *_to_row(memory)])
         self._write_facets(seq, memory)
-        return Stored(seq, space, memory)
+        return StoredMemory(seq, space, memory)
 
-    def save(self, stored: Stored) -> None:
+    def save(self, stored: StoredMemory) -> None:
         self._storage.execute(_UPDATE, [*_to_row(stored.memory), stored.seq])
         self.renew_facets(stored)
 
-    def renew_facets(self, stored: Stored) -> None:
+    def renew_facets(self, stored: StoredMemory) -> None:
         self._storage.execute("DELETE FROM memory_facets WHERE seq = ?", [stored.seq])
         self._write_facets(stored.seq, stored.memory)
 
@@ -158,7 +158,7 @@ class MemoryRepository:
 
         self._storage.execute("DELETE FROM memory_links WHERE source = ? OR target = ?", [seq, seq])
 
-    def keep_version(self, stored: Stored, now: datetime, user: str | None) -> None:
+    def keep_version(self, stored: StoredMemory, now: datetime, user: str | None) -> None:
         old = stored.memory
         version = Version(
             content=old.content,
@@ -182,7 +182,7 @@ class MemoryRepository:
             ],
         )
 
-    def with_history(self, stored: Stored, user: str | None = None) -> Memory:
+    def with_history(self, stored: StoredMemory, user: str | None = None) -> Memory:
         """`user` hides the ids of other people's private memories."""
         memory = stored.memory
 
@@ -200,7 +200,7 @@ class MemoryRepository:
         ]
         return memory
 
-    def _resolve_key(self, visible: Visibility, target: Target) -> Stored | None:
+    def _resolve_key(self, visible: Visibility, target: Target) -> StoredMemory | None:
         """The project's before a global one, and the caller's private one before a shared one."""
         assert target.key is not None
         scopes: list[Scope] = [target.scope] if target.scope else ["project", "global"]

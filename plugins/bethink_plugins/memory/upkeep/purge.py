@@ -20,7 +20,7 @@ from bethink_support.sql.backup_files import damaged_copies
 _CONTAINS = "SELECT 1 FROM memories WHERE id = ? UNION SELECT 1 FROM memory_quarantine WHERE id = ?"
 
 
-class Purged(Result, kw_only=True):
+class PurgeResult(Result, kw_only=True):
     id: str
     # The files that still hold its text, or cannot be asked.
     backups: list[str]
@@ -40,7 +40,7 @@ class Purger:
     home: Home
     announce: Announce
 
-    def purge(self, request: Target, caller: Caller) -> Purged:
+    def purge(self, request: Target, caller: Caller) -> PurgeResult:
         id = self._remove(request, caller)
         self.announce(Event("store.purging", private_to=caller.user))
 
@@ -53,7 +53,7 @@ class Purger:
 
         answers = backups.ask_each(_CONTAINS, [id, id]) if (backups := self.backups()) else ()
         holders = [path for path, rows in answers if rows != []] + damaged_copies(self.home)
-        return Purged(id=id, backups=list(map(str, holders)), warnings=warnings)
+        return PurgeResult(id=id, backups=list(map(str, holders)), warnings=warnings)
 
     def _remove(self, request: Target, caller: Caller) -> str:
         """By its id, one that was forgotten before or is in quarantine can be purged too."""

@@ -18,7 +18,7 @@ from bethink_plugins.storage.postgres.connections import (
 from bethink_plugins.storage.postgres.dialect import bound, to_dialect
 from bethink_plugins.storage.postgres.settings import PostgresSettings
 from bethink_support.sql.migrations import APPLIED, pending_migrations
-from bethink_support.sql.names import quoted
+from bethink_support.sql.statements import quoted
 from bethink_support.sql.transactions import SqlStorage
 
 FORMAT_VERSION = 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bethink import Storage
 from bethink.contracts.upkeep import Counts
-from bethink_support.sql.names import quoted
+from bethink_support.sql.statements import quoted
 
 
 class PostgresUpkeep:

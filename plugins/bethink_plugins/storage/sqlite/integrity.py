@@ -15,8 +15,8 @@ from bethink_plugins.storage.sqlite.connection import (
     texts_checked,
     translated_errors,
 )
-from bethink_support.sql.names import quoted
 from bethink_support.sql.sqlite_format import open_database
+from bethink_support.sql.statements import quoted
 
 _LOG_HEADER = 32
 _FRAME_HEADER = 24

@@ -19,7 +19,7 @@ from bethink_plugins.storage.sqlite.text_index import drop_index
 from bethink_support.files.atomic import put_in_place, write_atomically
 from bethink_support.sql.backup_files import backups_in
 from bethink_support.sql.copying import backend_tables, migrations_of, portable_tables
-from bethink_support.sql.names import quoted
+from bethink_support.sql.statements import quoted
 
 log = logging.getLogger(__name__)
 
@@ -72,10 +72,10 @@ def finish_recovery(storage: SqliteStorage, home: Home, reconcile: Callable[[], 
         raise
     except BethinkError as error:
         notice = home.notice() or ""
-        if (told := _UNFINISHED.format(error)) not in notice:
+        if (warning := _UNFINISHED.format(error)) not in notice:
             log.exception("The recovery could not be finished")
             try:
-                write_atomically(home.recovery_notice, f"{told} {notice}".encode())
+                write_atomically(home.recovery_notice, f"{warning} {notice}".encode())
             except OSError:  # it must not go on untold
                 raise error from None
 

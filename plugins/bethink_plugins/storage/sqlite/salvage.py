@@ -14,8 +14,8 @@ from bethink_plugins.storage.sqlite.connection import translated_errors
 from bethink_plugins.storage.sqlite.first_page import PAGE_BYTES, new_first_page
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from bethink_support.sql.copying import migrations_of, portable_tables, recorded_migrations
-from bethink_support.sql.names import quoted
 from bethink_support.sql.sqlite_format import open_database
+from bethink_support.sql.statements import quoted
 
 # A full disk or a failed read is no reason to pass over a row, so those errors end the recovery.
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.TooBigError, UnicodeDecodeError)

@@ -1,7 +1,7 @@
 """Sends the operations on shared data to the team's server, with what only this machine knows."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,8 @@ _BY_CONFIG = Forwarding(filter_fields=("query", "message"))
 
 @dataclass(frozen=True)
 class TeamForwarder:
-    server: TeamServer
+    # Lazy, so that `status` and `doctor` still run if its settings are unusable.
+    server: Callable[[], TeamServer]
     projects: Projects
     areas: Sequence[str]
     filter_text: FilterText
@@ -41,7 +42,7 @@ class TeamForwarder:
             fields["project"] = found or UNKNOWN_PROJECT
 
         key = secrets.token_hex(16) if operation.access != "read" else None
-        data = self.server.call(operation.name, fields, key, caller.deadline)
+        data = self.server().call(operation.name, fields, key, caller.deadline)
 
         try:
             result = msgspec.convert(data, operation.result)

@@ -31,10 +31,8 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
 
 def _forwarder(host: Host) -> TeamForwarder:
-    areas = host.settings(TeamSettings).areas
-    return TeamForwarder(
-        host.use(TeamServer), host.use(Projects), areas, host.filter_text, host.announce
-    )
+    server, areas = partial(host.use, TeamServer), host.settings(TeamSettings).areas
+    return TeamForwarder(server, host.use(Projects), areas, host.filter_text, host.announce)
 
 
 @hookimpl

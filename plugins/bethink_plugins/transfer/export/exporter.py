@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from bethink import Caller, Clock, Exported, Request, Result, Storage
-from bethink.contracts.export import FORMAT_VERSION
+from bethink.contracts.transfer import FORMAT_VERSION
 from bethink.errors import ForbiddenError, InvalidInputError, StorageError
 from bethink.home import Home
 from bethink.version import VERSION
@@ -25,7 +25,7 @@ class Export(Request):
     format: Literal["jsonl", "markdown"] = "jsonl"
 
 
-class Written(Result, kw_only=True):
+class ExportResult(Result, kw_only=True):
     path: str
     counts: dict[str, int]
 
@@ -38,7 +38,7 @@ class Exporter:
     # Asks each plugin for its records.
     sources: Callable[[], list[Iterable[Exported]]]
 
-    def export(self, request: Export, caller: Caller) -> Written:
+    def export(self, request: Export, caller: Caller) -> ExportResult:
         if caller.cwd is None:
             raise ForbiddenError("Only a caller on the server's machine can export to a path")
 
@@ -50,7 +50,7 @@ class Exporter:
         except OSError as error:
             raise StorageError(f"Cannot write {path}: {error.strerror}") from error
 
-    def _write_jsonl(self, path: Path, user: str) -> Written:
+    def _write_jsonl(self, path: Path, user: str) -> ExportResult:
         if path.exists() and not path.is_file():
             raise InvalidInputError(f"path must name a regular file, and {path} is not one")
         if self._is_home_file(path):
@@ -61,7 +61,7 @@ class Exporter:
             lines = map(msgspec.json.encode, self._lines(records, counts, user))
             write_atomically(path, (line + b"\n" for line in lines), private=True)
 
-        return Written(path=str(path), counts=dict(counts))
+        return ExportResult(path=str(path), counts=dict(counts))
 
     def _is_home_file(self, path: Path) -> bool:
         """Whatever the home holds, but for an earlier export."""
@@ -70,7 +70,7 @@ class Exporter:
 
         return path == self.home.config_file
 
-    def _write_markdown(self, folder: Path) -> Written:
+    def _write_markdown(self, folder: Path) -> ExportResult:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InvalidInputError(
                 f"path must name a new or empty folder, and {folder} is not one"
@@ -82,7 +82,7 @@ class Exporter:
                 counts, warnings = write_folder(records, draft)
             draft.replace(folder)
 
-        return Written(path=str(folder), counts=counts, warnings=warnings)
+        return ExportResult(path=str(folder), counts=counts, warnings=warnings)
 
     @contextmanager
     def _all_records(self) -> Iterator[Iterator[Exported]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bethink import Skipped
 from bethink.contracts.host import FilterText
-from bethink.contracts.importing import Incoming, IncomingRecord, Source
+from bethink.contracts.transfer import Incoming, IncomingRecord, Source
 from bethink_plugins.transfer.formats.databases import has_table, opened
 from bethink_plugins.transfer.formats.values import as_text, as_time
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bethink import IncomingMemory, Skipped
-from bethink.contracts.importing import Incoming, Source
+from bethink.contracts.transfer import Incoming, Source
 from bethink_plugins.transfer.formats.databases import has_table, opened
 from bethink_plugins.transfer.formats.values import (
     as_list,

@@ -11,9 +11,9 @@ from typing import Any
 import apsw
 
 from bethink import InvalidInputError, Skipped
-from bethink.contracts.importing import Tally
+from bethink.contracts.transfer import Tally
 from bethink_support.files.text_files import NOT_UNICODE
-from bethink_support.sql.names import quoted
+from bethink_support.sql.statements import quoted
 
 _MAGIC = b"SQLite format 3\0"
 _WAL_MODE = slice(18, 19)

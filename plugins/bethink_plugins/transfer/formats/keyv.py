@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bethink import IncomingLink, IncomingMemory, Skipped
-from bethink.contracts.importing import Incoming, Source
+from bethink.contracts.transfer import Incoming, Source
 from bethink_plugins.transfer.formats.databases import Database, has_table, is_database, opened
 from bethink_plugins.transfer.formats.values import (
     as_list,

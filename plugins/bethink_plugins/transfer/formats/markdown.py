@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bethink import IncomingLink, IncomingMemory, Skipped
-from bethink.contracts.importing import Incoming, Source, Tally
+from bethink.contracts.transfer import Incoming, Source, Tally
 from bethink_plugins.transfer.formats.markdown_files import Document, with_fences
 from bethink_plugins.transfer.formats.values import (
     as_name,

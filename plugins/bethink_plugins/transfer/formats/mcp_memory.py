@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bethink import IncomingLink, IncomingMemory, Skipped
-from bethink.contracts.importing import Incoming, Source
+from bethink.contracts.transfer import Incoming, Source
 from bethink_plugins.transfer.formats.values import as_list, as_name, as_text, parsed
 from bethink_support.files import text_files
 

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import ijson
 
 from bethink import IncomingMemory, InvalidInputError, Skipped
-from bethink.contracts.importing import Incoming, Source, Tally
+from bethink.contracts.transfer import Incoming, Source, Tally
 from bethink_plugins.transfer.formats.databases import has_table
 from bethink_plugins.transfer.formats.values import as_name, as_tags, as_text, as_time, present
 from bethink_support.files import text_files

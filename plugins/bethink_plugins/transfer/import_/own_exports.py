@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from bethink import InvalidInputError, Skipped
-from bethink.contracts.export import FORMAT_VERSION
-from bethink.contracts.importing import Incoming, IncomingRecord, Source, Tally
+from bethink.contracts.transfer import FORMAT_VERSION, Incoming, IncomingRecord, Source, Tally
 from bethink_plugins.transfer.import_.ledger import hashed
 from bethink_support.files import text_files
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bethink import Exported, Host, Memories, Migration, Operation, Projects, Storage, hookimpl
-from bethink.contracts.importing import Importer, Loader, Source
 from bethink.contracts.remote import Forwarder
+from bethink.contracts.transfer import Importer, Loader, Source
 from bethink_plugins.transfer.import_ import own_exports
 from bethink_plugins.transfer.import_.ledger import MIGRATION, Ledger, LedgerEntry
 from bethink_plugins.transfer.import_.run import ImportRun, ImportService

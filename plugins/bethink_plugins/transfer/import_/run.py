@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from bethink import Caller, IncomingLink, IncomingMemory, Record, Request, Result, Skipped, Storage
 from bethink.contracts.host import FilterText
-from bethink.contracts.importing import Incoming, IncomingRecord, Source, Tally
+from bethink.contracts.transfer import Incoming, IncomingRecord, Source, Tally
 from bethink.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from bethink.operations import Name
 from bethink_plugins.transfer.import_.sources import SourceReader

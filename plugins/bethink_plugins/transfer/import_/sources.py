@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from bethink import Importer, InvalidInputError, NotFoundError, Skipped
-from bethink.contracts.importing import Incoming, Source
+from bethink.contracts.transfer import Incoming, Source
 from bethink.hook_calls import blame
 from bethink_support.files import text_files
 

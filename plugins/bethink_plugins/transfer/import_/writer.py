@@ -7,8 +7,8 @@ from typing import Any
 
 from bethink import Caller, IncomingLink, IncomingMemory, Loader, Memories, Projects, Result
 from bethink.contracts.host import FilterText
-from bethink.contracts.importing import IncomingRecord, Source
 from bethink.contracts.memory import Capture, Get, NewLink, Update
+from bethink.contracts.transfer import IncomingRecord, Source
 from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink.operations import Name
 from bethink.validation import check_json, convert

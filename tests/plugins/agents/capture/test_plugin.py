@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bethink import ConfigError, ForbiddenError
-from bethink.contracts.capture import EventQueue
+from bethink.contracts.session import EventQueue
 from bethink_adapters.agents.payloads import event_from
 from bethink_support.agents.spool import Spool
 from bethink_support.files.locks import file_lock

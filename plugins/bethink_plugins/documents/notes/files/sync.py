@@ -67,6 +67,9 @@ class NoteSync:
                 return []
 
         self.run()
+        if synced and not self._records.find(id):  # it is deleted, and its file could not be
+            return self.problems(str(self._root / synced.path))
+
         return [problem for problem in self._other_problems if id in problem]
 
     def reset(self) -> None:

@@ -14,7 +14,7 @@ from bethink_plugins.documents.notes.files.state import MARKER, SyncedFile, Sync
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable
 from bethink_support.files import text_files
 from bethink_support.files.atomic import write_atomically
-from bethink_support.files.folders import stamp_of
+from bethink_support.files.folders import is_unchanged, stamp_of
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class FileWriter:
         """False if the file has changed since it was read, which has to be applied first."""
         entry = self.records.find(id)
         path = self.state.root / synced.path if synced and synced.stamp else None
-        if synced and path and stamp_of(path) != synced.stamp:
+        if synced and path and not is_unchanged(path, synced.stamp):
             return False
 
         if entry is None:

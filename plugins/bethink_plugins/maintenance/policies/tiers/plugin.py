@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bethink import Host, Policy, Settings, hookimpl
 from bethink.clock import to_micros
 from bethink.contracts.upkeep import Counts, MemoryUpkeep
-from bethink_plugins.maintenance.policies.tiers.rebalancing import Rebalancing, TiersSettings
+from bethink_plugins.maintenance.policies.tiers.rebalancer import TierRebalancer, TiersSettings
 
 
 @hookimpl
@@ -19,7 +19,7 @@ def bethink_policies(host: Host) -> Iterator[Policy]:
 
     def run(dry_run: bool) -> Iterator[Counts]:
         now = to_micros(host.clock.now())
-        return Rebalancing(host.use(MemoryUpkeep), settings, now, dry_run).run()
+        return TierRebalancer(host.use(MemoryUpkeep), settings, now, dry_run).run()
 
     if host.provides(MemoryUpkeep):
         yield Policy(

@@ -1,11 +1,11 @@
-"""Taking data in: the records of Bethink's own exports, and other tools' files."""
+"""Moving data in and out: the records of Bethink's own exports, and other tools' files."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bethink.operations import Caller
+from bethink.operations import Caller, Record
 
 
 @dataclass(frozen=True)
@@ -87,3 +87,11 @@ class Importer:
     recognises: Callable[[Path], bool]
     # It should stream. Raising InvalidInputError skips the rest of this source.
     read: Callable[[Source], Iterable[Incoming]]
+
+
+FORMAT_VERSION = 1
+
+
+class Exported(NamedTuple):
+    type: str
+    data: Record

@@ -29,7 +29,7 @@ class TiersSettings(Settings, frozen=True):
 
 
 @dataclass(frozen=True)
-class Rebalancing:
+class TierRebalancer:
     memories: MemoryUpkeep
     settings: TiersSettings
     # In microseconds.
