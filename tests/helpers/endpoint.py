@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -64,8 +65,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(text.encode())}.items():
             self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(text.encode())
+        with suppress(ConnectionError):  # the client has stopped waiting
+            self.end_headers()
+            self.wfile.write(text.encode())
 
     def log_message(self, *arguments):
         pass

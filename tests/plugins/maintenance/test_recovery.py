@@ -180,7 +180,8 @@ def test_backups_after_a_loss_do_not_displace_those_from_before(start, database)
 
 
 def test_a_locked_database_is_not_taken_for_a_damaged_one(start, database, monkeypatch):
-    monkeypatch.setattr("bethink_plugins.storage.sqlite.connection.BUSY_MILLISECONDS", 50)
+    for module in ("connection", "integrity"):
+        monkeypatch.setattr(f"bethink_plugins.storage.sqlite.{module}.BUSY_MILLISECONDS", 50)
 
     with closing(apsw.Connection(str(database))) as other:
         other.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
