@@ -228,7 +228,8 @@ def test_the_server_exits_when_its_home_is_deleted(program):
     server = program.server_pid()
     eventually(lambda: program.json("status")["pendingEmbeddings"] == 0)
 
-    shutil.rmtree(program.home)
+    # At one stroke, or the server could add a file while the folder is being emptied.
+    shutil.rmtree(program.home.rename(program.home.with_name("deleted")))
 
     eventually(lambda: not is_running(server))
     assert not program.home.exists()
