@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from mcp import Client, StdioServerParameters
 
 from bethink.home import Home
@@ -27,6 +28,10 @@ def free_port():
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+
+
+def _home_of(process):
+    return Path(process.environ().get("BETHINK_HOME", ""))
 
 
 class Program(Commands):
@@ -70,10 +75,18 @@ class Program(Commands):
 
     def drains_in_the_background(self):
         """Whether a process that a hook left behind is still at work."""
-        running = subprocess.check_output(["ps", "axeww"], text=True, errors="replace")
-        return any(
-            "agents.drain" in line and str(self.home) in line for line in running.split("\n")
-        )
+        return bool(self._detached("bethink_adapters.agents.drain"))
+
+    def _detached(self, module):
+        """The processes of this home that run the module. They are nobody's children."""
+        found = []
+
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if module in process.cmdline() and _home_of(process) == self.home:
+                    found.append(process)
+
+        return found
 
     def serve(self):
         self._server = self.spawn("serve")
@@ -113,6 +126,12 @@ class Program(Commands):
             eventually(lambda: not self.drains_in_the_background())
 
         link.stop_server(Home.find(path=self.home))
+
+        # A client that was killed may have left a server that does not listen yet.
+        while servers := self._detached("bethink_adapters"):
+            for server in servers:
+                with suppress(psutil.NoSuchProcess):
+                    server.kill()
 
 
 class RawClient:
