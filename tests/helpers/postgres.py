@@ -40,7 +40,8 @@ class Cluster:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -N 300"
+        # Without fsync (-F), which matters only if the machine itself crashes.
+        options = f"-F -h 127.0.0.1 -p {self.port} -k {self._folder} -N 300"
         self._run("pg_ctl", "start", "-D", self._data, "-l", self._folder / "log", "-o", options)
 
     def stop(self, mode="fast"):

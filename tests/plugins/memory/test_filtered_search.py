@@ -40,6 +40,7 @@ def test_filters_apply_before_the_cut(store, wanted):
     ],
     ids=str,
 )
+@pytest.mark.sql
 def test_metadata_filters_take_equality_choices_and_ranges(store, test, expected):
     for number in range(5):
         store.remember(f"Release note {number}", metadata={"sprint": number})

@@ -68,6 +68,7 @@ def filled(store):
     ],
     ids=str,
 )
+@pytest.mark.sql
 def test_a_filter_means_the_same_to_list_and_search(filled, filters, expected):
     listed = filled.list(filters=filters).items
     found = filled.recall("letter", filters=filters)
@@ -77,6 +78,7 @@ def test_a_filter_means_the_same_to_list_and_search(filled, filters, expected):
 
 @pytest.mark.parametrize("order", ["asc", "desc"])
 @pytest.mark.parametrize("sort", ["time", "importance"])
+@pytest.mark.sql
 def test_pages_cover_everything_once_in_order(store, fake_clock, sort, order):
     for number in range(11):
         fake_clock.advance(seconds=number % 2)
