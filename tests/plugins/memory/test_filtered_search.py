@@ -50,6 +50,16 @@ def test_metadata_filters_take_equality_choices_and_ranges(store, test, expected
     assert sorted(hit.metadata["sprint"] for hit in hits) == expected
 
 
+def test_a_filter_that_is_too_wide_to_list_is_checked_for_each_candidate(store, monkeypatch):
+    monkeypatch.setattr("bethink_plugins.memory.search.candidates._NARROW_FILTER", 2)
+    capture_all(store, ["Kittens purr"] * 5)
+    capture_all(store, FAR, tags=["shed"])
+
+    found = contents(store.recall("a happy cat", filters={"tags": ["shed"]}, limit=20))
+
+    assert sorted(found) == sorted(FAR)
+
+
 def test_a_neighbour_that_the_filter_excludes_is_no_hit(store):
     for day in range(8):
         store.remember(f"Where did you hike on day {day}?", author="asker", session_id="chat")
