@@ -35,10 +35,7 @@ def _add_markers(item, is_first_case):
     is_fast = _NOT_FAST.isdisjoint(marker.name for marker in item.iter_markers())
     if is_fast:
         item.add_marker("fast")
-
-    # The dashboard has no SQL of its own, and its tests take long.
-    is_dashboard = item.path.parent.name == "tui"
-    if item.get_closest_marker("servers") or (is_fast and is_first_case and not is_dashboard):
+    if item.get_closest_marker("servers") or (is_fast and is_first_case):
         item.add_marker("sql")
 
 

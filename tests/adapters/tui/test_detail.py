@@ -7,7 +7,7 @@ from bethink_adapters.tui.views.memories import Memories
 from tests.helpers.dashboard import dashboard_of
 from tests.helpers.waiting import HANG_SECONDS
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def until(condition):

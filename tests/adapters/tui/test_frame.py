@@ -17,7 +17,7 @@ from bethink_adapters.tui.launch import make_dashboard
 from tests.helpers.dashboard import LARGE, SMALL, dashboard_of, driving
 from tests.helpers.jobs import ENABLED
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 PRICES = "Prices are integer cents"
 NASTY = "[bold]a[/x]\x1b[2J\x9b\u202e[@click=app.quit]b"

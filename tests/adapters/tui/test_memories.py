@@ -9,7 +9,7 @@ from tests.helpers.dashboard import LARGE, SMALL, dashboard_of
 from tests.helpers.hits import capture_all
 from tests.helpers.repositories import commit_files, git, make_repository
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 PRICES = "Prices are integer cents"
 RELEASES = "Releases go out on Tuesdays"

@@ -7,7 +7,7 @@ import pytest
 from tests.helpers.code import edit
 from tests.helpers.dashboard import dashboard_of
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from tests.helpers.dashboard import SMALL, dashboard_of
 from tests.helpers.jobs import ENABLED
 from tests.helpers.repositories import commit_files, make_repository, write
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 PRICES = "Prices are integer cents"
 
