@@ -20,7 +20,7 @@ from bethink_adapters.commands import bethink as commands
 from tests.helpers.repositories import commit_files, make_repository
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def page(name):
@@ -101,6 +101,17 @@ def test_links_lead_somewhere(file):
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_contributors_guide_names_real_files_and_every_tier():
+    guide = (ROOT / "CONTRIBUTING.md").read_text()
+    files = [f"/{file.relative_to(ROOT)}" for file in ROOT.glob("[a-z]*/**/*.py")]
+    short = [re.sub("/bethink_(plugins|adapters)", "", file) for file in files]
+    named = re.findall(r"`([\w/]+\.py)`", guide)
+    tiers = set(re.findall(r"\[testenv:(\w+)\]", (ROOT / "tox.ini").read_text())) - {"tests"}
+
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in short)] == []
+    assert set(re.findall(r"`tox -e (\w+)`", guide)) == tiers
+
+
 def test_ci_runs_the_readmes_test_command():
     [command] = re.findall(r"^.*/tox$", (ROOT / "README.md").read_text(), re.MULTILINE)
 
@@ -108,7 +119,8 @@ def test_ci_runs_the_readmes_test_command():
 
 
 def test_the_plugin_guide_works_as_written(program):
-    program.install_plugin("glossary", blocks("plugins", "python")[0])
+    *examples, _ = blocks("plugins", "python")  # the last one is a test
+    program.install_plugin("glossary", "\n".join(examples))
 
     for line in blocks("plugins", "sh")[0].splitlines():
         output = program.run(*shlex.split(line)[1:]).stdout
@@ -116,6 +128,8 @@ def test_the_plugin_guide_works_as_written(program):
     assert msgspec.json.decode(output)["terms"] == {"sku": "The code of a product"}
     reply = program.raw_mcp().initialize().tool("glossary-define", term="Sku", meaning="Changed")
     assert msgspec.json.decode(reply)["terms"] == {"sku": "Changed"}
+    assert program.run("define", "SKU", "A code").stdout == "Terms in the glossary: 1\n"
+    assert "statusSeconds" in program.json("status")
 
 
 def test_the_readmes_examples_run(cli, user):

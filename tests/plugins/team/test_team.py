@@ -183,3 +183,9 @@ async def test_the_dashboard(api_process, developer, monkeypatch):
 
             api.program.run("stop")
             await person.sees("The team's server at", "Trying again")
+
+
+def test_status_names_an_unusable_ca_file_and_still_works(open_bethink):
+    team = '[plugins.team]\nurl = "https://127.0.0.1:1"\ntoken = "t"\nca_file = "absent.pem"'
+
+    assert "ca_file: cannot use it" in open_bethink(team).call("system.status")["team"]["failure"]
