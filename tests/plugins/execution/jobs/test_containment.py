@@ -18,7 +18,8 @@ def test_a_busy_loop(jobs):
 @pytest.mark.parametrize(
     "code",
     [
-        "import time\nh = []\nwhile len(h) < 50: h.append(b'x' * 10**7)\ntime.sleep(600)",
+        # It waits before it passes 1 GB, so that a busy machine has time to notice it.
+        "import time\nh = [b'x' * 10**7 for _ in range(50)]\ntime.sleep(60)\nh += [b'x' * 10**9]",
         "held = b'x' * 110 * 2**20",
         "import os, time\nos.fork(); os.fork()\nheld = b'x' * 40 * 10**6\ntime.sleep(600)",
     ],
