@@ -6,19 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bethink.errors import UnavailableError
+from bethink_support.git_config import LIST_SETTINGS, restricted_config
 
 # Any other, as from a git hook that started the server, may name another repository.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-_SETTINGS = [
-    "core.fsmonitor=false",
-    "core.quotePath=false",
-    "color.ui=never",
-    "log.showSignature=false",
-    "log.follow=false",
-    "log.showRoot=true",
-    "i18n.logOutputEncoding=UTF-8",
-]
+_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
 
 
 class GitError(UnavailableError):
@@ -71,13 +64,62 @@ def locate(cwd: Path) -> Location:
 def run_git(
     root: Path, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), seconds: float = 60
 ) -> bytes:
+    """With a `restricted_config`. Only `git config`, which runs nothing, sees the real one.
+
+    So ask `Location` for the common folder, and not `git rev-parse`.
+    """
     inherited = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k in _KEPT_VARIABLES}
-    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    environment = inherited | _VARIABLES
+    if arguments[0] == "config":
+        return _run(root, arguments, environment, stdin, ok, seconds)
+
+    # Only `status` compares files by their attributes. Elsewhere they would hide text as binary.
+    reads_files, common_dir = arguments[0] == "status", _common_dir(root)
+    options = () if reads_files else ("-c", f"core.attributesFile={os.devnull}")
+
+    needs_settings = reads_files or not _opens_without_settings(root, common_dir)
+    listing = run_git(root, *LIST_SETTINGS, ok=ok, seconds=seconds) if needs_settings else b""
 
     try:
+        with restricted_config(common_dir, listing) as variables:
+            return _run(root, arguments, environment | variables, stdin, ok, seconds, options)
+    except OSError as error:
+        raise GitError(f"git {arguments[0]} cannot run in {storable(str(root))}: {error}") from None
+
+
+def _common_dir(root: Path) -> Path:
+    is_bare = os.path.isfile(root / "HEAD") and os.path.isdir(root / "objects")
+    location = locate(root)
+
+    if location.git_dir and (location.root == root or not is_bare):
+        return location.common_dir
+
+    return root
+
+
+def _opens_without_settings(root: Path, common_dir: Path) -> bool:
+    """Most do, which saves a process: they have the default format and need no `safe.directory`."""
+    try:
+        is_own = all(path.stat().st_uid == os.geteuid() for path in (root, common_dir))
+    except OSError:
+        return False
+
+    return is_own and "[extensions" not in read_text(common_dir / "config").lower()
+
+
+def _run(
+    root: Path,
+    arguments: tuple[str, ...],
+    environment: dict[str, str],
+    stdin: bytes,
+    ok: tuple[int, ...],
+    seconds: float,
+    options: tuple[str, ...] = (),
+) -> bytes:
+    try:
         done = subprocess.run(
-            ["git", "-C", str(root), *settings, *arguments],
-            env=inherited | _VARIABLES,
+            ["git", "-C", str(root), *_OPTIONS, *options, *arguments],
+            env=environment,
             input=stdin,
             capture_output=True,
             timeout=seconds,

@@ -13,6 +13,7 @@ from bethink.contracts.code import Anchor
 from bethink_plugins.code.git import fingerprints
 from bethink_plugins.code.git.caches import StatCache, memoize
 from bethink_plugins.code.git.fingerprints import Match
+from bethink_plugins.code.git.omissions import Omissions
 from bethink_plugins.code.git.repository.renames import Renames
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.repository.search import TreeSearch
@@ -35,6 +36,7 @@ class WorkingTree:
         self.root = location.root
         self.repository = Repository(location) if location.git_dir and shutil.which("git") else None
         self.renames = Renames(self.repository) if self.repository else None
+        self._omissions = Omissions(self.root, self.repository)
         self._words_in = memoize(self._read_words, 200, self.entry)
         self.search = TreeSearch(self.root, self.repository, self._words_in)
 
@@ -46,7 +48,9 @@ class WorkingTree:
         self._blobs = memoize(self._read_blob, 20)
 
     def entry(self, path: str) -> Entry:
-        return self._entries(path).get()
+        entry = self._entries(path).get()
+        reason = entry.kind == "absent" and self._omissions.reason_for(path)
+        return Entry("unreadable", reason) if reason else entry
 
     def source(self, path: str) -> Source | None:
         if (entry := self.entry(path)).kind != "file":

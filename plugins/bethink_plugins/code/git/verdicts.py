@@ -34,7 +34,10 @@ def judge(context: TreeContext, anchors: Sequence[AnchorAtCommit]) -> list[Verdi
 
     try:
         for n, move in zip(lost, moves.find([anchors[n] for n in lost]), strict=True):
-            verdicts[n] = _verdict(anchors[n].anchor, *move) if move else verdicts[n]
+            if move:
+                verdicts[n] = _verdict(anchors[n].anchor, *move)
+            else:
+                verdicts[n] = _renamed_out_of_reach(tree, anchors[n].anchor) or verdicts[n]
     except GitError as error:
         for n in lost:
             verdicts[n] = Verdict("missing", f"{verdicts[n].issue} (it may have moved; {error})")
@@ -46,9 +49,12 @@ def judge_unanchored(tree: WorkingTree, target: str) -> Verdict:
     """For one of a memory's files that was never read. Only its absence can be told."""
     place = AnchorTarget.parse(target)
     source = tree.source(place.path) if place.symbol else None
+    kind, detail = tree.entry(place.path)
 
-    if tree.entry(place.path).kind == "absent":
+    if kind == "absent":
         return Verdict("missing", f"File not found: {place.path}")
+    if kind == "unreadable":
+        return Verdict("unchecked", f"Cannot read {place.path}: {detail}", place.path)
     if source and source.is_legacy and not (place.symbol or "").isascii():
         return Verdict("unchecked", f"Cannot read {place.path}: {NOT_UNICODE}", place.path)
     if source and source.language and not source.symbols_named(place.symbol or ""):
@@ -69,20 +75,32 @@ def _unless_duplicate(moves: MoveFinder, stamped: AnchorAtCommit, verdict: Verdi
     return verdict
 
 
+def _renamed_out_of_reach(tree: WorkingTree, anchor: Anchor) -> Verdict | None:
+    path = AnchorTarget.parse(anchor.target).path
+    is_gone = tree.entry(path).kind == "absent"
+
+    for name in tree.renames.later_names(path) if tree.renames and is_gone else ():
+        kind, detail = tree.entry(name)
+        if kind == "unreadable":
+            return Verdict("unchecked", f"Cannot read {name}: {detail}", name)
+
+    return None
+
+
 def _in_its_own_file(tree: WorkingTree, anchor: Anchor) -> Verdict:
     path = AnchorTarget.parse(anchor.target).path
     kind, detail = tree.entry(path)
 
     if not is_known(anchor):
         return Verdict("unchecked", f"Anchored by a newer version: {anchor.target}")
+    if kind == "unreadable":
+        return Verdict("unchecked", f"Cannot read {path}: {detail}", path)
     if anchor.fingerprint == ABSENT and kind == "absent":
         return Verdict("fresh")
     if anchor.fingerprint == ABSENT:
         return Verdict("changed", f"File exists again: {path}", path)
     if kind == "outside":
         return Verdict("unchecked", f"Outside the project: {path}")
-    if kind == "unreadable":
-        return Verdict("unchecked", f"Cannot read {path}: {detail}", path)
     if kind != ("folder" if anchor.fingerprint == FOLDER else "file"):
         return Verdict("missing", f"File not found: {path}")
 

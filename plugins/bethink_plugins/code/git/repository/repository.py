@@ -16,6 +16,8 @@ _WATCHED_FILES = 200
 _STATUS_SECONDS = 2
 _GIT_SECONDS = 20
 _REFLOG_READ = 1_000_000
+_SUBMODULE_MODE = "160000"
+_SKIPPED_TAG = "S"
 _CHECKOUT = re.compile(r"(?m)^([0-9a-f]{40,64}) \w+ .* (\d+) \S+\tcheckout: moving from (\S+) to ")
 
 
@@ -44,6 +46,14 @@ class Changes(NamedTuple):
         return sorted({*self.tracked, *self.new})
 
 
+class Omitted(NamedTuple):
+    """What the index lists, and the working tree need not hold."""
+
+    # The files that a sparse checkout leaves out, and their folders.
+    sparse: set[str]
+    submodules: set[str]
+
+
 class Repository:
     def __init__(self, location: Location) -> None:
         assert location.git_dir
@@ -57,6 +67,7 @@ class Repository:
         self.refs = StatCache(self._read_refs).get
         self.last_positions = StatCache(self._read_last_positions).get
         self.tracked = StatCache(self._read_tracked).get
+        self.omitted = StatCache(self._read_omitted).get
         self.changes = StatCache(self._read_changes, _STATUS_SECONDS).get
 
     def run(
@@ -156,6 +167,21 @@ class Repository:
 
     def _read_tracked(self) -> tuple[list[str], list[Path]]:
         return self.run("ls-files", "-z").split("\0")[:-1], [self.git_dir / "index"]
+
+    def _read_omitted(self) -> tuple[Omitted, list[Path]]:
+        omitted = Omitted(set(), set())
+
+        for entry in self.run("ls-files", "-z", "-t", "--stage").split("\0")[:-1]:
+            details, _, path = entry.partition("\t")
+            tag, mode, *_ = details.split()
+            if mode == _SUBMODULE_MODE:
+                omitted.submodules.add(path)
+
+            while tag == _SKIPPED_TAG and path and path not in omitted.sparse:
+                omitted.sparse.add(path)
+                path = os.path.dirname(path)
+
+        return omitted, [self.git_dir / "index"]
 
     def _read_changes(self) -> tuple[Changes, list[str]]:
         options = ("--porcelain", "-z", "-uall", "--renames", "--ignore-submodules=dirty")

@@ -11,7 +11,8 @@ from bethink_plugins.code.git.caches import BatchCache
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.syntax.languages import SUFFIXES
 
-_GREP = "grep -z -I -o -w -F --no-line-number --no-column -f - --no-recurse-submodules --".split()
+# As text, since an attribute may call a source file binary.
+_GREP = "grep -z --text -o -w -F -f - --".split()
 _GREP_SECONDS = 5
 _MOST_CHANGED_FILES = 100
 # Without git there is no telling a project from a whole home folder, so only a small one is read.
