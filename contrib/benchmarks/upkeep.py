@@ -25,6 +25,10 @@ class Later:
     def now(self) -> datetime:
         return datetime.now(UTC) + timedelta(days=40)
 
+    def uptime(self) -> float:
+        """It runs with the clock, so that the 40 days are not taken for a jump."""
+        return self.now().timestamp()
+
 
 def searching_during(store: Instance, work: Callable[[], object]) -> tuple[float, float, float]:
     """The work's seconds, and the p50 and slowest of the searches beside it."""

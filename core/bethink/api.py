@@ -3,6 +3,7 @@
 from bethink.client import Client
 from bethink.clock import Clock
 from bethink.config import Secret, Settings
+from bethink.contracts.ages import Timekeeper
 from bethink.contracts.code import Freshness
 from bethink.contracts.context import Context
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
@@ -143,6 +144,7 @@ __all__ = [
     "Target",
     "Task",
     "TextIndex",
+    "Timekeeper",
     "Transport",
     "Traversal",
     "UnavailableError",

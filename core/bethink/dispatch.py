@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from bethink.contracts.ages import Timekeeper
 from bethink.contracts.host import Host
 from bethink.contracts.metrics import Metrics
 from bethink.contracts.project import Projects
@@ -44,6 +45,7 @@ class Dispatcher:
         self._wrappers = wrappers
         self._storage = host.use(Storage)
         self._metrics = host.optional(Metrics)
+        self._timekeeper = host.optional(Timekeeper)
         self._forwarder = host.optional(Forwarder)
         self.operations: dict[str, Operation] = {}
 
@@ -106,6 +108,8 @@ class Dispatcher:
                 run = partial(_wrap, wrapper, run, caller)
 
         with self._storage.deadline(caller.deadline):
+            if self._timekeeper:
+                self._timekeeper.observe()
             result = run(request)
 
         if filtering.notices and isinstance(result, Result):

@@ -29,7 +29,7 @@ def server_runs(home: str) -> bool:
 def server_is_settled(home: str) -> bool:
     """Running, and not just now started, as by the same agent's MCP client."""
     lock = os.path.join(home, "server.lock")
-    return server_runs(home) and time.time() - os.path.getmtime(lock) > _STARTING_SECONDS
+    return server_runs(home) and abs(time.time() - os.path.getmtime(lock)) > _STARTING_SECONDS
 
 
 def context_for(request: dict[str, object], home: str, config: str | None) -> tuple[str, list[str]]:

@@ -4,8 +4,9 @@ import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 
-from bethink import Caller, Clock, ConflictError, InvalidInputError, Migration, Storage
+from bethink import Caller, Clock, ConflictError, InvalidInputError, Migration, Storage, Timekeeper
 from bethink.clock import to_micros
 from bethink.contracts.remote import Bearer
 
@@ -24,7 +25,7 @@ MIGRATION = Migration(
     """,
 )
 
-_KEPT_MICROS = 24 * 3600 * 10**6
+_KEPT_FOR = timedelta(days=1)
 _ONE = "WHERE token = ? AND key = ?"
 
 
@@ -63,9 +64,9 @@ class IdempotencyStore:
             self._storage.execute(f"UPDATE http_replies SET reply = ? {_ONE}", [reply, *which])
             return reply
 
-    def sweep(self) -> None:
-        long_ago = to_micros(self._clock.now()) - _KEPT_MICROS
-        self._storage.execute("DELETE FROM http_replies WHERE asked_at < ?", [long_ago])
+    def sweep(self, timekeeper: Timekeeper) -> None:
+        old, times = timekeeper.ages().at_least(_KEPT_FOR, "asked_at")
+        self._storage.execute(f"DELETE FROM http_replies WHERE {old}", times)
 
     def forget_texts(self) -> None:
         """A retry is then treated as one whose first try has an unknown outcome."""

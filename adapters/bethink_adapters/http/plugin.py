@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Event, Host, Service, Settings, Task, Transport, hookimpl
+from bethink import Event, Host, Service, Settings, Task, Timekeeper, Transport, hookimpl
 from bethink.contracts.metrics import Metrics, Status
 from bethink.contracts.remote import Tokens
 from bethink.contracts.storage import Migration, Storage, Table
@@ -30,7 +30,7 @@ def bethink_tables() -> Iterator[Table]:
 
 @hookimpl
 def bethink_requires() -> list[type]:
-    return [Tokens]
+    return [Tokens, Timekeeper]
 
 
 @hookimpl
@@ -73,6 +73,5 @@ def bethink_event(host: Host, event: Event) -> None:
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    yield Task(
-        name="http.sweep", run=host.use(IdempotencyStore).sweep, every_seconds=3600, exclusive=True
-    )
+    sweep = partial(host.use(IdempotencyStore).sweep, host.use(Timekeeper))
+    yield Task(name="http.sweep", run=sweep, every_seconds=3600, exclusive=True)

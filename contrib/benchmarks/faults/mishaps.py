@@ -7,18 +7,16 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from itertools import count
 from pathlib import Path
 
 import bethink
 from bethink import BethinkError, StorageError, UnavailableError
-from bethink.testing import Instance
+from bethink.testing import FakeClock, Instance
 
 from .common import (
     IN_PROJECT,
     NO_MODEL,
-    ShiftedClock,
     check_integrity,
     everything,
     fill,
@@ -146,17 +144,21 @@ def _write_and_die(folder: Path) -> None:
 
 
 def jumping_clock(folder: Path) -> str:
-    clock = ShiftedClock()
+    clock = FakeClock()
 
     with Instance(folder, NO_MODEL, clock=clock) as store:
         texts = fill(store, 100)
+        store.call("chat.add", {"chatId": "c", "role": "user", "content": "Hello"})
         store.call("maintenance.list")
 
-        for days in (2, 3650, -3650, 4):
-            clock.shift = timedelta(days=days)
-            store.run_task("maintenance")
-            store.remember(text := f"Written on day {days}", **IN_PROJECT)
+        for days in (0, 3650, -7300, 3650):
+            clock.jump(days=days)
+            store.remember(text := f"Written on {clock.now().date()}", **IN_PROJECT)
             texts.add(text)
+
+            clock.advance(days=1)
+            store.run_task("maintenance")
+            store.run_task("chat.sweep")
 
             runs = [policy["lastRun"] for policy in store.call("maintenance.list")["items"]]
             assert {(run["startedAt"][:4], run["error"]) for run in runs} == {
@@ -164,10 +166,11 @@ def jumping_clock(folder: Path) -> str:
             }
             assert set(everything(store)) == texts
             assert len(store.recall("passed", limit=1000, **IN_PROJECT)) == 100
+            assert len(store.call("chat.history", {"chatId": "c"})["items"]) == 1
 
         check_integrity(store, folder / "home")
 
-    return "Ten years on, twenty back, and right again: each time all ran, and no memory was lost"
+    return "Ten years on, twenty back, and right again: each time all ran, and nothing was lost"
 
 
 def restarted_postgres(folder: Path, config: str, restart: Callable[[], None], times: int) -> str:

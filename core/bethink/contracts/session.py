@@ -92,7 +92,7 @@ class Sessions(Protocol):
         """Add what no event shows. An unknown session is left alone."""
 
     def expire_steps(self, before: Time, *, dry_run: bool) -> Iterator[int]:
-        """Drop the tool events that hooks brought before then. Yields how many, a batch each."""
+        """Drop the hooks' tool events that are known to be that old. Yields each batch's count."""
 
     def making_call(self, caller: Caller, call: str) -> str | None:
         """The session whose hook has lately announced this MCP call."""

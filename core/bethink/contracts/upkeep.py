@@ -53,6 +53,8 @@ class MemoryUsage(NamedTuple):
     reads: int
     # When it was last read or written, in microseconds.
     used_at: int
+    # The time since then that is known to have passed. A jump of the clock adds nothing to it.
+    idle_days: float
 
 
 class MemoryUpkeep(Protocol):

@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 
-from bethink import Embedder, Exported, Host, Loader, Mirrors, Projects, Ranker, Service, Settings
+from bethink import (
+    Embedder,
+    Exported,
+    Host,
+    Loader,
+    Mirrors,
+    Projects,
+    Ranker,
+    Service,
+    Settings,
+    Timekeeper,
+)
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import Hit, Link, Memories, Memory, Reads, Search, Tombstone
 from bethink.contracts.scheduling import Task
@@ -71,7 +82,9 @@ class _Components:
         self.loader = loader = MemoryLoader(*tables, indexer, announce)
         self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
 
-        self.retention = RetentionService(storage, records, tombstones, reads, indexer, announce)
+        self.retention = RetentionService(
+            storage, records, tombstones, reads, indexer, host.use(Timekeeper), announce
+        )
         self.quarantine = quarantine = Quarantine(
             storage, records, indexer, links, loader, backups, clock, announce
         )
@@ -100,7 +113,7 @@ class _Components:
 
 @hookimpl
 def bethink_requires() -> Iterable[type]:
-    return [Projects]
+    return [Projects, Timekeeper]
 
 
 @hookimpl

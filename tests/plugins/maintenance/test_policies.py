@@ -224,7 +224,7 @@ def test_daily_work_happens_once_a_day_across_restarts_and_wrong_clocks(
         return counting.batches // 3
 
     assert [after(minutes=2), after(hours=23), after(hours=1), after(days=400)] == [1, 1, 2, 3]
-    assert [after(days=-400), after(hours=1)] == [4, 4]
+    assert [after(days=-400), after(hours=23), after(hours=1)] == [3, 3, 4]
 
     [listed] = restart().call("maintenance.list")["items"]
     assert listed["lastRun"]["counts"] == {"counted": 3}

@@ -8,7 +8,16 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import Caller, Context, Migration, SessionEvent, Sessions, Settings, Storage
+from bethink import (
+    Caller,
+    Context,
+    Migration,
+    SessionEvent,
+    Sessions,
+    Settings,
+    Storage,
+    Timekeeper,
+)
 from bethink.clock import Clock, to_micros
 from bethink.contracts.context import InjectionRequest, Size
 from bethink.contracts.memory import Content, Filters, InProject, Memories, Reads
@@ -96,9 +105,9 @@ class ContextInjector:
 
         return self._deliver(context, selector)
 
-    def sweep(self) -> None:
-        oldest = to_micros(self.clock.now() - _REMEMBERED_FOR)
-        self.storage.execute("DELETE FROM context_given WHERE given_at < ?", [oldest])
+    def sweep(self, timekeeper: Timekeeper) -> None:
+        old, times = timekeeper.ages().at_least(_REMEMBERED_FOR, "given_at")
+        self.storage.execute(f"DELETE FROM context_given WHERE {old}", times)
 
     def _select(self, selector: MemorySelector, request: InjectionRequest) -> list[Entry]:
         threshold, entries = self.settings.threshold, []

@@ -1,8 +1,20 @@
 """Context for a model's prompt: what to give an agent, when, and in what form."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from bethink import Host, Migration, Operation, Service, Sessions, Settings, Storage, Task, hookimpl
+from bethink import (
+    Host,
+    Migration,
+    Operation,
+    Service,
+    Sessions,
+    Settings,
+    Storage,
+    Task,
+    Timekeeper,
+    hookimpl,
+)
 from bethink.contracts.context import Injector
 from bethink.contracts.memory import Memories, Reads
 from bethink_plugins.agents.context.injector import MIGRATION, ContextInjector, ContextSettings
@@ -20,7 +32,7 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield from (Memories, Reads)
+    yield from (Memories, Reads, Timekeeper)
 
 
 @hookimpl
@@ -40,7 +52,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    sweep = _injector(host).sweep
+    sweep = partial(_injector(host).sweep, host.use(Timekeeper))
     yield Task(name="context.sweep", run=sweep, every_seconds=86_400, exclusive=True)
 
 

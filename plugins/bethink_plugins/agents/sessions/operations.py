@@ -102,9 +102,10 @@ class SessionOperations:
         params: list[object] = [self.projects.find(caller, request.project) or "", caller.user]
 
         if request.status:
-            overdue = "status = 'active' AND last_active_at <= ?"
+            idle, times = self.registry.idle()
+            overdue = f"status = 'active' AND {idle}"
             where += f" AND CASE WHEN {overdue} THEN 'expired' ELSE status END = ?"
-            params += [self.registry.idle_cutoff(), request.status]
+            params += [*times, request.status]
         if request.cursor:
             active_at, _, id = request.cursor.partition(":")
             where += " AND (last_active_at, id) < (?, ?)"
@@ -142,8 +143,7 @@ class SessionOperations:
         return session
 
     def _record(self, request: SessionRef, caller: Caller, kind: EventKind, text: str) -> Session:
-        # An agent's clock may run ahead of ours.
-        at = max(self.clock.now(), self.get(request, caller).last_active_at)
+        at = self.registry.now_for(self.get(request, caller))
         event = SessionEvent(id=uuid.uuid4().hex, kind=kind, at=at, text=text)
         self.trail.record(request.id, event)
         return self.get(request, caller)

@@ -7,7 +7,18 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import Exported, Host, Loader, Operation, Projects, Service, Settings, Task, hookimpl
+from bethink import (
+    Exported,
+    Host,
+    Loader,
+    Operation,
+    Projects,
+    Service,
+    Settings,
+    Task,
+    Timekeeper,
+    hookimpl,
+)
 from bethink.contracts.session import Session, Sessions
 from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.upkeep import MemoryUpkeep
@@ -35,7 +46,7 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield Projects
+    yield from (Projects, Timekeeper)
 
 
 @hookimpl
@@ -90,7 +101,8 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 
 def _registry(host: Host) -> SessionRegistry:
     lifetime = timedelta(hours=host.settings(SessionSettings).expiry_hours)
-    return SessionRegistry(host.use(Storage), host.clock, host.announce, lifetime)
+    storage, timekeeper = host.use(Storage), host.use(Timekeeper)
+    return SessionRegistry(storage, host.clock, timekeeper, host.announce, lifetime)
 
 
 def _trail(host: Host) -> Trail:

@@ -6,8 +6,18 @@ from typing import Any
 
 import msgspec
 
-from bethink import Caller, Clock, ConflictError, Event, InvalidInputError, Session, Storage
+from bethink import (
+    Caller,
+    Clock,
+    ConflictError,
+    Event,
+    InvalidInputError,
+    Session,
+    Storage,
+    Timekeeper,
+)
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.ages import Ages
 from bethink.contracts.host import Announce
 from bethink.contracts.session import Counters, Status
 from bethink.contracts.storage import Params, Row
@@ -16,6 +26,9 @@ from bethink_support.sql.statements import insert_into
 TOO_LARGE = "A session's context and data may take 1 MiB each"
 
 _MAX_DATA_BYTES = 1024 * 1024
+# Activity further ahead than this was dated by a wrong clock, and must not block what follows.
+_MOST_AHEAD = timedelta(minutes=10)
+_NOT_ACTIVE_SINCE = "(last_active_at <= ? OR last_active_at > ?)"
 _COUNTER_COLUMNS = (
     "interactions file_reads file_writes executions memory_reads memory_writes repeated_failures"
 ).split()
@@ -30,11 +43,13 @@ _SELECT = f"""
 class SessionRegistry:
     storage: Storage
     clock: Clock
+    timekeeper: Timekeeper
     announce: Announce
     lifetime: timedelta
 
     def select(self, clauses: str, params: Params = ()) -> list[Session]:
-        return [self._from_row(row) for row in self.storage.query(f"{_SELECT} {clauses}", params)]
+        rows, ages = self.storage.query(f"{_SELECT} {clauses}", params), self.timekeeper.ages()
+        return [self._from_row(row, ages) for row in rows]
 
     def find(self, caller: Caller, id: str) -> Session | None:
         own = self.select("WHERE id = ? AND owner = ?", [id, caller.user])
@@ -101,19 +116,27 @@ class SessionRegistry:
         """Activity keeps a session alive, or brings it back. A late report of it does neither."""
         self.storage.execute(
             "UPDATE sessions SET last_active_at = ?, status = 'active', ended_at = NULL,"
-            " end_reason = NULL WHERE id = ? AND last_active_at <= ?",
-            [to_micros(at), id, to_micros(at)],
+            f" end_reason = NULL WHERE id = ? AND {_NOT_ACTIVE_SINCE}",
+            [to_micros(at), id, *self._since(at)],
         )
 
     def end(self, id: str, reason: str, at: datetime) -> None:
-        self._close("ended", reason, at, "id = ? AND last_active_at <= ?", [id, to_micros(at)])
+        self._close("ended", reason, at, f"id = ? AND {_NOT_ACTIVE_SINCE}", [id, *self._since(at)])
 
     def sweep(self) -> None:
-        now = self.clock.now()
-        self._close("expired", "expired", now, "last_active_at <= ?", [self.idle_cutoff()])
+        self._close("expired", "expired", self.clock.now(), *self.idle())
 
-    def idle_cutoff(self) -> int:
-        return to_micros(self.clock.now() - self.lifetime)
+    def idle(self) -> tuple[str, list[int]]:
+        """The condition for sessions that have outlived their last activity."""
+        return self.timekeeper.ages().at_least(self.lifetime, "last_active_at")
+
+    def now_for(self, session: Session) -> datetime:
+        """The time for its next event, as an agent's clock may run a little ahead of ours."""
+        now = self.clock.now()
+        return session.last_active_at if now < session.last_active_at <= now + _MOST_AHEAD else now
+
+    def _since(self, at: datetime) -> list[int]:
+        return [to_micros(at), to_micros(max(at, self.clock.now()) + _MOST_AHEAD)]
 
     def _close(self, status: Status, reason: str, at: datetime, where: str, params: Params) -> None:
         with self.storage.transaction():
@@ -124,10 +147,11 @@ class SessionRegistry:
             ):
                 self.announce(Event("session.ended", {"id": id, "project": project}, owner))
 
-    def _from_row(self, row: Row) -> Session:
+    def _from_row(self, row: Row, ages: Ages) -> Session:
         id, owner, project, agent, status, started, active, ended, reason, context, data = row[:11]
         tokens, answers, answering, *counts = row[11:]
-        overdue = status == "active" and active <= self.idle_cutoff()  # the sweep has yet to come
+        # The sweep has yet to come.
+        overdue = status == "active" and ages.of(active) >= self.lifetime
 
         return Session(
             id=id,

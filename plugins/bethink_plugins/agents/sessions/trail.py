@@ -74,15 +74,16 @@ class Trail:
         self._add(session, memory_reads=memory_reads, memory_writes=memory_writes, tokens=tokens)
 
     def expire_steps(self, before: datetime, *, dry_run: bool) -> Iterator[int]:
-        steps = "FROM session_events WHERE session = ? AND at < ? AND kind IN ?"
+        old, times = self.registry.timekeeper.ages().at_least(self.clock.now() - before, "at")
+        steps = f"FROM session_events WHERE session = ? AND {old} AND kind IN ?"
         sessions = self.storage.query(
-            "SELECT id FROM sessions"
-            " WHERE started_at < ? AND coalesce(end_reason, '') != 'imported'",
-            [to_micros(before)],
+            "SELECT id FROM sessions WHERE coalesce(end_reason, '') != 'imported' AND EXISTS"
+            f" (SELECT 1 FROM session_events WHERE session = sessions.id AND {old})",
+            times,
         )
 
         for (session,) in sessions:
-            params = [session, to_micros(before), [*TRAIL_TYPES, "memory_call"]]
+            params = [session, *times, [*TRAIL_TYPES, "memory_call"]]
             [(count,)] = self.storage.query(f"SELECT count(*) {steps}", params)
             if count and not dry_run:
                 self.storage.execute(f"DELETE {steps}", params)

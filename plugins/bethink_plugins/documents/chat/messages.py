@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import groupby
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, json
 
-from bethink import Clock, ConflictError, Migration, Settings, Storage
+from bethink import Clock, ConflictError, Migration, Settings, Storage, Timekeeper
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.ages import Ages
 from bethink.contracts.storage import Row
 from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
 from bethink_plugins.documents.chat.requests import ChatMessage, Message, Role
@@ -54,6 +56,7 @@ class Span(NamedTuple):
 class MessageTable:
     storage: Storage
     clock: Clock
+    timekeeper: Timekeeper
     settings: ChatSettings
     archive: ChatArchive
 
@@ -70,10 +73,11 @@ class MessageTable:
 
     def latest(self, chat: Chat, limit: int | None) -> list[Message]:
         """Oldest first."""
+        expired, times = self._expired(self._shown_ages())
         rows = self.storage.query(
             "SELECT role, content, sent_at FROM chat_messages"
-            " WHERE owner = ? AND chat = ? AND sent_at + 0 > ? ORDER BY number DESC LIMIT ?",
-            [*_key(chat), self.expired_until(), min(limit or 10**9, self.settings.window)],
+            f" WHERE {_IN_CHAT} AND NOT {expired} ORDER BY number DESC LIMIT ?",
+            [*_key(chat), *times, min(limit or 10**9, self.settings.window)],
         )
         return [_message(*row) for row in reversed(rows)]
 
@@ -85,19 +89,21 @@ class MessageTable:
 
     def spans(self, owner: str) -> list[Span]:
         """The latest first."""
+        expired, times = self._expired(self._shown_ages())
         rows = self.storage.query(
             "SELECT chat, count(*), min(sent_at), max(sent_at) FROM chat_messages"
-            " WHERE owner = ? AND sent_at > ? GROUP BY chat ORDER BY max(sent_at) DESC, chat",
-            [owner, self.expired_until()],
+            f" WHERE owner = ? AND NOT {expired} GROUP BY chat ORDER BY max(sent_at) DESC, chat",
+            [owner, *times],
         )
         return [Span(json.decode(chat), *rest) for chat, *rest in rows]
 
     def sweep(self) -> bool:
         """True if there may be more."""
-        select = "SELECT sent_at FROM chat_messages WHERE sent_at <= ? ORDER BY sent_at LIMIT ?"
-        if rows := self.storage.query(select, [self.expired_until(), _SWEPT_AT_ONCE]):
+        expired, times = self._expired(self.timekeeper.ages())
+        select = f"SELECT sent_at FROM chat_messages WHERE {expired} ORDER BY sent_at LIMIT ?"
+        if rows := self.storage.query(select, [*times, _SWEPT_AT_ONCE]):
             with self.storage.transaction():
-                self._evict("sent_at <= ?", rows[-1])
+                self._evict(f"{expired} AND sent_at <= ?", [*times, *rows[-1]])
 
         return len(rows) == _SWEPT_AT_ONCE
 
@@ -125,7 +131,7 @@ class MessageTable:
             return False
 
         later = [row for row in rows if row[3] > sent_at]
-        is_outside = sent_at <= self.expired_until() or len(later) >= self.settings.window
+        is_outside = self.seconds_left(sent_at) <= 0 or len(later) >= self.settings.window
         if is_outside and not self.settings.long_term:
             raise ConflictError(
                 "It is older than the chat plugin keeps; set plugins.chat.long_term, or raise its"
@@ -147,8 +153,16 @@ class MessageTable:
 
         return True
 
-    def expired_until(self) -> int:
-        return to_micros(self.clock.now()) - round(self.settings.ttl_days * 86_400e6)
+    def seconds_left(self, sent_at: int) -> float:
+        age = self._shown_ages().of(sent_at)
+        return (timedelta(days=self.settings.ttl_days) - age).total_seconds()
+
+    def _shown_ages(self) -> Ages:
+        """A message that has probably expired is hidden, unless it has yet to be archived."""
+        return self.timekeeper.ages(provisional=not self.settings.long_term)
+
+    def _expired(self, ages: Ages) -> tuple[str, list[int]]:
+        return ages.at_least(timedelta(days=self.settings.ttl_days), "sent_at")
 
     def _insert(self, key: tuple[str, str], first: int, rows: Sequence[Row]) -> None:
         numbered = [(*key, number, *row) for number, row in enumerate(rows, first)]

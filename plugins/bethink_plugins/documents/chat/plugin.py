@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Exported, Host, Loader, Memories, Migration, Settings, Storage, Task, hookimpl
+from bethink import (
+    Exported,
+    Host,
+    Loader,
+    Memories,
+    Migration,
+    Settings,
+    Storage,
+    Task,
+    Timekeeper,
+    hookimpl,
+)
 from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.chat.long_term import ChatArchive
 from bethink_plugins.documents.chat.messages import MIGRATION, ChatSettings, MessageTable
@@ -19,6 +30,11 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
+
+
+@hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield Timekeeper
 
 
 @hookimpl
@@ -54,4 +70,5 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 
 def _messages(host: Host) -> MessageTable:
     archive = ChatArchive(lambda: host.use(Memories))
-    return MessageTable(host.use(Storage), host.clock, host.settings(ChatSettings), archive)
+    storage, timekeeper = host.use(Storage), host.use(Timekeeper)
+    return MessageTable(storage, host.clock, timekeeper, host.settings(ChatSettings), archive)

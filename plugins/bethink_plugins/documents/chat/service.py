@@ -86,7 +86,7 @@ class ChatService:
             count=span.messages,
             oldest=from_micros(span.oldest),
             newest=from_micros(span.newest),
-            seconds_left=(span.newest - self.messages.expired_until()) / 1e6,
+            seconds_left=self.messages.seconds_left(span.newest),
         )
 
 

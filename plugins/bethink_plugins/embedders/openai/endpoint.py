@@ -82,7 +82,9 @@ class Endpoint:
         return vectors
 
     def check_not_paused(self) -> None:
-        if (outage := self.outage) and self._clock.now() < outage.until:
+        # A pause that ends too far ahead began under a wrong clock.
+        now, longest = self._clock.now(), timedelta(seconds=_MAX_PAUSE_SECONDS)
+        if (outage := self.outage) and now < outage.until <= now + longest:
             raise UnavailableError(outage.message)
 
     def record_outage(self, reason: str, retry_after: float | None = None) -> UnavailableError:

@@ -6,10 +6,11 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink import Clock, Storage
+from bethink import Clock, Storage, Timekeeper
 from bethink.clock import to_micros
 from bethink.contracts.execution import Artifact, FetchedArtifact
 
@@ -29,6 +30,7 @@ class JobOutput(NamedTuple):
 class Outputs:
     storage: Storage
     clock: Clock
+    timekeeper: Timekeeper
 
     def put(self, id: str, printed: JobOutput, artifacts: dict[str, bytes]) -> None:
         now = to_micros(self.clock.now())
@@ -76,10 +78,11 @@ class Outputs:
 
     def sweep(self, keep_days: float) -> bool:
         """True if there may be more."""
+        old, times = self.timekeeper.ages().at_least(timedelta(days=keep_days), "written_at")
         rows = self.storage.query(
             "SELECT id FROM execution_outputs JOIN executions ON id = execution"
-            " WHERE written_at <= ? AND finished_at IS NOT NULL LIMIT ?",
-            [to_micros(self.clock.now()) - round(keep_days * 86_400e6), _SWEPT_AT_ONCE],
+            f" WHERE {old} AND finished_at IS NOT NULL LIMIT ?",
+            [*times, _SWEPT_AT_ONCE],
         )
         if rows:
             self.delete([id for (id,) in rows])

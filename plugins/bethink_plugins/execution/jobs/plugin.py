@@ -3,7 +3,18 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from bethink import Host, Loader, Memories, Operation, Projects, Service, Settings, Task, hookimpl
+from bethink import (
+    Host,
+    Loader,
+    Memories,
+    Operation,
+    Projects,
+    Service,
+    Settings,
+    Task,
+    Timekeeper,
+    hookimpl,
+)
 from bethink.contracts.execution import Executions
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.transfer import Exported
@@ -34,7 +45,7 @@ def bethink_tables() -> Iterator[Table]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield Projects
+    yield from (Projects, Timekeeper)
 
 
 @hookimpl
@@ -43,7 +54,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
     def queue() -> JobQueue:
         storage, clock = host.use(Storage), host.clock
-        outputs = Outputs(storage, clock)
+        outputs = Outputs(storage, clock, host.use(Timekeeper))
         memories = host.optional(Memories)
         return JobQueue(storage, clock, outputs, memories, host.filter_text, host.announce)
 

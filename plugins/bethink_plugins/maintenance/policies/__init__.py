@@ -4,7 +4,5 @@ from typing import Annotated
 
 from msgspec import Meta
 
-DAY_MICROS = 86_400 * 10**6
-
 Minutes = Annotated[float, Meta(gt=0, le=5_000_000)]
 Days = Annotated[float, Meta(gt=0, le=100_000)]

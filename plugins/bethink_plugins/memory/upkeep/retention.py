@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
-from bethink import Event, Storage
+from bethink import Event, Row, Storage, Timekeeper
+from bethink.contracts.ages import Ages
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Tier
 from bethink.contracts.upkeep import MemoryUsage
@@ -19,7 +21,8 @@ _PAGE = 500
 _USED_AT = "CASE WHEN accessed_at > updated_at THEN accessed_at ELSE updated_at END"
 _SELECT = f"""
     SELECT timestamp, seq, event_type, origin, system = 1, superseded_by IS NOT NULL, tier,
-        importance, coalesce(earned_importance, importance), access_count, {_USED_AT}
+        importance, coalesce(earned_importance, importance), access_count, {_USED_AT},
+        updated_at, coalesce(accessed_at, updated_at)
     FROM memories
 """
 _UNUSED_SINCE = f"seq = ? AND {_USED_AT} = ? AND access_count = ?"
@@ -32,6 +35,7 @@ class RetentionService:
     tombstones: Tombstones
     reads: ReadCounter
     indexer: Indexer
+    timekeeper: Timekeeper
     announce: Announce
 
     def usage(self, tier: Tier | None = None) -> Iterator[list[MemoryUsage]]:
@@ -98,7 +102,8 @@ class RetentionService:
         for space in spaces:
             last = (-(2**62), 0)
             while rows := self.storage.query(sql, [space, *filter(None, [tier]), *last]):
-                yield [MemoryUsage(*row[1:]) for row in rows]
+                ages = self.timekeeper.ages()
+                yield [_usage(row, ages) for row in rows]
                 last = rows[-1][:2]
 
     def _update(self, columns: str, values: Mapping[MemoryUsage, Sequence[object]]) -> None:
@@ -112,6 +117,13 @@ class RetentionService:
                 [(*new, *_unused_since_params(of)) for of, new in values.items()],
             )
             bump_revision(self.storage)
+
+
+def _usage(row: Row, ages: Ages) -> MemoryUsage:
+    # The later use has the lower time if the clock was ahead at the earlier one.
+    _, *fields, updated_at, accessed_at = row
+    idle = min(ages.of(updated_at), ages.of(accessed_at))
+    return MemoryUsage._make([*fields, idle / timedelta(days=1)])
 
 
 def _unused_since_params(of: MemoryUsage) -> tuple[int, int, int]:

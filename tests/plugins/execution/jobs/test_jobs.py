@@ -168,6 +168,7 @@ def test_artifacts(jobs_with):
 def test_outputs_are_deleted_after_a_week(jobs, fake_clock):
     id = jobs.run("echo hi; echo > $BETHINK_ARTIFACTS/a", language="bash")["id"]
 
+    fake_clock.jump(days=365)
     for days, stdout, artifacts in [(6, "hi\n", 1), (1, "", 0)]:
         fake_clock.advance(days=days)
         jobs.store.run_task("execution.sweep")

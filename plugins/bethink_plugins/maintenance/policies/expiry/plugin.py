@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from bethink import Host, Policy, Sessions, Settings, hookimpl
-from bethink.clock import to_micros
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.contracts.upkeep import Counts, MemoryUpkeep, MemoryUsage
-from bethink_plugins.maintenance.policies import DAY_MICROS, Days, Minutes
+from bethink_plugins.maintenance.policies import Days, Minutes
 
 
 class ExpirySettings(Settings, frozen=True):
@@ -37,29 +36,23 @@ def bethink_policies(host: Host) -> Iterator[Policy]:
 
 
 def _expire(host: Host, settings: ExpirySettings, dry_run: bool) -> Iterator[Counts]:
-    memories, now = host.use(MemoryUpkeep), host.clock.now()
+    memories = host.use(MemoryUpkeep)
 
     for page in memories.usage():
-        expired = [
-            memory
-            for memory in page
-            if to_micros(now) - memory.used_at > _lifetime(memory, settings)
-        ]
+        expired = [memory for memory in page if memory.idle_days > _lifetime_days(memory, settings)]
         if not dry_run:
             memories.expire(expired)
         yield {"memories": len(expired)}
 
     if host.provides(Sessions):
-        before = now - timedelta(days=settings.trail_days)
+        before = host.clock.now() - timedelta(days=settings.trail_days)
         for count in host.use(Sessions).expire_steps(before, dry_run=dry_run):
             yield {"sessionEvents": count}
 
 
-def _lifetime(memory: MemoryUsage, settings: ExpirySettings) -> float:
+def _lifetime_days(memory: MemoryUsage, settings: ExpirySettings) -> float:
     if memory.system or memory.origin == "mirror":
         return math.inf
 
     is_raw = memory.origin == "hook" and memory.event_type in TRAIL_TYPES
-    return DAY_MICROS * settings.types.get(
-        memory.event_type, settings.trail_days if is_raw else math.inf
-    )
+    return settings.types.get(memory.event_type, settings.trail_days if is_raw else math.inf)

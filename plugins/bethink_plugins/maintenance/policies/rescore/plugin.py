@@ -7,9 +7,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from bethink import Host, Policy, Settings, hookimpl
-from bethink.clock import to_micros
 from bethink.contracts.upkeep import Counts, MemoryUpkeep, MemoryUsage
-from bethink_plugins.maintenance.policies import DAY_MICROS, Days, Minutes
+from bethink_plugins.maintenance.policies import Days, Minutes
 
 
 class RescoreSettings(Settings, frozen=True):
@@ -38,10 +37,10 @@ def bethink_policies(host: Host) -> Iterator[Policy]:
 
 
 def _rescore(host: Host, settings: RescoreSettings, dry_run: bool) -> Iterator[Counts]:
-    memories, now = host.use(MemoryUpkeep), to_micros(host.clock.now())
+    memories = host.use(MemoryUpkeep)
 
     for page in memories.usage():
-        scores = {memory: _importance(memory, now, settings) for memory in page}
+        scores = {memory: _importance(memory, settings) for memory in page}
         changed = {memory: score for memory, score in scores.items() if score != memory.importance}
 
         if not dry_run:
@@ -49,15 +48,16 @@ def _rescore(host: Host, settings: RescoreSettings, dry_run: bool) -> Iterator[C
         yield {"rescored": len(changed)}
 
 
-def _importance(memory: MemoryUsage, now: int, settings: RescoreSettings) -> float:
+def _importance(memory: MemoryUsage, settings: RescoreSettings) -> float:
     """It does not look at the present importance, so how often it ran makes no difference."""
     if memory.system:
         return memory.earned_importance
 
-    idle_days = max(now - memory.used_at, 0) / DAY_MICROS
     half_life = settings.half_life_days * (1 + math.log2(1 + memory.reads))
     loss: float = (
-        memory.earned_importance * (1 - settings.floor) * (1 - 0.5 ** (idle_days / half_life))
+        memory.earned_importance
+        * (1 - settings.floor)
+        * (1 - 0.5 ** (memory.idle_days / half_life))
     )
 
     # In whole points, so that most runs have nothing to write.

@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bethink import Forwarding, Host, Migration, Operation, Service, Storage, Table, Task, hookimpl
+from bethink import (
+    Forwarding,
+    Host,
+    Migration,
+    Operation,
+    Service,
+    Storage,
+    Table,
+    Task,
+    Timekeeper,
+    hookimpl,
+)
 from bethink_plugins.maintenance.policies.runner.runner import PolicyRunner
 from bethink_plugins.maintenance.policies.runner.runs import MIGRATION, RunLog
 
@@ -19,11 +30,18 @@ def bethink_tables() -> Iterator[Table]:
 
 
 @hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield Timekeeper
+
+
+@hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
     policies = partial(host.collect, "bethink_policies")
     yield Service(
         PolicyRunner,
-        lambda: PolicyRunner(RunLog(host.use(Storage), host.clock), host.clock, policies),
+        lambda: PolicyRunner(
+            RunLog(host.use(Storage), host.clock, host.use(Timekeeper)), host.clock, policies
+        ),
     )
 
 

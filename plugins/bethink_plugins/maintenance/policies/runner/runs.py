@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import msgspec
 
-from bethink import Clock, Migration, Policy, Record, Storage
+from bethink import Clock, Migration, Policy, Record, Storage, Timekeeper
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.ages import Ages
 from bethink.operations import Time
 
 MIGRATION = Migration(
@@ -26,6 +27,7 @@ LEASE = timedelta(minutes=2)
 
 _FIRST_RUN_AFTER = timedelta(minutes=1)
 _RETRY_AFTER = timedelta(hours=1)
+_ROUNDING = timedelta(seconds=1)
 
 
 class Run(Record, kw_only=True):
@@ -47,9 +49,10 @@ class ScheduledPolicy(Record, kw_only=True):
 class RunLog:
     storage: Storage
     clock: Clock
+    timekeeper: Timekeeper
 
     def schedule(self, policies: list[Policy]) -> list[ScheduledPolicy]:
-        now = self.clock.now()
+        ages, now = self.timekeeper.ages(provisional=True), self.clock.now()
         rows = self.storage.query("SELECT name, known_since, last_run FROM policy_runs")
         known = {name: (from_micros(since), last) for name, since, last in rows}
 
@@ -60,7 +63,8 @@ class RunLog:
             )
 
         return [
-            _scheduled(policy, *known.get(policy.name, (now, None)), now) for policy in policies
+            _scheduled(policy, *known.get(policy.name, (now, None)), now, ages)
+            for policy in policies
         ]
 
     def errors(self) -> dict[str, str]:
@@ -99,7 +103,9 @@ class RunLog:
         )
 
 
-def _scheduled(policy: Policy, known_since: Time, last: str | None, now: Time) -> ScheduledPolicy:
+def _scheduled(
+    policy: Policy, known_since: Time, last: str | None, now: Time, ages: Ages
+) -> ScheduledPolicy:
     run = msgspec.json.decode(last, type=Run) if last else None
     period = timedelta(seconds=policy.every_seconds)
 
@@ -108,11 +114,19 @@ def _scheduled(policy: Policy, known_since: Time, last: str | None, now: Time) -
     else:
         since, pause = run.started_at, min(period, _RETRY_AFTER) if run.error else period
 
+    # A jump must not bring a run forward, as each backup pushes out an older one.
+    age = ages.of(to_micros(since))
+    if abs(now - since - age) < _ROUNDING:
+        next_run_at = since + pause
+    elif ages.was_shown(to_micros(since)) or since < now + pause:
+        next_run_at = now - age + pause
+    else:  # far ahead, by a clock that was wrong before its history began
+        next_run_at = now - pause
+
     return ScheduledPolicy(
         name=policy.name,
         summary=policy.summary,
         every_seconds=policy.every_seconds,
         last_run=run,
-        # A last run in the far future means that the clock was wrong then, so it is overdue.
-        next_run_at=since + pause if since < now + pause else now - pause,
+        next_run_at=next_run_at,
     )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from bethink import Host, Policy, Settings, hookimpl
-from bethink.clock import to_micros
 from bethink.contracts.upkeep import Counts, MemoryUpkeep
 from bethink_plugins.maintenance.policies.tiers.rebalancer import TierRebalancer, TiersSettings
 
@@ -18,8 +17,7 @@ def bethink_policies(host: Host) -> Iterator[Policy]:
     settings = host.settings(TiersSettings)
 
     def run(dry_run: bool) -> Iterator[Counts]:
-        now = to_micros(host.clock.now())
-        return TierRebalancer(host.use(MemoryUpkeep), settings, now, dry_run).run()
+        return TierRebalancer(host.use(MemoryUpkeep), settings, dry_run).run()
 
     if host.provides(MemoryUpkeep):
         yield Policy(

@@ -10,7 +10,7 @@ from msgspec import Meta
 from bethink import Settings
 from bethink.contracts.memory import ALWAYS_HOT_TYPES, Importance, Tier
 from bethink.contracts.upkeep import Counts, MemoryUpkeep, MemoryUsage
-from bethink_plugins.maintenance.policies import DAY_MICROS, Days, Minutes
+from bethink_plugins.maintenance.policies import Days, Minutes
 
 
 class TiersSettings(Settings, frozen=True):
@@ -32,8 +32,6 @@ class TiersSettings(Settings, frozen=True):
 class TierRebalancer:
     memories: MemoryUpkeep
     settings: TiersSettings
-    # In microseconds.
-    now: int
     dry_run: bool
 
     def run(self) -> Iterator[Counts]:
@@ -68,7 +66,7 @@ class TierRebalancer:
 
     def _tier_alone(self, memory: MemoryUsage) -> Tier:
         """Where it belongs unless it wins a place among the hot."""
-        settings, idle_days = self.settings, (self.now - memory.used_at) / DAY_MICROS
+        settings, idle_days = self.settings, memory.idle_days
         has_cooled = idle_days >= settings.hot_idle_days and memory.importance < settings.cool_below
 
         if not memory.superseded:
