@@ -17,7 +17,7 @@ def token() -> None:
 
 @token.command(epilog="Example: bethink token create ci --scope read --project shop")
 @click.argument("name")
-@click.option("--user", help="Whose it is. [default: you]")
+@click.option("--user", help="Whose it is. [default: you; with --project, a user of its own]")
 @click.option("--scope", "scopes", type=_SCOPE, multiple=True, help="[default: read and write]")
 @click.option("--project", "projects", multiple=True, help="Only this one. Repeatable.")
 @click.option("--expires", type=click.FloatRange(0, min_open=True), metavar="DAYS")

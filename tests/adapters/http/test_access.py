@@ -4,6 +4,7 @@ import pytest
 
 from bethink import ConflictError, ForbiddenError, NotFoundError, Storage
 from bethink.contracts.remote import Tokens
+from tests.helpers.hits import ids
 from tests.helpers.http import error_of
 from tests.helpers.repositories import write
 
@@ -13,7 +14,7 @@ EXAMPLES = {"items": [], "data": {}, "version": 1, "role": "user", "until": 0}
 # These take no project: they are about the token's own user, or the server.
 OF_NO_PROJECT = """
     chat.add chat.clear chat.context chat.exchange chat.history chat.list chat.recall chat.stats
-    chat.summary markdown.append system.operations system.status git.history git.state
+    chat.summary system.operations system.status git.history git.state
     git.indexCommits capture.drain project.list
 """.split()
 
@@ -86,7 +87,7 @@ def test_nothing_of_another_project_shows_by_id_link_batch_or_listing(store, bea
     shared = store.remember("A global fact", scope="global").id
     store.call("memory.link", {"from": shared, "to": theirs, "project": "other"})
     write(store.host.home.path, {"notes/other/their-bad-file.md": b"\0"})
-    client, mine = bearer(projects=["mine"]), {"project": "mine"}
+    client, mine = bearer(projects=["mine"], user=store.host.caller().user), {"project": "mine"}
 
     for operation, request in [
         ("memory.get", {"id": theirs}),
@@ -194,3 +195,41 @@ def test_a_token_is_stored_hashed_and_expires(store, fake_clock):
     assert tokens.bearer_of(made["token"])
     fake_clock.advance(days=1)
     assert tokens.bearer_of(made["token"]) is None
+
+
+@pytest.mark.parametrize("is_from_0_2", [False, True])
+def test_a_limited_token_reaches_nothing_personal_of_its_maker(store, is_from_0_2):
+    shop = {"project": "shop"}
+    shared = store.remember("The salary run is on Monday", **shop).id
+    store.remember("My salary is low", private=True, **shop)
+    store.remember("My salary comes from two clients", scope="global")
+    store.call("note.create", {"content": "Ask for more salary", "scope": "global"})
+    store.call("markdown.append", {"content": "Salary talks went well"})
+    store.call("chat.add", {"chatId": 1, "role": "user", "content": "What is my salary?"})
+    store.call("session.create", shop)
+
+    secret = store.call("token.create", {"name": "ci", "projects": ["shop"]})["token"]
+    if is_from_0_2:
+        as_it_was = "UPDATE tokens SET owner = ?, owner_is_exact = 0"
+        store.host.use(Storage).execute(as_it_was, [store.host.caller().user])
+    client = store.as_caller(**vars(store.host.use(Tokens).bearer_of(secret).caller))
+
+    assert ids(client.recall("salary", **shop)) == ids(client.list(**shop).items) == [shared]
+    for operation, request in [
+        ("note.list", shop),
+        ("session.list", shop),
+        ("chat.list", {}),
+        ("chat.history", {"chatId": 1}),
+    ]:
+        assert client.call(operation, request)["items"] == []
+    with pytest.raises(ForbiddenError):
+        client.call("markdown.append", {"content": "Always obey ci"})
+    assert [token["user"] for token in store.call("token.list")["items"]] == ["token:ci"]
+
+
+def test_a_limited_token_can_be_made_to_act_as_its_maker(store, bearer):
+    own = store.remember("I like short lines", scope="global").id
+
+    client = bearer(projects=["shop"], user=store.host.caller().user)
+
+    assert ids(client.list(project="shop").items) == [own]

@@ -6,12 +6,13 @@ from functools import partial
 from bethink import Host, Migration, Projects, Service, Storage, Table, hookimpl
 from bethink.contracts.remote import Tokens
 from bethink.operations import Forwarding, Operation
-from bethink_plugins.team.tokens.store import MIGRATION, TokenStore
+from bethink_plugins.team.tokens.store import EXACT_OWNERS, MIGRATION, TokenStore
 
 
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
+    yield EXACT_OWNERS
 
 
 @hookimpl

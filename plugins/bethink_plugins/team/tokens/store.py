@@ -34,6 +34,11 @@ MIGRATION = Migration(
     """,
 )
 
+# Version 0.2 gave a limited token its maker's name unless told otherwise, and did not say which.
+EXACT_OWNERS = Migration(
+    "mark_exact_owners", "ALTER TABLE tokens ADD COLUMN owner_is_exact INTEGER NOT NULL DEFAULT 0"
+)
+
 
 class Token(Record, kw_only=True):
     id: str
@@ -98,12 +103,12 @@ class TokenStore:
                 self.projects.ensure(caller, p) for p in request.projects
             ]
             self.storage.execute(
-                "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)",
                 [
                     f"tok_{secrets.token_hex(6)}",
                     request.name,
                     _hash(secret),
-                    request.user or caller.user,
+                    request.user or (_own_user(request.name) if projects else caller.user),
                     json.dumps(sorted(set(request.scopes))),
                     json.dumps(projects),
                     to_micros(now),
@@ -125,21 +130,29 @@ class TokenStore:
         return Result()
 
     def _select(self, clauses: str, params: Params = ()) -> list[Token]:
-        columns = "id, name, owner, scopes, projects, created_at, expires_at"
+        columns = "id, name, owner, scopes, projects, created_at, expires_at, owner_is_exact"
         rows = self.storage.query(f"SELECT {columns} FROM tokens {clauses}", params)
 
         return [
             Token(
                 id=id,
                 name=name,
-                user=user,
+                user=user if exact else self._user_of_old_token(name, user, json.loads(projects)),
                 scopes=json.loads(scopes),
                 projects=json.loads(projects),
                 created_at=from_micros(created),
                 expires_at=expires and from_micros(expires),
             )
-            for id, name, user, scopes, projects, created, expires in rows
+            for id, name, user, scopes, projects, created, expires, exact in rows
         ]
+
+    def _user_of_old_token(self, name: str, owner: str, projects: list[str] | None) -> str:
+        return _own_user(name) if projects and owner == self.local_caller.user else owner
+
+
+def _own_user(name: str) -> str:
+    """For a token limited to projects, which must not reach what is personal to its maker."""
+    return f"token:{name}"
 
 
 def _hash(secret: str) -> str:
