@@ -33,7 +33,11 @@ _FILES_SHOWN = 3
 @click.option("--file", "files", multiple=True, help="PATH, PATH::SYMBOL or PATH:10-24.")
 @click.option("--importance", type=click.FloatRange(0, 100), help="[default: 50]")
 @click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces.")
-@click.option("--private", is_flag=True, help="Keep it out of search.")
+@click.option(
+    "--private/--no-private",
+    default=None,
+    help="Keep it out of search. [default: as the memory that it corrects]",
+)
 @click.option("--global", "everywhere", is_flag=True, help="Show it in every project.")
 @project_option
 @json_option

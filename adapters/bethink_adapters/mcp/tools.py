@@ -107,7 +107,7 @@ _BUILT_IN = [
             "value": "Any JSON",
             "files": "The code it is about: path, path::symbol or path:10-24",
             "supersedes": "Ids of memories that this replaces",
-            "private": "Keep out of search",
+            "private": "Keep out of search. Leave out when correcting a memory",
             "scope": "global shows in every project",
         },
         hidden=("origin", "code"),

@@ -107,7 +107,8 @@ class Capture(InProject, kw_only=True):
     importance: Importance | None = None
     files: Names | None = None
     supersedes: Name | Names | None = None
-    private: bool = False
+    # Left out, it follows the memory that this one updates or supersedes.
+    private: bool | None = None
     system: bool | None = None
     scope: Scope = "project"
     origin: CapturedOrigin = "deliberate"

@@ -68,7 +68,7 @@ def test_a_key_belongs_to_its_project_or_its_owner(store):
     ]
 
     assert len(set(ids(made))) == 6
-    assert other.remember("still shared", key="k").id == made[0].id
+    assert other.remember("still shared", key="k", private=False).id == made[0].id
     assert other.get(key="k").content == "their private"
     assert store.get(key="k", scope="global").content == "my global"
     with pytest.raises(ConflictError, match="already has the key"):
@@ -207,3 +207,24 @@ def test_redaction_can_be_extended_or_switched_off(start):
 
     store = start('disable = ["redaction"]')
     assert store.get(store.remember(KEY).id).content == KEY
+
+
+@pytest.mark.parametrize("scope", ["project", "global"])
+@pytest.mark.parametrize("way", [{"key": "pay"}, {"supersedes": "pay"}])
+def test_a_correction_of_a_private_memory_is_private(store, scope, way):
+    store.remember("My salary is 50", key="pay", private=True, scope=scope)
+
+    corrected = store.remember("My salary is 60", **way)
+
+    assert store.get(corrected.id).private
+    assert corrected.warnings == ["It is private, like the memory that it corrects"]
+    assert store.recall("salary") == store.as_caller(user="other").list().items == []
+
+
+def test_a_key_updates_the_private_memory_and_publishing_must_be_asked_for(cli):
+    id = cli.run("remember", "My salary is 50", "--key", "pay", "--private").stdout
+    assert cli.run("remember", "My salary is 60", "--key", "pay").stdout == id
+    assert cli.run("recall", "salary").stdout == ""
+
+    cli.run("remember", "Salaries are public", "--supersedes", "pay", "--no-private")
+    assert "Salaries are public" in cli.run("recall", "salary").stdout

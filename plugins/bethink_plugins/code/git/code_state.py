@@ -87,7 +87,7 @@ class CodeStateRecorder:
         except NotFoundError:
             return []
 
-        return given_files(memory) if memory.private == request.private else []
+        return given_files(memory) if request.private in (None, memory.private) else []
 
     def _anchored(
         self, context: TreeContext, caller: Caller, files: list[str], text: str

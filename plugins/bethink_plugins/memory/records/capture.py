@@ -11,7 +11,7 @@ from msgspec import UNSET
 from bethink import BethinkError, Caller, Captured, Clock, Event, Memory, Page, Projects, Storage
 from bethink.clock import to_micros
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Capture, CaptureBatch
+from bethink.contracts.memory import Capture, CaptureBatch, Target
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint
@@ -24,7 +24,7 @@ from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.text.terms import count_terms
 from bethink_support.anchors import relative_anchors
 
-_COPIED = "scope event_type content key summary code source author private origin".split()
+_COPIED = "scope event_type content key summary code source author origin".split()
 # The fields that a capture under an existing key replaces only when it gives them.
 _OPTIONAL = "summary tags metadata files source author session_id importance system".split()
 
@@ -109,6 +109,7 @@ class Capturer:
             git_branch=state.branch if (state := request.code or checkout) else None,
             timestamp=request.timestamp or now,
             importance=DEFAULT_IMPORTANCE if request.importance is None else request.importance,
+            private=bool(request.private),
             system=bool(request.system),
             owner=caller.user,
         )
@@ -132,6 +133,9 @@ class Capturer:
         if unrelated and not request.code:
             memory.git_branch = None
 
+        if request.private is None:
+            memory.private = self._corrects_a_private_memory(request, visible)
+
         if caller.resent and (first := self._find_first_attempt(spaces, memory)):
             return Captured(id=first, status="created"), visible
 
@@ -153,12 +157,25 @@ class Capturer:
         for old in retiring.values():
             self.editor.supersede(old, captured.id, release_key=old == existing)
 
+        if memory.private and not request.private:
+            captured.warnings.append("It is private, like the memory that it corrects")
+
         if captured.status == "created":
             self.indexer.insert_record(space, memory, draft.content_terms)
             data = {"id": memory.id, "project": memory.project}
             self.announce(Event("memory.captured", data, private_to(memory)))
 
         return captured, visible
+
+    def _corrects_a_private_memory(self, request: Capture, visible: Visibility) -> bool:
+        names = [request.supersedes] if isinstance(request.supersedes, str) else request.supersedes
+        earlier = [self.records.named(visible, name, "supersedes") for name in names or []]
+
+        if request.key:
+            target = Target(key=request.key, scope="global" if request.scope == "global" else None)
+            earlier += filter(None, [self.records.resolve_key(visible, target)])
+
+        return any(stored.memory.private for stored in earlier)
 
     def _find_first_attempt(self, spaces: list[int], memory: Memory) -> str | None:
         since = to_micros(memory.created_at - _RESEND_WINDOW)

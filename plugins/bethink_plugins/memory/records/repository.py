@@ -112,7 +112,7 @@ class MemoryRepository:
         return found[0] if found else None
 
     def find(self, visible: Visibility, target: Target) -> StoredMemory:
-        found = self.by_id(visible, target.id) if target.id else self._resolve_key(visible, target)
+        found = self.by_id(visible, target.id) if target.id else self.resolve_key(visible, target)
         if found is None:
             raise _not_found(target.id or target.key)
 
@@ -132,7 +132,7 @@ class MemoryRepository:
         return rows[0]
 
     def named(self, visible: Visibility, id_or_key: str, field: str) -> StoredMemory:
-        found = self.by_id(visible, id_or_key) or self._resolve_key(visible, Target(key=id_or_key))
+        found = self.by_id(visible, id_or_key) or self.resolve_key(visible, Target(key=id_or_key))
         if found is None:
             raise _not_found(f"{id_or_key} (in {field})")
 
@@ -200,7 +200,7 @@ class MemoryRepository:
         ]
         return memory
 
-    def _resolve_key(self, visible: Visibility, target: Target) -> StoredMemory | None:
+    def resolve_key(self, visible: Visibility, target: Target) -> StoredMemory | None:
         """The project's before a global one, and the caller's private one before a shared one."""
         assert target.key is not None
         scopes: list[Scope] = [target.scope] if target.scope else ["project", "global"]
