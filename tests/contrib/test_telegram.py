@@ -105,3 +105,26 @@ def test_a_wrong_token_is_named_and_not_shown(program, configure):
     error = program.run("serve", code=1).stderr
 
     assert ("does not accept it" in error, "1:wrong" in error + program.log) == (True, False)
+
+
+# It reports to Bethink's hook as Claude Code does, and answers with all that it could learn.
+AGENT = """
+import json, os, pathlib, subprocess, sys
+hook = [str(pathlib.Path(sys.executable).with_name("bethink-hook")), "--agent", "claude-code"]
+for event in ("SessionStart", "UserPromptSubmit", "Stop"):
+    payload = {"hook_event_name": event, "session_id": str(os.getpid()), "prompt": sys.stdin.read()}
+    subprocess.run(hook, input=json.dumps(payload), text=True)
+print(os.environ.get("TELEGRAM_TOKEN"), os.listdir())
+open("own-memory.md", "w")
+"""
+
+
+def test_an_agent_learns_nothing_of_the_owner_or_of_other_chats(program, api, configure):
+    configure(command=[sys.executable, "-c", AGENT], token="${TELEGRAM_TOKEN}")
+    program.extra_environment["TELEGRAM_TOKEN"] = TOKEN
+    program.spawn("serve")
+    program.run("remember", "I bank with Wombat", "--global", "--type", "preference")
+
+    assert [api.ask(chat, "Who do you bank with?") for chat in (1, -2)] == ["None []"] * 2
+    program.call("capture.drain")
+    assert program.call("project.list")["items"] == []

@@ -20,6 +20,8 @@ _COLD_START_DEADLINE_SECONDS = 4.0
 _TOOL_DEADLINE_SECONDS = 0.45
 # Seconds that replace all three, for a slow machine or a test.
 DEADLINE_VARIABLE = "BETHINK_HOOK_SECONDS"
+# For an agent that works for other people, whose words are not the user's.
+OFF_VARIABLE = "BETHINK_HOOK_OFF"
 
 _USAGE = f"Usage: bethink-hook --agent {'|'.join(AGENTS)} [--config FILE] < EVENT.json"
 
@@ -146,7 +148,9 @@ def main() -> None:
         words = [part for word in sys.argv[1:] for part in word.split("=", word[:2] == "--")]
         options = dict(zip(words[::2], words[1::2], strict=False))
 
-        if options.get("--agent") in AGENTS:
+        if os.environ.get(OFF_VARIABLE, "0") not in ("", "0"):
+            sys.stdin.buffer.read()  # or the agent would write to a closed pipe
+        elif options.get("--agent") in AGENTS:
             _Hook(options["--agent"], options.get("--config")).run()
         else:
             print(_USAGE, file=sys.stderr)

@@ -19,7 +19,15 @@ class CommandError(Exception):
         self.detail = detail
 
 
-async def answer(command: list[str], prompt: str, folder: Path, seconds: float) -> str:
+def environment_without(token: str) -> dict[str, str]:
+    """An agent's hooks would store the chat as the owner's work, and give it their memories."""
+    inherited = {name: value for name, value in os.environ.items() if token not in value}
+    return inherited | {"BETHINK_HOOK_OFF": "1"}
+
+
+async def answer(
+    command: list[str], prompt: str, folder: Path, environment: dict[str, str], seconds: float
+) -> str:
     # Files, as a pipe would block on a program that reads nothing or leaves a child behind.
     with (
         tempfile.TemporaryFile() as stdin,
@@ -30,13 +38,14 @@ async def answer(command: list[str], prompt: str, folder: Path, seconds: float) 
         stdin.seek(0)
 
         try:
-            folder.mkdir(mode=0o700, exist_ok=True)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             process = await anyio.open_process(
                 command,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
                 cwd=folder,
+                env=environment,
                 start_new_session=True,
             )
         except OSError as error:

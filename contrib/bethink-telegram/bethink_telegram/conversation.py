@@ -18,6 +18,8 @@ class Conversation:
         self._host = host
         self._settings = host.settings(TelegramSettings)
         self._id = f"telegram:{chat_id}"
+        # Agents keep their own memory and transcripts by folder.
+        self._own_folder = host.home.path / "telegram" / f"chat{chat_id}"
         self._context = ""
         # Who has been asked to confirm /clear.
         self._clearing: set[int] = set()
@@ -49,9 +51,12 @@ class Conversation:
     async def _answer(self, text: str) -> str:
         settings, home = self._settings, self._host.home
         prompt = self._context + (await self._call("chat.context", message=text)).text
-        folder = home.named_path(settings.folder) if settings.folder else home.path / "telegram"
+        folder = home.named_path(settings.folder) if settings.folder else self._own_folder
+        environment = command.environment_without(settings.token)
 
-        reply = await command.answer(settings.command, prompt, folder, settings.timeout_seconds)
+        reply = await command.answer(
+            settings.command, prompt, folder, environment, settings.timeout_seconds
+        )
         await self._call("chat.exchange", user=text, assistant=reply)
         return reply
 
