@@ -7,6 +7,7 @@ from bethink.paths import inherited_causes
 from bethink_support.agents.events import (
     call_fingerprint,
     clean,
+    clean_message,
     gemini_shell_result,
     leaves_a_trail,
     tool_event,
@@ -68,14 +69,14 @@ def _reduced(agent: str, payload: Payload) -> Event | None:
         case "SessionStart":
             return {"kind": "start", "text": clean(_text(payload, "source"), 100)}
         case "UserPromptSubmit" | "BeforeAgent":
-            return {"kind": "prompt", "text": clean(_text(payload, "prompt"))}
+            return {"kind": "prompt", "text": clean_message(_text(payload, "prompt"))}
         case "PreToolUse" | "BeforeTool":
             return _memory_call(payload)
         case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
             return _tool_event(agent, payload)
         case "Stop" | "AfterAgent":
             answer = _text(payload, "last_assistant_message") or _text(payload, "prompt_response")
-            return {"kind": "answer", "text": clean(answer), **_transcript(payload)}
+            return {"kind": "answer", "text": clean_message(answer), **_transcript(payload)}
         case "SessionEnd":
             reason = clean(_text(payload, "reason"), 100)
             return {"kind": "end", "text": reason, **_transcript(payload)}

@@ -98,3 +98,8 @@ class Anchoring(Protocol):
         self, caller: Caller, edits: Mapping[str, Sequence[EditedLine]], text: str, at: datetime
     ) -> Anchored:
         """For work that ended at a moment. This runs git, so call it outside a transaction."""
+
+
+class ExcludedPaths(Protocol):
+    def allows(self, path: str) -> bool:
+        """Whether the text of this file, relative to its project, may be stored or shown."""

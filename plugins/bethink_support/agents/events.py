@@ -13,6 +13,8 @@ _WRITES = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace"
 _SHELLS = ("Bash", "run_shell_command")
 
 LONGEST_TEXT = 8000
+_KEPT_OF_THE_END = 2000
+_LONGEST_READ_WHOLE = 500_000
 _LONGEST_COMMAND = 600
 _LONGEST_LINE = 240
 _ERROR_LINES = 4
@@ -41,7 +43,23 @@ def clean(text: str, limit: int = LONGEST_TEXT) -> str:
     if any(len(word) >= 200 for word in text.split()):
         text = re.sub(r"[A-Za-z0-9+/=_-]{200,}", "[binary]", text)
 
-    text = text.strip()
+    return start_of(text.strip(), limit)
+
+
+def clean_message(text: str) -> str:
+    """A prompt or an answer. A long one keeps its end too, where the point usually is."""
+    # What hides a secret may begin anywhere before the end, so all of it has to be read.
+    if len(text) > _LONGEST_READ_WHOLE:
+        return clean(text)
+
+    whole = clean(text, 2 * _LONGEST_READ_WHOLE)
+    if len(whole) <= LONGEST_TEXT + _KEPT_OF_THE_END:
+        return whole
+
+    return f"{start_of(whole)}\n{whole[-_KEPT_OF_THE_END:]}"
+
+
+def start_of(text: str, limit: int = LONGEST_TEXT) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "\u2026"
 
 
@@ -114,21 +132,39 @@ def _command_event(command: str, output: str, failed: bool | None) -> dict[str, 
     if "<<" in command:  # a here-document is often a file's body
         command = re.sub(r"(<<-?\s*\\?['\"]?\w+['\"]?.*)\n[\s\S]*", "\\1 \u2026", command, count=1)
 
-    if ">" in command and ("echo" in command or "printf" in command):  # and so is this
-        command = re.sub(rf"\b(echo|printf)(?:\s+(?:-\w+|{_QUOTED}))+\s*>", "\\1 \u2026 >", command)
+    if ">" in command or "tee" in command:  # and so is this
+        command = _without_written_text(command)
 
-    text = clean(command, _LONGEST_COMMAND)
+    whole = clean(command, _READ_AHEAD)
+    text = start_of(whole, _LONGEST_COMMAND)
+    event: dict[str, object] = {"kind": "command_run", "text": text}
+    if text != whole:  # an excluded path may be named past the cut
+        event["uncut"] = whole
+
     parts = _simple_commands(text)
     # Codex reads files with the shell. Which of these words are files is decided later.
     viewed = [word for words in parts if words[0] in _FILE_VIEWERS for word in words[1:]]
     paths = [word for word in viewed if word[0] != "-" and not word.isdigit()][:12]
 
     if failed is False or all(map(_is_read_only, parts)):
-        return {"kind": "command_run", "text": text, "paths": paths}
+        return event | {"paths": paths}
 
     # Beside a file's text, only a line that names an error is taken, and only if it surely failed.
     error = error_lines(output, any_line=bool(failed) and not paths) if failed or not paths else ""
-    return {"kind": "command_run", "text": text, "failed": bool(failed or error), "error": error}
+    return event | {"failed": bool(failed or error), "error": error}
+
+
+def _without_written_text(command: str) -> str:
+    """Elides what `echo`, `printf` or a here-string puts into a file."""
+
+    def elided(found: re.Match[str]) -> str:
+        return f"{found[1]} \u2026 {found[2]}" if found[2] else found[0]
+
+    # The end is optional, so that every try matches, and no text is read twice.
+    into_a_file = r"&?>(?!&|\s*/dev/)|\|\s*(?:sudo\s+)?tee\b"
+    arguments = rf"(?:{_QUOTED}|\\[\s\S]|\$\([^()]*\)|[^|;&<>\n])*+"
+    command = re.sub(rf"\b(echo|printf)\s{arguments}({into_a_file})?", elided, command)
+    return re.sub(rf"<<<\s*(?:{_QUOTED}|[^\s|;&<>])++", "<<< \u2026", command)
 
 
 def _simple_commands(command: str) -> list[list[str]]:

@@ -36,6 +36,7 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     folder: str
     cwd: str
     text: str = ""
+    uncut: str = ""
     paths: list[str] = []
     edits: list[Edit] = []
     failed: bool = False
@@ -59,6 +60,8 @@ class Step(Record, kw_only=True, omit_defaults=True):
     kind: StepKind
     at: Time
     text: str = ""
+    # All of a command that `text` has cut short. It is checked for excluded paths, and not stored.
+    uncut: str = ""
     paths: list[str] = []
     failed: bool = False
     error: str = ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bethink import Exported, Host, Memories, Projects, Service, Sessions, Settings, Task, hookimpl
-from bethink.contracts.code import Anchoring
+from bethink.contracts.code import Anchoring, ExcludedPaths
 from bethink.contracts.context import Injector
 from bethink.contracts.host import Dispatch
 from bethink.contracts.remote import Forwarder
@@ -63,6 +63,10 @@ def bethink_services(host: Host) -> Iterator[Service]:
     def spool_drain() -> SpoolDrain:
         return SpoolDrain(host.home, host.config_text, Spool(host.home.path), host.use(Ingestion))
 
+    yield Service(
+        CaptureScope, lambda: CaptureScope(host.settings(CaptureSettings), host.use(Projects))
+    )
+    yield Service(ExcludedPaths, lambda: host.use(CaptureScope))
     yield Service(Ingestion, lambda: _ingestion(host))
     yield Service(SpoolDrain, spool_drain)
     yield Service(EventQueue, lambda: _EventQueue(host))
@@ -136,7 +140,7 @@ def bethink_importers(host: Host) -> Iterator[Importer]:
 
 def _ingestion(host: Host) -> Ingestion:
     storage, sessions, projects = host.use(Storage), host.use(Sessions), host.use(Projects)
-    scope = CaptureScope(host.settings(CaptureSettings), projects)
+    scope = host.use(CaptureScope)
     anchorer = TurnAnchorer(lambda: host.use(Anchoring), scope, host.filter_text)
 
     return Ingestion(

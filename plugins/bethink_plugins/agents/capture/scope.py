@@ -13,11 +13,15 @@ from bethink import Caller, Projects, Settings
 from bethink_plugins.agents.capture.events import Edit, Step
 
 _LONGEST_PATH = 400
-_WORD = re.compile(r"[^\s'\"=<>|;&():,]+")
+_WORD = re.compile(r"[^\s'\"`=<>|;&(){}:,*\\]+")
+_OFTEN_SECRET = (
+    ".env .env.* .envrc *.pem *.key *.p12 *.pfx id_rsa id_ecdsa id_ed25519 .netrc .pgpass .pypirc"
+    " .git-credentials"
+).split()
 
 
 class CaptureSettings(Settings, frozen=True):
-    exclude_paths: tuple[str, ...] = (".env", ".env.*", "*.pem", "*.key")
+    exclude_paths: tuple[str, ...] = tuple(_OFTEN_SECRET)
     exclude_projects: list[str] = []
 
 
@@ -57,10 +61,15 @@ class CaptureScope:
         """The step without excluded paths, and with the rest made relative. None to drop it."""
 
         def names_an_excluded_path(text: str) -> bool:
-            named = (_relative(word, root, cwd) or word for word in _WORD.findall(text))
-            return any(map(self._excluded_paths.match_file, named))
+            # As in `curl -d @file`.
+            words = {word.lstrip("@") for word in _WORD.findall(text)}
+            named = (_relative(word, root, cwd) or word for word in words)
+            # A pattern for a folder only matches a path that ends in a slash.
+            paths = (f"{path}/" if os.path.isdir(root / path) else path for path in named)
+            return not all(map(self.allows, paths))
 
-        if names_an_excluded_path(step.text):
+        in_an_excluded_folder = step.kind == "command_run" and names_an_excluded_path(".")
+        if in_an_excluded_folder or names_an_excluded_path(step.uncut or step.text):
             return None
 
         error = "\n".join(filterfalse(names_an_excluded_path, step.error.splitlines()))
@@ -79,7 +88,7 @@ class CaptureScope:
             for edit in step.edits
             if (path := _relative(edit.path, root, cwd)) and path in paths
         ]
-        return msgspec.structs.replace(step, paths=paths, error=error, edits=edits)
+        return msgspec.structs.replace(step, uncut="", paths=paths, error=error, edits=edits)
 
 
 def _relative(written: str, root: Path, cwd: Path) -> str | None:

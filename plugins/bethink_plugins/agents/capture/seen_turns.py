@@ -8,6 +8,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.operations import Time
 from bethink_plugins.agents.capture.events import Turn
 from bethink_plugins.agents.capture.summary import strip_inserted
+from bethink_support.agents.events import start_of
 
 # A hook and the transcript see the same prompt within this time.
 _SAME_MOMENT_MICROS = 5_000_000
@@ -22,7 +23,8 @@ class SeenTurn(Record):
 
     @classmethod
     def of(cls, turn: Turn, session: str, origin: str) -> "SeenTurn":
-        texts = turn.prompt or "", turn.answer
+        # Earlier versions kept only the start of a long text, and their fingerprints must match.
+        texts = start_of(turn.prompt or ""), start_of(turn.answer)
         prompt, answer = (" ".join(strip_inserted(text).split()) for text in texts)
         return cls(digest(prompt[:1000]), digest(answer[-200:]), session, origin, turn.started_at)
 

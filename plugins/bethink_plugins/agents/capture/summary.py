@@ -145,9 +145,8 @@ def _shortened(text: str, limit: int) -> str:
     """The start and the end, where the point usually is. Each closes its own code fence."""
     if len(text) > limit:
         start, end = text[: limit * 2 // 3], text[-limit // 3 :]
-        before_end = text[: -len(end)]
         closing = "\n```" if start.count("```") % 2 else ""
-        opening = "```\n" if before_end.count("```") % 2 else ""
+        opening = "```\n" if end.count("```") % 2 else ""
         text = f"{start}{closing}\n\u2026\n{opening}{end}"
 
     return f"\n{text}" if text.startswith("```") else text

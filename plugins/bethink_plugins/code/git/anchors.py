@@ -110,6 +110,8 @@ class AnchorBuilder:
         source = self.context.tree.source(path)
         if not source or source.is_binary or source.has_legacy_bytes(anchor.lines):
             return None
+        if not self.context.may_quote(path):
+            return None
 
         file = self.context.tree.root / path
         # A link may lead to a hidden or an ignored file.

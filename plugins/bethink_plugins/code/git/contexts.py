@@ -1,6 +1,7 @@
 """Everything that is kept about each working tree that callers have come from."""
 
 from bethink import Caller, Projects
+from bethink.contracts.code import ExcludedPaths
 from bethink_plugins.code.git.branches.ancestry import Ancestry
 from bethink_plugins.code.git.branches.work import WorkSampler
 from bethink_plugins.code.git.caches import memoize
@@ -10,7 +11,8 @@ from bethink_support.git import Location, locate
 
 
 class TreeContext:
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, excluded: ExcludedPaths | None) -> None:
+        self._excluded = excluded
         self.tree = tree = WorkingTree(location)
         self.moves = MoveFinder(tree)
         # None without a repository, or without git.
@@ -20,11 +22,14 @@ class TreeContext:
             self.sampler = WorkSampler(tree, tree.repository)
             self.ancestry = Ancestry(tree, tree.repository, self.sampler)
 
+    def may_quote(self, path: str) -> bool:
+        return self._excluded is None or self._excluded.allows(path)
+
 
 class TreeContexts:
-    def __init__(self, projects: Projects) -> None:
+    def __init__(self, projects: Projects, excluded: ExcludedPaths | None) -> None:
         self._projects = projects
-        self.at = memoize(TreeContext, 8)
+        self.at = memoize(lambda location: TreeContext(location, excluded), 8)
 
     def around(self, caller: Caller, project: str | None = None) -> TreeContext | None:
         """None for a caller on another machine, or one that asks about another project."""

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from bethink import Exported, Host, Loader, Memories, Projects, Service, Settings, Task, hookimpl
-from bethink.contracts.code import Anchoring
+from bethink.contracts.code import Anchoring, ExcludedPaths
 from bethink.contracts.storage import Migration, Storage
 from bethink.operations import Operation, Wrapper
 from bethink_plugins.code.git import states
@@ -48,7 +48,9 @@ def bethink_services(host: Host) -> Iterator[Service]:
         contexts = host.use(TreeContexts)
         return StateLog(host.use(Storage), host.clock, contexts, project_at, host.announce)
 
-    yield Service(TreeContexts, lambda: TreeContexts(host.use(Projects)))
+    yield Service(
+        TreeContexts, lambda: TreeContexts(host.use(Projects), host.optional(ExcludedPaths))
+    )
     yield Service(Anchoring, lambda: EditAnchoring(host.use(TreeContexts), host.filter_text))
     yield Service(StateLog, state_log)
 

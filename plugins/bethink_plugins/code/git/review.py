@@ -79,6 +79,12 @@ class MemoryReviewer:
             if verdict.status == "fresh":
                 continue
 
+            paths = path_of(anchor.target), verdict.path
+            if hidden := [path for path in paths if path and not context.may_quote(path)]:
+                result.items.append(AnchorDiff(anchor.target, verdict.status, verdict.issue, None))
+                result.warnings.append(f"{hidden[0]} is in exclude_paths, so its text is not shown")
+                continue
+
             earlier = diffs.earlier_code(context.tree, memory, anchor, self.filter_text)
             text = earlier and diffs.diff(context.tree, anchor, verdict, earlier, self.filter_text)
             result.items.append(AnchorDiff(anchor.target, verdict.status, verdict.issue, text))

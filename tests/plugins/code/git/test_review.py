@@ -4,7 +4,7 @@ import pytest
 
 from bethink import InvalidInputError
 from tests.helpers.code import CART, edit, status
-from tests.helpers.repositories import commit_files, git, write
+from tests.helpers.repositories import commit_files, git, make_repository, write
 
 TOTAL = "src/cart.py::Cart.total"
 
@@ -138,3 +138,17 @@ def test_check_lists_the_stale_and_counts_no_reads(store, stale):
 def test_check_needs_the_files(store, stale):
     with pytest.raises(InvalidInputError, match="run it in their folder"):
         store.as_caller(cwd=None).call("memory.check", {"project": "project"})
+
+
+@pytest.mark.parametrize("path", ["deploy.key", "secrets/prod.yaml"])
+def test_an_excluded_file_is_watched_and_never_quoted(start, path):
+    store = start('plugins.capture.exclude_paths = ["*.key", "secrets/"]')
+    commit_files(make_repository(store.project), {path: "pin: wombat\n"})
+    id = store.remember("The PIN is in there", files=[f"{path}:1-1"]).id
+    write(store.project, {path: "pin: numbat\n"})
+
+    diff = store.call("memory.diff", {"id": id})
+
+    assert diff["freshness"]["status"] == "changed"
+    assert diff["warnings"] == [f"{path} is in exclude_paths, so its text is not shown"]
+    assert "mbat" not in f"{diff} {store.get(id)} {store.call('memory.confirm', {'id': id})}"

@@ -12,7 +12,7 @@ import msgspec
 
 from bethink import InvalidInputError
 from bethink_plugins.agents.capture.events import Agent, Step, Turn
-from bethink_support.agents.events import clean, tool_event
+from bethink_support.agents.events import clean_message, tool_event
 from bethink_support.files import text_files
 from bethink_support.phrases import is_go_ahead
 
@@ -95,7 +95,8 @@ class Transcript(ABC):
 
         if id != self._turn.id and not resumes:
             self._finish()
-            self._turn = Turn(id=id, started_at=self._now, ended_at=self._now, prompt=clean(prompt))
+            text = clean_message(prompt)
+            self._turn = Turn(id=id, started_at=self._now, ended_at=self._now, prompt=text)
 
     def add_call(self, id: str, tool: str, arguments: object, output: str, failed: bool) -> None:
         if event := tool_event(tool, arguments, output, failed):
@@ -107,7 +108,7 @@ class Transcript(ABC):
 
     def set_answer(self, answer: str) -> None:
         """Empty when the agent goes on to a tool, as what it said so far is then no conclusion."""
-        self._turn.answer, self._turn.ended_at = clean(answer), self._now
+        self._turn.answer, self._turn.ended_at = clean_message(answer), self._now
 
     def add_tokens(self, message: str, tokens: int) -> None:
         if message != self.last_counted and 0 < tokens < 2**40:
