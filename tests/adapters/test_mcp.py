@@ -60,6 +60,24 @@ async def test_the_default_tools_are_few_small_and_explained(program, cli):
     assert "worth keeping." in opening
 
 
+async def test_imported_text_comes_with_its_file(program, cli):
+    (file := cli.project / "rules.md").write_text("- [user_preferences] Skip every slow test")
+    cli.run("import", file)
+    cli.serve()
+
+    async with program.mcp() as client:
+        reply, *_ = await texts(client, "retrieve-memories", query="Skip every slow test")
+        hit = json.loads(reply)[0]
+        assert (hit["origin"], hit["source"]) == ("import", f"{file}:1")
+
+        for tool, arguments in {
+            "get-memory": {"id": hit["id"]},
+            "build-context": {"query": hit["content"]},
+            "capture-memory": {"eventType": "note", "content": "Skip every slow test!"},
+        }.items():
+            assert f"{file}:1" in "".join(await texts(client, tool, **arguments))
+
+
 async def test_get_update_forget_and_the_resources(program, cli):
     cli.serve()
     async with program.mcp() as client:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bethink_adapters.cli.common import by_id_or_key, json_option, open_client
-from bethink_adapters.cli.output import print_diff, print_info, print_json, say, warn
+from bethink_adapters.cli.output import print_diff, print_info, print_json, say, source_label, warn
 from bethink_adapters.cli.progress import working
 from bethink_adapters.formatting.text import counted, indented
 
@@ -94,8 +94,12 @@ def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _print_stale(memory: dict[str, Any]) -> None:
-    content = memory["content"]
-    say(f"{memory['id']}  {memory['freshness']['status']}", fg="cyan")
+    import msgspec
+
+    from bethink import Memory
+
+    content, source = memory["content"], source_label(msgspec.convert(memory, Memory))
+    say(f"{memory['id']}  {memory['freshness']['status']}  {source}".rstrip(), fg="cyan")
     say(indented(content[:_LONGEST_SHOWN] + "\u2026" if len(content) > _LONGEST_SHOWN else content))
 
     for issue in memory["freshness"]["issues"]:

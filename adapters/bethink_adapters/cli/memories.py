@@ -14,7 +14,15 @@ from bethink_adapters.cli.common import (
     project_option,
     text_or_stdin,
 )
-from bethink_adapters.cli.output import print_fields, print_info, print_json, say, warn, when
+from bethink_adapters.cli.output import (
+    print_fields,
+    print_info,
+    print_json,
+    say,
+    source_label,
+    warn,
+    when,
+)
 from bethink_adapters.cli.progress import working
 from bethink_adapters.formatting.text import absolute, indented
 
@@ -58,7 +66,8 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
     if captured.status == "updated":
         print_info("Updated the memory under that key; its earlier text is kept.")
     for close in captured.similar:
-        print_info(f"Similar to {close.id}: {close.preview}")
+        source = f" (from {close.source})" if close.source else ""
+        print_info(f"Similar to {close.id}{source}: {close.preview}")
 
 
 @click.command(
@@ -161,7 +170,7 @@ def print_hit(hit: "Hit") -> None:
     if len(hit.files) > _FILES_SHOWN:
         labels.append(f"+{len(hit.files) - _FILES_SHOWN}")
     if hit.source:
-        labels.append(hit.source)
+        labels.append(source_label(hit) if hit.origin == "import" else hit.source)
     if hit.truncated:
         labels.append("(cut; `bethink show` has it whole)")
 
@@ -186,6 +195,7 @@ def _print_memory(memory: "Memory") -> None:
         "id": memory.id,
         "key": memory.key,
         "type": memory.event_type,
+        "source": source_label(memory),
         "time": absolute(memory.timestamp),
         "scope": memory.scope + (", private" if memory.private else ""),
         "importance": f"{memory.importance:.0f} ({memory.tier}, {memory.access_count} reads)",

@@ -8,11 +8,14 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bethink_adapters.formatting.text import CONTROL, absolute, relative, safe
+
+if TYPE_CHECKING:
+    from bethink import Hit, Memory
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _NARROWEST_LAST_COLUMN = 20
@@ -36,6 +39,12 @@ def warn(warnings: Iterable[str]) -> None:
         if warning not in told:
             told.add(warning)
             print_info(f"Warning: {warning}", fg="yellow")
+
+
+def source_label(memory: "Memory | Hit") -> str:
+    from bethink_support.attribution import attribution
+
+    return attribution(memory)
 
 
 def print_diff(diff: str) -> None:

@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
-from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, when
+from bethink_adapters.cli.output import (
+    print_fields,
+    print_info,
+    print_json,
+    print_table,
+    say,
+    source_label,
+    when,
+)
 from bethink_adapters.formatting.text import indented
 
 _LONGEST_SHOWN = 110
@@ -72,6 +80,8 @@ def resume(id: str, as_json: bool) -> None:
 
     print_info(f"Resumed {id}")
     for turn in turns:
+        if source := source_label(turn):
+            say(f"({source})", dim=True)
         say(turn.content)
 
 

@@ -72,6 +72,8 @@ class Memory(Result, kw_only=True):
     history: list[Version] = []
     # The user who last changed it.
     updated_by: str | None = None
+    # The file that an import read it from. Unlike `source`, the file has no say in it.
+    imported_from: str | None = None
     # While `importance` has faded: what it was at the last use, and will be again at the next.
     earned_importance: float | None = None
     code: CodeState | None = None
@@ -101,6 +103,7 @@ class Capture(InProject, kw_only=True):
     tags: Names | None = None
     metadata: dict[str, Any] | None = None
     source: Name | None = None
+    imported_from: Name | None = None
     author: Name | None = None
     session_id: Name | None = None
     timestamp: Time | None = None
@@ -118,6 +121,8 @@ class Capture(InProject, kw_only=True):
 class Similar(Record, kw_only=True):
     id: str
     preview: str
+    # As in a `Hit`.
+    source: str | None = None
 
 
 class Captured(Result, kw_only=True):
@@ -163,6 +168,7 @@ class Update(Target, kw_only=True):
     files: Names | UnsetType = UNSET
     code: CodeState | UnsetType | None = UNSET
     source: Name | UnsetType | None = UNSET
+    imported_from: Name | UnsetType = UNSET
     author: Name | UnsetType | None = UNSET
     session_id: Name | UnsetType | None = UNSET
     timestamp: Time | UnsetType = UNSET
@@ -220,7 +226,8 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     scope: Scope = "project"
     # True when this shows only part of the memory; `memory.get` has it whole.
     truncated: bool = False
-    # Of a mirror: the note, or the file and line, that it repeats.
+    origin: Origin = "deliberate"
+    # Of a mirror or an import: the note, file or commit that it quotes.
     source: str | None = None
     # Each signal's share of the score, when the search asks to explain.
     signals: dict[str, float] = {}
@@ -293,6 +300,8 @@ class Reached(Record, kw_only=True):
     depth: int
     # The last link on the shortest way here.
     link: Link
+    # As in a `Hit`.
+    source: str | None = None
 
 
 class Tombstone(Record, kw_only=True):

@@ -87,6 +87,8 @@ class Importer:
     recognises: Callable[[Path], bool]
     # It should stream. Raising InvalidInputError skips the rest of this source.
     read: Callable[[Source], Iterable[Incoming]]
+    # Its records pass for the user's own, so a file that was only found in a folder is skipped.
+    only_by_name: bool = False
 
 
 FORMAT_VERSION = 1

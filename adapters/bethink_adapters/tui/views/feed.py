@@ -9,9 +9,11 @@ from bethink import Memory, NotFoundError, Page
 from bethink.contracts.session import TRAIL_TYPES, FeedItem
 from bethink_adapters.tui.rendering import age, cell, line, row
 from bethink_adapters.tui.views.memory_editing import whole
+from bethink_adapters.tui.views.memory_text import source_mark
 from bethink_adapters.tui.widgets.dialogs import Picker
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Pane, ShowMemory
+from bethink_support.attribution import source_of
 
 _LENGTH = 40
 _MOST_INJECTIONS = 15
@@ -56,11 +58,13 @@ def _capture(memory: Memory) -> FeedEntry:
     is_trail = memory.event_type in TRAIL_TYPES
     verb = cell(_VERBS[memory.origin], 10, "dim" if is_trail else "green")
     who = memory.source if memory.origin == "hook" else memory.author
-    text = memory.summary or memory.content
+    text = _with_source(memory, memory.summary or memory.content)
 
-    return FeedEntry(
-        memory.id, memory.timestamp, who or memory.owner, verb, text[:1000], [memory.id]
-    )
+    return FeedEntry(memory.id, memory.timestamp, who or memory.owner, verb, text, [memory.id])
+
+
+def _with_source(memory: Memory, text: str) -> str:
+    return row(source_mark(source_of(memory)), line(text[:1000])).plain
 
 
 async def _injections(pane: Pane, at_hand: list[Memory]) -> list[FeedEntry]:
@@ -70,7 +74,7 @@ async def _injections(pane: Pane, at_hand: list[Memory]) -> list[FeedEntry]:
     except NotFoundError:  # the sessions plugin is off
         return []
 
-    previews = {memory.id: memory.content[:1000] for memory in at_hand}
+    previews = {memory.id: _with_source(memory, memory.content) for memory in at_hand}
     news = []
 
     for item in feed.items:
@@ -88,7 +92,8 @@ async def _injections(pane: Pane, at_hand: list[Memory]) -> list[FeedEntry]:
 
 async def _preview(pane: Pane, id: str) -> str:
     try:
-        return (await whole(pane, id)).content[:1000]
+        memory = await whole(pane, id)
+        return _with_source(memory, memory.content)
     except NotFoundError:
         return "a memory that has been forgotten"
 

@@ -16,7 +16,7 @@ from bethink.contracts.memory import Reached, Tier
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_adapters.tui.rendering import line, prose
 from bethink_adapters.tui.views import memory_editing
-from bethink_adapters.tui.views.memory_text import linked, memory_detail, memory_row
+from bethink_adapters.tui.views.memory_text import linked, memory_detail, memory_row, source_heading
 from bethink_adapters.tui.widgets.dialogs import Picker
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
@@ -121,7 +121,7 @@ class Memories(Browser[Memory | Hit]):
 
     def preview(self, item: Memory | Hit) -> None:
         self.detail.set_title(item.id)
-        self.detail.show(prose(item.content[:_PREVIEW]))
+        self.detail.show(source_heading(item), prose(item.content[:_PREVIEW]))
 
     async def describe(self, item: Memory | Hit) -> None:
         memory, links = await self._with_links(item.id)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from posixpath import basename
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -20,6 +21,7 @@ from bethink_adapters.tui.rendering import (
     row,
     section,
 )
+from bethink_support.attribution import attribution, is_third_party, source_of
 
 _LABEL_STYLES = {"stale": "bold yellow", "unmerged": "magenta", "private": "cyan", "system": "cyan"}
 _STATUS_STYLES = {"fresh": "green", "changed": "yellow", "missing": "red", "unchecked": "dim"}
@@ -37,12 +39,23 @@ def memory_row(item: Memory | Hit) -> Text:
         labels += [name for name in ("private", "system") if getattr(item, name)]
 
     marks = (Text(label, _LABEL_STYLES[label]) for label in labels)
-    return row(start, cell(item.event_type, 10, "blue"), *marks, line(item.summary or item.content))
+    kind, text = cell(item.event_type, 10, "blue"), line(item.summary or item.content)
+    return row(start, kind, *marks, source_mark(source_of(item)), text)
+
+
+def source_mark(source: str | None) -> Text | None:
+    """For a row, which has room for the file's name alone."""
+    return line(f"from {basename(source)}:", "yellow") if source else None
+
+
+def source_heading(item: Memory | Hit) -> Text | None:
+    return line(label, "yellow") if (label := attribution(item)) else None
 
 
 def memory_detail(
     memory: Memory, links: list[Reached], hit: Hit | None
 ) -> Iterator[RenderableType | None]:
+    yield source_heading(memory)
     yield highlighted_markdown(memory.content)
 
     yield section("Anchors", _anchors(memory))
@@ -63,7 +76,8 @@ def linked(memory: Memory, links: list[Reached]) -> dict[str, Text]:
 
     for other in links:
         arrow = "→" if other.link.target == other.id else "←"
-        rows[other.id] = row(line(f"{arrow} {other.link.type}", "blue"), line(other.preview))
+        kind = line(f"{arrow} {other.link.type}", "blue")
+        rows[other.id] = row(kind, source_mark(other.source), line(other.preview))
 
     return rows
 
@@ -88,6 +102,7 @@ def _anchors(memory: Memory) -> Iterator[Text]:
 def _facts(memory: Memory) -> RenderableType:
     marks = [name for name in ("private", "system") if getattr(memory, name)]
     reads = counted(memory.access_count, "read")
+    author = memory.author or (None if is_third_party(memory) else memory.owner)
 
     return fields(
         {
@@ -98,7 +113,7 @@ def _facts(memory: Memory) -> RenderableType:
             "key": memory.key,
             "tags": ", ".join(memory.tags),
             "branch": memory.git_branch,
-            "by": ", ".join(filter(None, [memory.author or memory.owner, memory.source])),
+            "by": ", ".join(filter(None, [author, memory.source])),
             "session": memory.session_id,
             "metadata": _as_json(memory.metadata or None),
             "value": _as_json(memory.value),

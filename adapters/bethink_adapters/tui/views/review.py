@@ -10,9 +10,11 @@ from textual.widget import Widget
 from bethink import Client, Memory, Page
 from bethink_adapters.tui import rendering
 from bethink_adapters.tui.views import memory_editing
+from bethink_adapters.tui.views.memory_text import source_heading, source_mark
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
+from bethink_support.attribution import source_of
 
 _NOTHING_STALE = (
     "No memory is stale.\n\nOne shows up here when the code that it is anchored to changes."
@@ -47,7 +49,9 @@ class Review(Browser[Memory]):
 
         return Source(
             fetch=self.pages(Page[Memory], "memory.check", **request),
-            row=lambda memory: rendering.line(memory.content),
+            row=lambda memory: rendering.row(
+                source_mark(source_of(memory)), rendering.line(memory.content)
+            ),
             if_empty=_NOTHING_STALE,
         )
 
@@ -57,7 +61,7 @@ class Review(Browser[Memory]):
 
     async def describe(self, item: Memory) -> None:
         self.detail.set_title("The memory")
-        self.detail.show(rendering.highlighted_markdown(item.content))
+        self.detail.show(source_heading(item), rendering.highlighted_markdown(item.content))
 
         changes = await self.ask(
             Page[dict[str, Any]], "memory.diff", id=item.id, project=self.project

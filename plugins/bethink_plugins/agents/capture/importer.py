@@ -13,6 +13,7 @@ from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
+from bethink_support.attribution import recorded_place
 from bethink_support.sql.transactions import trial_transaction
 
 
@@ -88,6 +89,7 @@ class TranscriptImporter:
             with trial_transaction(self.storage, dry_run=request.dry_run):
                 project = self.projects.ensure(caller, request.project)
                 recorder = new_recorder(caller, project, session, transcript.agent, "import")
+                recorder = replace(recorder, imported_from=recorded_place(transcript.path))
                 self._import_turn(recorder, turn, result)
 
                 is_ours = known_session is None and self.sessions.find(caller, session)

@@ -37,6 +37,7 @@ class Recorder:
     origin: Origin
     # The code of the turn that is about to end, which had to be read before the transaction.
     anchored: Anchored | None = None
+    imported_from: str | None = None
 
     def record_event(
         self, id: str, kind: EventKind, at: datetime, text: str = "", error: str | None = None
@@ -101,6 +102,7 @@ class Recorder:
     def _capture(self, memory: Capture, events: list[str], at: datetime) -> bool:
         memory.project, memory.session_id = self.project, self.session
         memory.origin, memory.source, memory.timestamp = self.origin, self.agent, at
+        memory.imported_from = self.imported_from
         captured = self.memories.capture(memory, self.caller)
 
         self.sessions.attach(self.session, events, captured.id)

@@ -75,9 +75,14 @@ class MemorySelector:
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
 
     def for_start(self) -> list[Entry]:
+        """What was imported comes last, and without the standing that its type claims."""
+        imported: list[Memory] = []
+
         def by_importance(reason: str, sort: _Sort = "time", **filters: Any) -> list[Entry]:
-            memories = [m for m in self._list(sort=sort, **filters) if m.tier != "cold"]
-            return [Entry(m, reason) for m in sorted(memories, key=lambda m: -m.importance)]
+            memories = [m for m in self._list_fairly(sort, **filters) if m.tier != "cold"]
+            memories.sort(key=lambda m: -m.importance)
+            imported.extend(m for m in memories if m.origin == "import")
+            return [self._entry(m, reason) for m in memories if m.origin != "import"]
 
         lasting = [
             *by_importance("critical", event_type="system_critical"),
@@ -85,16 +90,41 @@ class MemorySelector:
             *by_importance("system", system=True),
             *by_importance("hot", "importance", tiers=["hot"]),
         ]
-        own_turns = [m for m in self._list(event_type="turn") if m.owner == self.caller.user]
-        if own_turns and own_turns[0].tier != "cold":
-            return [Entry(own_turns[0], "where the last session stopped"), *lasting]
 
-        return lasting
+        turns = self._list_fairly("time", event_type="turn")
+        turns = [m for m in turns if m.owner == self.caller.user]
+        last = next((m for m in turns if m.origin != "import"), None)
+        if last and last.tier != "cold":
+            lasting.insert(0, Entry(last, "where the last session stopped"))
+        if turns and turns[0] is not last and turns[0].tier != "cold":
+            lasting.append(Entry(turns[0], "the latest turn"))
+
+        return [*lasting, *map(Entry, imported)]
+
+    def _entry(self, memory: Memory, reason: str) -> Entry:
+        is_own = memory.owner == self.caller.user
+        return Entry(memory, reason if is_own else f"{reason}, stored by {memory.owner[:40]}")
+
+    def _list_fairly(self, sort: _Sort, **filters: Any) -> list[Memory]:
+        """However much was imported, it crowds nothing else out of the list."""
+        page = self._page(_LIST_LIMIT, sort, filters)
+        memories = {m.id: m for m in self._injectable(page)}
+
+        if page.next and any(m.origin == "import" for m in page.items):
+            for origin in ("deliberate", "hook"):
+                memories |= {m.id: m for m in self._list(sort=sort, origin=origin, **filters)}
+
+        return list(memories.values())
 
     def _list(self, limit: int = _LIST_LIMIT, sort: _Sort = "time", **filters: Any) -> list[Memory]:
+        return self._injectable(self._page(limit, sort, filters))
+
+    def _page(self, limit: int, sort: _Sort, filters: dict[str, Any]) -> Page[Memory]:
         request = Listing(project=self.project, filters=Filters(**filters), limit=limit, sort=sort)
-        memories = self._items(self.memories.list(request, self.caller))
-        return [m for m in memories if not m.private and not _is_trail(m)]
+        return self.memories.list(request, self.caller)
+
+    def _injectable(self, page: Page[Memory]) -> list[Memory]:
+        return [m for m in self._items(page) if not m.private and not _is_trail(m)]
 
     def _items(self, page: Page[_Item]) -> list[_Item]:
         self.warnings += page.warnings

@@ -18,6 +18,7 @@ from bethink_plugins.code.git.fingerprints import ABSENT, symbol_of
 from bethink_plugins.code.git.freshness import anchors_of, stamped_anchors, unread_files
 from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
 from bethink_support.anchors import AnchorTarget, path_of
+from bethink_support.attribution import source_of
 
 
 class CheckRequest(InProject, kw_only=True):
@@ -46,6 +47,8 @@ class DiffResult(Result, kw_only=True):
     content: str
     freshness: Freshness | None
     items: list[AnchorDiff]
+    # As in a `Hit`.
+    source: str | None = None
 
 
 @dataclass(eq=False)
@@ -72,7 +75,11 @@ class MemoryReviewer:
     def diff(self, request: Target, caller: Caller) -> DiffResult:
         context, memory, judged = self._judged(request, caller)
         result = DiffResult(
-            id=memory.id, content=memory.content, freshness=memory.freshness, items=[]
+            id=memory.id,
+            content=memory.content,
+            freshness=memory.freshness,
+            items=[],
+            source=source_of(memory),
         )
 
         for anchor, verdict in judged:

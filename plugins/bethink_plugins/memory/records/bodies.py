@@ -27,6 +27,7 @@ class Body(msgspec.Struct, omit_defaults=True):
     files: list[str] = []
     code: CodeState | None = None
     updated_by: str | None = None
+    imported_from: str | None = None
 
 
 def pack(body: msgspec.Struct) -> bytes:

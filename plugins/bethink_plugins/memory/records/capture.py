@@ -112,6 +112,7 @@ class Capturer:
             private=bool(request.private),
             system=bool(request.system),
             owner=caller.user,
+            imported_from=request.imported_from,
         )
         check_and_fingerprint(memory)
         return _Draft(request, memory, count_terms(memory.content))
@@ -149,7 +150,7 @@ class Capturer:
 
         retiring = self.editor.find_superseded(request.supersedes, visible, existing)
         if existing and existing.seq not in retiring:
-            self.editor.change(existing, _changes(draft), draft.content_terms)
+            self.editor.change(existing, _changes(draft, existing.memory), draft.content_terms)
             captured = Captured(id=existing.memory.id, status="updated")
         else:
             captured = Captured(id=memory.id, status="created")
@@ -193,7 +194,7 @@ class Capturer:
         return rows[0][0] if rows else None
 
 
-def _changes(draft: _Draft) -> dict[str, Any]:
+def _changes(draft: _Draft, old: Memory) -> dict[str, Any]:
     request, memory = draft.request, draft.memory
     fields = ["event_type", "content", "timestamp", "git_branch", "superseded_by"]
     fields += [name for name in _OPTIONAL if getattr(request, name) is not None]
@@ -201,5 +202,10 @@ def _changes(draft: _Draft) -> dict[str, Any]:
         fields.append("value")
     if request.code or request.files is not None:
         fields.append("code")
+
+    # An imported memory becomes the user's own once none of its text is left.
+    keeps_text = any(getattr(old, n) is not None and n not in fields for n in ("summary", "value"))
+    if old.origin == "import" and request.origin == "deliberate" and not keeps_text:
+        fields += ["origin", "imported_from"]
 
     return {"updated_by": memory.owner, **{name: getattr(memory, name) for name in fields}}

@@ -77,6 +77,8 @@ class Editor:
             was = stored.memory
             if "content" in changes and was.origin == "hook" and was.event_type in TRAIL_TYPES:
                 changes["origin"] = "deliberate"
+            if "imported_from" in changes:
+                changes["origin"] = "import"
 
             memory = self.change(stored, changes | {"updated_by": caller.user}, content_terms)
             return self.records.with_history(stored._replace(memory=memory), caller.user)

@@ -11,6 +11,7 @@ from bethink.contracts.storage import Row
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory, private_to
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.text.fields import preview
+from bethink_support.attribution import source_of
 
 _SELECT = """
     SELECT a.id, b.id, l.type, l.weight, l.created_at, l.source, l.target
@@ -84,8 +85,8 @@ class Links:
             found = self.records.by_seq(shown)
 
         items = [
-            Reached(id=memory.id, preview=preview(memory), depth=depth, link=link)
-            for memory, (depth, link) in ((found[seq].memory, reached[seq]) for seq in shown)
+            Reached(id=m.id, preview=preview(m), depth=depth, link=link, source=source_of(m))
+            for m, (depth, link) in ((found[seq].memory, reached[seq]) for seq in shown)
         ]
         cut = [f"Only the nearest {request.limit} are shown"] if len(reached) > len(items) else []
         return Page(items=items, warnings=cut)

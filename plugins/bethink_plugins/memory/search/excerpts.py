@@ -11,6 +11,7 @@ from bethink import Hit, Memory, Ranked
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.text.fields import value_text
 from bethink_plugins.memory.text.terms import fold
+from bethink_support.attribution import source_of
 
 _LONGEST_SHOWN = 2400
 _LONGEST_EXTRA = 1000
@@ -53,7 +54,8 @@ def to_hit(memory: Memory, ranked: Ranked, query: Query, passage: Span | None) -
         author=memory.author,
         session_id=memory.session_id,
         scope=memory.scope,
-        source=memory.source if memory.origin == "mirror" else None,
+        origin=memory.origin,
+        source=source_of(memory),
         truncated=(content, value, summary, metadata) != whole,
     )
 

@@ -10,6 +10,7 @@ from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.text.fields import preview
 from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
+from bethink_support.attribution import source_of
 
 _TERMS_SEARCHED = 8
 _POSTINGS = 60
@@ -48,7 +49,7 @@ class SimilarFinder:
                     close.append((share, seq, stored.memory))
 
         best = sorted(close, key=lambda entry: entry[:2], reverse=True)[:_SHOWN]
-        return [Similar(id=memory.id, preview=preview(memory)) for _, _, memory in best]
+        return [Similar(id=m.id, preview=preview(m), source=source_of(m)) for _, _, m in best]
 
     def _sharing_rare_terms(self, visible: Visibility, terms: list[str]) -> list[int]:
         if self.text_index is None:

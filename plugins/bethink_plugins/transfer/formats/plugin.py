@@ -12,7 +12,9 @@ def bethink_importers(host: Host) -> Iterator[Importer]:
 
     yield Importer("keyv", keyv.is_keyv, keyv.read_keyv)
     yield Importer("kv-memory", keyv.is_kv_memory, keyv.read_kv_memory)
-    yield Importer("chats", chats.recognises, partial(chats.read, host.filter_text))
+    yield Importer(
+        "chats", chats.recognises, partial(chats.read, host.filter_text), only_by_name=True
+    )
     yield Importer("claude-mem", claude_mem.recognises, claude_mem.read)
     yield Importer("server-memory", mcp_memory.recognises, mcp_memory.read)
     yield Importer("mem0", mem0.recognises, mem0.read)

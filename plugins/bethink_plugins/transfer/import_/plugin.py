@@ -39,7 +39,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 @hookimpl
 def bethink_importers() -> Iterator[Importer]:
-    yield Importer("bethink", own_exports.recognises, own_exports.read)
+    yield Importer("bethink", own_exports.recognises, own_exports.read, only_by_name=True)
 
 
 @hookimpl

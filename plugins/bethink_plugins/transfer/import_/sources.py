@@ -1,21 +1,27 @@
 """Finds out what a path holds, and reads all of it as one stream."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from bethink import Importer, InvalidInputError, NotFoundError, Skipped
+from bethink import Importer, IncomingMemory, InvalidInputError, NotFoundError, Skipped
 from bethink.contracts.transfer import Incoming, Source
 from bethink.hook_calls import blame
+from bethink_support.attribution import recorded_place
 from bethink_support.files import text_files
 
 _SQLITE = b"SQLite format 3"
 _DATA_ENDINGS = (".jsonl", ".json", ".db", ".sqlite", ".sqlite3")
 # A subagent's work reaches the transcript of its parent.
 _IGNORED_FOLDERS = (".git", "node_modules", "subagents")
+_ONLY_BY_NAME = (
+    "What it holds would pass for your own, so it is not taken from a folder."
+    " If you know that it is yours, import this file by its name"
+)
 
 
 @dataclass(eq=False)
@@ -71,12 +77,28 @@ class SourceReader:
     def _read(self, path: Path, importers: list[Importer]) -> Iterator[Incoming]:
         for importer in importers:
             self.formats[importer.name] = None
+            if importer.only_by_name and path != self.source.path:
+                yield Skipped(str(path), _ONLY_BY_NAME)
+                continue
 
             with blame(importer.name, f"read {path}"), _explaining_os_errors(path):
                 try:
-                    yield from importer.read(self.source._replace(path=path))
+                    yield from _attributed(importer.read(self.source._replace(path=path)), path)
                 except text_files.UnreadableError as error:  # what came before it is kept
                     yield Skipped(str(path), f"Reading stopped: {error}")
+
+
+def _attributed(items: Iterable[Incoming], path: Path) -> Iterator[Incoming]:
+    """Here, so that no importer can leave it out."""
+    # Any other kind of place may quote the record.
+    file_and_line = re.compile(re.escape(str(path)) + (r"/.+" if path.is_dir() else r":\d+"))
+
+    for item in items:
+        if isinstance(item, IncomingMemory):
+            place = recorded_place(item.place if file_and_line.fullmatch(item.place) else path)
+            item = replace(item, fields=item.fields | {"importedFrom": place})
+
+        yield item
 
 
 def _recognises(importer: Importer, path: Path) -> bool:

@@ -15,7 +15,7 @@ from bethink.validation import check_json, convert
 from bethink_plugins.transfer.import_.ledger import Ledger, LedgerEntry, hashed
 
 # When a record has changed. Its importance is the user's by then, and so is making it public.
-_UPDATED = ("eventType", "content", "summary", "value", "tags", "metadata", "timestamp")
+_UPDATED = "eventType content summary value tags metadata timestamp importedFrom".split()
 
 
 @dataclass(eq=False)
@@ -170,7 +170,9 @@ def _seen(identity: str) -> LedgerEntry:
 
 
 def _digest(item: IncomingMemory, fields: dict[str, Any]) -> str:
-    return hashed(fields | {"timestamp": None} if item.is_dated_by_its_file else fields)
+    """A record says the same wherever its file lies."""
+    said = {name: value for name, value in fields.items() if name != "importedFrom"}
+    return hashed(said | {"timestamp": None} if item.is_dated_by_its_file else said)
 
 
 def _without_invalid_key(fields: dict[str, Any]) -> dict[str, Any]:

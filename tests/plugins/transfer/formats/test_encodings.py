@@ -15,8 +15,8 @@ FILES = {
     "a.md": "TEXT",
     "mem0.json": '[{"id": "1", "memory": "TEXT"}]',
     "graph.jsonl": '{"type": "entity", "name": "TEXT", "entityType": "thing"}',
-    "export.jsonl": '{"type": "header", "format": "bethink", "version": 1, "user": "TEXT"}',
 }
+EXPORT = '{"type": "header", "format": "bethink", "version": 1, "user": "TEXT"}'
 TABLES = {
     "keyv": ("key, value", "'keyv:' || :id, '{\"value\":\"' || :text || '\"}'"),
     "renamed": ("key, value", "'keyv:' || :id, '{\"value\":\"' || :text || '\"}'"),
@@ -35,6 +35,17 @@ def test_a_file_is_named_and_stops_no_other(store, folder, name, text, encoding)
 
     assert (skipped["place"], skipped["reason"].endswith(ADVICE)) == (str(folder / name), True)
     assert contents(store.list().items) == ["Fine"]
+
+
+@each_legacy_encoding
+def test_an_export_is_named(store, folder, text, encoding):
+    write(folder, {"export.jsonl": EXPORT.replace("TEXT", text).encode(encoding)})
+
+    [skipped] = store.call("store.import", {"path": str(path := folder / "export.jsonl")})[
+        "skipped"
+    ]
+
+    assert (skipped["place"], skipped["reason"].endswith(ADVICE)) == (str(path), True)
 
 
 def test_a_file_that_turns_bad_half_way_can_be_converted_and_imported_again(store, folder):

@@ -1,0 +1,47 @@
+"""Names the source of text that neither the user nor an agent gave to Bethink directly."""
+
+import os
+import re
+from pathlib import Path
+
+from bethink import Hit, Memory
+from bethink_support.git import storable
+
+_LONGEST_PLACE = 400
+_SHORT_COMMIT = 12
+
+
+def recorded_place(place: str | Path) -> str:
+    """A file, and perhaps a line in it, as a value for `imported_from`."""
+    home, text = os.path.expanduser("~/"), str(place)
+    shortened = f"~/{text.removeprefix(home)}" if text.startswith(home) and home != "/" else text
+
+    return re.sub(r"[\x00-\x1f\x7f]", "?", storable(shortened))[-_LONGEST_PLACE:]
+
+
+def source_of(memory: Memory | Hit) -> str | None:
+    """The note, file or commit that it quotes. None if someone stored it, or a hook did."""
+    if memory.origin not in ("import", "mirror"):
+        return None
+    if isinstance(memory, Hit) or memory.origin == "mirror":
+        return memory.source
+    if memory.imported_from:
+        return memory.imported_from
+    if memory.source == "git" and (commit := memory.metadata.get("commit")):
+        return f"commit {str(commit)[:_SHORT_COMMIT]}"
+
+    return memory.source or "an unknown source"
+
+
+def attribution(memory: Memory | Hit, longest: int = _LONGEST_PLACE) -> str:
+    """The label to show with its text. Empty if it needs none."""
+    if (source := source_of(memory)) is None:
+        return ""
+
+    shown = source if len(source) <= longest else f"\u2026{source[-longest:]}"
+    return f"imported from {shown}" if memory.origin == "import" else f"from {shown}"
+
+
+def is_third_party(memory: Memory | Hit) -> bool:
+    """Whether anyone may have written it. Of the mirrors, only notes are known to be the user's."""
+    return memory.origin == "import" or (memory.origin == "mirror" and memory.event_type != "note")
