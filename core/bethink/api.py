@@ -33,6 +33,7 @@ from bethink.contracts.mirrors import Mirror, Mirrors
 from bethink.contracts.notes import Note, Notes
 from bethink.contracts.project import Projects
 from bethink.contracts.project_index import ProjectIndex
+from bethink.contracts.purge import Eraser, Item, Purged, Purges
 from bethink.contracts.ranking import Corpus, Evidence, Ranked, Ranker
 from bethink.contracts.scheduling import Task
 from bethink.contracts.session import Session, SessionEvent, Sessions
@@ -84,6 +85,7 @@ __all__ = [
     "EmbedderStatus",
     "Embedding",
     "EmbeddingModel",
+    "Eraser",
     "Event",
     "Evidence",
     "Execution",
@@ -104,6 +106,7 @@ __all__ = [
     "IncomingLink",
     "IncomingMemory",
     "InvalidInputError",
+    "Item",
     "LinkEnds",
     "Listing",
     "Loader",
@@ -123,6 +126,8 @@ __all__ = [
     "Policy",
     "ProjectIndex",
     "Projects",
+    "Purged",
+    "Purges",
     "Ranked",
     "Ranker",
     "Record",

@@ -8,6 +8,7 @@ import pluggy
 from bethink.client import Client
 from bethink.config import Settings
 from bethink.contracts.host import Host, Service
+from bethink.contracts.purge import Eraser
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Table
 from bethink.contracts.transfer import Exported, Importer, Loader
@@ -116,6 +117,11 @@ def bethink_reconcile(host: Host, cause: Literal["restore", "recovery"]) -> None
 
     After a restore they are all a backup's. After a recovery, some are a backup's and some later.
     """
+
+
+@hookspec
+def bethink_erasers(host: Host) -> Iterable[Eraser] | None:
+    """How a purge takes text out of this plugin's tables."""
 
 
 @hookspec

@@ -11,7 +11,8 @@ OPTIONAL_AREAS = {"execution": "executions"}
 
 # Policies that are due run in this order, so a backup comes before anything expires.
 _DEFAULT_PLUGINS = """
-    system timekeeper scheduler projects memory redaction git project-index notes markdown chat
+    system timekeeper scheduler purge projects memory redaction git project-index
+    notes markdown chat
     sessions context capture hooks tokens metrics export import importers doctor
     maintenance backup rescore tiers expiry compress optimize reclaim
     server mcp tui

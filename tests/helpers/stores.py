@@ -32,6 +32,7 @@ def fill_with_everything(store):
     store.call("note.delete", {"id": store.call("note.create", {"content": "Deleted"})["id"]})
     store.call("memory.link", {"from": first, "to": note, "type": "see", "weight": 0.5})
 
+    store.call("chat.clear", {"chatId": 41})
     for _ in range(2):
         store.call("chat.exchange", {"chatId": 42, "user": "Again", "assistant": "Yes"})
 

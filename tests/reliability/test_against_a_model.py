@@ -26,7 +26,7 @@ class Expected:
     content: str
     key: str | None = None
     private: bool = False
-    superseded: bool = False
+    successor: str | None = None
     history: list[str] = field(default_factory=list)
 
     def rewrite(self, content):
@@ -57,7 +57,7 @@ def test_capture_update_supersede_forget_and_search(start, fake_clock):
             if holders:
                 assert [id] == holders
                 self.model[id].rewrite(content)
-                self.model[id].superseded = False
+                self.model[id].successor = None
             else:
                 self.model[id] = Expected(content, key, private)
             return id
@@ -73,19 +73,22 @@ def test_capture_update_supersede_forget_and_search(start, fake_clock):
 
         @rule(target=ids, old=ids, content=texts)
         def supersede(self, old, content):
-            if old not in self.model or self.model[old].superseded:
+            if old not in self.model or self.model[old].successor:
                 with pytest.raises(ConflictError if old in self.model else NotFoundError):
                     self.client.remember(content, supersedes=old)
                 return old
 
             id = self.client.remember(content, supersedes=old).id
-            self.model[old].superseded, self.model[id] = True, Expected(content)
+            self.model[old].successor, self.model[id] = id, Expected(content)
             return id
 
         @rule(id=ids)
         def forget(self, id):
-            if self.model.pop(id, None):
+            if gone := self.model.pop(id, None):
                 self.client.forget(id)
+                for other, memory in self.model.items():
+                    if memory.successor == id:
+                        memory.successor = None if gone.successor == other else gone.successor
             with pytest.raises(NotFoundError):
                 self.client.get(id)
 
@@ -96,7 +99,7 @@ def test_capture_update_supersede_forget_and_search(start, fake_clock):
 
         @rule(word=words)
         def search(self, word):
-            current = {id: m for id, m in self.model.items() if not (m.private or m.superseded)}
+            current = {id: m for id, m in self.model.items() if not (m.private or m.successor)}
             found = {hit.id: hit.content for hit in self.client.recall(word, limit=100)}
             matching = {id for id, memory in current.items() if word in memory.content}
 
@@ -114,7 +117,7 @@ def test_capture_update_supersede_forget_and_search(start, fake_clock):
                     m.content,
                     m.key,
                     m.private,
-                    bool(m.superseded_by),
+                    m.superseded_by,
                     [v.content for v in m.history],
                 )
                 for m in whole

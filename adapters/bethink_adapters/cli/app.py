@@ -23,6 +23,7 @@ from bethink_adapters.cli import (
     memories,
     notes,
     project,
+    purge,
     sessions,
     setup,
     system,
@@ -34,7 +35,7 @@ from bethink_adapters.cli.plugin_commands import plugin_commands
 from bethink_adapters.formatting.text import safe
 
 _SECTIONS = {
-    "Memories": "demo remember recall show forget tui",
+    "Memories": "demo remember recall show forget purge tui",
     "Code": "index check diff confirm files project",
     "Agents": "setup capture sessions inject mcp",
     "Notes, chats and jobs": "note markdown chat run jobs hooks",
@@ -90,6 +91,7 @@ for command in (
     memories.recall,
     memories.show,
     memories.forget,
+    purge.purge,
     memories.inject,
     freshness.check,
     freshness.diff,

@@ -7,6 +7,7 @@ import click
 
 from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
 from bethink_adapters.cli.output import print_info, print_table, say, when
+from bethink_adapters.cli.purge import DOING, print_purged, purge_option
 from bethink_adapters.formatting.text import counted, indented
 
 # Telegram's groups have negative ids.
@@ -64,9 +65,13 @@ def context(id: str, message: str | None, limit: int | None, as_json: bool) -> N
 
 @_command("clear", "42")
 @click.argument("id")
-def clear(id: str, as_json: bool) -> None:
+@purge_option
+def clear(id: str, purge: bool, as_json: bool) -> None:
     """Delete a chat's messages and its long-term memories."""
-    if cleared := call_or_print("chat.clear", as_json, chatId=id):
+    if purge:
+        if purged := call_or_print("chat.purge", as_json, doing=DOING, chatId=id):
+            print_purged(f"the chat {id}", purged)
+    elif cleared := call_or_print("chat.clear", as_json, chatId=id):
         print_info(f"Deleted {counted(cleared['messages'] + cleared['memories'], 'message')}")
 
 

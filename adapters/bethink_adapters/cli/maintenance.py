@@ -13,6 +13,7 @@ from bethink_adapters.formatting.text import counted, format_bytes, one_line
 from bethink_support.server import link
 
 _EXAMPLE_ID = "mem_1767225600000_3f9a1c07be"
+_IDS_SHOWN = 20
 _SOURCES = {
     "backup": "from a backup",
     "damaged": "as it is now",
@@ -89,6 +90,10 @@ def restore(file: str | None, as_json: bool) -> None:
     print_info(
         f"Restored {counted(restored['memories'], 'memory', 'memories')} from {restored['path']}"
     )
+    for table, ids in restored["broughtBack"].items():
+        more = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
+        print_info(f"These deleted {table} are back: {', '.join(ids[:_IDS_SHOWN])}{more}")
+
     if restored["replaced"]:
         print_info(f"To undo this: bethink restore {shlex.quote(restored['replaced'])}")
 

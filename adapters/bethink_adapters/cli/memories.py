@@ -1,6 +1,7 @@
 """The everyday commands."""
 
 import json
+import re
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from bethink_adapters.cli.output import (
     when,
 )
 from bethink_adapters.cli.progress import working
+from bethink_adapters.cli.purge import DOING, print_purged, purge_option
 from bethink_adapters.formatting.text import absolute, indented
 
 if TYPE_CHECKING:
@@ -125,27 +127,25 @@ def show(name: str, project: str | None, as_json: bool) -> None:
 
 @click.command(epilog="Example: bethink forget mem_1767225600000_3f9a1c07be")
 @click.argument("name", metavar="ID")
-@click.option("--purge", is_flag=True, help="Also overwrite its text in the database's files.")
+@purge_option
 @project_option
 def forget(name: str, purge: bool, project: str | None) -> None:
     """Delete a memory for good. ID may also be its key."""
     client = open_client()
 
     if not purge:
-        by_id_or_key(partial(client.call, "memory.forget"), name, project=project)
+        warn(by_id_or_key(partial(client.call, "memory.forget"), name, project=project)["warnings"])
         print_info(f"Forgot {name}")
         return
 
-    with working("Rewriting the database"):
-        purged = by_id_or_key(partial(client.call, "memory.purge"), name, project=project)
+    with working(DOING):
+        if re.fullmatch(r"note_\d+_[0-9a-f]{10}", name):  # a search shows notes too
+            purged = client.call("note.purge", {"id": name, "project": project})
+        else:
+            purged = by_id_or_key(partial(client.call, "memory.purge"), name, project=project)
 
     warn(purged["warnings"])
-    print_info(
-        f"Purged {name}. "
-        + ("These may still hold it:" if purged["backups"] else "No backup in the home holds it")
-    )
-    for path in purged["backups"]:
-        say(path)
+    print_purged(name, purged)
 
 
 @click.command(epilog="Example: bethink inject --file src/cart.py")

@@ -9,6 +9,7 @@ import click
 
 from bethink_adapters.cli.common import call_or_print, json_option, project_option, text_or_stdin
 from bethink_adapters.cli.output import print_diff, print_fields, print_info, print_table, say, when
+from bethink_adapters.cli.purge import DOING, print_purged, purge_option
 from bethink_adapters.formatting.text import indented
 
 _CATEGORY = click.Choice(["code", "meeting", "idea", "documentation", "task", "general"])
@@ -167,9 +168,13 @@ def archive(undo: bool, **options: Any) -> None:
 
 @_command("delete", _EXAMPLE_ID)
 @click.argument("id")
-def delete(**options: Any) -> None:
+@purge_option
+def delete(purge: bool, **options: Any) -> None:
     """Delete a note for good, with its versions and its file."""
-    if call_or_print("note.delete", **options):
+    if purge:
+        if purged := call_or_print("note.purge", doing=DOING, **options):
+            print_purged(options["id"], purged)
+    elif call_or_print("note.delete", **options):
         print_info(f"Deleted {options['id']}")
 
 

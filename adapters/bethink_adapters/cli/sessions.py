@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from bethink_adapters.cli.output import (
     source_label,
     when,
 )
+from bethink_adapters.cli.purge import DOING, print_purged
 from bethink_adapters.formatting.text import indented
 
 _LONGEST_SHOWN = 110
@@ -25,7 +27,7 @@ _LONGEST_SHOWN = 110
 @json_option
 @click.pass_context
 def sessions(context: click.Context, as_json: bool) -> None:
-    """List, show, resume and end sessions. Alone, it lists them."""
+    """List, show, resume, end and purge sessions. Alone, it lists them."""
     if context.invoked_subcommand is None:
         context.invoke(list_, as_json=as_json)
 
@@ -94,6 +96,16 @@ def end(id: str, reason: str) -> None:
     print_info(f"Ended {id}")
 
 
+@sessions.command(epilog="Example: bethink sessions purge ID --prompt 3")
+@click.argument("id")
+@click.option("--prompt", type=click.IntRange(1), help="Only its turn; `show` gives the number.")
+@json_option
+def purge(id: str, prompt: int | None, as_json: bool) -> None:
+    """Erase a session's prompts, answers and commands, with the memories made of them."""
+    if purged := call_or_print("session.purge", as_json, doing=DOING, id=id, prompt=prompt):
+        print_purged(f"the turn of prompt {prompt} in {id}" if prompt else id, purged)
+
+
 def _row(session: Any) -> tuple[object, ...]:
     active, prompts = when(session["lastActiveAt"]), session["counters"]["interactions"]
     return session["id"], session["agent"] or "", active, session["status"], prompts
@@ -108,7 +120,7 @@ def _print_session(session: Any, events: list[Any]) -> None:
     ]
     about = [("id", session["id"]), ("agent", session["agent"] or "none")]
     print_fields([*about, ("status", session["status"] + reason), *counters])
-    day = None
+    day, prompts = None, count(1)
 
     for event in events:
         at = datetime.fromisoformat(event["at"]).astimezone()
@@ -116,6 +128,7 @@ def _print_session(session: Any, events: list[Any]) -> None:
             say(f"\n{(day := at.date())}", bold=True)
 
         text = " ".join(event.get("text", "").split())[:_LONGEST_SHOWN]
-        say(f"{at:%H:%M:%S}  {event['kind']:11}  {text}".rstrip())
+        kind = f"prompt {next(prompts)}" if event["kind"] == "prompt" else event["kind"]
+        say(f"{at:%H:%M:%S}  {kind:11}  {text}".rstrip())
         if "error" in event:
             say(indented(f"failed: {event['error']}"), fg="red")

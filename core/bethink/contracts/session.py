@@ -86,6 +86,9 @@ class Sessions(Protocol):
     def attach(self, session: str, events: Sequence[str], memory: str) -> None:
         """Name the memory that was made of these events."""
 
+    def withdraw(self, memory: str) -> None:
+        """Blank the events that a memory was made of, with the rest of their turn."""
+
     def count(
         self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
     ) -> None:

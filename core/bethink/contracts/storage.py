@@ -33,6 +33,8 @@ class Table:
     derived: bool = False
     # It holds counters or schedules, and no user's data. A restore leaves it as it is.
     bookkeeping: bool = False
+    # It has the `id` of each row deleted from that table. A restore names those that come back.
+    tombstones_of: str | None = None
 
 
 class Storage(Protocol):

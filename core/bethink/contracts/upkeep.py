@@ -1,12 +1,12 @@
 """Looking after the store: maintenance, checks and backups."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from bethink.contracts.memory import Origin, Tier
-from bethink.contracts.storage import Params, Row, Storage
+from bethink.contracts.storage import Migration, Params, Row, Storage
 from bethink.operations import Record
 
 # What one small batch has done, such as {"expired": 200}.
@@ -77,6 +77,9 @@ class MemoryUpkeep(Protocol):
     def compress(self, memories: Sequence[MemoryUsage], *, dry_run: bool) -> list[int]:
         """The bytes saved by each that became smaller."""
 
+    def discard_trail(self, ids: Sequence[str]) -> None:
+        """Delete those that are of the trail. A hook may store the same text again."""
+
     def is_forgotten(self, id: str) -> bool: ...
 
 
@@ -105,3 +108,17 @@ class Backups(Protocol):
 
     def ask_each(self, sql: str, params: Params) -> Iterator[tuple[Path, list[Row] | None]]:
         """Run a query on each backup, the newest first. None for one that cannot answer."""
+
+    def edit_each(
+        self,
+        migrations: Mapping[str, Sequence[Migration]],
+        edit: Callable[[Storage], object],
+        *,
+        scrub: bool = False,
+        but: Collection[Path] = (),
+    ) -> dict[Path, str]:
+        """Change each backup in a transaction. Returns those that failed, with the reason.
+
+        One that `edit` leaves as it is does not keep the migrations either. With `scrub`, its file
+        keeps no trace of deleted rows.
+        """

@@ -25,6 +25,18 @@ def _stored(request: Json, result: Json) -> Event | None:
     return Event(name, {"id": result["id"], "project": request["project"]})
 
 
+def _updated(request: Json, result: Json) -> Event:
+    data = {"id": result["id"], "project": request["project"]}
+    if request.get("private") or "content" in request:
+        data["withdrawn"] = "private" if request.get("private") else "content"
+
+    return Event("memory.updated", data)
+
+
+def _purged(request: Json, result: Json) -> Event:
+    return Event("memory.purged", {"id": result["id"], "project": request["project"]})
+
+
 def _forgotten(request: Json, result: Json) -> Event | None:
     data = {"id": request["id"], "project": request["project"]}
     return Event("memory.forgotten", data) if request["id"] else None
@@ -32,7 +44,8 @@ def _forgotten(request: Json, result: Json) -> Event | None:
 
 CAPTURE = Forwarding(creates=True, prepare=_add_hook_event_key, event=_stored)
 CAPTURE_BATCH = Forwarding(creates=True)
-UPDATE = Forwarding(event=_stored)
+UPDATE = Forwarding(event=_updated)
+PURGE = Forwarding(event=_purged)
 FORGET = Forwarding(event=_forgotten)
 # Freshness is judged on this machine, from each hit's code.
 SEARCH = Forwarding(

@@ -6,11 +6,15 @@ from functools import cache, partial
 
 from bethink import (
     Embedder,
+    Eraser,
+    Event,
     Exported,
     Host,
+    Item,
     Loader,
     Mirrors,
     Projects,
+    Purges,
     Ranker,
     Service,
     Settings,
@@ -20,11 +24,11 @@ from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import Hit, Link, Memories, Memory, Reads, Search, Tombstone
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Storage, Table
-from bethink.contracts.upkeep import Backups, Check, DatabaseUpkeep, MemoryUpkeep
+from bethink.contracts.upkeep import Backups, Check, MemoryUpkeep
 from bethink.errors import UnavailableError
 from bethink.hookspecs import hookimpl
 from bethink.operations import Caller, Forwarding, Operation, Page
-from bethink_plugins.memory.forwarding import CAPTURE, CAPTURE_BATCH, FORGET, SEARCH, UPDATE
+from bethink_plugins.memory.forwarding import CAPTURE, CAPTURE_BATCH, FORGET, PURGE, SEARCH, UPDATE
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import Stage
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
@@ -49,6 +53,7 @@ from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.service import MemoryService
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.upkeep.checks import MemoryChecks
+from bethink_plugins.memory.upkeep.eraser import MemoryErasers
 from bethink_plugins.memory.upkeep.purge import Purger
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
 from bethink_plugins.memory.upkeep.reconcile import reconcile, repair_salvaged
@@ -62,9 +67,10 @@ class _Components:
         storage, projects, reads = host.use(Storage), host.use(Projects), host.use(ReadCounter)
         settings, clock, announce = host.settings(MemorySettings), host.clock, host.announce
         text_index, backups = host.optional(TextIndex), partial(host.optional, Backups)
+        purges = host.use(Purges)
 
         self.records = records = MemoryRepository(storage)
-        self.tombstones = tombstones = Tombstones(storage)
+        self.tombstones = tombstones = Tombstones(storage, purges)
         spaces, filters = Spaces(storage, projects), FilterCompiler(storage, projects)
 
         keywords = KeywordIndex(storage, records, text_index, host.config.storage, clock)
@@ -75,24 +81,22 @@ class _Components:
 
         tables, writing = (storage, spaces, records, tombstones), (projects, reads, indexer)
         similar = SimilarFinder(storage, records, text_index)
-        self.editor = editor = Editor(*tables, *writing, clock, announce)
+        self.editor = editor = Editor(*tables, *writing, purges, clock, announce)
         self.capturer = Capturer(*tables, *writing, editor, similar, clock, announce)
         self.reader = Reader(storage, spaces, records, filters, reads, vectors, clock)
-        self.links = links = Links(storage, spaces, records, clock, announce)
-        self.loader = loader = MemoryLoader(*tables, indexer, announce)
+        self.links = links = Links(storage, spaces, records, purges, clock, announce)
+        self.loader = loader = MemoryLoader(*tables, indexer, purges, announce)
         self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
 
         self.retention = RetentionService(
-            storage, records, tombstones, reads, indexer, host.use(Timekeeper), announce
+            storage, records, tombstones, reads, indexer, host.use(Timekeeper), clock, announce
         )
         self.quarantine = quarantine = Quarantine(
             storage, records, indexer, links, loader, backups, clock, announce
         )
         self.checks = MemoryChecks(storage, records, indexer, self.index_repair, quarantine)
-        database = partial(host.optional, DatabaseUpkeep)
-        self.purger = Purger(
-            *tables, editor, quarantine, outbox, database, backups, host.home, announce
-        )
+        self.purger = Purger(*tables, editor, quarantine, purges)
+        self.erasers = MemoryErasers(storage, indexer, purges, clock, announce)
 
         self.cache = SearchCache(clock, settings.cache_bytes, settings.cache_seconds)
 
@@ -113,7 +117,7 @@ class _Components:
 
 @hookimpl
 def bethink_requires() -> Iterable[type]:
-    return [Projects, Timekeeper]
+    return [Projects, Purges, Timekeeper]
 
 
 @hookimpl
@@ -129,6 +133,7 @@ def bethink_migrations() -> Iterable[Migration]:
 @hookimpl
 def bethink_tables() -> Iterator[Table]:
     yield Table("memory_counters", bookkeeping=True)  # caches rely on no counter going back
+    yield Table("memory_tombstones", tombstones_of="memories")
     for index in ("state", "jobs", "documents", "totals", "passages", "outbox"):
         yield Table(f"index_{index}", derived=True)
 
@@ -177,10 +182,22 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield shared(repair.rebuild, "index.rebuild", "admin", summary, repeatable=True)
     summary = "Compare the indexes with the records, and queue what is missing."
     yield shared(repair.repair, "index.repair", "admin", summary, repeatable=True)
-    yield shared(purge, "memory.purge", "admin", "Forget a memory, and leave no trace.")
+    summary = "Forget a memory, and leave no trace."
+    yield shared(purge, "memory.purge", "admin", summary, forwarding=PURGE)
     yield shared(quarantine.listing, "quarantine.list", "admin", "List the damaged memories.")
     yield shared(quarantine.restore, "quarantine.restore", "admin", "Bring a damaged memory back.")
     yield shared(quarantine.delete, "quarantine.delete", "admin", "Give a damaged memory up.")
+
+
+@hookimpl
+def bethink_erasers(host: Host) -> Iterable[Eraser]:
+    return host.use(_Components).erasers
+
+
+@hookimpl
+def bethink_event(host: Host, event: Event) -> None:
+    if event.name == "memory.purged":  # on a team's server; its turn's timeline is on this machine
+        host.use(Purges).purge([Item("memory", event.data["id"])])
 
 
 @hookimpl
@@ -262,7 +279,7 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
     parts = host.use(_Components)
-    yield Loader("memory", Memory, parts.loader.memory)
+    yield Loader("memory", Memory, parts.loader.imported)
     yield Loader("link", Link, parts.loader.link)
     yield Loader("tombstone", Tombstone, parts.loader.tombstone)
     yield Loader("quarantined", Quarantined, parts.quarantine.load)

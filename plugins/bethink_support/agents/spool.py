@@ -17,6 +17,7 @@ class Spool:
         self.folder = os.path.join(home, "spool")
         self._failure_file = os.path.join(home, "capture-failure")
         self._pause_file = os.path.join(home, "capture-paused")
+        self._pauses_file = os.path.join(home, "capture-pauses")
 
     def add(self, event: dict[str, object], *, essential: bool = False) -> None:
         os.makedirs(self._home, mode=0o700, exist_ok=True)
@@ -43,10 +44,28 @@ class Spool:
         return os.path.exists(self._pause_file)
 
     def pause(self, paused: bool) -> None:
-        if paused:
-            _write(self._pause_file, "")
-        elif self.paused:
+        if paused and not self.paused:
+            _write(self._pause_file, repr(time.time()))
+        elif self.paused and not paused:
+            with open(self._pauses_file, "a", encoding="utf-8", opener=open_private) as file:
+                file.write(f"\n{self._paused_since()} {time.time()}")
             os.remove(self._pause_file)
+
+    def pauses(self) -> list[tuple[float, float]]:
+        """When each pause began and ended, in seconds since 1970."""
+        pauses = [(self._paused_since(), float("inf"))] if self.paused else []
+
+        if os.path.exists(self._pauses_file):
+            with open(self._pauses_file, encoding="utf-8") as file:
+                # A crash may have cut a line short.
+                spans = (words for line in file if len(words := line.split()) == 2)
+                pauses += [(float(start), float(end)) for start, end in spans]
+
+        return pauses
+
+    def _paused_since(self) -> float:
+        with open(self._pause_file, encoding="utf-8") as file:
+            return float(file.read() or os.path.getmtime(self._pause_file))
 
     @property
     def failure(self) -> str | None:

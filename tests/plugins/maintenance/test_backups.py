@@ -143,28 +143,30 @@ def holders(home, word):
 
 
 @pytest.mark.parametrize("forgotten_before", [False, True])
-def test_a_purge_leaves_its_text_only_in_the_backups_that_it_names(store, forgotten_before):
+def test_a_purge_leaves_its_text_in_no_file(store, forgotten_before):
     capture_all(store, [f"Build {number} passed" for number in range(300)])
     store.call("backup.create")
     id = store.remember("The xylophonium is first", tags=["xylophonium"]).id
     store.update(id, content="The xylophonium " + "is long " * 300, summary="xylophonium")
     store.settle()
-    holder = store.call("backup.create")["path"]
+    store.call("backup.create")
     if forgotten_before:
         store.forget(id)
+        store.call("backup.create")  # its keyword index still has the words
 
-    assert store.call("memory.purge", {"id": id})["backups"] == [holder]
+    assert store.call("memory.purge", {"id": id})["backups"] == []
 
-    assert holders(store.host.home.path, b"xylophon") == {Path(holder).name}
+    assert holders(store.host.home.path, b"xylophon") == set()
     assert (len(store.recall("passed", limit=1000)), findings(store)) == (300, [])
 
 
-def test_a_purge_names_a_backup_that_the_user_named(store):
+def test_a_purge_rewrites_a_backup_that_the_user_named(store):
     id = store.remember(FACT).id
     store.host.home.backups.mkdir(exist_ok=True)
-    holder = store.call("backup.create", {"path": str(store.host.home.backups / "mine.db")})
+    store.call("backup.create", {"path": str(store.host.home.backups / "mine.db")})
 
-    assert store.call("memory.purge", {"id": id})["backups"] == [holder["path"]]
+    assert store.call("memory.purge", {"id": id})["backups"] == []
+    assert holders(store.host.home.path, b"integer cents") == set()
 
 
 def test_a_purge_reaches_the_replies_that_http_keeps(api):
@@ -184,7 +186,7 @@ def test_the_commands(cli):
     path = cli.run("backup").stdout.strip()
     assert path in cli.run("backup", "--list").stdout
 
-    assert cli.run("forget", id, "--purge").stdout == f"{path}\n"
+    cli.run("forget", id)
     cli.run("note", "delete", cli.json("note", "list")["items"][0]["id"])
     assert "To undo this: bethink restore" in cli.run("restore").stderr
     assert FACT in cli.run("recall", "money").stdout

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from bethink import ForbiddenError, InvalidInputError, Projects, Sessions, Storage
+from bethink import ForbiddenError, InvalidInputError, Projects, Purges, Sessions, Storage
 from bethink.operations import Caller, Name, Request, Result
 from bethink.validation import convert
 from bethink_plugins.agents.capture.events import Turn
 from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.recorder import Recorder
+from bethink_plugins.agents.capture.seen_turns import SeenTurn, is_purged
 from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
+from bethink_support.agents.spool import Spool
 from bethink_support.attribution import recorded_place
 from bethink_support.sql.transactions import trial_transaction
 
@@ -41,6 +43,8 @@ class TranscriptImporter:
     sessions: Sessions
     projects: Projects
     ingestion: Ingestion
+    purges: Purges
+    spool: Spool
     in_team: bool
 
     def run(self, request: ImportTranscript, caller: Caller) -> Imported:
@@ -82,6 +86,7 @@ class TranscriptImporter:
             result.passed_over += 1
             turns.pop()
 
+        turns = self._without_paused(turns, transcript, result)
         for turn in turns:
             steps = (scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
             turn.steps = list(filter(None, steps))
@@ -96,8 +101,28 @@ class TranscriptImporter:
                 if turn is turns[-1] and is_ours:
                     recorder.record_event(f"{turn.id}/end", "end", turn.ended_at, "imported")
 
+    def _without_paused(
+        self, turns: list[Turn], transcript: Transcript, result: Imported
+    ) -> list[Turn]:
+        pauses = self.spool.pauses()
+
+        def is_paused(turn: Turn) -> bool:
+            began, ended = turn.started_at.timestamp(), turn.ended_at.timestamp()
+            return any(start <= max(began, ended) and began <= end for start, end in pauses)
+
+        kept = [turn for turn in turns if not is_paused(turn)]
+        if count := len(turns) - len(kept):
+            result.passed_over += count
+            result.warnings.append(
+                f"{transcript.path}: skipped {count} turn{'s' if count > 1 else ''}"
+                " from while capture was paused"
+            )
+
+        return kept
+
     def _import_turn(self, recorder: Recorder, turn: Turn, result: Imported) -> None:
-        if recorder.has_seen(turn):
+        fingerprint = SeenTurn.of(turn, recorder.session, recorder.origin)
+        if recorder.has_seen(turn) or is_purged(self.purges, fingerprint):
             result.known += 1
             return
 

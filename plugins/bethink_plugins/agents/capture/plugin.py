@@ -4,7 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bethink import Exported, Host, Memories, Projects, Service, Sessions, Settings, Task, hookimpl
+from bethink import (
+    Eraser,
+    Exported,
+    Host,
+    Memories,
+    Projects,
+    Purges,
+    Service,
+    Sessions,
+    Settings,
+    Task,
+    hookimpl,
+)
 from bethink.contracts.code import Anchoring, ExcludedPaths
 from bethink.contracts.context import Injector
 from bethink.contracts.host import Dispatch
@@ -16,6 +28,7 @@ from bethink.events import Event
 from bethink.operations import Caller, Operation, Request, Result
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.anchors import TurnAnchorer
+from bethink_plugins.agents.capture.eraser import CaptureErasers
 from bethink_plugins.agents.capture.hook_responder import HookResponder
 from bethink_plugins.agents.capture.importer import Imported, ImportTranscript, TranscriptImporter
 from bethink_plugins.agents.capture.ingestion import Ingestion
@@ -55,7 +68,7 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield from (Memories, Projects, Sessions)
+    yield from (Memories, Projects, Purges, Sessions)
 
 
 @hookimpl
@@ -78,7 +91,13 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     injector = host.optional(Injector)
     responder = HookResponder(storage, spool_drain, ingestion, injector)
     importer = TranscriptImporter(
-        storage, host.use(Sessions), host.use(Projects), ingestion, host.provides(Forwarder)
+        storage,
+        host.use(Sessions),
+        host.use(Projects),
+        ingestion,
+        host.use(Purges),
+        spool_drain.spool,
+        host.provides(Forwarder),
     )
 
     def drain(request: Request, caller: Caller) -> DrainResult:
@@ -112,6 +131,11 @@ def bethink_event(host: Host, event: Event) -> None:
 
 
 @hookimpl
+def bethink_erasers(host: Host) -> Iterable[Eraser]:
+    return CaptureErasers(host.use(Purges), host.use(SpoolDrain))
+
+
+@hookimpl
 def bethink_status(host: Host) -> dict[str, object]:
     spool = Spool(host.home.path)
     return {"capture": {"paused": spool.paused, "failure": spool.failure}}
@@ -124,7 +148,8 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("seenTurn", seen_turns.SeenTurn, partial(seen_turns.load, host.use(Storage)))
+    load = partial(seen_turns.load, host.use(Storage), host.use(Purges))
+    yield Loader("seenTurn", seen_turns.SeenTurn, load)
 
 
 @hookimpl

@@ -106,6 +106,9 @@ class Recorder:
         captured = self.memories.capture(memory, self.caller)
 
         self.sessions.attach(self.session, events, captured.id)
+        if captured.status == "skipped":  # it was forgotten, so the timeline must not have it
+            self.sessions.withdraw(captured.id)
+
         return captured.status != "skipped"
 
     def _filtered(self, text: str) -> str:

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterator
 
-from bethink import Exported, Record, Storage
+from bethink import Exported, Item, Purges, Record, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.operations import Time
 from bethink_plugins.agents.capture.events import Turn
 from bethink_plugins.agents.capture.summary import strip_inserted
 from bethink_support.agents.events import start_of
+from bethink_support.purging import compound_id, parts_of
 
 # A hook and the transcript see the same prompt within this time.
 _SAME_MOMENT_MICROS = 5_000_000
@@ -50,13 +51,45 @@ def contains(storage: Storage, turn: SeenTurn) -> bool:
     return bool(storage.query(sql, params))
 
 
+def seal(storage: Storage, purges: Purges, session: str, at: int) -> Iterator[Item]:
+    """Swap the fingerprint of the turn that was going on then for one that checks no guess."""
+    latest = "SELECT max(started_at) FROM capture_turns WHERE session = ? AND started_at <= ?"
+    [(started_at,)] = storage.query(latest, [session, at])
+    which = "session = ? AND started_at = ? AND prompt != ''"
+    key = [session, started_at or 0]
+
+    for prompt, answer in storage.query(
+        f"SELECT prompt, answer FROM capture_turns WHERE {which}", key
+    ):
+        yield purged_turn(session, started_at, purges.seal(prompt + answer))
+
+    storage.execute(f"UPDATE capture_turns SET prompt = '', answer = '' WHERE {which}", key)
+
+
+def purged_turn(session: str, started_at: int, seal: str = "") -> Item:
+    return Item("turn", compound_id(session, started_at, seal))
+
+
+def is_purged(purges: Purges, turn: SeenTurn) -> bool:
+    at, sealed = to_micros(turn.started_at), purges.seal(turn.prompt + turn.answer)
+
+    # The time serves for a turn that never ended, and on a machine without the seal's key.
+    return any(
+        seal == sealed or (session == turn.session and abs(started_at - at) <= _SAME_MOMENT_MICROS)
+        for session, started_at, seal in map(parts_of, purges.ids("turn"))
+    )
+
+
 def export(storage: Storage) -> Iterator[Exported]:
     sql = "SELECT DISTINCT * FROM capture_turns ORDER BY started_at, session, prompt, answer"
     for prompt, answer, session, origin, at in storage.query(sql):
         yield Exported("seenTurn", SeenTurn(prompt, answer, session, origin, from_micros(at)))
 
 
-def load(storage: Storage, turn: SeenTurn) -> bool:
+def load(storage: Storage, purges: Purges, turn: SeenTurn) -> bool:
+    if purges.ids("turn", compound_id(turn.session, to_micros(turn.started_at))[:-1] + ","):
+        turn = SeenTurn("", "", turn.session, turn.origin, turn.started_at)
+
     same = "(prompt, answer, session, origin, started_at) = (?, ?, ?, ?, ?)"
     if is_new := not storage.query(f"SELECT 1 FROM capture_turns WHERE {same}", turn.row()):
         add(storage, turn)

@@ -6,10 +6,21 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from bethink import Clock, ConflictError, InvalidInputError, NotFoundError, Projects, Storage
+from bethink import (
+    Clock,
+    ConflictError,
+    InvalidInputError,
+    Item,
+    NotFoundError,
+    Projects,
+    Purged,
+    Purges,
+    Storage,
+)
 from bethink.clock import to_micros
 from bethink.contracts.session import EventKind, FeedItem, Session, SessionEvent, Status
 from bethink.operations import Caller, Limit, Name, Page, Request
+from bethink_plugins.agents.sessions.eraser import turns_of
 from bethink_plugins.agents.sessions.registry import TOO_LARGE, SessionRegistry
 from bethink_plugins.agents.sessions.trail import Trail
 
@@ -40,6 +51,11 @@ class EndSession(SessionRef, kw_only=True):
     reason: Name = "ended"
 
 
+class PurgeSession(SessionRef, kw_only=True):
+    # Only the turn of this prompt, counted from 1 in the timeline.
+    prompt: Annotated[int, Meta(ge=1)] | None = None
+
+
 class GetTimeline(SessionRef, kw_only=True):
     limit: Limit = 200
     cursor: Name | None = None
@@ -65,6 +81,7 @@ class SessionOperations:
     projects: Projects
     registry: SessionRegistry
     trail: Trail
+    purges: Purges
 
     def create(self, request: CreateSession, caller: Caller) -> Session:
         id = request.id or str(uuid.uuid4())
@@ -96,6 +113,19 @@ class SessionOperations:
     def resume(self, request: SessionRef, caller: Caller) -> Session:
         with self.storage.transaction():
             return self._record(request, caller, "start", "resume")
+
+    def purge(self, request: PurgeSession, caller: Caller) -> Purged:
+        session = self.get(request, caller)
+        turns, items = turns_of(self.storage, session.id), [Item("session", session.id)]
+
+        if request.prompt:
+            of_prompts = [(e.at, turn) for turn in turns for e in turn if e.kind == "prompt"]
+            of_prompts.sort(key=lambda pair: pair[0])
+            if request.prompt > len(of_prompts):
+                raise NotFoundError(f"prompt: the session has only {len(of_prompts)}")
+            turns, items = [of_prompts[request.prompt - 1][1]], []
+
+        return self.purges.purge(items + [event.item for turn in turns for event in turn])
 
     def listing(self, request: ListSessions, caller: Caller) -> Page[Session]:
         where = "WHERE project = ? AND owner = ?"

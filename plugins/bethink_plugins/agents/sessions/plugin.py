@@ -8,11 +8,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from bethink import (
+    Eraser,
     Exported,
     Host,
     Loader,
     Operation,
     Projects,
+    Purges,
     Service,
     Settings,
     Task,
@@ -23,7 +25,13 @@ from bethink.contracts.session import Session, Sessions
 from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.upkeep import MemoryUpkeep
 from bethink.events import Event
-from bethink_plugins.agents.sessions.export import ExportedEvent, export_sessions, load_event
+from bethink_plugins.agents.sessions.eraser import erasers
+from bethink_plugins.agents.sessions.export import (
+    ExportedEvent,
+    export_sessions,
+    load_event,
+    load_session,
+)
 from bethink_plugins.agents.sessions.operations import SessionOperations
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_plugins.agents.sessions.schema import MIGRATIONS
@@ -46,7 +54,7 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield from (Projects, Timekeeper)
+    yield from (Projects, Purges, Timekeeper)
 
 
 @hookimpl
@@ -57,13 +65,16 @@ def bethink_services(host: Host) -> Iterator[Service]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     trail, projects, of = _trail(host), host.use(Projects), Operation.of
-    sessions = SessionOperations(trail.storage, host.clock, projects, trail.registry, trail)
+    sessions = SessionOperations(
+        trail.storage, host.clock, projects, trail.registry, trail, host.use(Purges)
+    )
 
     yield of(sessions.create, "session.create", "write", "Start a session.")
     yield of(sessions.get, "session.get", "read", "Show a session and its counters.")
     yield of(sessions.update, "session.update", "write", "Merge data into a session.")
     yield of(sessions.end, "session.end", "write", "End a session, with a reason.")
     yield of(sessions.resume, "session.resume", "write", "Make a session active again.")
+    yield of(sessions.purge, "session.purge", "admin", "Purge its words, or those of one turn.")
     yield of(sessions.listing, "session.list", "read", "List sessions, latest first.")
     yield of(sessions.timeline, "session.timeline", "read", "List its events.")
     yield of(sessions.feed, "session.feed", "read", "List all sessions' latest events.")
@@ -76,8 +87,17 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
-    if event.name in ("memory.forgotten", "memory.expired"):
+    withdrawn = event.data.get("withdrawn") if event.name == "memory.updated" else None
+
+    if event.name == "memory.expired":
         _trail(host).erase_text_of(event.data["id"])
+    elif event.name == "memory.forgotten" or withdrawn:
+        _trail(host).withdraw(event.data["id"], keep_files=withdrawn == "content")
+
+
+@hookimpl
+def bethink_erasers() -> Iterator[Eraser]:
+    return erasers()
 
 
 @hookimpl
@@ -95,8 +115,9 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
     def is_forgotten(memory: str) -> bool:
         return host.provides(MemoryUpkeep) and host.use(MemoryUpkeep).is_forgotten(memory)
 
-    yield Loader("session", Session, _registry(host).load)
-    yield Loader("sessionEvent", ExportedEvent, partial(load_event, _trail(host), is_forgotten))
+    trail, purges = _trail(host), host.use(Purges)
+    yield Loader("session", Session, partial(load_session, trail, purges))
+    yield Loader("sessionEvent", ExportedEvent, partial(load_event, trail, purges, is_forgotten))
 
 
 def _registry(host: Host) -> SessionRegistry:
@@ -106,4 +127,8 @@ def _registry(host: Host) -> SessionRegistry:
 
 
 def _trail(host: Host) -> Trail:
-    return Trail(host.use(Storage), host.clock, _registry(host))
+    def discard(ids: list[str]) -> None:
+        if ids and host.provides(MemoryUpkeep):
+            host.use(MemoryUpkeep).discard_trail(ids)
+
+    return Trail(host.use(Storage), host.clock, _registry(host), discard)

@@ -1,12 +1,13 @@
 """The `Sessions` contract: the trail of events, and the counters that follow from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bethink import Caller, Clock, NotFoundError, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.agents.sessions import eraser
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_support.phrases import error_signatures
 
@@ -27,6 +28,8 @@ class Trail:
     storage: Storage
     clock: Clock
     registry: SessionRegistry
+    # Takes the ids of memories of the trail.
+    discard: Callable[[list[str]], None]
 
     def find(self, caller: Caller, id: str) -> Session | None:
         return self.registry.find(caller, id)
@@ -65,8 +68,16 @@ class Trail:
         return True
 
     def attach(self, session: str, events: Sequence[str], memory: str) -> None:
-        sql = "UPDATE session_events SET memory = ? WHERE session = ? AND id IN ?"
+        # A turn whose prompt was missed has the id of its first step, which has its own memory.
+        sql = (
+            "UPDATE session_events SET memory = ? WHERE session = ? AND id IN ? AND memory IS NULL"
+        )
         self.storage.execute(sql, [memory, session, list(events)])
+
+    def withdraw(self, memory: str, *, keep_files: bool = False) -> None:
+        if self.storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
+            with self.storage.transaction():
+                self.discard(eraser.withdraw(self.storage, memory, keep_files=keep_files))
 
     def count(
         self, session: str, *, memory_reads: int = 0, memory_writes: int = 0, tokens: int = 0
@@ -141,7 +152,8 @@ class Trail:
 
     def _select(self, clauses: str, params: Params) -> list[tuple[int, SessionEvent]]:
         rows = self.storage.query(
-            f"SELECT number, id, kind, at, text, error, memory FROM session_events WHERE {clauses}",
+            "SELECT number, id, kind, at, text, error, CASE WHEN text != '' THEN memory END"
+            f" FROM session_events WHERE {clauses}",
             params,
         )
         return [

@@ -8,12 +8,24 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, json
 
-from bethink import Clock, ConflictError, Migration, Settings, Storage, Timekeeper
+from bethink import (
+    Clock,
+    ConflictError,
+    Item,
+    Migration,
+    Purged,
+    Purges,
+    Settings,
+    Storage,
+    Timekeeper,
+)
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.ages import Ages
 from bethink.contracts.storage import Row
+from bethink_plugins.documents.chat.eraser import chat_until, message_item
 from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
 from bethink_plugins.documents.chat.requests import ChatMessage, Message, Role
+from bethink_support.purging import compound_id, parts_of, refuse_if_purged
 
 # `chat` and `content` are JSON strings, as a text column cannot hold a NUL.
 MIGRATION = Migration(
@@ -33,6 +45,7 @@ MIGRATION = Migration(
 )
 
 _SWEPT_AT_ONCE = 500
+_TICK_MICROS = 1_000_000
 _IN_CHAT = "owner = ? AND chat = ?"
 _COLUMNS = "owner, chat, number, role, content, sent_at"
 
@@ -59,11 +72,16 @@ class MessageTable:
     timekeeper: Timekeeper
     settings: ChatSettings
     archive: ChatArchive
+    purges: Purges
 
     def add(self, chat: Chat, messages: Sequence[tuple[Role, str]]) -> None:
         key, now = _key(chat), to_micros(self.clock.now())
 
         with self.storage.transaction():
+            # Within one tick of the clock, it must still come after the chat was cleared.
+            if 0 <= (cleared := self._cleared_until(chat)) - now < _TICK_MICROS:
+                now = cleared + 1
+
             select = f"SELECT coalesce(max(number), 0) FROM chat_messages WHERE {_IN_CHAT}"
             [(last,)] = self.storage.query(select, key)
             self._insert(key, last + 1, [(role, _json(text), now) for role, text in messages])
@@ -85,7 +103,16 @@ class MessageTable:
         """Returns how many messages and how many archived ones it deleted."""
         delete = "DELETE FROM chat_messages WHERE owner = ? AND chat = ? RETURNING number"
         with self.storage.transaction():
+            for item in self._items_of(chat):
+                self.purges.record(item, "deleted")
             return len(self.storage.execute(delete, _key(chat))), self.archive.forget(chat)
+
+    def purge(self, chat: Chat) -> Purged:
+        with self.storage.transaction():
+            items = self._items_of(chat)
+            self.clear(chat)
+
+        return self.purges.purge([*items, chat_until(chat, self._cleared_until(chat))])
 
     def spans(self, owner: str) -> list[Span]:
         """The latest first."""
@@ -130,6 +157,12 @@ class MessageTable:
         if (message.number, *said) in rows:
             return False
 
+        chat = Chat(message.owner, message.chat_id)
+        actions = self.purges.actions(message_item(chat, sent_at))
+        if "deleted" in actions or sent_at <= self._cleared_until(chat):
+            raise ConflictError("Its chat has been cleared here")
+        refuse_if_purged(actions)
+
         later = [row for row in rows if row[3] > sent_at]
         is_outside = self.seconds_left(sent_at) <= 0 or len(later) >= self.settings.window
         if is_outside and not self.settings.long_term:
@@ -163,6 +196,20 @@ class MessageTable:
 
     def _expired(self, ages: Ages) -> tuple[str, list[int]]:
         return ages.at_least(timedelta(days=self.settings.ttl_days), "sent_at")
+
+    def _items_of(self, chat: Chat) -> list[Item]:
+        """All up to its last message, so that a wrong clock covers no message still to come."""
+        now = to_micros(self.clock.now())
+        select = f"SELECT sent_at FROM chat_messages WHERE {_IN_CHAT}"
+        times = {at for (at,) in self.storage.query(select, _key(chat))}
+        ahead = {at for at in times if at > now + _TICK_MICROS}
+
+        until = max(times - ahead, default=now)
+        return [chat_until(chat, until), *(message_item(chat, at) for at in ahead)]
+
+    def _cleared_until(self, chat: Chat) -> int:
+        ids = self.purges.ids("chat", compound_id(*chat)[:-1] + ",")
+        return max((int(parts_of(id)[-1]) for id in ids), default=-(2**62))
 
     def _insert(self, key: tuple[str, str], first: int, rows: Sequence[Row]) -> None:
         numbered = [(*key, number, *row) for number, row in enumerate(rows, first)]

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from bethink import (
+    Eraser,
     Exported,
     Host,
     Loader,
     Memories,
     Migration,
+    Purges,
     Settings,
     Storage,
     Task,
@@ -16,6 +18,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.operations import Forwarding, Operation
+from bethink_plugins.documents.chat.eraser import erasers
 from bethink_plugins.documents.chat.long_term import ChatArchive
 from bethink_plugins.documents.chat.messages import MIGRATION, ChatSettings, MessageTable
 from bethink_plugins.documents.chat.requests import ChatMessage
@@ -34,7 +37,7 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield Timekeeper
+    yield from (Purges, Timekeeper)
 
 
 @hookimpl
@@ -45,6 +48,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(chats.add, "chat.add", "write", "Add one message to a chat.")
     yield of(chats.exchange, "chat.exchange", "write", "Add a message and its answer together.")
     yield of(chats.clear, "chat.clear", "write", "Delete all of a chat.", repeatable=True)
+    yield of(chats.purge, "chat.purge", "admin", "Clear a chat, and leave no trace.")
     yield of(chats.history, "chat.history", "read", "List a chat's messages, oldest first.")
     yield of(chats.context, "chat.context", "read", "Lay a chat out as a prompt.")
     yield of(chats.recall, "chat.recall", "read", "Search what has left a chat's window.")
@@ -56,6 +60,11 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
     yield Task(name="chat.sweep", run=_messages(host).sweep, every_seconds=600, at_start=True)
+
+
+@hookimpl
+def bethink_erasers() -> Iterator[Eraser]:
+    return erasers()
 
 
 @hookimpl
@@ -71,4 +80,5 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 def _messages(host: Host) -> MessageTable:
     archive = ChatArchive(lambda: host.use(Memories))
     storage, timekeeper = host.use(Storage), host.use(Timekeeper)
-    return MessageTable(storage, host.clock, timekeeper, host.settings(ChatSettings), archive)
+    settings, purges = host.settings(ChatSettings), host.use(Purges)
+    return MessageTable(storage, host.clock, timekeeper, settings, archive, purges)

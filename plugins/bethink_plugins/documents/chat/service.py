@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bethink import Caller, Page, Request, Result
+from bethink import Caller, Page, Purged, Request, Result
 from bethink.clock import from_micros, to_micros
 from bethink.operations import next_offset
 from bethink_plugins.documents.chat import requests
@@ -50,6 +50,9 @@ class ChatService:
     def clear(self, request: InChat, caller: Caller) -> requests.Cleared:
         messages, memories = self.messages.clear(_chat(request, caller))
         return requests.Cleared(messages=messages, memories=memories)
+
+    def purge(self, request: InChat, caller: Caller) -> Purged:
+        return self.messages.purge(_chat(request, caller))
 
     def summary(self, request: InChat, caller: Caller) -> ChatSummary:
         chat = _chat(request, caller)

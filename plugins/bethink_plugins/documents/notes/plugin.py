@@ -7,6 +7,7 @@ from typing import Any
 
 from bethink import (
     Check,
+    Eraser,
     Event,
     Exported,
     Loader,
@@ -14,17 +15,19 @@ from bethink import (
     Mirrors,
     Notes,
     Projects,
+    Purges,
     Settings,
     Task,
     hookimpl,
 )
 from bethink.contracts.host import Host, Service
 from bethink.contracts.remote import Forwarder
-from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink.errors import InvalidInputError
 from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.notes import transfer
 from bethink_plugins.documents.notes.cipher import Cipher
+from bethink_plugins.documents.notes.eraser import NoteErasers
 from bethink_plugins.documents.notes.files.names import ProjectFolders
 from bethink_plugins.documents.notes.files.reader import FileReader
 from bethink_plugins.documents.notes.files.state import SyncState
@@ -48,7 +51,7 @@ class NoteSettings(Settings, frozen=True):
 
 @hookimpl
 def bethink_requires() -> Iterable[type]:
-    return Memories, Mirrors, Projects
+    return Memories, Mirrors, Projects, Purges
 
 
 @hookimpl
@@ -59,6 +62,11 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterable[Migration]:
     return MIGRATIONS
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield Table("note_tombstones", tombstones_of="notes")
 
 
 @hookimpl
@@ -90,7 +98,8 @@ def _build_sync(host: Host) -> NoteSync:
 def _build_service(host: Host) -> NoteService:
     records, sync = host.use(NoteTable), host.use(NoteSync)
     queries = NoteQueries(records, sync.state, host.use(Memories), host.clock)
-    return NoteService(host.use(Projects), records, sync, queries, host.clock, host.filter_text)
+    projects, purges = host.use(Projects), host.use(Purges)
+    return NoteService(projects, records, sync, queries, host.clock, host.filter_text, purges)
 
 
 @hookimpl
@@ -118,6 +127,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     admin = partial(of, access="admin", repeatable=True)
     summary = "Bring the notes and their files into step now."
     yield admin(notes.sync_files, "note.sync", summary=summary)
+    yield admin(notes.purge, "note.purge", summary="Delete a note, and leave no trace.")
     yield admin(notes.export_key, "note.exportKey", summary="Give the key of the encrypted notes.")
 
 
@@ -142,6 +152,12 @@ def bethink_checks(host: Host) -> Iterator[Check]:
 
 
 @hookimpl
+def bethink_erasers(host: Host) -> Iterable[Eraser]:
+    is_remote = host.provides(Forwarder)  # the notes and their files are then the server's
+    return () if is_remote else NoteErasers(host.use(NoteTable), host.use(NoteSync))
+
+
+@hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
     host.use(NoteTable).move_project(source, target)
 
@@ -154,7 +170,9 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
     records = host.use(NoteTable)
-    yield Loader("note", transfer.ExportedNote, partial(transfer.load_note, records))
+    yield Loader(
+        "note", transfer.ExportedNote, partial(transfer.load_note, records, host.use(Purges))
+    )
     yield Loader("noteTombstone", transfer.NoteTombstone, partial(transfer.load_tombstone, records))
 
 

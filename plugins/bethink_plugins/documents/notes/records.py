@@ -169,15 +169,7 @@ class NoteTable:
         id, now = entry.id, to_micros(self.clock.now())
 
         with self.storage.transaction():
-            self.storage.execute("DELETE FROM notes WHERE id = ?", [id])
-            for table in ("note_versions", "note_labels"):
-                self.storage.execute(f"DELETE FROM {table} WHERE note = ?", [id])
-            for column in ("parent", "conflict_of"):
-                self.storage.execute(f"UPDATE notes SET {column} = NULL WHERE {column} = ?", [id])
-
-            self.storage.execute(
-                "INSERT INTO note_tombstones VALUES (?, ?) ON CONFLICT DO NOTHING", [id, now]
-            )
+            delete_rows(self.storage, id, now)
             self.mirrors.remove([id])
             self.announce("note.deleted", entry)
 
@@ -241,11 +233,7 @@ class NoteTable:
         if entry.encrypted:
             return
 
-        delete = "DELETE FROM note_labels WHERE note = ? AND kind != 'file'"
-        self.storage.execute(delete, [entry.id])
-        labels = [(entry.id, *label) for label in set(_labels(text))]
-        self.storage.execute_many("INSERT INTO note_labels VALUES (?, ?, ?)", labels)
-
+        put_labels(self.storage, entry.id, text)
         if entry.archived:
             self.mirrors.remove([entry.id])
             return
@@ -266,6 +254,22 @@ class NoteTable:
     def announce(self, name: str, entry: NoteRow) -> None:
         data = {"id": entry.id, "project": entry.project}
         self.announce_event(Event(name, data, None if entry.project else entry.owner))
+
+
+def delete_rows(storage: Storage, id: str, now: int) -> None:
+    storage.execute("DELETE FROM notes WHERE id = ?", [id])
+    for table in ("note_versions", "note_labels"):
+        storage.execute(f"DELETE FROM {table} WHERE note = ?", [id])
+    for column in ("parent", "conflict_of"):
+        storage.execute(f"UPDATE notes SET {column} = NULL WHERE {column} = ?", [id])
+
+    storage.execute("INSERT INTO note_tombstones VALUES (?, ?) ON CONFLICT DO NOTHING", [id, now])
+
+
+def put_labels(storage: Storage, id: str, text: NoteText) -> None:
+    storage.execute("DELETE FROM note_labels WHERE note = ? AND kind != 'file'", [id])
+    labels = [(id, *label) for label in set(_labels(text))]
+    storage.execute_many("INSERT INTO note_labels VALUES (?, ?, ?)", labels)
 
 
 def _entry(row: Row) -> NoteRow:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from bethink import Caller, Clock, Note, Page, Projects, Request, Result
+from bethink import Caller, Clock, Item, Note, Page, Projects, Purged, Purges, Request, Result
 from bethink.clock import to_micros
 from bethink.contracts import notes as contract
 from bethink.contracts.host import FilterText
@@ -44,6 +44,7 @@ class NoteService:
     queries: NoteQueries
     clock: Clock
     filter_text: FilterText
+    purges: Purges
 
     @property
     def folder(self) -> Path:
@@ -100,6 +101,14 @@ class NoteService:
         entry, _ = self._current(request, caller)
         self.records.delete(entry)
         return Result(warnings=self.sync.publish(entry.id))
+
+    def purge(self, request: NoteRef, caller: Caller) -> Purged:
+        """One that was deleted before can be purged too."""
+        item = Item("note", request.id)
+        if not (self.records.was_deleted(request.id) or "purged" in self.purges.actions(item)):
+            self.delete(request, caller)
+
+        return self.purges.purge([item])
 
     def listing(self, request: contract.ListNotes, caller: Caller) -> Page[Note]:
         self.sync.poll()

@@ -7,13 +7,14 @@ from typing import Any
 
 import msgspec
 
-from bethink import ConflictError, Exported, InvalidInputError, Record, StorageError
+from bethink import ConflictError, Exported, InvalidInputError, Item, Purges, Record, StorageError
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.notes import NoteVersion
 from bethink.operations import Time
 from bethink.validation import convert
 from bethink_plugins.documents.notes.cipher import LockedError
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
+from bethink_support.purging import refuse_if_purged
 
 _PAGE = 20
 
@@ -63,10 +64,11 @@ def export(records: NoteTable) -> Iterator[Exported]:
         yield Exported("noteTombstone", NoteTombstone(id=id, deleted_at=from_micros(at)))
 
 
-def load_note(records: NoteTable, note: ExportedNote) -> bool:
+def load_note(records: NoteTable, purges: Purges, note: ExportedNote) -> bool:
     """Of two states of one note the later wins. No version of either is lost."""
     if not re.fullmatch(r"note_\d{1,16}_[0-9a-f]{10}", note.id):
         raise InvalidInputError("id is no note's")
+    refuse_if_purged(purges.actions(Item("note", note.id)))
     if records.was_deleted(note.id):
         raise ConflictError("It has been deleted here")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from bethink import (
+    Eraser,
     Host,
     Loader,
     Memories,
@@ -19,6 +20,7 @@ from bethink.contracts.execution import Executions
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.transfer import Exported
 from bethink_plugins.execution.jobs.attempts import Attempt
+from bethink_plugins.execution.jobs.eraser import erasers
 from bethink_plugins.execution.jobs.job_queue import ExportedExecution, JobQueue
 from bethink_plugins.execution.jobs.outputs import Outputs
 from bethink_plugins.execution.jobs.schema import MIGRATIONS
@@ -99,6 +101,11 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
     )
     yield Task(name="execution.tidy", run=workers.tidy, every_seconds=600, at_start=True)
     yield Task(name="execution.sweep", run=sweep, every_seconds=3600)
+
+
+@hookimpl
+def bethink_erasers() -> Iterator[Eraser]:
+    return erasers()
 
 
 @hookimpl

@@ -45,6 +45,9 @@ def bethink_services(host: Host) -> Iterator[Service]:
 
 @hookimpl
 def bethink_event(host: Host, event: Event) -> None:
+    if event.name == "store.purging":
+        host.use(UserHooks).runs.forget_texts()
+
     for each in host.use(UserHooks).by_name.values():
         each.enqueue(event)
 

@@ -37,6 +37,8 @@ MIGRATION = Migration(
 
 Status = Literal["queued", "running", "succeeded", "failed", "skipped"]
 
+_ENDED = ["succeeded", "failed", "skipped"]
+
 MOST_WAITING = 1000
 # For each hook and status, so that skipped runs never push out the failures that explain them.
 _KEPT = 100
@@ -104,12 +106,29 @@ class HookRuns:
         key = [self.home_id, hook, status]
 
         with self.storage.transaction():
-            self.storage.execute(
-                "UPDATE hook_runs SET status = ?, changed_at = ?, result = ? WHERE number = ?",
-                [status, self._now(), json.dumps(result), number],
-            )
+            update = "UPDATE hook_runs SET status = ?, changed_at = ?, result = ? WHERE number = ?"
+            row = [status, self._now(), json.dumps(result), number]
+            for (context,) in self.storage.execute(f"{update} RETURNING context", row):
+                self._keep_only_the_event(number, context)
+
             oldest_kept = f"SELECT number {alike} ORDER BY number DESC LIMIT 1 OFFSET {_KEPT - 1}"
             self.storage.execute(f"DELETE {alike} AND number < ({oldest_kept})", key + key)
+
+    def forget_texts(self) -> None:
+        """Of the runs that have ended, since any of them may repeat what is being purged."""
+        select = "SELECT number, context, result FROM hook_runs WHERE status IN ?"
+
+        with self.storage.transaction():
+            for number, context, result in self.storage.query(select, [_ENDED]):
+                self._keep_only_the_event(number, context)
+                silent = json.dumps(json.loads(result) | {"stdout": "", "stderr": ""})
+                self.storage.execute(
+                    "UPDATE hook_runs SET result = ? WHERE number = ?", [silent, number]
+                )
+
+    def _keep_only_the_event(self, number: int, context: str) -> None:
+        name = json.dumps({"event": json.loads(context)["event"]})
+        self.storage.execute("UPDATE hook_runs SET context = ? WHERE number = ?", [name, number])
 
     def expire_stale(self, limits: dict[str, float]) -> None:
         """End the runs whose process has died or whose hook is gone, given the time limits."""

@@ -8,7 +8,9 @@ from pathlib import Path
 import apsw
 
 from bethink import Migration, Params, Row, StorageError
-from bethink_support.sql.sqlite_format import FORMAT_VERSION, open_database, tables_in
+from bethink_support.sql.copying import backend_tables
+from bethink_support.sql.sqlite_format import FORMAT_VERSION, open_database, run_portable, tables_in
+from bethink_support.sql.statements import quoted
 from bethink_support.sql.transactions import SqlStorage
 
 _PAGE = 500
@@ -57,12 +59,26 @@ class BackupFile(SqlStorage[apsw.Connection]):
             while page := list(islice(rows, _PAGE)):
                 yield page
 
+    def rows_changed(self) -> int:
+        return self._connection.total_changes()
+
+    def drop_backend_indexes(self) -> None:
+        """They keep the words of deleted memories, and a restore builds them anew anyway."""
+        virtual = "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage = 0"
+        for (name,) in self.query(virtual):
+            self.execute(f"DROP TABLE {quoted(name)}")
+        for name in backend_tables(self):
+            self.execute(f"DROP TABLE {quoted(name)}")
+
+    def vacuum(self) -> None:
+        self._run(self._connection, "VACUUM")
+
     def close(self) -> None:
         self._connection.close()
 
     def _run(self, connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]:
         with self._explained():
-            return connection.execute(sql, params).fetchall()
+            return run_portable(connection, sql, params)
 
     def _read(self, sql: str, params: Params) -> list[Row]:
         return self._run(self._connection, sql, params)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bethink import Caller, Page, Record, Request, Result, Storage
+from bethink import Caller, Page, Purges, Record, Request, Result, Storage
 from bethink.contracts.host import DeclaredTables
 from bethink.contracts.upkeep import Backups, CopiesItself
 from bethink.errors import (
@@ -46,6 +46,8 @@ class RestoredBackup(Result, kw_only=True):
     memories: int
     # The backup of what was there before.
     replaced: str | None
+    # The ids of what had been deleted since the backup, such as {"notes": [...]}.
+    brought_back: dict[str, list[str]] = {}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class BackupService:
     storage: Storage
     backups: Backups
     tables: DeclaredTables
+    purges: Purges
     reconcile: Callable[[], object]
 
     def create(self, request: BackupPath, caller: Caller) -> CreatedBackup:
@@ -76,10 +79,10 @@ class BackupService:
 
         with opened_backup(path, self.storage, self.home) as backup:
             replaced = self.backups.take(self.storage, "before-restore")
-            copied = restore(backup, self.storage, self.tables, self.reconcile)
+            copied, back = restore(backup, self.storage, self.tables, self.purges, self.reconcile)
             self.home.recovery_notice.unlink(missing_ok=True)
             count = "SELECT count(*) FROM memories WHERE origin != 'mirror'"
-            [(memories,)] = backup.query(count) if "memories" in copied.tables else [(0,)]
+            [(memories,)] = self.storage.query(count) if "memories" in copied.tables else [(0,)]
 
         try:  # or a recovery would start from what has just been replaced
             self.backups.take(self.storage, "after-restore")
@@ -90,6 +93,7 @@ class BackupService:
             path=str(path),
             memories=memories,
             replaced=str(replaced) if replaced else None,
+            brought_back=back,
             warnings=copied.warnings,
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
-from bethink import Check, Finding, Host, Policy, Service, Settings, Storage, hookimpl
+from bethink import Check, Finding, Host, Policy, Purges, Service, Settings, Storage, hookimpl
 from bethink.contracts.upkeep import Backups, Counts
 from bethink.errors import StorageError
 from bethink.operations import Forwarding, Operation
@@ -19,6 +19,11 @@ from bethink_support.sql.copying import table_with_records
 @hookimpl
 def bethink_settings() -> type[Settings]:
     return BackupSettings
+
+
+@hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield Purges
 
 
 @hookimpl
@@ -56,7 +61,8 @@ def bethink_checks(host: Host) -> Iterator[Check]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     reconcile = partial(host.answers, "bethink_reconcile", cause="restore")
-    backups = BackupService(host.home, host.use(Storage), host.use(Backups), host.tables, reconcile)
+    storage, folder, purges = host.use(Storage), host.use(Backups), host.use(Purges)
+    backups = BackupService(host.home, storage, folder, host.tables, purges, reconcile)
     of = partial(Operation.of, forwarding=Forwarding())
     yield of(backups.create, "backup.create", "admin", "Take a backup, while all else goes on.")
     yield of(backups.listing, "backup.list", "admin", "List the backups.", repeatable=True)

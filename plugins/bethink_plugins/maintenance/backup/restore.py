@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from bethink import Storage, StorageError
+from bethink import Purges, Storage, StorageError
 from bethink.contracts.host import DeclaredTables
 from bethink.home import Home
 from bethink_plugins.maintenance.backup.file import BackupFile
 from bethink_support.sql.copying import CopyResult, copy_tables, migrations_of
 from bethink_support.sql.migrations import APPLIED, pending_migrations
+from bethink_support.sql.statements import quoted
 
 
 @contextmanager
@@ -36,13 +37,28 @@ def opened_backup(path: Path, storage: Storage, home: Home) -> Iterator[BackupFi
 
 
 def restore(
-    backup: BackupFile, storage: Storage, declared: DeclaredTables, reconcile: Callable[[], object]
-) -> CopyResult:
+    backup: BackupFile,
+    storage: Storage,
+    declared: DeclaredTables,
+    purges: Purges,
+    reconcile: Callable[[], object],
+) -> tuple[CopyResult, dict[str, list[str]]]:
+    """Also gives the ids of the deleted rows that it brought back, by table."""
     tables = declared([*migrations_of(backup), *migrations_of(storage)])
     left_alone = [name for name, table in tables.items() if table.bookkeeping or not table.restore]
 
-    with storage.transaction():
+    with purges.upheld(backup) as warnings:
+        deleted = {
+            table.tombstones_of: [id for (id,) in storage.query(f"SELECT id FROM {quoted(name)}")]
+            for name, table in tables.items()
+            if table.tombstones_of and name in storage.tables()
+        }
         copied = copy_tables(backup, storage, but=left_alone)
         reconcile()
 
-    return copied
+    copied.warnings += warnings
+    select = "SELECT id FROM {} WHERE id IN ? ORDER BY id"
+    back = {
+        name: storage.query(select.format(quoted(name)), [ids]) for name, ids in deleted.items()
+    }
+    return copied, {name: [id for (id,) in rows] for name, rows in back.items() if rows}

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from bethink import Caller, Clock, Event, Memory, Projects, Result, Storage
+from bethink import Caller, Clock, Event, Item, Memory, Projects, Purges, Result, Storage
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Target, Update
 from bethink.contracts.session import TRAIL_TYPES
@@ -21,12 +21,24 @@ from bethink_plugins.memory.records.repository import (
     private_to,
 )
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
+from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
 from bethink_plugins.memory.text.terms import count_terms
 from bethink_support.anchors import relative_anchors
 
 _EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]
+
+
+def change_event(name: str, old: Memory, new: Memory) -> Event:
+    """`withdrawn` tells other plugins that their copies of its text must not be shown any more."""
+    data = {"id": new.id, "project": new.project}
+    if new.private and not old.private:
+        data["withdrawn"] = "private"
+    elif new.content != old.content:
+        data["withdrawn"] = "content"
+
+    return Event(name, data, private_to(new))
 
 
 @dataclass
@@ -38,6 +50,7 @@ class Editor:
     projects: Projects
     reads: ReadCounter
     indexer: Indexer
+    purges: Purges
     clock: Clock
     announce: Announce
 
@@ -93,12 +106,14 @@ class Editor:
             seq, memory_id, project, is_private = self.records.locate(visible, request)
             self._reject_mirror(seq)
             self.tombstones.add(seq, self.clock.now())
+            current = reinstate_predecessors(self.records, self._reinstate, seq)
             self.indexer.delete_record(seq)
 
             data, is_own = {"id": memory_id, "project": project}, is_private or project is None
             self.announce(Event("memory.forgotten", data, caller.user if is_own else None))
 
-        return Result()
+        told = (m.id for m in current if private_to(m) in (None, caller.user))
+        return Result(warnings=[f"{id}, which it superseded, is current again" for id in told])
 
     def change(
         self,
@@ -127,6 +142,11 @@ class Editor:
 
         if (new.checksum, new.summary) != (old.checksum, old.summary):
             self.records.keep_version(stored, now, new.updated_by)
+
+        if new.private and not old.private:
+            self.purges.record(Item("privateMemory", new.id), "withdrawn")
+        elif old.private and not new.private:
+            self.purges.revoke(Item("privateMemory", new.id))
 
         self._replace(stored, new, "memory.updated", content_terms)
         return new
@@ -160,7 +180,10 @@ class Editor:
         content_terms: Counter[str] | None = None,
     ) -> None:
         self.indexer.save_record(stored, new, content_terms)
-        self.announce(Event(event, {"id": new.id, "project": new.project}, private_to(new)))
+        self.announce(change_event(event, stored.memory, new))
+
+    def _reinstate(self, stored: StoredMemory, new: Memory) -> None:
+        self._replace(stored, new, "memory.updated")
 
     def _reject_mirror(self, seq: int) -> None:
         select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"

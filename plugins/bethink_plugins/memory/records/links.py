@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bethink import Caller, Clock, Event, InvalidInputError, NotFoundError, Page, Result, Storage
+from bethink import (
+    Caller,
+    Clock,
+    Event,
+    InvalidInputError,
+    Item,
+    NotFoundError,
+    Page,
+    Purges,
+    Result,
+    Storage,
+)
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Link, LinkEnds, NewLink, Reached, Traversal
@@ -12,6 +23,7 @@ from bethink_plugins.memory.records.repository import MemoryRepository, StoredMe
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.text.fields import preview
 from bethink_support.attribution import source_of
+from bethink_support.purging import compound_id
 
 _SELECT = """
     SELECT a.id, b.id, l.type, l.weight, l.created_at, l.source, l.target
@@ -23,11 +35,16 @@ _SELECT = """
 _DIRECTIONS = (("out", "source", "b", 6), ("in", "target", "a", 5))
 
 
+def link_item(source: str, target: str, type: str) -> Item:
+    return Item("link", compound_id(source, target, type))
+
+
 @dataclass
 class Links:
     storage: Storage
     spaces: Spaces
     records: MemoryRepository
+    purges: Purges
     clock: Clock
     announce: Announce
 
@@ -42,6 +59,7 @@ class Links:
                 " DO UPDATE SET weight = excluded.weight RETURNING created_at",
                 [source.seq, target.seq, request.type, request.weight, now],
             )
+            self.purges.revoke(link_item(source.memory.id, target.memory.id, request.type))
             self._announce_link("memory.linked", source, target)
 
         return _link((source.memory.id, target.memory.id, request.type, request.weight, created))
@@ -58,6 +76,8 @@ class Links:
                     f"No {request.type} link from {request.source} to {request.target}"
                 )
 
+            item = link_item(source.memory.id, target.memory.id, request.type)
+            self.purges.record(item, "withdrawn")
             self._announce_link("memory.unlinked", source, target)
 
         return Result()

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bethink import ConflictError, Event, InvalidInputError, Memory, NotFoundError, Storage
+from bethink import (
+    ConflictError,
+    Event,
+    InvalidInputError,
+    Item,
+    Memory,
+    NotFoundError,
+    Purges,
+    Storage,
+)
 from bethink.clock import to_micros
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Importance, Link, Tombstone, Version
@@ -13,10 +22,14 @@ from bethink.operations import Name
 from bethink.validation import convert
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint, fingerprint
+from bethink_plugins.memory.records.editor import change_event
+from bethink_plugins.memory.records.links import link_item
 from bethink_plugins.memory.records.merge import disambiguated_key
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.records.spaces import Spaces
+from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
+from bethink_support.purging import refuse_if_purged
 
 _NAME_FIELDS = "id event_type owner key source author session_id git_branch superseded_by".split()
 
@@ -30,7 +43,12 @@ class MemoryLoader:
     records: MemoryRepository
     tombstones: Tombstones
     indexer: Indexer
+    purges: Purges
     announce: Announce
+
+    def imported(self, memory: Memory) -> bool:
+        refuse_if_purged(self.purges.actions(Item("memory", memory.id)))
+        return self.memory(memory)
 
     def memory(self, memory: Memory) -> bool:
         """Of two states of one memory the later wins, and the other's text joins its history."""
@@ -44,6 +62,11 @@ class MemoryLoader:
             raise InvalidInputError("It only repeats a note or a file")
         if self.tombstones.has(memory.id):
             raise ConflictError("It has been forgotten here")
+
+        if memory.superseded_by and self.tombstones.has(memory.superseded_by):
+            memory.superseded_by = None
+        if self.purges.actions(Item("privateMemory", memory.id)):
+            memory.private = True
 
         for old in self.records.select("WHERE id = ?", [memory.id]):
             return self._merge(old, memory)
@@ -65,6 +88,9 @@ class MemoryLoader:
             if id not in seqs:
                 raise NotFoundError(f"Its end {id} is not in the store")
 
+        if self.purges.actions(link_item(link.source, link.target, link.type)):
+            raise ConflictError("It has been unlinked here")
+
         row = [seqs[link.source], seqs[link.target], link.type, link.weight]
         insert = (
             "INSERT INTO memory_links VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1"
@@ -76,6 +102,7 @@ class MemoryLoader:
             if raw.columns["updated_at"] > to_micros(tombstone.forgotten_at):
                 raise ConflictError("It was changed here after it was forgotten there, so it stays")
 
+            reinstate_predecessors(self.records, self.indexer.save_record, raw.seq)
             self.indexer.delete_record(raw.seq)
             data = {"id": tombstone.id, "project": raw.project}
             self.announce(Event("memory.forgotten", data, tombstone.owner))
@@ -102,6 +129,12 @@ class MemoryLoader:
         self._resolve_conflicts(merged)
         self.indexer.save_record(old, merged)
         self.records.replace_history(old.seq, history)
+
+        if merged.private and not old.memory.private:
+            self.purges.record(Item("privateMemory", merged.id), "withdrawn")
+        if "withdrawn" in (event := change_event("memory.updated", old.memory, merged)).data:
+            self.announce(event)
+
         return True
 
     def _resolve_conflicts(self, memory: Memory) -> None:

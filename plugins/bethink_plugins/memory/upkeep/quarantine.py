@@ -108,10 +108,8 @@ class Quarantine:
 
     def load(self, record: Quarantined) -> bool:
         """Import a record, unless this store has the memory intact or has forgotten it."""
-        known = (
-            "SELECT 1 FROM memories WHERE id = ? UNION SELECT 1 FROM memory_tombstones WHERE id = ?"
-        )
-        return not self.storage.query(known, [record.id] * 2) and self._put(record)
+        is_intact = self.storage.query("SELECT 1 FROM memories WHERE id = ?", [record.id])
+        return not (is_intact or self.loader.tombstones.has(record.id)) and self._put(record)
 
     def _put(self, record: Quarantined) -> bool:
         insert = "INSERT INTO memory_quarantine VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id"
@@ -148,7 +146,7 @@ class Quarantine:
             self._remove(held.id)
             self.loader.memory(memory)
             for link in held.links:
-                with suppress(NotFoundError):  # its other end has gone meanwhile
+                with suppress(NotFoundError, ConflictError):  # it has gone meanwhile
                     self.loader.link(link)
 
         warnings = []

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bethink import Event, Row, Storage, Timekeeper
+from bethink import Clock, Event, Row, Storage, Timekeeper
 from bethink.contracts.ages import Ages
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Tier
+from bethink.contracts.session import TRAIL_TYPES
 from bethink.contracts.upkeep import MemoryUsage
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import compress_short_body
@@ -36,6 +37,7 @@ class RetentionService:
     reads: ReadCounter
     indexer: Indexer
     timekeeper: Timekeeper
+    clock: Clock
     announce: Announce
 
     def usage(self, tier: Tier | None = None) -> Iterator[list[MemoryUsage]]:
@@ -80,6 +82,16 @@ class RetentionService:
             self.storage.execute_many(update, smaller)
 
         return [len(body) - len(tight) for tight, _, body in smaller]
+
+    def discard_trail(self, ids: Sequence[str]) -> None:
+        select = (
+            "SELECT seq FROM memories WHERE id IN ? AND origin != 'deliberate' AND event_type IN ?"
+        )
+
+        with self.storage.transaction():
+            for (seq,) in self.storage.query(select, [list(ids), list(TRAIL_TYPES)]):
+                self.tombstones.add_id(seq, self.clock.now())
+                self.indexer.delete_record(seq)
 
     def is_forgotten(self, id: str) -> bool:
         return self.tombstones.has(id)

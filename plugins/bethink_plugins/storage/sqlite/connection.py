@@ -1,19 +1,16 @@
 """Opens SQLite connections, and puts SQLite's failures into words."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 import apsw
-import msgspec
 
 from bethink.contracts.storage import Params, Row
 from bethink.errors import DeadlineError, StorageError, UnavailableError
-from bethink_support.sql.sqlite_format import open_database
+from bethink_support.sql.sqlite_format import open_database, run_portable
 
 BUSY_MILLISECONDS = 5000
 
@@ -24,7 +21,6 @@ _PRAGMAS = """
     PRAGMA temp_store = MEMORY;
     PRAGMA foreign_keys = ON;
 """
-_LITERAL_OR_LIST = re.compile(r"('[^']*'|--[^\n]*)|\b(?i:IN)\s+\?")
 
 
 class DamagedError(StorageError):
@@ -65,10 +61,8 @@ def switch_to_wal(connection: apsw.Connection) -> None:
 
 
 def run(connection: apsw.Connection, sql: str, params: Params = ()) -> list[Row]:
-    bound = [_as_json(value) if isinstance(value, list | tuple) else value for value in params]
-
     with texts_checked():
-        return connection.execute(_to_dialect(sql), bound).fetchall()
+        return run_portable(connection, sql, params)
 
 
 @contextmanager
@@ -97,13 +91,3 @@ def translated_errors(path: Path, on_damage: Callable[[], object] = bool) -> Ite
         ) from error
     except apsw.Error as error:
         raise StorageError(f"{path}: {error}") from error
-
-
-def _as_json(values: object) -> str:
-    return msgspec.json.encode(values).decode()
-
-
-@lru_cache(maxsize=512)
-def _to_dialect(sql: str) -> str:
-    sql = _LITERAL_OR_LIST.sub(lambda found: found[1] or "IN (SELECT value FROM json_each(?))", sql)
-    return sql.replace("FOR UPDATE SKIP LOCKED", "")  # SQLite has one writer at a time anyway

@@ -1,7 +1,7 @@
 """What has been imported before, so that an import can be repeated or resumed."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -23,6 +23,9 @@ MIGRATION = Migration(
     """,
 )
 
+# In place of a digest, by which a guess at the text could be checked.
+PURGED = "purged"
+
 
 class LedgerEntry(Record, kw_only=True):
     # Empty, like `memory`, for a record that is no memory.
@@ -35,6 +38,10 @@ class LedgerEntry(Record, kw_only=True):
 
 def hashed(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
+
+
+def drop_digests(storage: Storage, memories: Sequence[str]) -> None:
+    storage.execute("UPDATE imported SET digest = ? WHERE memory IN ?", [PURGED, list(memories)])
 
 
 @dataclass(eq=False)

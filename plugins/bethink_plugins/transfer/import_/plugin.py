@@ -2,11 +2,29 @@
 
 from collections.abc import Iterator
 
-from bethink import Exported, Host, Memories, Migration, Operation, Projects, Storage, hookimpl
+from bethink import (
+    Eraser,
+    Exported,
+    Host,
+    Item,
+    Memories,
+    Migration,
+    Operation,
+    Projects,
+    Purges,
+    Storage,
+    hookimpl,
+)
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.transfer import Importer, Loader, Source
 from bethink_plugins.transfer.import_ import own_exports
-from bethink_plugins.transfer.import_.ledger import MIGRATION, Ledger, LedgerEntry
+from bethink_plugins.transfer.import_.ledger import (
+    MIGRATION,
+    PURGED,
+    Ledger,
+    LedgerEntry,
+    drop_digests,
+)
 from bethink_plugins.transfer.import_.run import ImportRun, ImportService
 from bethink_plugins.transfer.import_.sources import SourceReader
 from bethink_plugins.transfer.import_.writer import ItemWriter
@@ -15,6 +33,11 @@ from bethink_plugins.transfer.import_.writer import ItemWriter
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
+
+
+@hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield Purges
 
 
 @hookimpl
@@ -50,7 +73,17 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("imported", LedgerEntry, Ledger(host.use(Storage)).load)
+    def load(entry: LedgerEntry) -> bool:
+        if host.use(Purges).actions(Item("memory", entry.memory)):
+            entry.digest = PURGED
+        return Ledger(host.use(Storage)).load(entry)
+
+    yield Loader("imported", LedgerEntry, load)
+
+
+@hookimpl
+def bethink_erasers() -> Iterator[Eraser]:
+    yield Eraser(kind="memory", drop_hashes=drop_digests)
 
 
 @hookimpl

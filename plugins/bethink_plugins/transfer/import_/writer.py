@@ -12,7 +12,7 @@ from bethink.contracts.transfer import IncomingRecord, Source
 from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink.operations import Name
 from bethink.validation import check_json, convert
-from bethink_plugins.transfer.import_.ledger import Ledger, LedgerEntry, hashed
+from bethink_plugins.transfer.import_.ledger import PURGED, Ledger, LedgerEntry, hashed
 
 # When a record has changed. Its importance is the user's by then, and so is making it public.
 _UPDATED = "eventType content summary value tags metadata timestamp importedFrom".split()
@@ -57,6 +57,8 @@ class ItemWriter:
         earlier = self.ledger.find(project, identity)
         if earlier and earlier.digest == digest:
             return False
+        if earlier and earlier.digest == PURGED:
+            raise ConflictError("It has been purged here")
 
         if self.source.dry_run:
             convert(_without_invalid_key(fields), Capture)

@@ -72,6 +72,10 @@ class NoteSync:
 
         return [problem for problem in self._other_problems if id in problem]
 
+    def overwrite_secrets_of(self, id: str) -> None:
+        """At the note's next write. Otherwise redaction never reaches a person's file."""
+        self._writer.purged.add(id)
+
     def reset(self) -> None:
         """Forget what is known of the files, so that those which are gone are written again."""
         with file_lock(self._lock_file):

@@ -1,6 +1,6 @@
 """Writes changed notes to their files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ class FileWriter:
     state: SyncState
     folders: names.ProjectFolders
     filter_text: FilterText
+    # The notes from which text has been purged, which must leave their files too.
+    purged: set[str] = field(default_factory=set)
 
     def write(self, id: str, synced: SyncedFile | None) -> bool:
         """False if the file has changed since it was read, which has to be applied first."""
@@ -59,6 +61,7 @@ class FileWriter:
         written = stamp_of(target)
         written = written if target.read_bytes() == data else "changed"
 
+        self.purged.discard(entry.id)
         inside = str(target.relative_to(self.state.root))
         self.state.mark_synced(entry, inside, written, NoteFile.parse(*text_files.decode(data)))
         return True
@@ -73,6 +76,9 @@ class FileWriter:
         fields: dict[str, Any] = {"id": entry.id, "title": text.title}
         fields |= {"created": created.isoformat(), "tags": text.tags}
         fields |= {"format": text.format if text.format != "markdown" else None, **flags}
+
+        if entry.id in self.purged:
+            return fields, text.content
 
         title, content = (self.filter_text(own).text for own in (file.title, file.content))
         if title == text.title:
