@@ -36,6 +36,10 @@ class Anchor(Record, kw_only=True, omit_defaults=True):
     excerpt: Annotated[str, Meta(max_length=LONGEST_EXCERPT)] | None = None
     # The memory's text names it; nobody asked for it.
     named: bool = False
+    # A hash of what the fingerprint leaves out and a compiler reads. None if it was not recorded.
+    directives: Name | None = None
+    # The code held bytes that are not Unicode.
+    legacy: bool = False
 
 
 class Marks(Record, kw_only=True, omit_defaults=True):
@@ -56,6 +60,8 @@ class Work(Record, kw_only=True, omit_defaults=True):
     # The uncommitted changes, or else the last commit's.
     latest: Annotated[list[Marks], Meta(max_length=100)] = []
     uncommitted: bool = False
+    # When the branch was created, in seconds since 1970, which tells it from others of its name.
+    branch_created: int | None = None
 
 
 class CodeState(Record, kw_only=True, omit_defaults=True):

@@ -56,6 +56,12 @@ def take(source: Source, target: str) -> Anchor:
     else:
         raise UnresolvedError(f"Symbol not found: {target}")
 
+    anchor.legacy = source.has_legacy_bytes(anchor.lines)
+    if source.language:
+        # A range is found again by its tokens, without the comments at its ends.
+        lines = _compare_fingerprint(source, anchor).lines if place.lines else anchor.lines
+        anchor.directives = _of_directives(source, lines)
+
     return anchor
 
 
@@ -73,7 +79,7 @@ def find(
         return found
 
     earlier = None if (data := read_earlier()) is None else Source(source.path, data)
-    was_unreadable = earlier is not None and earlier.has_legacy_bytes(anchor.lines)
+    was_unreadable = earlier.has_legacy_bytes(anchor.lines) if earlier else anchor.legacy
 
     if not is_unreadable:
         return found._replace(outcome="converted") if was_unreadable else found
@@ -89,10 +95,19 @@ def find(
 
 
 def _compare(source: Source, anchor: Anchor) -> Match:
-    name = symbol_of(anchor)
     if source.blob == anchor.blob:
-        return Match("same", anchor.lines, name)
+        return Match("same", anchor.lines, symbol_of(anchor))
 
+    found = _compare_fingerprint(source, anchor)
+    is_recorded = found.outcome == "same" and anchor.directives and source.language
+    if is_recorded and anchor.directives != _of_directives(source, found.lines):
+        return found._replace(outcome="different")
+
+    return found
+
+
+def _compare_fingerprint(source: Source, anchor: Anchor) -> Match:
+    name = symbol_of(anchor)
     method, *parts = anchor.fingerprint.split(":")
     if method in ("tokens", "lines"):
         return _find_range(source, method, parts, anchor.lines)
@@ -156,6 +171,11 @@ def _of_symbol(source: Source, symbol: Symbol) -> str:
 
 def _of_block(source: Source, lines: Lines) -> str:
     return f"text:{_digest(_within(source.text_tokens, lines))}"
+
+
+def _of_directives(source: Source, lines: Lines | None) -> str:
+    inside = (d for d in source.directives if lines is None or lines[0] <= d[1] <= lines[1])
+    return _digest(inside)[:8]
 
 
 def _of_nodes(symbol: Symbol) -> str:

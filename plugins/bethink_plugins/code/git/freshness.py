@@ -176,6 +176,11 @@ def _label_unmerged(memories: list[Hit | Memory], context: TreeContext) -> None:
         return
 
     answers = context.ancestry.unmerged([state for _, state in stamped])
+    for place, (memory, state) in enumerate(stamped):
+        # Unlike other memories, a commit's message is about that commit and nothing else.
+        if memory.event_type == "commit" and state.commit and not answers[place]:
+            answers[place] = context.ancestry.is_discarded(state.commit)
+
     for memory, state in compress(stamped, answers):
         if memory.freshness is None:
             memory.freshness = Freshness(status="unchecked", issues=[], unmerged=True)

@@ -194,3 +194,101 @@ def test_the_branch_filter_is_strict(store, shop, coupons):
 
     for branch, expected in [("coupons", [coupons]), ("main", [on_main]), ("other", [])]:
         assert ids(store.recall("coupons", filters={"git_branch": branch})) == expected
+
+
+@pytest.mark.parametrize("is_collected", [False, True])
+def test_a_new_branch_of_the_same_name_lacks_the_old_ones_work(store, shop, is_collected):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    id = store.remember("Coupons apply before tax").id
+    git(shop, "switch", "main")
+    git(shop, "branch", "-D", "coupons")
+    if is_collected:
+        forget_unreachable(shop)
+
+    git(shop, "switch", "-c", "coupons")
+    assert is_unmerged(store, id)
+
+    commit_files(shop, {"src/vouchers.py": "VOUCHERS = []\n"})
+    assert store.call("context.inject", {"query": "when do coupons apply?"})["ids"] == []
+
+    git(shop, "switch", "main")
+    merge(shop, "merge")
+    assert is_unmerged(store, id)
+
+
+@pytest.mark.parametrize("way", ["reset", "amend"])
+def test_work_that_its_branch_has_discarded_is_unmerged(store, shop, way):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    id = store.remember("Coupons apply before tax").id
+
+    if way == "reset":
+        git(shop, "reset", "--hard", "main")
+    else:
+        commit_files(shop, {"src/coupons.py": None, "docs.md": "No coupons\n"}, "No", "--amend")
+
+    assert is_unmerged(store, id)
+
+
+def test_work_that_was_amended_and_rebased_is_still_its_branchs(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": "SHARE = 1\n"})
+    id = store.remember("Coupons apply before tax").id
+
+    commit_files(shop, {"src/coupons.py": "SHARE = 2\n"}, "Better", "--amend")
+    assert not is_unmerged(store, id)
+
+    git(shop, "switch", "main")
+    commit_files(shop, {"README.md": "# The shop\n"})
+    git(shop, "rebase", "main", "coupons")
+    assert not is_unmerged(store, id)
+
+    git(shop, "switch", "main")
+    assert is_unmerged(store, id)
+    merge(shop, "squash")
+    assert not is_unmerged(store, id)
+
+
+@pytest.mark.parametrize(("text", "is_gone"), [(COUPONS + "x = 1\n", False), ("y = 2\n", True)])
+def test_the_message_of_an_amended_commit_goes_with_its_change(store, shop, text, is_gone):
+    commit_files(shop, {"src/coupons.py": COUPONS}, "Apply coupons before the tax")
+    store.call("git.indexCommits")
+    message, said = store.recall("coupons")[0].id, store.remember("We ship on Mondays").id
+
+    commit_files(shop, {"src/coupons.py": text}, "Do it another way", "--amend")
+
+    assert (is_unmerged(store, message), is_unmerged(store, said)) == (is_gone, False)
+
+
+def test_a_new_branch_of_the_same_name_lacks_what_was_uncommitted(store, shop, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-01T10:00:00Z")
+    git(shop, "switch", "-c", "coupons")
+    edit(shop, "src/cart.py", "LIMIT = 100", "LIMIT = 200")
+    id = store.remember("The limit is higher").id
+    edit(shop, "src/cart.py", "LIMIT = 200", "LIMIT = 300")
+    assert not is_unmerged(store, id)
+
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-02T10:00:00Z")
+    git(shop, "switch", "--force", "main")
+    git(shop, "branch", "-D", "coupons")
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/cart.py": CART.replace("100", "50")})
+
+    assert is_unmerged(store, id)
+
+
+def test_using_a_name_again_leaves_the_old_branchs_work_merged(store, shop):
+    git(shop, "switch", "-c", "coupons")
+    commit_files(shop, {"src/coupons.py": COUPONS})
+    id = store.remember("Coupons apply before tax").id
+    commit_files(shop, {"src/coupons.py": "class Coupon:\n    percent = 0\n"})
+    git(shop, "switch", "main")
+    merge(shop, "squash")
+
+    git(shop, "switch", "-C", "coupons")
+    commit_files(shop, {"src/vouchers.py": "VOUCHERS = []\n"})
+    assert not is_unmerged(store, id)
+
+    git(shop, "switch", "main")
+    assert not is_unmerged(store, id)

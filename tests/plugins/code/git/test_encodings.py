@@ -69,9 +69,10 @@ def test_readable_code_in_such_a_file_is_judged_as_usual(store, shop, legacy):
     assert status(store, id) == "changed"
 
 
-def test_saving_as_utf_8_makes_nothing_stale(store, shop, legacy):
+@pytest.mark.parametrize("save", [commit_files, write])
+def test_saving_as_utf_8_makes_nothing_stale(store, shop, legacy, save):
     data, encoding = legacy
-    commit_files(shop, {"old.py": data})
+    save(shop, {"old.py": data})
     id = store.remember("It greets", files=[GREET]).id
 
     write(shop, {"old.py": data.decode(encoding)})

@@ -272,3 +272,48 @@ def test_stored_fingerprints_keep_their_meaning(target, fingerprint):
     source = Source(path, FILES[path.removeprefix("cart.")].encode())
 
     assert fingerprints.take(source, target).fingerprint == fingerprint
+
+
+EMBEDS = (
+    "package a\n\n// The page.\n//go:embed a.html\n// More.\nvar page string\n\nvar other int\n"
+)
+TYPED = "def f():\n    return g()  # type: ignore\n\n\ndef h():\n    return x[1,]\n"
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "old", "new", "outcome"),
+    [
+        ("a.py", "#!/usr/bin/python2\nx = 1\n", "python2", "python3", "different"),
+        ("a.py", "# -*- coding: latin-1 -*-\nx = 1\n", "latin-1", "cp1251", "different"),
+        ("a.py::f", TYPED, "  # type: ignore", "", "different"),
+        ("a.py:2-2", TYPED, "  # type: ignore", "", "different"),
+        ("a.py::h", TYPED, "[1,]", "[1]", "different"),
+        ("a.py::h", TYPED, "[1,]", "[1,]  # type: ignore", "different"),
+        ("a.go", "//go:build linux\n\npackage a\n", "linux", "darwin", "different"),
+        ("a.go::page", EMBEDS, "a.html", "b.html", "different"),
+        (
+            "a.ts::f",
+            "// @ts-expect-error\nconst f = g();\n",
+            "// @ts-expect-error\n",
+            "",
+            "different",
+        ),
+        ("a.py::f", TYPED, "# type: ignore", "#type:ignore  # since 3.9", "same"),
+        ("a.py::f", TYPED, "[1,]", "[1]", "same"),
+        ("a.py::h", TYPED, "  # type: ignore", "", "same"),
+        ("a.py::h", TYPED, "[1,]", "[ 1 , ]  # noqa", "same"),
+        ("a.py", "x[1, 2,]  # The type: a pair\n", "2,]  # The type: a pair", "2]", "same"),
+        ("a.go::page", EMBEDS, "More", "Less", "same"),
+        ("a.go::other", EMBEDS, "a.html", "b.html", "same"),
+        ("a.go::other", EMBEDS.replace("\n\nvar", "\nvar"), "a.html", "b.html", "same"),
+    ],
+)
+def test_a_comment_or_comma_that_a_compiler_reads_is_code(target, text, old, new, outcome):
+    path = target.partition(":")[0]
+    anchor = fingerprints.take(Source(path, text.encode()), target)
+    changed = Source(path, text.replace(old, new).encode())
+
+    assert fingerprints.find(changed, anchor).outcome == outcome
+
+    anchor.directives = None  # as version 0.2 stored it
+    assert fingerprints.find(changed, anchor).outcome == "same"

@@ -41,6 +41,7 @@ class WorkSampler:
         uncommitted = _sample(paths, before, list(map(self._now, paths)))
 
         work = Work(base=base, latest=uncommitted, uncommitted=bool(uncommitted))
+        work.branch_created = self._repository.created(head.branch)
         if base != head.commit:
             work.committed = self.between(base, head.commit) if base else []
             work.latest = uncommitted or self.between(None, head.commit)

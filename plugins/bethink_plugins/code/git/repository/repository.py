@@ -19,6 +19,8 @@ _REFLOG_READ = 1_000_000
 _SUBMODULE_MODE = "160000"
 _SKIPPED_TAG = "S"
 _CHECKOUT = re.compile(r"(?m)^([0-9a-f]{40,64}) \w+ .* (\d+) \S+\tcheckout: moving from (\S+) to ")
+_AMENDMENT = re.compile(r"(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\tcommit \(amend\)")
+_CREATION = re.compile(r"0{40,64} \w+ [^\t\n]* (\d{1,12}) \S+\t")
 
 
 class Head(NamedTuple):
@@ -31,6 +33,15 @@ class Refs(NamedTuple):
     # For each branch's name, where it stands here and on the remotes.
     tips: dict[str, list[str]]
     trunk: str | None
+
+
+class Reflog(NamedTuple):
+    """What the worktrees' logs recall, which outlasts a branch."""
+
+    # For each branch's name, where it stood each time that a worktree left it; the latest first.
+    positions: dict[str, list[str]]
+    # For each commit that was amended, the one that took its place.
+    amended: dict[str, str]
 
 
 class Changes(NamedTuple):
@@ -65,7 +76,7 @@ class Repository:
 
         self.head = StatCache(self._read_head).get
         self.refs = StatCache(self._read_refs).get
-        self.last_positions = StatCache(self._read_last_positions).get
+        self.reflog = StatCache(self._read_reflog).get
         self.tracked = StatCache(self._read_tracked).get
         self.omitted = StatCache(self._read_omitted).get
         self.changes = StatCache(self._read_changes, _STATUS_SECONDS).get
@@ -116,10 +127,18 @@ class Repository:
 
     def previous_head(self) -> Head | None:
         """What this worktree had checked out before its last switch."""
-        for commit, _, branch in _checkouts(self.git_dir / "logs/HEAD")[-1:]:
+        for commit, _, branch in _CHECKOUT.findall(_end_of(self.git_dir / "logs/HEAD"))[-1:]:
             return Head(None if branch == commit else branch, commit)
 
         return None
+
+    def created(self, branch: str | None) -> int | None:
+        """When this clone made the branch that now has this name, if its log still says."""
+        if branch not in self.refs().tips:  # so a stored name is never taken for a path
+            return None
+
+        found = _CREATION.match(read_text(self._common / f"logs/refs/heads/{branch}"))
+        return int(found[1]) if found else None
 
     def rev_list(self, tips: Collection[str], without: Iterable[str], *options: str) -> list[str]:
         """The commits that lead to the tips, and to none of the others."""
@@ -158,12 +177,16 @@ class Repository:
         trunk = next((name for name in trunks if name in tips), None)
         return Refs(tips, trunk), [self._common / "refs", *folders, *self._packed_refs]
 
-    def _read_last_positions(self) -> tuple[dict[str, str], list[Path]]:
-        """Where each branch stood when a worktree last left it, which outlasts the branch."""
+    def _read_reflog(self) -> tuple[Reflog, list[Path]]:
         worktrees = self._common / "worktrees"
         logs = [folder / "logs/HEAD" for folder in (self._common, *worktrees.glob("*"))]
-        found = sorted((step for log in logs for step in _checkouts(log)), key=lambda s: int(s[1]))
-        return {branch: commit for commit, _, branch in found}, [worktrees, *logs]
+        text = "\n".join(map(_end_of, logs))
+        reflog = Reflog({}, dict(_AMENDMENT.findall(text)))
+
+        for commit, _, branch in sorted(_CHECKOUT.findall(text), key=lambda s: int(s[1]))[::-1]:
+            reflog.positions.setdefault(branch, []).append(commit)
+
+        return reflog, [worktrees, *logs]
 
     def _read_tracked(self) -> tuple[list[str], list[Path]]:
         return self.run("ls-files", "-z").split("\0")[:-1], [self.git_dir / "index"]
@@ -213,9 +236,8 @@ def literal_pathspecs(paths: Iterable[str]) -> list[str]:
     return ["--", *(f":(literal){path}" for path in paths)]
 
 
-def _checkouts(log: Path) -> list[tuple[str, str, str]]:
-    """The commit, the time and the branch that each left."""
-    return _CHECKOUT.findall(storable(read_text(log)[-_REFLOG_READ:]))
+def _end_of(log: Path) -> str:
+    return storable(read_text(log)[-_REFLOG_READ:])
 
 
 def _branch_of(ref: str) -> str:

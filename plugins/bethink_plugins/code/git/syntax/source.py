@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from bethink.contracts.code import Lines
 from bethink.contracts.host import FilterText
+from bethink_plugins.code.git.syntax.directives import directives_in
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.outline import Symbol, normal_name, outline
 from bethink_plugins.code.git.syntax.tokens import Token, tokens_of
@@ -75,6 +76,10 @@ class Source:
     def tokens(self) -> list[Token] | None:
         """None if it can only be compared as text."""
         return self.tokens_of([self._root]) if self.language else None
+
+    @cached_property
+    def directives(self) -> list[Token]:
+        return list(directives_in(self._root, self.language)) if self.language else []
 
     @cached_property
     def text_tokens(self) -> list[Token]:

@@ -1,0 +1,61 @@
+"""Finds what looks like a comment or like formatting, and is read by a compiler or a checker."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bethink_plugins.code.git.syntax.languages import Language
+from bethink_plugins.code.git.syntax.tokens import Token
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+# Those for linters and formatters are left out, as they say nothing of what the code does.
+_IN_PYTHON = re.compile(r"#\s*(?:type|mypy|pyright|cython):[^#]*")
+_ATOP_PYTHON = re.compile(r"^#!.*|coding[:=]\s*[-\w.]+")
+_IN_GO = re.compile(r"^//(?:go:\w|export |line | ?\+build ).*")
+_IN_JAVASCRIPT = re.compile(
+    r"^///\s*<(?:reference|amd).*|@ts-(?:ignore|expect-error|nocheck|check)|@jsx\w* \S+|@flow\b"
+    r"|[#@]__[A-Z_]+__|webpack[A-Z]\w{1,30}:[^*]*|@vite-ignore"
+)
+_MOST_LINES_ABOVE = 50
+_BY_PARSER = {
+    "python": _IN_PYTHON,
+    "go": _IN_GO,
+    **dict.fromkeys(("javascript", "typescript", "tsx"), _IN_JAVASCRIPT),
+}
+
+
+def directives_in(root: SgNode, language: Language) -> Iterator[Token]:
+    """Each with the line that it applies to, and without white space."""
+    if (pattern := _BY_PARSER.get(language.parser)) is None:
+        return
+
+    is_python, lines = language.parser == "python", root.text().split("\n")
+    first_line = root.range().start.line
+
+    for comment in root.find_all(kind="comment"):
+        text, start = comment.text(), comment.range().start.line
+        found = pattern.findall(text)
+        if is_python and start < 2:
+            found += _ATOP_PYTHON.findall(text)
+
+        if found:
+            line = start if is_python else first_line + _line_of_its_code(lines, start - first_line)
+            yield from (("".join(directive.split()), line + 1) for directive in found)
+
+    if is_python:  # `x[1,]` has a tuple for its index
+        for subscript in root.find_all(kind="subscript", has={"regex": "^,$"}):
+            if len(subscript.field_children("subscript")) == 1:
+                yield "[,]", subscript.range().start.line + 1
+
+
+def _line_of_its_code(lines: list[str], index: int) -> int:
+    """A comment on a line of its own is about the code just below."""
+    last = min(index + _MOST_LINES_ABOVE, len(lines) - 1)
+    while index < last and lines[index].lstrip().startswith(("//", "/*", "*")):
+        index += 1
+
+    return index
