@@ -41,6 +41,8 @@ class IncomingMemory:
     folder: Path | None = None
     # Its `timestamp` is only its file's, which a copy changes.
     is_dated_by_its_file: bool = False
+    # Whom it is about, in a source that serves several people. It is shown beside the file's name.
+    about: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

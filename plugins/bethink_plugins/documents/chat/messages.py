@@ -24,7 +24,7 @@ from bethink.contracts.ages import Ages
 from bethink.contracts.storage import Row
 from bethink_plugins.documents.chat.eraser import chat_until, message_item
 from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
-from bethink_plugins.documents.chat.requests import ChatMessage, Message, Role
+from bethink_plugins.documents.chat.requests import ChatMessage, IncomingMessage, Message, Role
 from bethink_support.purging import compound_id, parts_of, refuse_if_purged
 
 # `chat` and `content` are JSON strings, as a text column cannot hold a NUL.
@@ -148,7 +148,7 @@ class MessageTable:
                     timestamp=from_micros(sent_at),
                 )
 
-    def load(self, message: ChatMessage) -> bool:
+    def load(self, message: IncomingMessage) -> bool:
         """It takes its place by its time."""
         key, sent_at = _key(Chat(message.owner, message.chat_id)), to_micros(message.timestamp)
         said = (message.role, _json(message.content), sent_at)
@@ -165,7 +165,10 @@ class MessageTable:
 
         later = [row for row in rows if row[3] > sent_at]
         is_outside = self.seconds_left(sent_at) <= 0 or len(later) >= self.settings.window
-        if is_outside and not self.settings.long_term:
+        source_ends = to_micros(message.followed_until or message.timestamp)
+        newer = message.following + sum(row[3] > source_ends for row in later)
+
+        if (is_outside or newer >= self.settings.window) and not self.settings.long_term:
             raise ConflictError(
                 "It is older than the chat plugin keeps; set plugins.chat.long_term, or raise its"
                 " ttl_days and window, and import again"

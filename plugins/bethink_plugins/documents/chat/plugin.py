@@ -21,7 +21,7 @@ from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.chat.eraser import erasers
 from bethink_plugins.documents.chat.long_term import ChatArchive
 from bethink_plugins.documents.chat.messages import MIGRATION, ChatSettings, MessageTable
-from bethink_plugins.documents.chat.requests import ChatMessage
+from bethink_plugins.documents.chat.requests import IncomingMessage
 from bethink_plugins.documents.chat.service import ChatService
 
 
@@ -74,7 +74,7 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("chatMessage", ChatMessage, _messages(host).load)
+    yield Loader("chatMessage", IncomingMessage, _messages(host).load)
 
 
 def _messages(host: Host) -> MessageTable:

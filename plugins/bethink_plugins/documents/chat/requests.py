@@ -56,6 +56,12 @@ class ChatMessage(Message, kw_only=True):
     number: Annotated[int, Meta(ge=0, le=2**62)] = 0
 
 
+class IncomingMessage(ChatMessage, kw_only=True):
+    # How many more of its chat the source holds, and the time of the last. They may push it out.
+    following: Annotated[int, Meta(ge=0)] = 0
+    followed_until: Time | None = None
+
+
 class Recalled(Message, kw_only=True):
     score: float
 

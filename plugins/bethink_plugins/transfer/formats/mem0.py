@@ -44,18 +44,28 @@ def read(source: Source) -> Iterator[Incoming]:
     head, number = text_files.head_of(source.path), 0
     has_results = re.search(r'"results"\s*:\s*\[', head.partition('"memory"')[0])
     prefix = "item" if head.startswith("[") else "results.item" if has_results else ""
+    users: set[str] = set()
 
     with text_files.streamed(source.path) as text:
         try:
             items = ijson.items(_AsUtf8(text), prefix, use_float=True, multiple_values=True)
             for number, item in enumerate(items, 1):
-                yield _memory(f"{source.path}, item {number}", item)
+                memory = _memory(f"{source.path}, item {number}", item)
+                if isinstance(memory, IncomingMemory) and memory.about:
+                    users.add(memory.about)
+                yield memory
         except (ijson.JSONError, UnicodeError) as error:
             reason = str(error).partition("\n")[0]
             yield Skipped(
                 str(source.path), f"The rest is no valid JSON, after item {number}: {reason}"
             )
 
+    if len(users) > 1:
+        warning = (
+            f"It holds the memories of {len(users):,} users. Each is labelled with its user, and"
+            " can be filtered by metadata.user_id"
+        )
+        yield Tally(warnings=[warning])
     if number == _DEFAULT_LIMIT:
         warning = (
             f"It holds exactly {number} memories, which is where mem0's get_all() stops by default."
@@ -81,5 +91,8 @@ def _memory(place: str, item: Any) -> IncomingMemory | Skipped:
         "source": "mem0",
     }
     return IncomingMemory(
-        place=place, identity=f"mem0:{as_text(item.get('id')) or content}", fields=fields
+        place=place,
+        identity=f"mem0:{as_text(item.get('id')) or content}",
+        fields=fields,
+        about=as_name(item.get("user_id")),
     )

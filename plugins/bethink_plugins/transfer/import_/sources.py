@@ -96,6 +96,7 @@ def _attributed(items: Iterable[Incoming], path: Path) -> Iterator[Incoming]:
     for item in items:
         if isinstance(item, IncomingMemory):
             place = recorded_place(item.place if file_and_line.fullmatch(item.place) else path)
+            place += f", about the user {item.about[:60]}" if item.about else ""
             item = replace(item, fields=item.fields | {"importedFrom": place})
 
         yield item

@@ -230,3 +230,27 @@ def test_a_database_with_the_tables_of_two_tools(store, folder, fake_clock):
 
     result = store.call("store.import", {"path": str(path)})
     assert (result["formats"], result["stored"]) == (["keyv", "chats"], 2)
+
+
+@pytest.mark.parametrize("seconds_apart", [0, 1])
+def test_a_long_chat_counts_as_stored_only_what_is_kept(start, folder, fake_clock, seconds_apart):
+    began = fake_clock.now().timestamp() - 100
+    rows = [
+        ("conversations", n, 1, "user", f"Line {n}", began + n * seconds_apart) for n in range(70)
+    ]
+    table = "CREATE TABLE conversations (id, chat_id, role, content, timestamp)"
+    path = make_database(folder / "bot.db", table, rows)
+
+    def history(store):
+        return [item["content"] for item in store.call("chat.history", {"chatId": 1})["items"]]
+
+    with start('embedder = "none"') as store:
+        store.call("chat.add", {"chatId": 1, "role": "user", "content": "Live"})
+        stored, _, reasons = imported(store, path)
+
+        assert (stored, len(reasons)) == (49, 21)
+        assert history(store) == [*(f"Line {n}" for n in range(21, 70)), "Live"]
+
+    store = start('embedder = "none"\n[plugins.chat]\nwindow = 100')
+    assert imported(store, path) == (21, 49, [])
+    assert len(history(store)) == 71

@@ -79,3 +79,18 @@ def test_mem0_cut_short_and_its_log(store, folder):
     assert (stored, reason.startswith("The rest is no valid JSON")) == (1, True)
     with pytest.raises(InvalidInputError, match="log of changes"):
         imported(store, log)
+
+
+def test_mem0_with_several_users_says_whose_each_memory_is(store, folder):
+    items = [
+        {"id": "1", "memory": "Is allergic to nuts", "user_id": "alice"},
+        {"id": "2", "memory": "Eats nuts daily", "user_id": "bob"},
+    ]
+    write(folder, {"mem0.json": json.dumps(items)})
+
+    result = store.call("store.import", {"path": str(folder / "mem0.json")})
+
+    [bobs] = store.recall("nuts", filters={"metadata": {"user_id": "bob"}})
+    assert bobs.content == "Eats nuts daily"
+    assert "2 users" in result["warnings"][0]
+    assert "about the user alice" in store.call("context.build", {"query": "allergic"})["text"]
