@@ -17,8 +17,10 @@ from bethink_adapters.cli.progress import progress_bars, working
 @click.command(epilog="Example: bethink export memories.jsonl")
 @click.argument("file", type=click.Path(allow_dash=True))
 @click.option("--markdown", is_flag=True, help="Make FILE a folder of memories and notes to read.")
+@click.option("--private", is_flag=True, help="With --markdown, include your private ones.")
+@click.option("--overwrite", is_flag=True, help="Replace FILE, whatever it holds.")
 @json_option
-def export(file: str, markdown: bool, as_json: bool) -> None:
+def export(file: str, markdown: bool, as_json: bool, **options: bool) -> None:
     """Write every project's records to FILE (- for stdout) as JSON Lines."""
     if file == "-" and markdown:
         raise click.UsageError("--markdown needs the name of a folder")
@@ -33,7 +35,7 @@ def export(file: str, markdown: bool, as_json: bool) -> None:
         return
 
     with working("Exporting"):
-        request = {"path": file, "format": "markdown" if markdown else "jsonl"}
+        request = {"path": file, "format": "markdown" if markdown else "jsonl", **options}
         written = client.call("store.export", request)
 
     if as_json:

@@ -39,6 +39,8 @@ class Note(Result, kw_only=True):
     pinned: bool
     archived: bool
     encrypted: bool
+    # Its file's front matter says so. It is in no search, and only its owner sees it.
+    private: bool = False
     # The copies that hold a file's side of a conflict; and for such a copy, its note.
     conflicts: list[str]
     conflict_of: str | None

@@ -15,6 +15,9 @@ NOT_UNICODE = "it is not Unicode text; save it as UTF-8"
 BINARY = "it is binary, or in an unsupported encoding; save it as UTF-8"
 
 _FRONT_MATTER = re.compile(r"\n*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_PRIVATE = re.compile(
+    r"""(?im)^["']?private["']?[ \t]*:[ \t]*["']?(?:true|yes|on|1)["']?[ \t]*(?:#.*)?$"""
+)
 
 
 class UnreadableError(Exception):
@@ -106,3 +109,8 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
         return found[1], text[found.end() :]
 
     return None, text
+
+
+def is_marked_private(front_matter: str | None) -> bool:
+    """Without a parser, so that a mistake on another line publishes nothing."""
+    return bool(_PRIVATE.search(front_matter or ""))

@@ -1,10 +1,12 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from bethink import ConflictError, InvalidInputError, StorageError
+from bethink import ConflictError, InvalidInputError, Storage, StorageError
 from bethink_plugins.documents.markdown.chunks import chunks_of
+from bethink_support.files import text_files
 from tests.helpers.code import edit
 from tests.helpers.forms import each_form
 from tests.helpers.repositories import write
@@ -192,3 +194,30 @@ def test_the_server_sees_hand_edits_of_memory_and_notes(program):
 
     eventually(lambda: "MEMORY.md:1" in program.run("recall", "zebras").stdout)
     eventually(lambda: "Giraffes round" in program.run("recall", "giraffes").stdout)
+
+
+def test_a_file_that_is_marked_private_is_not_indexed(store):
+    folder = store.host.home.path / "memory"
+    write(folder, {"diary.md": "---\nprivate: false\n---\nI saw a wombat\n"})
+    store.call("markdown.sync")
+    assert len(store.recall("wombat")) == 1
+
+    edit(folder, "diary.md", "false", "true")
+    store.call("markdown.sync")
+
+    assert store.recall("wombat") == store.list().items == []
+
+
+def test_files_that_were_indexed_before_their_mark_counted_are_read_again(start, monkeypatch):
+    with monkeypatch.context() as as_it_was, start() as store:
+        as_it_was.setattr(text_files, "is_marked_private", lambda front_matter: False)
+        text = "---\nprivate: true\n---\nI saw a wombat\n"
+        write(store.host.home.path, {"memory/diary.md": text, "notes/diary.md": text})
+        for file in store.host.home.path.rglob("diary.md"):
+            os.utime(file, (0, 0))
+        store.call("note.sync")
+        store.call("markdown.sync")
+        assert len(store.recall("wombat")) == 2
+        store.host.use(Storage).execute("DELETE FROM migrations WHERE name = 'read_private_marks'")
+
+    assert start().recall("wombat") == []

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bethink import ForbiddenError, InvalidInputError, StorageError
+from tests.helpers.repositories import write
 from tests.helpers.stores import imported
 
 
@@ -50,7 +51,7 @@ def test_a_markdown_folder_can_be_read_and_imported(store):
     store.call("note.create", {"content": "A note", "scope": "global"})
     store.call("note.create", {"content": "A secret", "encrypted": True})
 
-    written = store.call("store.export", {"path": "out", "format": "markdown"})
+    written = store.call("store.export", {"path": "out", "format": "markdown", "private": True})
     files = sorted((store.project / "out").rglob("*.md"))
 
     assert written["warnings"] == ["Encrypted notes are left out: 1"]
@@ -68,3 +69,35 @@ def test_a_markdown_folder_can_be_read_and_imported(store):
 
     with pytest.raises(InvalidInputError, match="new or empty folder"):
         store.call("store.export", {"path": "out", "format": "markdown"})
+
+
+def test_a_markdown_folder_holds_nothing_private_and_no_chat(start):
+    store = start("[plugins.chat]\nwindow = 2\nlong_term = true")
+    shared = store.remember("Prices are cents").id
+    store.call("memory.link", {"from": shared, "to": store.remember("Wombat", private=True).id})
+    store.as_caller(user="kim").remember("Kim likes wombats", scope="global")
+    write(store.host.home.path, {"notes/diary.md": "---\nprivate: true\n---\nA wombat\n"})
+    store.call("note.sync")
+    for _ in range(2):
+        store.call("chat.exchange", {"chatId": 1, "user": "Wombats?", "assistant": "Wombats!"})
+
+    written = store.call("store.export", {"path": "out", "format": "markdown"})
+
+    [file] = (store.project / "out").rglob("*.md")
+    assert file.read_text().endswith("---\n\nPrices are cents\n")
+    assert written["warnings"] == ["Private memories and notes are left out: 2"]
+
+
+def test_an_export_replaces_only_an_earlier_one_of_the_same_home(cli):
+    of_another_home = '{"type":"header","format":"bethink","version":1,"home":"0123"}\n'
+    files = {"data.jsonl": '{"mine": 1}\n', "old.jsonl": of_another_home, "logo.png": b"\xff"}
+    write(cli.project, files | {"empty": ""})
+
+    for name in files:
+        before = (cli.project / name).read_bytes()
+        assert "--overwrite" in cli.run("export", name, code=1).stderr
+        assert (cli.project / name).read_bytes() == before
+
+    cli.run("export", "empty")
+    cli.run("export", "data.jsonl", "--overwrite")
+    assert "Replaced the export of 20" in cli.run("export", "data.jsonl").stderr

@@ -37,6 +37,8 @@ MIGRATION = Migration(
     )
     """,
 )
+# Version 0.2 indexed files that are marked private, so every file is read once more.
+READ_PRIVATE_MARKS = Migration("read_private_marks", "UPDATE markdown_files SET stamp = ''")
 
 _BATCH = 200
 _ONE_FILE = "WHERE home = ? AND path = ?"
@@ -166,7 +168,9 @@ class MarkdownIndex:
 
     def _mirrors_of(self, path: Path) -> Iterator[Mirror]:
         text, _ = text_files.read(path)
-        if _NOTE_ID.search(text_files.split_front_matter(text)[0] or ""):  # a copy of a note
+        front_matter = text_files.split_front_matter(text)[0] or ""
+        is_a_copy_of_a_note = _NOTE_ID.search(front_matter)
+        if is_a_copy_of_a_note or text_files.is_marked_private(front_matter):
             return
 
         written_at, seen = _time_of(path, self.clock.now()), Counter[str]()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bethink import Event, Host, Mirrors, Notes, Operation, Service, Settings, Task, hookimpl
 from bethink.contracts.storage import Migration, Storage
-from bethink_plugins.documents.markdown.index import MIGRATION, MarkdownIndex
+from bethink_plugins.documents.markdown.index import MIGRATION, READ_PRIVATE_MARKS, MarkdownIndex
 from bethink_plugins.documents.markdown.service import MarkdownService
 
 
@@ -25,6 +25,7 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
+    yield READ_PRIVATE_MARKS
 
 
 @hookimpl

@@ -18,8 +18,11 @@ from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
 from bethink_plugins.documents.notes.snippets import snippet
 from bethink_plugins.documents.notes.text_analysis import linked_names
 
-# Takes a project's id and a user.
-IN_SCOPE = "(project = ? OR (project IS NULL AND owner = ?))"
+# Takes a project's id, and a user twice.
+IN_SCOPE = """
+    (project = ? OR (project IS NULL AND owner = ?))
+    AND (owner = ? OR id NOT IN (SELECT note FROM note_labels WHERE kind = 'private'))
+"""
 
 # A note that shares no word with the query has to be this near in meaning.
 _MIN_SCORE = 0.2
@@ -109,6 +112,7 @@ class NoteQueries:
                 pinned=entry.pinned,
                 archived=entry.archived,
                 encrypted=entry.encrypted,
+                private=text.private,
                 conflicts=conflicts[entry.id],
                 conflict_of=entry.conflict_of,
                 word_count=len(text.content.split()),
@@ -150,7 +154,7 @@ class NoteQueries:
         rows = self.records.storage.query(
             f"SELECT id, project, owner FROM notes WHERE {condition}", values
         )
-        project, user = scope
+        project, user, _ = scope
 
         ids = (id for id, its, owner in rows if (its == project if its else owner == user))
         return sorted(set(ids) - {entry.id})

@@ -38,6 +38,8 @@ class NoteText(msgspec.Struct, kw_only=True, omit_defaults=True):
     # None if it is inferred from the text.
     category: Category | None = None
     related: list[str] = []
+    # Its file's front matter says so.
+    private: bool = False
 
     @property
     def own_category(self) -> Category:
@@ -234,7 +236,7 @@ class NoteTable:
             return
 
         put_labels(self.storage, entry.id, text)
-        if entry.archived:
+        if entry.archived or text.private:
             self.mirrors.remove([entry.id])
             return
 
@@ -281,5 +283,7 @@ def _entry(row: Row) -> NoteRow:
 def _labels(text: NoteText) -> Iterator[tuple[str, str]]:
     yield "title", link_name(text.title)
     yield "category", text.own_category
+    if text.private:
+        yield "private", ""
     yield from (("tag", tag) for tag in text.tags)
     yield from (("link", name) for name in [*text.related, *linked_names(text.content)])

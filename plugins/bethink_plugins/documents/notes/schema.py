@@ -56,5 +56,13 @@ MIGRATIONS = [
             PRIMARY KEY (place, note)
         );
         """,
-    )
+    ),
+    # Version 0.2 did not heed `private` in front matter, so every file is read once more.
+    Migration(
+        "read_private_marks",
+        """
+        UPDATE note_files SET stamp = '?'
+        WHERE stamp != '' AND note IN (SELECT id FROM notes WHERE encrypted = 0)
+        """,
+    ),
 ]

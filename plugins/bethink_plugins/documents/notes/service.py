@@ -253,7 +253,7 @@ class NoteService:
         return self._find(request.id, scope), scope
 
     def _scope(self, project: str | None, caller: Caller) -> list[str]:
-        return [self.projects.find(caller, project) or "", caller.user]
+        return [self.projects.find(caller, project) or "", caller.user, caller.user]
 
     def _find(self, id: str, scope: list[str], field: str | None = None) -> NoteRow:
         for entry in self.records.select(f"WHERE id = ? AND {IN_SCOPE}", [id, *scope]):
@@ -274,7 +274,7 @@ def _change(note: NoteRef, **fields: Any) -> contract.UpdateNote:
 
 
 def _given_fields(request: contract.UpdateNote, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(request, name)) is not UNSET}
+    return {name: value for name in names if (value := getattr(request, name, UNSET)) is not UNSET}
 
 
 def _check_json(content: str) -> None:

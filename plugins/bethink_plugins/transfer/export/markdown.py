@@ -18,27 +18,31 @@ _MEMORY_FIELDS = """
 _SUBFOLDERS = {"memory": "memories", "note": "notes"}
 
 
-def write_folder(records: Iterable[Exported], folder: Path) -> tuple[dict[str, int], list[str]]:
+def write_folder(
+    records: Iterable[Exported], folder: Path, user: str, *, with_private: bool
+) -> tuple[dict[str, int], list[str]]:
     """Returns the counts, and warnings."""
-    writer = _Writer(folder)
+    writer = _Writer(folder, user, with_private)
 
     for record in records:
         if write := getattr(writer, f"write_{record.type}", None):
             write(msgspec.to_builtins(record.data))
 
     writer.add_links()
-    left_out = [f"Encrypted notes are left out: {writer.encrypted}"] if writer.encrypted else []
-    return dict(writer.counts), left_out
+    warnings = [f"{what} are left out: {count}" for what, count in writer.left_out.items()]
+    return dict(writer.counts), warnings
 
 
 class _Writer:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, user: str, with_private: bool) -> None:
         self._folder = folder
+        self._user = user
+        self._with_private = with_private
         self._projects: dict[str | None, str] = {None: "global"}
         self._files: dict[str, Path] = {}
         self._links: list[tuple[str, str, str]] = []
         self.counts: Counter[str] = Counter()
-        self.encrypted = 0
+        self.left_out: Counter[str] = Counter()
 
     def write_project(self, project: dict[str, Any]) -> None:
         name = _slug(project["name"]) or "project"
@@ -52,12 +56,13 @@ class _Writer:
 
     def write_note(self, note: dict[str, Any]) -> None:
         if note["encrypted"]:
-            self.encrypted += 1
+            self.left_out["Encrypted notes"] += 1
             return
 
         text = note["text"]
         fields = {"type": "note", "created": note["createdAt"], "id": note["id"]}
         fields |= {"title": text["title"], "tags": text.get("tags"), "archived": note["archived"]}
+        fields["private"] = text.get("private")
         self._write("note", note, fields, text["title"], text["content"])
 
     def write_link(self, link: dict[str, Any]) -> None:
@@ -78,6 +83,13 @@ class _Writer:
         title: str | None,
         content: str,
     ) -> None:
+        # The global memories of other users include what chats have archived.
+        if (fields["private"] or record["project"] is None) and record["owner"] != self._user:
+            return
+        if fields["private"] and not self._with_private:
+            self.left_out["Private memories and notes"] += 1
+            return
+
         words = filter(None, [fields["created"][:10], _slug(title or content), _slug(record["id"])])
         project = self._folder / self._projects.get(record["project"], "unknown")
         path = project / _SUBFOLDERS[kind] / f"{'-'.join(words)}.md"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from bethink import NotFoundError
 from tests.helpers.code import edit
 from tests.helpers.notes import front_matter, only
 from tests.helpers.repositories import write
@@ -144,3 +145,30 @@ def test_a_folder_in_a_vault(start, notes_of, store, note, tmp_path):
         "The cart": (f"{tmp_path}/vault/Bethink/project/2026-01-15-the-cart.md", False),
         "For all": (f"{tmp_path}/vault/Bethink/Top.md", True),
     }
+
+
+@pytest.mark.parametrize("line", ["private: true", 'Private: "yes"  # mine', "private: true\n[: :"])
+def test_a_private_note_is_for_its_owner_to_get_and_list(store, notes, notes_of, note, path, line):
+    theirs = notes_of(store.as_caller(user="kim"))
+    edit(path.parent, path.name, "tags:", f"{line}\ntags:")
+
+    assert only(notes)["private"]
+    assert store.recall("totals") == notes.found("totals") == theirs.titles() == []
+    with pytest.raises(NotFoundError):
+        theirs.get(note["id"])
+
+    notes.update(note["id"], content="Totals round down.")
+    assert store.recall("totals") == []
+
+    edit(path.parent, path.name, f"{line}\n", "")
+    assert theirs.found("totals") == [note["id"]]
+
+
+def test_a_private_note_stays_so_when_its_file_is_written_anew(notes, folder):
+    write(folder, {"diary.md": "---\nprivate: true\n---\nA wombat\n"})
+    notes.sync()
+    shutil.rmtree(folder)
+
+    notes.sync(rebuild=True)
+
+    assert front_matter(only(notes)["path"])["private"] is True

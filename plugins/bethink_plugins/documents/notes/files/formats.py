@@ -82,6 +82,10 @@ class NoteFile:
             return None
 
     @property
+    def is_private(self) -> bool:
+        return text_files.is_marked_private(self.front_matter)
+
+    @property
     def content_hash(self) -> str:
         return short_hash(self.content)
 

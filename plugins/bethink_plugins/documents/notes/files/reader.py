@@ -71,7 +71,7 @@ class FileReader:
         is_behind = (
             not synced or synced.revision != entry.revision or bool(synced.fault and not file.fault)
         )
-        text = msgspec.structs.replace(ours)
+        text = msgspec.structs.replace(ours, private=theirs.private)
 
         if synced:
             is_edited = synced.content_hash != file.content_hash
@@ -129,7 +129,13 @@ class FileReader:
         content = filtered(file.content)
         title = filtered(file.title) or title_from(content) or filtered(one_line(Path(path).stem))
         tags = list(dict.fromkeys(map(filtered, file.tags)))
-        return NoteText(title=title or UNTITLED, content=content, format=file.format, tags=tags)
+        return NoteText(
+            title=title or UNTITLED,
+            content=content,
+            format=file.format,
+            tags=tags,
+            private=file.is_private,
+        )
 
 
 def _name_of(synced: SyncedFile | None) -> str | None:

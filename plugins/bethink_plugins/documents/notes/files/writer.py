@@ -5,6 +5,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from bethink import ConflictError
 from bethink.clock import from_micros
 from bethink.contracts.host import FilterText
@@ -46,6 +48,10 @@ class FileWriter:
 
     def _write(self, entry: NoteRow, path: Path | None, stamp: str) -> bool:
         file = NoteFile.read(path) if path else NoteFile()
+        if file.is_private and not entry.encrypted:  # an import or a restore may have unset it
+            text = msgspec.structs.replace(self.records.text_of(entry), private=True)
+            entry = self.records.save(entry, text, entry.owner)
+
         fields, content = self._parts(entry, file)
         stem, former = (names.stem_for(entry, t) for t in (fields.get("title", ""), file.title))
 
@@ -76,6 +82,8 @@ class FileWriter:
         fields: dict[str, Any] = {"id": entry.id, "title": text.title}
         fields |= {"created": created.isoformat(), "tags": text.tags}
         fields |= {"format": text.format if text.format != "markdown" else None, **flags}
+        if text.private and not file.is_private:
+            fields["private"] = True
 
         if entry.id in self.purged:
             return fields, text.content
