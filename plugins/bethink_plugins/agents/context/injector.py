@@ -42,6 +42,8 @@ MIGRATION = Migration(
 _REMEMBERED_FOR = timedelta(days=30)
 _MOST_IN_A_BLOCK = 50
 _MOST_FOR_A_TOOL = 3
+# Left for the answer to reach the hook.
+_DELIVERY_SECONDS = 0.02
 
 
 # Agents cut or divert a hook's text at 10,000 bytes, and a notice may have to fit beside it.
@@ -145,7 +147,7 @@ class ContextInjector:
 
         with self.storage.transaction():
             # A hook that has given up would never pass them on.
-            if caller.deadline is not None and time.monotonic() > caller.deadline:
+            if _is_late(caller):
                 raise DeadlineError("The deadline passed before the context was ready")
 
             self.storage.execute_many(
@@ -160,10 +162,20 @@ class ContextInjector:
                 self.sessions.record(session, event)
                 self.sessions.count(session, memory_reads=len(ids))
 
+        if _is_late(caller):  # the commit was slow, so offer them again
+            self.storage.execute(
+                "DELETE FROM context_given WHERE session = ? AND subagent = ? AND memory IN ?",
+                [*_recipient(request, caller), ids],
+            )
+
     def _deliver(self, context: Context, selector: MemorySelector) -> Context:
         self.reads.count_reads(context.ids)
         context.warnings = list(dict.fromkeys(selector.warnings))
         return context
+
+
+def _is_late(caller: Caller) -> bool:
+    return caller.deadline is not None and time.monotonic() > caller.deadline - _DELIVERY_SECONDS
 
 
 def _recipient(request: InjectionRequest, caller: Caller) -> tuple[str, str]:

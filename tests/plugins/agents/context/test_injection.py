@@ -1,5 +1,8 @@
+import math
 import re
+from types import SimpleNamespace
 
+from bethink_plugins.agents.context import injector
 from tests.helpers.agents import AGENTS, fix_the_cart, in_process
 from tests.helpers.hits import capture_all
 
@@ -136,3 +139,15 @@ def test_the_command_prints_the_same_for_other_tools(cli):
 
     assert cli.run("inject", "--query", "who painted the Mona Lisa?").stdout == ""
     assert "not a path inside the project" in cli.run("inject", "--file", "/etc/x").stderr
+
+
+def test_what_was_ready_too_late_for_the_hook_is_offered_again(store, claude, monkeypatch):
+    id, agent = store.remember("Prices are integer cents").id, claude()
+
+    with monkeypatch.context() as slow_commit:
+        before_and_after = iter([0, math.inf])
+        slow_commit.setattr(injector, "time", SimpleNamespace(monotonic=before_and_after.__next__))
+        agent.prompt("Are prices integer cents?")
+
+    assert ids_in(agent.prompt("Are the prices in cents?")) == [id]
+    assert agent.prompt("Are prices integer cents?") == ""
