@@ -7,6 +7,7 @@ from typing import Any
 from bethink.contracts.purge import Item, Redact
 from bethink.contracts.storage import Storage
 from bethink.errors import ConflictError
+from bethink_support.sql.text_tables import TextTable
 
 # The name under which an eraser passes a text that was cut short, perhaps inside a secret.
 PREVIEW = "preview"
@@ -48,7 +49,7 @@ def redact_json(value: Any, redact: Redact, name: str = "") -> Any:
 
 def rewrite_rows(
     storage: Storage,
-    table: str,
+    table: str | TextTable,
     key: Sequence[str],
     columns: Mapping[str, Callable[[Any, Redact], Any]],
     redactor: Callable[..., Redact],
@@ -58,9 +59,10 @@ def rewrite_rows(
 
     `redactor` takes a row's key. NULL is left alone.
     """
-    changed = []
+    name, changed = table if isinstance(table, str) else table.name, []
+    by_key = f"WHERE {' = ? AND '.join(key)} = ?"
 
-    for page in storage.scan(f"SELECT {', '.join([*key, *columns])} FROM {table} WHERE {where}"):
+    for page in storage.scan(f"SELECT {', '.join([*key, *columns])} FROM {name} WHERE {where}"):
         for row in page:
             its_key, old = row[: len(key)], row[len(key) :]
             redact, pairs = redactor(*its_key), zip(columns.values(), old, strict=True)
@@ -69,10 +71,14 @@ def rewrite_rows(
                 changed.append((*new, *its_key))
 
     if changed:
-        update = f"UPDATE {table} SET {' = ?, '.join(columns)} = ?"
-        storage.execute_many(f"{update} WHERE {' = ? AND '.join(key)} = ?", changed)
+        storage.execute_many(f"UPDATE {name} SET {' = ?, '.join(columns)} = ? {by_key}", changed)
 
-    return [row[len(columns) :] for row in changed]
+    keys = [row[len(columns) :] for row in changed]
+    if isinstance(table, TextTable):
+        for its_key in keys:
+            table.renew(storage, by_key, its_key)
+
+    return keys
 
 
 def as_text(value: str, redact: Redact) -> str:

@@ -47,7 +47,7 @@ from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter
-from bethink_plugins.memory.schema import MIGRATIONS
+from bethink_plugins.memory.schema import MEMORIES, MIGRATIONS, VERSIONS
 from bethink_plugins.memory.search.cache import SearchCache
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.service import MemoryService
@@ -132,6 +132,7 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_tables() -> Iterator[Table]:
+    yield from (MEMORIES, VERSIONS)
     yield Table("memory_counters", bookkeeping=True)  # caches rely on no counter going back
     yield Table("memory_tombstones", tombstones_of="memories")
     for index in ("state", "jobs", "documents", "totals", "passages", "outbox"):

@@ -1,6 +1,21 @@
 """The memory plugin's tables. Those named index_* are derived, and can be rebuilt."""
 
+from dataclasses import replace
+
 from bethink import Migration, Storage
+from bethink_plugins.memory.records.bodies import uncompressed
+from bethink_support.sql.text_tables import Format, TextTable
+
+# A memory's own `checksum` is of its content and value. These cover its whole body.
+MEMORIES = TextTable(
+    "memories",
+    noun="memory",
+    key=("seq",),
+    columns={"body": Format.BYTES},
+    has_own_checks=True,
+    plain=uncompressed,
+)
+VERSIONS = replace(MEMORIES, name="memory_versions", noun="memory's version", key=("seq", "number"))
 
 MIGRATIONS = [
     Migration(
@@ -168,6 +183,8 @@ MIGRATIONS = [
         CREATE TABLE memory_quarantine (id TEXT PRIMARY KEY, record BLOB NOT NULL);
         """,
     ),
+    MEMORIES.add_checksums(),
+    VERSIONS.add_checksums(),
 ]
 
 # The memories that the indexes hold.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bethink import Eraser, Item, Storage
 from bethink.contracts.purge import Redact
 from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.agents.sessions.schema import EVENTS, SESSIONS
 from bethink_support.phrases import is_go_ahead
 from bethink_support.purging import (
     as_json,
@@ -22,7 +23,9 @@ _MESSAGES = ("prompt", "answer")
 _FILES = ("file_read", "file_write")
 # The link to its memory stays, so that a later purge still finds the turn.
 _BLANK = (
-    "UPDATE session_events SET text = '', error = CASE WHEN error IS NOT NULL THEN '' END"
+    "UPDATE session_events SET text = '', error = CASE WHEN error IS NOT NULL THEN '' END,"
+    f" text_checksum = CASE WHEN error IS NULL THEN {EVENTS.checksum('', None)}"
+    f" ELSE {EVENTS.checksum('', '')} END"
     " WHERE session = ? AND id = ? AND (text != '' OR error != '')"
 )
 
@@ -105,17 +108,17 @@ def _rewrite_events(storage: Storage, redactor: Callable[[str], Redact]) -> None
     def of_event(session: str, at: int, id: str) -> Redact:
         return redactor(event_item(session, at, id).id)
 
-    rewrite_rows(storage, "session_events", ["session", "at", "id"], columns, of_event)
+    rewrite_rows(storage, EVENTS, ["session", "at", "id"], columns, of_event)
 
 
 def _erase_sessions(storage: Storage, ids: Sequence[str]) -> None:
-    update = "UPDATE sessions SET context = ?, data = ? WHERE id IN ?"
-    storage.execute(update, [b"{}", b"{}", list(ids)])
+    for id in ids:
+        SESSIONS.write(storage, [id], [b"{}", b"{}"])
 
 
 def _rewrite_sessions(storage: Storage, redactor: Callable[[str], Redact]) -> None:
     columns = {"context": as_json, "data": as_json, "end_reason": as_text}
-    rewrite_rows(storage, "sessions", ["id"], columns, redactor)
+    rewrite_rows(storage, SESSIONS, ["id"], columns, redactor)
 
 
 def _blank(storage: Storage, events: Iterable[EventRow]) -> None:

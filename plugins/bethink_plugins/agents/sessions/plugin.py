@@ -22,7 +22,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.session import Session, Sessions
-from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.upkeep import MemoryUpkeep
 from bethink.events import Event
 from bethink_plugins.agents.sessions.eraser import erasers
@@ -34,7 +34,7 @@ from bethink_plugins.agents.sessions.export import (
 )
 from bethink_plugins.agents.sessions.operations import SessionOperations
 from bethink_plugins.agents.sessions.registry import SessionRegistry
-from bethink_plugins.agents.sessions.schema import MIGRATIONS
+from bethink_plugins.agents.sessions.schema import EVENTS, MIGRATIONS, SESSIONS
 from bethink_plugins.agents.sessions.trail import Trail
 
 
@@ -50,6 +50,11 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_migrations() -> Iterable[Migration]:
     return MIGRATIONS
+
+
+@hookimpl
+def bethink_tables() -> Iterable[Table]:
+    return SESSIONS, EVENTS
 
 
 @hookimpl

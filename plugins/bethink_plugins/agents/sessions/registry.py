@@ -21,6 +21,7 @@ from bethink.contracts.ages import Ages
 from bethink.contracts.host import Announce
 from bethink.contracts.session import Counters, Status
 from bethink.contracts.storage import Params, Row
+from bethink_plugins.agents.sessions.schema import SESSIONS
 from bethink_support.sql.statements import insert_into
 
 TOO_LARGE = "A session's context and data may take 1 MiB each"
@@ -65,13 +66,23 @@ class SessionRegistry:
         at: datetime,
         context: dict[str, Any],
     ) -> None:
+        text = _pack(context), _pack({})
+
         if not self.storage.execute(
             """
-            INSERT INTO sessions
-                (id, owner, project, agent, status, started_at, last_active_at, context, data)
-            VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id
+            INSERT INTO sessions (id, owner, project, agent, status, started_at, last_active_at,
+                context, data, text_checksum)
+            VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id
             """,
-            [id, caller.user, project, agent, *[to_micros(at)] * 2, _pack(context), _pack({})],
+            [
+                id,
+                caller.user,
+                project,
+                agent,
+                *[to_micros(at)] * 2,
+                *text,
+                SESSIONS.checksum(*text),
+            ],
         ):
             raise ConflictError(f"id: there already is a session {id}")
 
@@ -99,6 +110,7 @@ class SessionRegistry:
             "answering_micros": round(1000 * (timed or 0)),
             **{name: getattr(counters, name) for name in _COUNTER_COLUMNS},
         }
+        row["text_checksum"] = SESSIONS.checksum(row["context"], row["data"])
 
         upsert = (
             f"{insert_into('sessions', row)}"
@@ -109,8 +121,8 @@ class SessionRegistry:
         return bool(self.storage.execute(upsert, list(row.values())))
 
     def merge_data(self, session: Session, changes: dict[str, Any]) -> None:
-        sql = "UPDATE sessions SET data = ? WHERE id = ?"
-        self.storage.execute(sql, [_pack(_merged(session.data, changes)), session.id])
+        data = _merged(session.data, changes)
+        SESSIONS.write(self.storage, [session.id], [_pack(session.context), _pack(data)])
 
     def touch(self, id: str, at: datetime) -> None:
         """Activity keeps a session alive, or brings it back. A late report of it does neither."""

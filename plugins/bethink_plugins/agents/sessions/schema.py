@@ -1,4 +1,18 @@
 from bethink import Migration
+from bethink_support.sql.text_tables import Format, TextTable
+
+SESSIONS = TextTable(
+    "sessions",
+    noun="session",
+    key=("id",),
+    columns={"context": Format.JSON_OBJECT, "data": Format.JSON_OBJECT},
+)
+EVENTS = TextTable(
+    "session_events",
+    noun="session's event",
+    key=("session", "number"),
+    columns={"text": Format.TEXT, "error": Format.TEXT},
+)
 
 MIGRATIONS = [
     Migration(
@@ -49,5 +63,7 @@ MIGRATIONS = [
         CREATE INDEX session_failures ON session_events (session) WHERE error IS NOT NULL;
         CREATE INDEX session_calls ON session_events (text, at) WHERE kind = 'memory_call';
         """,
-    )
+    ),
+    SESSIONS.add_checksums(),
+    EVENTS.add_checksums(),
 ]

@@ -9,6 +9,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.sessions import eraser
 from bethink_plugins.agents.sessions.registry import SessionRegistry
+from bethink_plugins.agents.sessions.schema import EVENTS
 from bethink_support.phrases import error_signatures
 
 _COUNTERS = {
@@ -129,7 +130,7 @@ class Trail:
     def erase_text_of(self, memory: str) -> None:
         if self.storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
             self.storage.execute(
-                "UPDATE session_events SET text = '', memory = NULL,"
+                "UPDATE session_events SET text = '', text_checksum = NULL, memory = NULL,"
                 " error = CASE WHEN error IS NOT NULL THEN '' END WHERE memory = ?",
                 [memory],
             )
@@ -144,9 +145,10 @@ class Trail:
             "UPDATE sessions SET events = events + 1 WHERE id = ? RETURNING events", [session]
         )
         at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
+        checksum = EVENTS.checksum(text, event.error)
         self.storage.execute(
-            "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [session, number, event.id, event.kind, at, text, event.error, event.memory],
+            "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [session, number, event.id, event.kind, at, text, event.error, event.memory, checksum],
         )
         return text
 

@@ -7,6 +7,7 @@ from msgspec import json
 from bethink import Eraser, Item, Storage
 from bethink.contracts.purge import Redact
 from bethink_plugins.documents.chat.long_term import Chat
+from bethink_plugins.documents.chat.schema import MESSAGES
 from bethink_support.purging import as_json, compound_id, parts_of, rewrite_rows
 
 
@@ -44,4 +45,4 @@ def _rewrite(storage: Storage, redactor: Callable[[str], Redact]) -> None:
         return redactor(message_item(Chat(owner, json.decode(chat)), sent_at).id)
 
     key = ["owner", "chat", "number", "sent_at"]
-    rewrite_rows(storage, "chat_messages", key, {"content": as_json}, of_message)
+    rewrite_rows(storage, MESSAGES, key, {"content": as_json}, of_message)

@@ -12,7 +12,6 @@ from bethink import (
     Clock,
     ConflictError,
     Item,
-    Migration,
     Purged,
     Purges,
     Settings,
@@ -25,24 +24,8 @@ from bethink.contracts.storage import Row
 from bethink_plugins.documents.chat.eraser import chat_until, message_item
 from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
 from bethink_plugins.documents.chat.requests import ChatMessage, IncomingMessage, Message, Role
+from bethink_plugins.documents.chat.schema import MESSAGES
 from bethink_support.purging import compound_id, parts_of, refuse_if_purged
-
-# `chat` and `content` are JSON strings, as a text column cannot hold a NUL.
-MIGRATION = Migration(
-    "create_messages",
-    """
-    CREATE TABLE chat_messages (
-        owner TEXT NOT NULL,
-        chat TEXT NOT NULL,
-        number INTEGER NOT NULL,
-        role TEXT NOT NULL,
-        content TEXT NOT NULL,
-        sent_at INTEGER NOT NULL,
-        PRIMARY KEY (owner, chat, number)
-    );
-    CREATE INDEX chat_messages_by_time ON chat_messages (sent_at);
-    """,
-)
 
 _SWEPT_AT_ONCE = 500
 _TICK_MICROS = 1_000_000
@@ -84,7 +67,7 @@ class MessageTable:
 
             select = f"SELECT coalesce(max(number), 0) FROM chat_messages WHERE {_IN_CHAT}"
             [(last,)] = self.storage.query(select, key)
-            self._insert(key, last + 1, [(role, _json(text), now) for role, text in messages])
+            self._insert(key, last + 1, [_row(role, text, now) for role, text in messages])
 
             if (outside := last + len(messages) - self.settings.window) > 0:
                 self._evict(f"{_IN_CHAT} AND number <= ?", [*key, outside])
@@ -151,10 +134,10 @@ class MessageTable:
     def load(self, message: IncomingMessage) -> bool:
         """It takes its place by its time."""
         key, sent_at = _key(Chat(message.owner, message.chat_id)), to_micros(message.timestamp)
-        said = (message.role, _json(message.content), sent_at)
-        select = f"SELECT number, role, content, sent_at FROM chat_messages WHERE {_IN_CHAT}"
-        rows = self.storage.query(f"{select} ORDER BY number", key)
-        if (message.number, *said) in rows:
+        said = _row(message.role, message.content, sent_at)
+        select = "SELECT number, role, content, sent_at, text_checksum FROM chat_messages"
+        rows = self.storage.query(f"{select} WHERE {_IN_CHAT} ORDER BY number", key)
+        if (message.number, *said[:-1]) in (row[:-1] for row in rows):
             return False
 
         chat = Chat(message.owner, message.chat_id)
@@ -216,7 +199,8 @@ class MessageTable:
 
     def _insert(self, key: tuple[str, str], first: int, rows: Sequence[Row]) -> None:
         numbered = [(*key, number, *row) for number, row in enumerate(rows, first)]
-        self.storage.execute_many("INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?, ?)", numbered)
+        insert = "INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?, ?, ?)"
+        self.storage.execute_many(insert, numbered)
 
     def _evict(self, condition: str, values: Sequence[object]) -> None:
         delete = f"DELETE FROM chat_messages WHERE {condition} RETURNING {_COLUMNS}"
@@ -230,6 +214,11 @@ class MessageTable:
 
 def _key(chat: Chat) -> tuple[str, str]:
     return chat.owner, _json(chat.id)
+
+
+def _row(role: Role, text: str, sent_at: int) -> Row:
+    content = _json(text)
+    return role, content, sent_at, MESSAGES.checksum(role, content)
 
 
 def _json(text: str) -> str:

@@ -13,6 +13,7 @@ from bethink import (
     Purges,
     Settings,
     Storage,
+    Table,
     Task,
     Timekeeper,
     hookimpl,
@@ -20,8 +21,9 @@ from bethink import (
 from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.chat.eraser import erasers
 from bethink_plugins.documents.chat.long_term import ChatArchive
-from bethink_plugins.documents.chat.messages import MIGRATION, ChatSettings, MessageTable
+from bethink_plugins.documents.chat.messages import ChatSettings, MessageTable
 from bethink_plugins.documents.chat.requests import IncomingMessage
+from bethink_plugins.documents.chat.schema import MESSAGES, MIGRATION
 from bethink_plugins.documents.chat.service import ChatService
 
 
@@ -32,7 +34,12 @@ def bethink_settings() -> type[Settings]:
 
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
-    yield MIGRATION
+    yield from (MIGRATION, MESSAGES.add_checksums())
+
+
+@hookimpl
+def bethink_tables() -> Iterator[Table]:
+    yield MESSAGES
 
 
 @hookimpl

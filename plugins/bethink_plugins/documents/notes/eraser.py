@@ -12,6 +12,7 @@ from bethink.contracts.notes import NoteVersion
 from bethink.contracts.purge import Redact
 from bethink_plugins.documents.notes.files.sync import NoteSync
 from bethink_plugins.documents.notes.records import NoteTable, NoteText, delete_rows, put_labels
+from bethink_plugins.documents.notes.schema import NOTES, VERSIONS
 from bethink_plugins.documents.notes.text_analysis import title_from
 from bethink_support.purging import PREVIEW, redact_json, rewrite_rows
 
@@ -35,10 +36,10 @@ class NoteErasers:
 
     def _rewrite(self, storage: Storage, redactor: Callable[[str], Redact]) -> None:
         plain = "encrypted = 0"
-        changed = rewrite_rows(storage, "notes", ["id"], {"body": _as_note}, redactor, plain)
+        changed = rewrite_rows(storage, NOTES, ["id"], {"body": _as_note}, redactor, plain)
         rewrite_rows(
             storage,
-            "note_versions",
+            VERSIONS,
             ["note", "version"],
             {"body": _as_version},
             lambda note, version: redactor(note),

@@ -23,6 +23,7 @@ from bethink import (
 from bethink.contracts.host import Host, Service
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Migration, Storage, Table
+from bethink.contracts.upkeep import Backups
 from bethink.errors import InvalidInputError
 from bethink.operations import Forwarding, Operation
 from bethink_plugins.documents.notes import transfer
@@ -36,7 +37,7 @@ from bethink_plugins.documents.notes.files.writer import FileWriter
 from bethink_plugins.documents.notes.queries import NoteQueries
 from bethink_plugins.documents.notes.records import NoteTable
 from bethink_plugins.documents.notes.repair import check_notes, reconcile
-from bethink_plugins.documents.notes.schema import MIGRATIONS
+from bethink_plugins.documents.notes.schema import MIGRATIONS, NOTES, VERSIONS
 from bethink_plugins.documents.notes.service import NoteService
 from bethink_support.files.home_id import home_id
 
@@ -67,6 +68,7 @@ def bethink_migrations() -> Iterable[Migration]:
 @hookimpl
 def bethink_tables() -> Iterator[Table]:
     yield Table("note_tombstones", tombstones_of="notes")
+    yield from (NOTES, VERSIONS)
 
 
 @hookimpl
@@ -148,7 +150,8 @@ def bethink_status(host: Host) -> dict[str, object]:
 
 @hookimpl
 def bethink_checks(host: Host) -> Iterator[Check]:
-    yield Check("notes", partial(check_notes, host.use(NoteTable), host.use(NoteSync).state))
+    records, state = host.use(NoteTable), host.use(NoteSync).state
+    yield Check("notes", partial(check_notes, records, state, host.optional(Backups)))
 
 
 @hookimpl

@@ -17,6 +17,7 @@ from bethink.contracts.notes import TOO_LARGE, Category, Format, NoteVersion
 from bethink.contracts.storage import Params, Row
 from bethink_plugins.documents.notes import changes
 from bethink_plugins.documents.notes.cipher import Cipher, LockedError
+from bethink_plugins.documents.notes.schema import NOTES, VERSIONS
 from bethink_plugins.documents.notes.text_analysis import category_of, link_name, linked_names
 from bethink_support.sql.statements import insert_into
 
@@ -64,6 +65,11 @@ class NoteRow:
     updated_at: int = 0
     # Its `NoteText` as JSON, or as a Fernet token of that.
     body: bytes = field(default=b"", repr=False)
+    # That of the body, as it was written.
+    text_checksum: int | None = field(default=None, compare=False)
+
+    def set_body(self, body: bytes) -> None:
+        self.body, self.text_checksum = body, NOTES.checksum(body)
 
 
 _COLUMNS = [column.name for column in dataclasses.fields(NoteRow)]
@@ -89,6 +95,10 @@ class NoteTable:
         return next(iter(self.select("WHERE id = ?", [id])), None)
 
     def text_of(self, entry: NoteRow) -> NoteText:
+        # Altered text must not reach the note's file or next version, from which it is repaired.
+        if entry.text_checksum not in (None, NOTES.checksum(entry.body)):
+            raise _damaged("checksum mismatch")
+
         return self.unpack(entry.body, NoteText, encrypted=entry.encrypted)
 
     def save(
@@ -112,7 +122,7 @@ class NoteTable:
 
             at = to_micros(self.clock.now()) if at is None else at
             saved = replace(entry, revision=entry.revision + 1, updated_at=at)
-            saved.body = self._pack(text, entry)
+            saved.set_body(self._pack(text, entry))
 
             if earlier is None:
                 saved.version = 1
@@ -128,11 +138,12 @@ class NoteTable:
         return saved
 
     def put_with_versions(self, entry: NoteRow, versions: list[bytes]) -> None:
-        """Inside a transaction. Unlike `save`, this needs no key."""
+        """Inside a transaction, for an entry with a new body. Unlike `save`, this needs no key."""
+        entry = replace(entry, text_checksum=NOTES.checksum(entry.body))
         self._write(replace(entry, revision=entry.revision + 1))
         self.storage.execute("DELETE FROM note_versions WHERE note = ?", [entry.id])
-        rows = [(entry.id, number, body) for number, body in enumerate(versions, 1)]
-        self.storage.execute_many("INSERT INTO note_versions VALUES (?, ?, ?)", rows)
+        for number, body in enumerate(versions, 1):
+            self._write_version(entry.id, number, body)
 
         if not entry.encrypted:
             self._index(entry, self.text_of(entry))
@@ -149,7 +160,7 @@ class NoteTable:
             text = self.text_of(entry)
             if last > entry.version:
                 text.content = self.versions(entry, last, 1)[0].content
-                entry.body = self._pack(text, entry)
+                entry.set_body(self._pack(text, entry))
             self._index(entry, text)
         except (LockedError, StorageError) as error:  # its file may still have the text
             log.error("The note %s cannot be read: %s", id, error)
@@ -200,9 +211,7 @@ class NoteTable:
         try:
             return msgspec.json.decode(self.cipher.open(body) if encrypted else body, type=kind)
         except (msgspec.DecodeError, TypeError, UnicodeDecodeError) as error:
-            raise StorageError(
-                f"The stored text of a note is damaged ({error}); run `bethink doctor --fix`"
-            ) from error
+            raise _damaged(error) from error
 
     def _add_version(
         self, entry: NoteRow, old: str, new: str, author: str, summary: str | None
@@ -216,8 +225,11 @@ class NoteTable:
             summary=summary or described,
             created_at=from_micros(entry.updated_at),
         )
-        row = [entry.id, entry.version, self._pack(version, entry)]
-        self.storage.execute("INSERT INTO note_versions VALUES (?, ?, ?)", row)
+        self._write_version(entry.id, entry.version, self._pack(version, entry))
+
+    def _write_version(self, id: str, number: int, body: bytes) -> None:
+        row = [id, number, body, VERSIONS.checksum(body)]
+        self.storage.execute("INSERT INTO note_versions VALUES (?, ?, ?, ?)", row)
 
     def _pack(self, record: msgspec.Struct, entry: NoteRow) -> bytes:
         data = msgspec.json.encode(record)
@@ -272,6 +284,10 @@ def put_labels(storage: Storage, id: str, text: NoteText) -> None:
     storage.execute("DELETE FROM note_labels WHERE note = ? AND kind != 'file'", [id])
     labels = [(id, *label) for label in set(_labels(text))]
     storage.execute_many("INSERT INTO note_labels VALUES (?, ?, ?)", labels)
+
+
+def _damaged(how: object) -> StorageError:
+    return StorageError(f"The stored text of a note is damaged ({how}); run `bethink doctor --fix`")
 
 
 def _entry(row: Row) -> NoteRow:

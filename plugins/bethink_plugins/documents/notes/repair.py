@@ -10,11 +10,17 @@ from bethink import Caller, Finding, Projects, StorageError
 from bethink.clock import from_micros
 from bethink.contracts.notes import NoteVersion
 from bethink.contracts.project import LOST_AND_FOUND
+from bethink.contracts.upkeep import Backups
 from bethink_plugins.documents.notes.files.state import SyncState
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
+from bethink_plugins.documents.notes.schema import NOTES, VERSIONS
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, title_from
+from bethink_support.sql.text_repair import take_from_backup
+from bethink_support.sql.text_tables import TextRow, TextTable
 
 T = TypeVar("T")
+
+_DAMAGED = "Damaged; this is what was left"
 
 
 def reconcile(records: NoteTable, projects: Projects, caller: Caller, cause: str) -> None:
@@ -45,33 +51,69 @@ def reconcile(records: NoteTable, projects: Projects, caller: Caller, cause: str
         records.reindex(id)
 
 
-def check_notes(records: NoteTable, state: SyncState, fix: bool) -> Iterator[Finding]:
-    """For `bethink doctor`. Encrypted notes are left out, as damage looks like a wrong key."""
+def check_notes(
+    records: NoteTable, state: SyncState, backups: Backups | None, fix: bool
+) -> Iterator[Finding]:
+    """For `bethink doctor`."""
     storage = records.storage
 
-    for (id,) in storage.query("SELECT id FROM notes WHERE encrypted = 0 ORDER BY id"):
-        with storage.transaction() if fix else storage.snapshot():
-            is_damaged = (entry := records.find(id)) is not None and _is_damaged(records, entry)
-            if entry and is_damaged and fix:
-                _repair(records, state, entry)
+    for (id,) in storage.query("SELECT id FROM notes ORDER BY id"):
+        with storage.snapshot():
+            if (entry := records.find(id)) is None or not _is_damaged(records, entry):
+                continue
 
-        if is_damaged:
-            yield Finding(problem=f"The stored text of a note is damaged: {id}", fixed=fix)
+        finding = Finding(problem=f"The stored text of a note is damaged: {id}", fixed=fix)
+        if fix and not _fix(records, state, backups, id):
+            finding.fixed = False
+            finding.advice = "It is encrypted and in no backup; copy what you can, and delete it"
+
+        yield finding
+
+
+def _fix(records: NoteTable, state: SyncState, backups: Backups | None, id: str) -> bool:
+    for table, row in _altered(records, id):
+        take_from_backup(table, row, records.storage, backups)
+
+    with records.storage.transaction():
+        if (entry := records.find(id)) and _is_damaged(records, entry):
+            if entry.encrypted:
+                return False
+            _repair(records, state, entry)
+
+    return True
+
+
+def _altered(records: NoteTable, id: str) -> list[tuple[TextTable, TextRow]]:
+    return [
+        (table, row)
+        for table in (NOTES, VERSIONS)
+        for row in table.select(records.storage, f"WHERE {table.key[0]} = ?", [id])
+        if not table.is_intact(row)
+    ]
 
 
 def _is_damaged(records: NoteTable, entry: NoteRow) -> bool:
+    if _altered(records, entry.id):
+        return True
+    if entry.encrypted:  # failing to read it may only mean a wrong key
+        return False
+
     versions = (_readable(records, body, NoteVersion) for body in records.packed_versions(entry.id))
     return not (_readable(records, entry.body, NoteText) and all(versions))
 
 
 def _repair(records: NoteTable, state: SyncState, entry: NoteRow) -> None:
     """Its last version has its content too, and its file has the title and tags as well."""
-    versions = [
-        _readable(records, body, NoteVersion) or _salvage(entry, number, body)
-        for number, body in enumerate(records.packed_versions(entry.id) or [entry.body], 1)
-    ]
+    altered = [row.values[0] for _, row in _altered(records, entry.id)]
+    versions = []
 
-    if text := _readable(records, entry.body, NoteText):
+    for number, body in enumerate(records.packed_versions(entry.id) or [entry.body], 1):
+        version = _readable(records, body, NoteVersion) or _salvage(entry, number, body)
+        if body in altered:
+            version.summary = _DAMAGED
+        versions.append(version)
+
+    if entry.body not in altered and (text := _readable(records, entry.body, NoteText)):
         versions[-1].content = text.content
     else:
         content = versions[-1].content
@@ -88,7 +130,7 @@ def _salvage(entry: NoteRow, number: int, body: object) -> NoteVersion:
         content=body.decode(errors="replace") if isinstance(body, bytes) else str(body),
         author=entry.owner,
         change_size=0,
-        summary="Damaged; this is what was left",
+        summary=_DAMAGED,
         created_at=from_micros(entry.updated_at),
     )
 

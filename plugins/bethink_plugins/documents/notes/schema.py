@@ -1,4 +1,16 @@
 from bethink import Migration
+from bethink_support.sql.text_tables import Format, TextTable
+
+NOTES = TextTable(
+    "notes", noun="note", key=("id",), columns={"body": Format.BYTES}, has_own_checks=True
+)
+VERSIONS = TextTable(
+    "note_versions",
+    noun="note's version",
+    key=("note", "version"),
+    columns={"body": Format.BYTES},
+    has_own_checks=True,
+)
 
 MIGRATIONS = [
     Migration(
@@ -65,4 +77,6 @@ MIGRATIONS = [
         WHERE stamp != '' AND note IN (SELECT id FROM notes WHERE encrypted = 0)
         """,
     ),
+    NOTES.add_checksums(),
+    VERSIONS.add_checksums(),
 ]

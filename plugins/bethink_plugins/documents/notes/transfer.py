@@ -114,7 +114,8 @@ def _merge(records: NoteTable, ours: NoteRow, winner: NoteRow, theirs: list[byte
     It keeps the winner's time, or it would beat later edits that are imported after it.
     """
     known = {version.content for version in records.versions(ours, ours.version, ours.version)}
-    text, entry = records.text_of(winner), replace(winner, version=ours.version, body=ours.body)
+    text = records.text_of(winner)
+    entry = replace(winner, version=ours.version, body=ours.body, text_checksum=ours.text_checksum)
 
     for body in theirs:
         version = records.unpack(body, NoteVersion, encrypted=ours.encrypted)

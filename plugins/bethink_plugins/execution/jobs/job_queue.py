@@ -17,6 +17,7 @@ from bethink.contracts.execution import Execution, Queue, Status
 from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.storage import Params
 from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs
+from bethink_plugins.execution.jobs.schema import JOBS
 from bethink_support.processes.commands import Outcome
 from bethink_support.sql.statements import insert_into
 
@@ -196,6 +197,7 @@ class JobQueue:
             fields.update(status=status, finished_at=self._now(), attempt=None)
 
             if self._update(claim, code=json.dumps(code), **fields):
+                JOBS.renew(self.storage, "WHERE id = ?", [claim.id])
                 self._report_finished(self.get(claim.id), code, work.causes)
 
     def _report_finished(self, job: Execution, code: str, hooks: list[str]) -> None:
@@ -213,6 +215,7 @@ class JobQueue:
 
     def _insert(self, row: dict[str, Any], on_conflict: str = "") -> bool:
         [(last,)] = self.storage.query("SELECT coalesce(max(number), 0) FROM executions")
+        row = row | {"text_checksum": JOBS.checksum(row["code"], row["preview"])}
         insert = insert_into("executions", ["number", *row])
         params = [last + 1, *row.values()]
         return bool(self.storage.execute(f"{insert} {on_conflict} RETURNING id", params))

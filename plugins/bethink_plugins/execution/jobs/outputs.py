@@ -13,6 +13,7 @@ from typing import NamedTuple
 from bethink import Clock, Storage, Timekeeper
 from bethink.clock import to_micros
 from bethink.contracts.execution import Artifact, FetchedArtifact
+from bethink_plugins.execution.jobs.schema import ARTIFACTS, OUTPUTS
 
 _MOST_ARTIFACTS = 100
 _SWEPT_AT_ONCE = 50
@@ -35,16 +36,20 @@ class Outputs:
     def put(self, id: str, printed: JobOutput, artifacts: dict[str, bytes]) -> None:
         now = to_micros(self.clock.now())
         row = [id, now, int(printed.truncated), json.dumps(printed.warnings)]
+        streams = printed.stdout.encode(), printed.stderr.encode()
 
         with self.storage.transaction():
             self.delete([id])
             self.storage.execute(
-                "INSERT INTO execution_outputs VALUES (?, ?, ?, ?, ?, ?)",
-                [*row, printed.stdout.encode(), printed.stderr.encode()],
+                "INSERT INTO execution_outputs VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [*row, *streams, OUTPUTS.checksum(*streams)],
             )
             self.storage.execute_many(
-                "INSERT INTO execution_artifacts VALUES (?, ?, ?, ?)",
-                [(id, name, _mime_type(name), data) for name, data in artifacts.items()],
+                "INSERT INTO execution_artifacts VALUES (?, ?, ?, ?, ?)",
+                [
+                    (id, name, _mime_type(name), data, ARTIFACTS.checksum(data))
+                    for name, data in artifacts.items()
+                ],
             )
 
     def printed(self, id: str) -> JobOutput | None:

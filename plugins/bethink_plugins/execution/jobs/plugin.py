@@ -23,7 +23,7 @@ from bethink_plugins.execution.jobs.attempts import Attempt
 from bethink_plugins.execution.jobs.eraser import erasers
 from bethink_plugins.execution.jobs.job_queue import ExportedExecution, JobQueue
 from bethink_plugins.execution.jobs.outputs import Outputs
-from bethink_plugins.execution.jobs.schema import MIGRATIONS
+from bethink_plugins.execution.jobs.schema import ARTIFACTS, JOBS, MIGRATIONS, OUTPUTS
 from bethink_plugins.execution.jobs.service import ExecutionService
 from bethink_plugins.execution.jobs.settings import ExecutionSettings
 from bethink_plugins.execution.jobs.workers import Workers
@@ -41,8 +41,7 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_tables() -> Iterator[Table]:
-    for name in ("executions", "execution_outputs", "execution_artifacts"):
-        yield Table(name, restore=False)  # a job must not run again
+    yield from (JOBS, OUTPUTS, ARTIFACTS)
 
 
 @hookimpl

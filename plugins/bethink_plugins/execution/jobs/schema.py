@@ -1,4 +1,28 @@
 from bethink import Migration
+from bethink_support.sql.text_tables import Format, TextTable
+
+# None comes back from a backup, as a job must not run again.
+JOBS = TextTable(
+    "executions",
+    restore=False,
+    noun="job",
+    key=("id",),
+    columns={"code": Format.JSON_STRING, "preview": Format.JSON_STRING},
+)
+OUTPUTS = TextTable(
+    "execution_outputs",
+    restore=False,
+    noun="job's output",
+    key=("execution",),
+    columns={"stdout": Format.UTF8_BLOB, "stderr": Format.UTF8_BLOB},
+)
+ARTIFACTS = TextTable(
+    "execution_artifacts",
+    restore=False,
+    noun="job's artifact",
+    key=("execution", "name"),
+    columns={"data": Format.BYTES},
+)
 
 # `code`, `preview`, `tags`, `folder` and `causes` are JSON. `attempt` is a token of the present
 # attempt, without which no worker may write to the job.
@@ -62,5 +86,8 @@ MIGRATIONS = [
             PRIMARY KEY (execution, name)
         );
         """,
-    )
+    ),
+    JOBS.add_checksums(),
+    OUTPUTS.add_checksums(),
+    ARTIFACTS.add_checksums(),
 ]

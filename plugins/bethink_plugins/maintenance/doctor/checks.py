@@ -1,6 +1,7 @@
 """Runs checks, and reports what they find."""
 
 import logging
+from collections.abc import Iterable
 
 from bethink import BethinkError, Check, Finding, Record, Request
 
@@ -16,7 +17,16 @@ class CheckResult(Record, kw_only=True):
     findings: list[Finding]
 
 
-def run_check(check: Check, fix: bool) -> CheckResult:
+def run_checks(checks: Iterable[Check], fix: bool) -> list[CheckResult]:
+    """Those of one name are reported as one."""
+    findings: dict[str, list[Finding]] = {}
+    for check in checks:
+        findings.setdefault(check.name, []).extend(_run(check, fix))
+
+    return [CheckResult(name=name, findings=found) for name, found in findings.items()]
+
+
+def _run(check: Check, fix: bool) -> list[Finding]:
     """One that fails keeps no other from running."""
     findings: list[Finding] = []
 
@@ -30,4 +40,4 @@ def run_check(check: Check, fix: bool) -> CheckResult:
         advice = "Fix that and any other finding, and run `bethink doctor` again"
         findings.append(Finding(problem=f"It cannot be checked: {error}", advice=advice))
 
-    return CheckResult(name=check.name, findings=findings)
+    return findings

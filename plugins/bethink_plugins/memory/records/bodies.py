@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -43,6 +44,15 @@ def unpack(data: bytes, kind: type[T], memory_id: str) -> T:
         raise StorageError(
             f"The stored text of {memory_id} is damaged ({error}); run `bethink doctor --fix`"
         ) from error
+
+
+def uncompressed(data: object) -> object:
+    """A body's JSON, or what is there if it is too damaged for that."""
+    if isinstance(data, bytes) and data[:1] != b"{":
+        with suppress(zlib.error):
+            return zlib.decompress(data)
+
+    return data
 
 
 def compress_short_body(data: bytes) -> bytes | None:

@@ -16,7 +16,7 @@ from bethink_plugins.memory.records.columns import COLUMNS
 from bethink_plugins.memory.records.facets import facets_of
 from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE
-from bethink_plugins.memory.schema import advance_counter
+from bethink_plugins.memory.schema import MEMORIES, VERSIONS, advance_counter
 from bethink_support.sql.statements import insert_into
 
 _TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
@@ -27,8 +27,11 @@ SELECT_RAW = f"""
         body, {", ".join(COLUMNS)}
     FROM memories AS m
 """
-_INSERT = insert_into("memories", ["seq", "space", "body", *COLUMNS])
-_UPDATE = f"UPDATE memories SET body = ?, {' = ?, '.join(COLUMNS)} = ? WHERE seq = ?"
+_INSERT = insert_into("memories", ["seq", "space", "body", "text_checksum", *COLUMNS])
+_UPDATE = f"""
+    UPDATE memories SET body = ?, text_checksum = ?, {" = ?, ".join(COLUMNS)} = ? WHERE seq = ?
+"""
+_INSERT_VERSION = "INSERT INTO memory_versions VALUES (?, ?, ?, ?, ?)"
 
 VISIBLE = "(private = 0 OR owner = ?)"
 _EXPORT_PAGE = 100
@@ -168,16 +171,15 @@ class MemoryRepository:
             replaced_by=user,
         )
         self._storage.execute(
-            "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
-            [stored.seq, old.update_count, old.checksum, pack(version)],
+            _INSERT_VERSION, [stored.seq, old.update_count, old.checksum, *_packed(version)]
         )
 
     def replace_history(self, seq: int, history: Sequence[Version]) -> None:
         self._storage.execute("DELETE FROM memory_versions WHERE seq = ?", [seq])
         self._storage.execute_many(
-            "INSERT INTO memory_versions VALUES (?, ?, ?, ?)",
+            _INSERT_VERSION,
             [
-                (seq, number, fingerprint(version.content, version.value)[0], pack(version))
+                (seq, number, fingerprint(version.content, version.value)[0], *_packed(version))
                 for number, version in enumerate(history)
             ],
         )
@@ -237,8 +239,14 @@ def _not_found(name: str | None) -> NotFoundError:
     return NotFoundError(f"Memory not found in this project: {name}")
 
 
+def _packed(version: Version) -> tuple[bytes, int]:
+    body = pack(version)
+    return body, VERSIONS.checksum(body)
+
+
 def _to_row(memory: Memory) -> list[object]:
-    row: list[object] = [pack(Body(*_body_values(memory)))]
+    body = pack(Body(*_body_values(memory)))
+    row: list[object] = [body, MEMORIES.checksum(body)]
 
     for field in COLUMNS:
         value = getattr(memory, field)

@@ -67,11 +67,12 @@ class MemoryChecks:
         with self.storage.snapshot():
             page = self.records.raw("WHERE seq > ? ORDER BY seq LIMIT ?", [after, _PAGE])
             seqs = [raw.seq for raw in page]
-            versions = self._rows_of("checksum, body FROM memory_versions", seqs)
+            versions = self._rows_of("checksum, body, text_checksum FROM memory_versions", seqs)
+            checksums = self._rows_of("text_checksum FROM memories", seqs)
             facets = self._rows_of("name, text, number FROM memory_facets", seqs)
 
         for raw in page:
-            if reason := find_damage(raw, versions[raw.seq]):
+            if reason := find_damage(raw, checksums[raw.seq][0][0], versions[raw.seq]):
                 damaged[raw.seq] = f"{reason}: {raw.columns['id']}"
             elif facets_of(raw.unpacked().memory) != set(facets[raw.seq]):
                 unfiltered.append(raw.seq)

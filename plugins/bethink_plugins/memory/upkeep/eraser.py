@@ -25,6 +25,7 @@ from bethink_plugins.memory.records.repository import (
 )
 from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
+from bethink_plugins.memory.schema import MEMORIES, VERSIONS
 from bethink_plugins.memory.upkeep.quarantine import Quarantined
 from bethink_support.purging import parts_of, redact_json
 
@@ -189,9 +190,10 @@ def _redacted_body(data: bytes, kind: type[Body] | type[Version], redact: Redact
 def _rewrite_version(storage: Storage, seq: int, number: int, old: bytes, redact: Redact) -> None:
     if (new := _redacted_body(old, Version, redact)) != old:
         version = unpack(new, Version, "")
+        VERSIONS.write(storage, [seq, number], [new])
         storage.execute(
-            "UPDATE memory_versions SET body = ?, checksum = ? WHERE seq = ? AND number = ?",
-            [new, fingerprint(version.content, version.value)[0], seq, number],
+            "UPDATE memory_versions SET checksum = ? WHERE seq = ? AND number = ?",
+            [fingerprint(version.content, version.value)[0], seq, number],
         )
 
 
@@ -203,6 +205,8 @@ def _rewrite_quarantined(storage: Storage, id: str, data: bytes, redact: Redact)
 
     versions = [_redacted_body(version, Version, redact) for version in old.versions]
     new = replace(old, body=_redacted_body(old.body, Body, redact), versions=versions)
+    if new.body != old.body:  # the old checksum could confirm a guess, and no body fits it now
+        new.text_checksum = MEMORIES.checksum(new.body)
     if new != old:
         update = "UPDATE memory_quarantine SET record = ? WHERE id = ?"
         storage.execute(update, [msgspec.json.encode(new), id])

@@ -23,6 +23,7 @@ from bethink_plugins.memory.records.columns import (
 from bethink_plugins.memory.records.links import Links
 from bethink_plugins.memory.records.loader import MemoryLoader
 from bethink_plugins.memory.records.repository import SELECT_RAW, MemoryRepository, MemoryRow
+from bethink_plugins.memory.schema import MEMORIES
 
 T = TypeVar("T")
 
@@ -44,6 +45,8 @@ class Quarantined(_Header, kw_only=True):
     body: bytes
     versions: list[bytes]
     links: list[Link]
+    # Of the whole body, as it should be.
+    text_checksum: int | None = None
 
 
 class QuarantineEntry(_Header, kw_only=True):
@@ -65,11 +68,16 @@ class Restored(Result, kw_only=True):
     source: Source
 
 
-def find_damage(raw: MemoryRow, versions: list[tuple[str, bytes]]) -> str | None:
-    """`versions` has each one's checksum and body."""
+def find_damage(raw: MemoryRow, text_checksum: int | None, versions: list[Row]) -> str | None:
+    """`versions` has each one's checksum, body and text checksum."""
     if not _matches(_readable(raw.body, Body), raw.columns["checksum"]):
         return MISMATCH
-    if not all(_matches(_readable(body, Version), checksum) for checksum, body in versions):
+    if not _is_whole(raw.body, text_checksum):
+        return f"{MISMATCH} in its summary, tags, metadata or anchors"
+    if not all(
+        _matches(_readable(body, Version), checksum) and _is_whole(body, of_all)
+        for checksum, body, of_all in versions
+    ):
         return f"{MISMATCH} in its history"
     if names := invalid_columns(raw.columns):
         return f"Impossible {', '.join(names)}"
@@ -91,18 +99,21 @@ class Quarantine:
     def isolate(self, seq: int) -> None:
         """Move a memory into the quarantine, if it is still damaged."""
         with self.storage.transaction():
-            select = "SELECT checksum, body FROM memory_versions WHERE seq = ? ORDER BY number"
-            versions = self.storage.query(select, [seq])
+            select = "SELECT checksum, body, text_checksum FROM memory_versions"
+            versions = self.storage.query(f"{select} WHERE seq = ? ORDER BY number", [seq])
 
             for raw in self.records.raw("WHERE seq = ?", [seq]):
-                if not (reason := find_damage(raw, versions)):
+                [(_, _, text_checksum)] = MEMORIES.select(self.storage, "WHERE seq = ?", [seq])
+                if not (reason := find_damage(raw, text_checksum, versions)):
                     continue
 
                 if raw.columns["origin"] == "mirror":  # its note or file has the truth
                     data = {"id": raw.columns["id"]}
                     self.announce(Event("mirror.lost", data, raw.columns["owner"]))
                 else:
-                    self._put(self._as_record(raw, reason, [body for _, body in versions]))
+                    record = self._as_record(raw, reason, [body for _, body, _ in versions])
+                    record.text_checksum = text_checksum if isinstance(text_checksum, int) else None
+                    self._put(record)
 
                 self.indexer.delete_record(seq)
 
@@ -235,13 +246,16 @@ class Quarantine:
         self, held: Quarantined, history: list[Version], *, accept: bool
     ) -> tuple[Source, Body]:
         checksum, present = held.columns.get("checksum", ""), _readable(held.body, Body)
-        if present and _matches(present, checksum):  # the damage was elsewhere
-            return "damaged", present
+        has_its_content = _matches(present, checksum)
+        if present and has_its_content and _is_whole(held.body, held.text_checksum):
+            return "damaged", present  # the damage was elsewhere
 
         for data, its_checksum in self._in_backups("SELECT body, checksum FROM memories", held.id):
             # A text that is still the backup's shows that the checksum is what was damaged.
             if (kept := _readable(data, Body)) and (
-                _matches(kept, checksum) or (kept == present and _matches(kept, its_checksum))
+                (kept == present and _matches(kept, its_checksum))
+                or (_matches(kept, checksum) and not has_its_content)
+                or MEMORIES.checksum(data) == held.text_checksum
             ):
                 return "backup", kept
 
@@ -265,6 +279,10 @@ def _readable(data: bytes, kind: type[T]) -> T | None:
 
 def _matches(text: Body | Version | None, checksum: str) -> bool:
     return text is not None and fingerprint(text.content, text.value)[0] == checksum
+
+
+def _is_whole(body: bytes, text_checksum: int | None) -> bool:
+    return text_checksum in (None, MEMORIES.checksum(body))
 
 
 def _as_bytes(value: object) -> bytes:
