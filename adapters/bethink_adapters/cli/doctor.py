@@ -21,7 +21,7 @@ Checked = dict[str, Any]
 
 
 @click.command(epilog="Example: bethink doctor --fix")
-@click.option("--fix", is_flag=True, help="Repair the indexes, and quarantine damaged memories.")
+@click.option("--fix", is_flag=True, help="Repair damage, and purge stored secrets for good.")
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
     """Check the config, the agents, the model and the store. Exits with 1 if a problem is left."""

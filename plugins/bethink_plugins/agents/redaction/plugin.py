@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from bethink import Filtered, Host, Settings, hookimpl
+from bethink import Check, Filtered, Host, Purges, Settings, hookimpl
 from bethink.filtering import TextFilter
+from bethink_plugins.agents.redaction.stored import StoredSecrets
 from bethink_support.secrets import redact
 
 
@@ -26,10 +27,20 @@ def bethink_settings() -> type[Settings]:
 
 @hookimpl
 def bethink_text_filters(host: Host) -> Iterator[TextFilter]:
-    extra = [re.compile(pattern) for pattern in host.settings(RedactionSettings).patterns]
+    extra = _patterns(host)
 
     def without_secrets(text: str, name: str) -> Filtered:
         text, kinds = redact(text, name, extra)
         return Filtered(text, tuple(f"Redacted before storage: {kind}" for kind in sorted(kinds)))
 
     yield without_secrets
+
+
+@hookimpl(trylast=True)  # damaged text is repaired first, or it would get a new checksum
+def bethink_checks(host: Host) -> Iterator[Check]:
+    if purges := host.optional(Purges):
+        yield Check("secrets", StoredSecrets(purges, _patterns(host)).check)
+
+
+def _patterns(host: Host) -> list[re.Pattern[str]]:
+    return [re.compile(pattern) for pattern in host.settings(RedactionSettings).patterns]

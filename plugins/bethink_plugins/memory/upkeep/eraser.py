@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bethink import Clock, Eraser, Event, Item, Memory, Purges, Storage, StorageError
+from bethink.contracts.code import LONGEST_EXCERPT, CodeState
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Version
 from bethink.contracts.purge import Redact
@@ -32,7 +33,7 @@ from bethink_support.purging import parts_of, redact_json
 T = TypeVar("T", Memory, Body, Version)
 
 _PAGE = 200
-_TEXTS = "content summary value tags metadata files key source author".split()
+_TEXTS = "content summary value tags metadata files source author".split()
 
 
 @dataclass
@@ -175,7 +176,25 @@ def _is_trail(columns: dict[str, Any]) -> bool:
 
 def _redacted(texts: T, redact: Redact) -> T:
     fields = (name for name in _TEXTS if name in texts.__struct_fields__)
-    return replace(texts, **{name: redact_json(getattr(texts, name), redact) for name in fields})
+    changes = {name: redact_json(getattr(texts, name), redact) for name in fields}
+
+    if isinstance(texts, Memory) and texts.key:
+        changes["key"] = redact(texts.key, "id")
+    if not isinstance(texts, Version):
+        changes["code"] = _redacted_code(texts.code, redact)
+
+    return replace(texts, **changes)
+
+
+def _redacted_code(code: CodeState | None, redact: Redact) -> CodeState | None:
+    if code is None:
+        return None
+
+    anchors = [
+        replace(each, excerpt=each.excerpt and redact(each.excerpt, "")[:LONGEST_EXCERPT])
+        for each in code.anchors
+    ]
+    return replace(code, anchors=anchors, before=_redacted_code(code.before, redact))
 
 
 def _redacted_body(data: bytes, kind: type[Body] | type[Version], redact: Redact) -> bytes:
