@@ -19,7 +19,7 @@ class Filtered(NamedTuple):
 
 class TextFilter(Protocol):
     def __call__(self, text: str, name: str, /) -> Filtered:
-        """`name` is the JSON key that the text stands under in free-form data, else empty."""
+        """`name` is the text's JSON key in free-form data, "id" for an identifier, else empty."""
 
 
 def filter_text(filters: Iterable[TextFilter], text: str, name: str = "") -> Filtered:
@@ -46,7 +46,8 @@ class RequestFilter:
         changes = {}
         for field in request.__struct_fields__:
             value = getattr(request, field)
-            if field in request.verbatim or (filtered := self._walk(value, "")) == value:
+            name = "id" if field in request.identifiers or field.endswith(("_id", "_ids")) else ""
+            if field in request.verbatim or (filtered := self._walk(value, name)) == value:
                 continue
 
             if field in request.identifiers:

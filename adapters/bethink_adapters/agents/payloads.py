@@ -9,6 +9,7 @@ from bethink_support.agents.events import (
     clean,
     clean_message,
     gemini_shell_result,
+    gemini_typed_text,
     leaves_a_trail,
     tool_event,
 )
@@ -68,8 +69,11 @@ def _reduced(agent: str, payload: Payload) -> Event | None:
     match payload.get("hook_event_name"):
         case "SessionStart":
             return {"kind": "start", "text": clean(_text(payload, "source"), 100)}
-        case "UserPromptSubmit" | "BeforeAgent":
+        case "UserPromptSubmit":
             return {"kind": "prompt", "text": clean_message(_text(payload, "prompt"))}
+        case "BeforeAgent":
+            typed = gemini_typed_text(_text(payload, "prompt"))
+            return {"kind": "prompt", "text": clean_message(typed)}
         case "PreToolUse" | "BeforeTool":
             return _memory_call(payload)
         case "PostToolUse" | "PostToolUseFailure" | "AfterTool":

@@ -95,6 +95,19 @@ def file_event(kind: str, paths: list[str]) -> dict[str, object] | None:
     return {"kind": kind, "paths": usable[:100]} if usable else None
 
 
+def gemini_typed_text(prompt: str) -> str:
+    """The prompt without what Gemini CLI adds: hooks' context, and the files that `@` names."""
+    if prompt.startswith("<hook_context>"):
+        prompt = prompt.partition("</hook_context>")[2] or prompt
+
+    # The line that ends the files is not always there, and a file may hold it too.
+    typed = prompt.partition("\n--- Content from referenced files ---")[0]
+    if "@" not in typed:
+        return prompt
+
+    return typed.partition("\n<system_note>\nThe user has explicitly selected")[0]
+
+
 def gemini_shell_result(report: str) -> tuple[str, bool]:
     """The output in Gemini CLI's report of a command, and whether the command failed."""
     output, found, code = report.rpartition("\nExit Code: ")

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
 from bethink_plugins.agents.capture.transcripts.base import Row, Transcript, text_of
-from bethink_support.agents.events import gemini_shell_result
+from bethink_support.agents.events import gemini_shell_result, gemini_typed_text
 from bethink_support.files import text_files
 
 
@@ -23,7 +23,7 @@ class GeminiCliTranscript(Transcript):
 
     def read(self, row: Row) -> None:
         if row.get("type") == "user":
-            prompt = text_of(row["content"])
+            prompt = gemini_typed_text(text_of(row["content"]))
             if prompt and not prompt.startswith("<session_context>"):
                 self.start_turn(str(row["id"]), prompt)
 

@@ -1,0 +1,42 @@
+"""Credentials before the @ of a URL."""
+
+import re
+from collections.abc import Iterator
+
+from bethink_support.secrets.cues import Span
+from bethink_support.secrets.randomness import is_hex, is_random
+from bethink_support.secrets.values import is_placeholder
+
+# People paste passwords without escaping them, so one may hold a slash or an @. Digits before a
+# slash are a port, though.
+_URL = r"://([^\s/:'\"]{0,256}+)(?::(?!\d{1,5}[/?#,])([^\s'\"]{1,256}))?"
+# Go's MySQL driver and Oracle's JDBC driver write no scheme before them.
+_OTHERS = {"@tcp(": r"\w:([^\s:'\"]{1,100})@tcp\(", ":thin:": r":thin:\w{1,64}/([^\s@]{1,100})@"}
+
+
+def url_credentials(text: str) -> Iterator[Span]:
+    for match in re.finditer(_URL, text) if "://" in text else ():
+        user, rest = match[1].partition("@")[0], match[2] or ""
+        password = rest[: _end_of_password(rest)]
+
+        if password and not user.startswith("[") and not is_placeholder(password):
+            yield match.start(2), match.start(2) + len(password), "password"
+
+        is_a_user = bool(password) or "@" in match[1]
+        if is_a_user and len(user) >= 20 and (is_hex(user) or is_random(user)):
+            yield match.start(1), match.start(1) + len(user), "token"
+
+    for literal, regex in _OTHERS.items():
+        for match in re.finditer(regex, text) if literal in text else ():
+            if not is_placeholder(match[1]):
+                yield *match.span(1), "password"
+
+
+def _end_of_password(rest: str) -> int:
+    """The last @ before the host's path, which may hold an @ of its own."""
+    first = rest.find("@")
+    if first < 0 or rest[first - 1] == "/":
+        return 0
+
+    host = rest[first:].partition("/")[0].partition(",")[0]
+    return first + host.rfind("@")
