@@ -1,11 +1,21 @@
+import json
+import random
+import re
+import string
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bethink import InvalidInputError
 from bethink_support.secrets import redact
 
 # Joined here, so that no scanner takes this file for a leak.
 RANDOM = "a1B2c3D4e5F6g7H8i9J0" * 2
+
+# Model-written. Each form of a secret has {SECRET} in the place of its value.
+CASES = [json.loads(file.read_text()) for file in sorted(Path(__file__).parent.glob("redaction/*"))]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +50,23 @@ RANDOM = "a1B2c3D4e5F6g7H8i9J0" * 2
         ("", f"-----BEGIN OPENSSH PRIVATE KEY-----\n{RANDOM}\n{RANDOM}", "\n\nIt was cut."),
         ("a ", "<private>my <private>inner</private>\nsalary</private>", " b"),
         ("a ", "<PRIVATE>never closed", ""),
+        ("My salary is ", "<private> 91000, never closed", ""),
+        ("Notes:\n", "<private>\nThe deal is off", ""),
+        ("Ship to the ", "<private>Acme</private>", " office"),
+        ("Hi", "<Private>Ada</Private>", "!"),
+        ("A PKey<Private> signs. ", "<private>It is Ada's</private>", " Deploy from main."),
+        ("Use <private> for this: ", "<private>91000</private>", ". Deploy from main."),
+        ("", "<private>Ada's PKey<Private> is old</private>", " Deploy from main."),
+        ("POSTGRES_PASSWORD=", "kX9(mQ2vLp7", ""),
+        ("POSTGRES_PASSWORD=", "postgres", " docker compose up"),
+        ("DB_PASSWORD=", "correct_horse_battery", ""),
+        ("PGPASSWORD=", "Blue.Falcon", " psql"),
+        ("postgres://bob:", "ab/Xk29dLq0", "@db/x"),
+        ("http://a:80/x,redis://:", "hunter2", "@cache/0"),
+        ("connect(password=", "Xk29dLq0", ", port=1)"),
+        ('password = "', "cut-off-her3", ""),
+        ("İİ password=", "hunter2", " İ"),
+        ("token=", RANDOM * 20, " end"),
     ],
 )
 def test_a_secret_goes_and_its_surroundings_stay(before, secret, after):
@@ -70,10 +97,64 @@ def test_a_secret_goes_and_its_surroundings_stay(before, secret, after):
         "Use Bearer authentication",
         "task-runner-with-a-very-long-descriptive-name and sk-learn-is-a-library-for-models",
         "a stray </private> tag",
+        "max_token=100000",
+        "Wrap secrets in a <private> tag. Deploy from main.",
+        "PKey<Private>",
+        "PKey<Private> signs, and Rsa<Private> decrypts.",
+        "Open with `<private>`, write the text, and close with `</private>`. Deploy from main.",
+        "Put it between <private> and </private>. Deploy from main.",
+        "<Reference><Private>False</Private></Reference>",
+        "EVP_PKEY *EVP_PKEY_CTX_get0_pkey(xmlSecKeyInfoCtxPtr ctx);",
+        'START = "-----BEGIN PRIVATE KEY-----"\nEND = "-----END PRIVATE KEY-----"',
     ],
 )
 def test_ordinary_text_survives(text):
     assert redact(text) == (text, set())
+
+
+def test_a_random_value_goes_in_every_form():
+    draw = random.Random(0)
+    forms = [form for cases in CASES for form in cases["secrets"]] * 5
+
+    for form in forms:
+        secret = "".join(draw.choices(string.ascii_letters + string.digits, k=32))
+        text, _ = redact(form.replace("{SECRET}", secret))
+
+        assert not any(secret[at : at + 8] in text for at in range(25)), form
+        assert redact(text) == (text, set())
+
+
+def test_a_password_that_a_person_chose_goes_in_every_form():
+    for form, password in (case for cases in CASES for case in cases.get("passwords", [])):
+        stored = redact(form.replace("{SECRET}", password))[0]
+
+        assert re.sub(r"\[REDACTED \w+\]", "{SECRET}", stored) == form
+
+
+def test_lines_that_only_resemble_a_secret_survive():
+    lines = [line for cases in CASES for line in cases["ordinary"]]
+
+    assert [redact(line)[0] for line in lines] == lines
+
+
+def test_a_random_word_stays_if_it_is_called_an_id():
+    assert redact(RANDOM)[0] == "[REDACTED secret]"
+    assert redact(RANDOM, "userId")[0] == RANDOM
+    assert redact(f"The user id is {RANDOM}")[1] == set()
+
+
+def test_a_random_key_names_a_memory_but_a_providers_token_does_not(store):
+    assert store.get(store.remember("Ada's cart", key=RANDOM).id).key == RANDOM
+
+    with pytest.raises(InvalidInputError, match="key looks like it holds a secret"):
+        store.remember("Ada's cart", key=f"ghp_{RANDOM}")
+
+
+def test_a_pattern_of_the_users_leaves_markers_alone():
+    patterns = [re.compile("secret|RED")]
+
+    assert redact("a secret", extra=patterns)[0] == "a [REDACTED secret]"
+    assert redact("a [REDACTED secret]", extra=patterns)[1] == set()
 
 
 def test_a_value_is_known_by_its_json_key():
@@ -128,6 +209,7 @@ PIECES = [
     "<private>",
     "</private>",
     RANDOM,
+    *"key @ ' ` ( ) , hunter2 mysql -p [REDACTED <Private>".split(),
 ]
 
 

@@ -36,7 +36,7 @@ _LINKS = (
     # A table's cells, and sentences
     ([" | "], r"(?:`|\*\*)? \| ", PROSE),
     (["\uff1a", "\u662f", "\u306f"], r"[\uff1a\u662f\u306f][:\uff1a]? ?", PROSE),
-    ([" is", " was ", " to ", ": "], rf"`?{_WHOSE}(?: is(?: now)?:?| was| to|:) ", PROSE),
+    ([" is", "'s ", " was ", " to ", ": "], rf"`?{_WHOSE}(?: is(?: now)?:?|'s| was| to|:) ", PROSE),
     ([" "], r" (?:- )?", PROSE),
 )
 _SCHEMES = "bearer basic token apikey api-key bot key ssws".split()
@@ -115,10 +115,10 @@ def _length_as_written(link: str, written: str) -> int:
 def _refined(link: str, syntax: int, promise: int, name: str, before: str) -> tuple[int, int, bool]:
     """The promise and the syntax, and whether quotes make the value a literal of this name."""
     if link == " ":
-        if takes_an_argument(name) or before.endswith(("setx ", "ENV ")) or " login " in before:
+        is_netrc = name == "password" and " login " in before
+        if takes_an_argument(name) or before.endswith(("setx ", "ENV ")) or is_netrc:
             return promise, CODE if name.startswith("--") else SETTING, True
-        # In SQL, but not in: the password "field"
-        return promise, PROSE, name == "PASSWORD" or before.lower().endswith("with ")
+        return promise, PROSE, promise == PASSWORD and name.isalpha()
 
     if link.startswith("("):
         is_a_setter = name.rpartition(".")[2].lower().startswith(("set", "with"))

@@ -85,7 +85,12 @@ def possible_names(text: str, lower: str) -> list[tuple[int, int]]:
         end = at + len(cue) + len(after) - len(after.lstrip(_NAME_CHARACTERS))
 
         is_whole = end - at < LONGEST_NAME and text[end - 1] != "."
-        if is_whole and _could_have_a_value(text[start:end], text[end : end + 120]):
+        is_a_file = text[start - 1 : start] == "/" and "." in text[at:end]
+        if (
+            is_whole
+            and not is_a_file
+            and _could_have_a_value(text[start:end], text[end : end + 120])
+        ):
             names.append((start, end))
 
     return names

@@ -7,9 +7,9 @@ from bethink_support.secrets.cues import Span
 from bethink_support.secrets.randomness import is_hex, is_random
 from bethink_support.secrets.values import is_placeholder
 
-# People paste passwords without escaping them, so one may hold a slash or an @. Digits before a
-# slash are a port, though.
-_URL = r"://([^\s/:'\"]{0,256}+)(?::(?!\d{1,5}[/?#,])([^\s'\"]{1,256}))?"
+# People paste passwords without escaping them, so one may hold a slash or an @.
+_URL = r"://([^\s/:'\"]{0,256}+)(?::((?:(?!://)[^\s'\"]){1,256}))?"
+_DATABASES = ("sql", "postgres", "mongo", "redis", "amqp")
 # Go's MySQL driver and Oracle's JDBC driver write no scheme before them.
 _OTHERS = {"@tcp(": r"\w:([^\s:'\"]{1,100})@tcp\(", ":thin:": r":thin:\w{1,64}/([^\s@]{1,100})@"}
 
@@ -18,6 +18,12 @@ def url_credentials(text: str) -> Iterator[Span]:
     for match in re.finditer(_URL, text) if "://" in text else ():
         user, rest = match[1].partition("@")[0], match[2] or ""
         password = rest[: _end_of_password(rest)]
+
+        # Digits before a slash are a port, unless it is a database, whose path holds no @.
+        if re.match(r"\d{1,5}[/?#,]", password):
+            scheme = text[max(match.start() - 24, 0) : match.start()].rpartition(" ")[2]
+            if "=" in password or "," in password or not any(db in scheme for db in _DATABASES):
+                password = ""
 
         if password and not user.startswith("[") and not is_placeholder(password):
             yield match.start(2), match.start(2) + len(password), "password"

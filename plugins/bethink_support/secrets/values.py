@@ -55,11 +55,12 @@ _SYMBOLS = frozenset("!@#$%^&*+=?~")
 def is_secret(value: str, promise: int, syntax: int, name: str = "") -> bool:
     """`promise` is the name's, as `names` grades it."""
     value = value[:200]
-    if len(value) < 3 or value[0] == HIDDEN or not value.strip() or _is_masked(value):
+    shortest = 3 if promise == PASSWORD else 8
+    if len(value) < shortest or value[0] == HIDDEN or not value.strip() or _is_masked(value):
         return False
     if promise < SECRET and _is_a_list_or_pattern(value):
         return False
-    if syntax != QUOTED and _is_expression(value, in_a_setting=syntax == SETTING):
+    if syntax != QUOTED and _is_expression(value, name, syntax):
         return False
     if _is_generated(value):
         # Under a plain "key" or "session", a UUID is an id.
@@ -75,7 +76,9 @@ def is_secret(value: str, promise: int, syntax: int, name: str = "") -> bool:
         return _is_scrambled(value)
     if syntax == PROSE:
         return _is_like_a_password(value, words)
-    if promise == SECRET and (len(value) < 8 or " " in value or value.isdigit()):
+    if promise == SECRET and (
+        len(value) < 8 or value.isdigit() or (" " in value and name.isalpha())
+    ):
         return _is_scrambled(value)
 
     return not _is_wording(value, words, name, syntax) and (
@@ -125,9 +128,11 @@ def _is_generated(value: str) -> bool:
     return (is_hex(value) and not value.replace("-", "").isdigit()) or is_random(value)
 
 
-def _is_expression(value: str, *, in_a_setting: bool) -> bool:
+def _is_expression(value: str, name: str, syntax: int) -> bool:
     """A call, an index or a type. A password may have brackets too, but they seldom end it."""
-    if set(value).isdisjoint("([<{:>?#*") or (in_a_setting and value[-1] not in "([)]"):
+    if set(value).isdisjoint("([<{:>?#*"):
+        return False
+    if syntax == SETTING and (value[-1] not in "([)]" or (name.isupper() and value.istitle())):
         return False
 
     return bool(re.fullmatch(_EXPRESSION, value))
@@ -183,7 +188,7 @@ def _is_like_a_password(value: str, words: list[str]) -> bool:
 
 def _is_wording(value: str, words: list[str], name: str, syntax: int) -> bool:
     """A label, a message or the name of a setting, which speaks of a secret and is none."""
-    if _has_digit(value) and " " not in value:
+    if " " not in value and (_has_digit(value) or not _SYMBOLS.isdisjoint(value)):
         return False
     if not words:
         return " " in value
@@ -192,8 +197,6 @@ def _is_wording(value: str, words: list[str], name: str, syntax: int) -> bool:
         return True
     if " " in value:
         return any(word in TELLING or word in _CODE_WORDS for word in words)
-    if not _SYMBOLS.isdisjoint(value):
-        return False
 
     # Such as TOKEN_HEADER = "x-token", password=password, or the name of a variable.
     own = words_of(name)
