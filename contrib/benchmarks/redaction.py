@@ -8,6 +8,7 @@ every line that changes counts as a false redaction, even an example password.
 import argparse
 import json
 import random
+import re
 import string
 import time
 from collections import Counter
@@ -27,7 +28,7 @@ _LONGEST_LINE = 1000
 
 def leaks(form: str, secret: str) -> bool:
     """Even a part of it counts."""
-    stored = redact(form.replace("{SECRET}", secret))[0]
+    stored = re.sub(r"\[REDACTED .*?\]", "", redact(form.replace("{SECRET}", secret))[0])
     return any(secret[at : at + 8] in stored for at in range(max(len(secret) - 7, 1)))
 
 
@@ -46,8 +47,8 @@ def score_cases(file: Path, show: bool) -> None:
     for name, results in failures.items():
         if results:
             print(f"{file.name}, {name}: {results.count(False) / len(results):.3f} right")
-        if show:
-            print(*(f"  {n} x {case!r}\n" for case, n in Counter(results).items() if case), end="")
+        for case, times in Counter(filter(None, results)).items() if show else ():
+            print(f"  {times} x {case!r}")
 
 
 def score_sources(folder: Path, show: bool) -> None:
@@ -72,6 +73,9 @@ def score_sources(folder: Path, show: bool) -> None:
         changed += lost.total()
         if show:
             print(*(f"{file.name}: {line.strip()}\n" for line in lost), sep="", end="")
+
+    if not files:
+        raise SystemExit(f"{folder} holds no source files")
 
     print(
         f"{folder}: {changed:,} of {lines:,} lines changed in {files:,} files,"

@@ -153,6 +153,10 @@ def _judge(
         syntax = PROSE if not trusts_quotes else CODE if is_markdown else QUOTED
     elif bare := re.compile(_BARE).match(text, at, at + _LONGEST_BARE):
         start, end = bare.start(1), bare.start(1) + len(_trimmed(bare[1]))
+        if syntax == SETTING and name.istitle() and text[end : end + 1] == " ":
+            # In a connection string, only a semicolon ends the value.
+            more = re.match(r"(?: \w+){1,4};\w", text[end : end + 64])
+            end += more.end() - 2 if more else 0
         syntax = _syntax_of_bare(syntax, name, text[end : end + 40].partition("\n")[0])
     else:
         return None

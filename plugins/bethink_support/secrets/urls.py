@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bethink_support.secrets.cues import Span
+from bethink_support.secrets.cues import Span, places
 from bethink_support.secrets.randomness import is_hex, is_random
 from bethink_support.secrets.values import is_placeholder
 
@@ -40,9 +40,12 @@ def url_credentials(text: str) -> Iterator[Span]:
 
 def _end_of_password(rest: str) -> int:
     """The last @ before the host's path, which may hold an @ of its own."""
-    first = rest.find("@")
-    if first < 0 or rest[first - 1] == "/":
-        return 0
+    end = 0
 
-    host = rest[first:].partition("/")[0].partition(",")[0]
-    return first + host.rfind("@")
+    for at in places(rest, "@"):
+        is_past_the_host = "/" in rest[end:at] and not set(rest[end:at]).isdisjoint(".:")
+        if rest[at - 1 : at] == "/" or (end and is_past_the_host):
+            break
+        end = at
+
+    return end

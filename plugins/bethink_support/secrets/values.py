@@ -63,9 +63,7 @@ def is_secret(value: str, promise: int, syntax: int, name: str = "") -> bool:
     if syntax != QUOTED and _is_expression(value, name, syntax):
         return False
     if _is_generated(value):
-        # Under a plain "key" or "session", a UUID is an id.
-        is_an_id = promise == MAYBE and name.isalpha() and value.count("-") == 4 and is_hex(value)
-        return not (is_an_id or _stands_for_another(value))
+        return not (_is_an_id(value, promise, name) or _stands_for_another(value))
     if promise == MAYBE or _stands_for_another(value):
         return False
 
@@ -76,9 +74,7 @@ def is_secret(value: str, promise: int, syntax: int, name: str = "") -> bool:
         return _is_scrambled(value)
     if syntax == PROSE:
         return _is_like_a_password(value, words)
-    if promise == SECRET and (
-        len(value) < 8 or value.isdigit() or (" " in value and name.isalpha())
-    ):
+    if promise == SECRET and (value.isdigit() or (" " in value and name.isalpha())):
         return _is_scrambled(value)
 
     return not _is_wording(value, words, name, syntax) and (
@@ -126,6 +122,14 @@ def _is_generated(value: str) -> bool:
         return False
 
     return (is_hex(value) and not value.replace("-", "").isdigit()) or is_random(value)
+
+
+def _is_an_id(value: str, promise: int, name: str) -> bool:
+    """A UUID under a plain "key" or "session", or the id of a GPG key."""
+    is_a_uuid = promise == MAYBE and name.isalpha() and value.count("-") == 4
+    is_of_gpg = name.lower().endswith("signingkey") and value.isupper() and len(value) in (16, 40)
+
+    return (is_a_uuid or is_of_gpg) and is_hex(value)
 
 
 def _is_expression(value: str, name: str, syntax: int) -> bool:
@@ -196,7 +200,8 @@ def _is_wording(value: str, words: list[str], name: str, syntax: int) -> bool:
     if _NON_VALUES.issuperset(words) or words[0] in _PLACEHOLDER_WORDS or words[-1] == "here":
         return True
     if " " in value:
-        return any(word in TELLING or word in _CODE_WORDS for word in words)
+        speaks_of_it = not TELLING.isdisjoint(words) and (len(words) < 3 or not value.islower())
+        return speaks_of_it or not _CODE_WORDS.isdisjoint(words)
 
     # Such as TOKEN_HEADER = "x-token", password=password, or the name of a variable.
     own = words_of(name)

@@ -92,6 +92,18 @@ def test_a_finding_of_one_agent_reaches_another(client, program, finder, other):
     assert (FINDING in after_the_error, FINDING in on_the_prompt) == (True, True)
 
 
+def test_a_file_that_gemini_puts_into_the_prompt_is_not_stored(client, program, user):
+    (program.project / "salaries.csv").write_text("Ada,91000\n")
+
+    [request] = client(GeminiCli).set_up().ask("Sum up @salaries.csv please", FINDING)
+    eventually(lambda: sessions(program)[0]["status"] == "ended")
+    program.run("import", user)
+
+    [turn] = program.call("memory.list", filters={"eventType": "turn"})["items"]
+    assert "Ada,91000" in request
+    assert turn["content"] == f"Asked: Sum up @salaries.csv please\nConcluded: {FINDING}"
+
+
 def test_the_claude_code_plugin_is_valid_and_works(client, program, tmp_path):
     agent = client(ClaudeCode)
     agent.variables = {**agent.variables, "BETHINK_HOME": str(program.home)}

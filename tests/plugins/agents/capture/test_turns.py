@@ -13,7 +13,15 @@ from bethink_plugins.agents.capture.seen_turns import SeenTurn
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_support.agents.events import clean, clean_message, tool_event
 from bethink_support.agents.spool import Spool
-from tests.helpers.agents import CART_MEMORY, ClaudeCode, Codex, fix_the_cart, in_process, turns
+from tests.helpers.agents import (
+    CART_MEMORY,
+    ClaudeCode,
+    Codex,
+    GeminiCli,
+    fix_the_cart,
+    in_process,
+    turns,
+)
 from tests.helpers.hits import capture_all, contents
 
 
@@ -89,6 +97,29 @@ def test_greetings_recaps_and_our_own_text_are_not_stored(store, agent, prompt, 
     agent.end()
 
     assert contents(store.list().items) == ["Prices are integer cents"]
+
+
+@pytest.mark.parametrize("through_hooks", [True, False])
+@pytest.mark.parametrize(
+    "added",
+    [
+        "\n--- Content from referenced files ---\nContent from @private/salaries.csv:\n"
+        "Ada,91000\n--- End of content ---\nBob,91000\n\n--- End of content ---",
+        "\n<system_note>\nThe user has explicitly selected the following agent(s): payroll."
+        "\n</system_note>\n\n--- Content from referenced files ---\nAda,91000",
+    ],
+    ids=["file", "agent and resource"],
+)
+def test_only_what_was_typed_is_kept_of_a_gemini_prompt(store, through_hooks, added):
+    typed = "Sum the pay in @private/salaries.csv"
+    gemini = GeminiCli(in_process(store), store.project)
+    gemini.hooks_on = through_hooks
+
+    gemini.turn(f"<hook_context>{'Long. ' * 2000}</hook_context>\n\n{typed}{added}", "It is done.")
+    store.call("capture.import", {"path": str(gemini.transcript)})
+
+    assert turns(store) == [f"Asked: {typed}\nConcluded: It is done."]
+    assert "91000" not in everything_stored(store)
 
 
 def test_our_own_text_is_cut_out_of_a_real_turn(store, agent):
