@@ -114,7 +114,7 @@ class Run:
             finally:
                 # Only on Linux can the supervisor adopt orphans, and a command may have killed it.
                 if self._final_report() is None or sys.platform != "linux":
-                    usage.kill_marked(self._mark, self.pid)
+                    usage.kill_marked(self._mark, session=supervisor.pid)
 
             until = time.monotonic() + 1
             while _read(streams, 0) and time.monotonic() < until:

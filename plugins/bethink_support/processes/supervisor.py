@@ -32,8 +32,9 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
     try:
+        # It stays in this session. The Pythons of conda and uv lack posix_spawn's setsid.
         pid = os.posix_spawn(
-            command[0], command, os.environ, setsid=True, setsigdef=_RESTORED_SIGNALS
+            command[0], command, os.environ, setpgroup=0, setsigdef=_RESTORED_SIGNALS
         )
     except OSError as error:
         os.write(socket, f"error {error.strerror}\n".encode())
