@@ -9,8 +9,9 @@ import pytest
 
 from bethink import UnavailableError
 from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
+from bethink_plugins.embedders.onnx.files import ModelSource
 from bethink_plugins.embedders.onnx.model import choose_providers
-from bethink_plugins.embedders.onnx.settings import OnnxSettings
+from bethink_plugins.embedders.onnx.settings import DEFAULT_REVISION, OnnxSettings
 from bethink_plugins.embedders.onnx.words import pool_words
 from tests.helpers.waiting import eventually
 
@@ -68,11 +69,12 @@ def slow_hub(model_folder, request):
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            file = model_folder / self.path.partition("/resolve/")[2].partition("/")[2]
-            data = file.read_bytes() if file.is_file() else b""
+            revision, _, name = self.path.partition("/resolve/")[2].partition("/")
+            file = model_folder / name
+            data = file.read_bytes() if file.is_file() and revision == DEFAULT_REVISION else b""
 
             self.send_response(200 if data else 404)
-            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("X-Repo-Commit", DEFAULT_REVISION)
             self.send_header("Content-Length", str(len(data)))
             self.send_header("ETag", hashlib.sha256(data).hexdigest())
             if not data and request.param == "the hub":
@@ -143,3 +145,17 @@ def test_offline_status_says_why_and_embeddings_catch_up_later(program, tmp_path
     program.extra_environment = {}
     assert "Prices" in program.run("recall", "money").stdout
     assert program.json("status")["pendingEmbeddings"] == 0
+
+
+def test_the_pinned_revision_comes_before_a_download_from_main(model_folder, tmp_path, monkeypatch):
+    cached = tmp_path / "cache/models--Xenova--all-MiniLM-L6-v2"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cached.parent))
+    source = ModelSource(OnnxSettings(), tmp_path)
+
+    of_main = shutil.copytree(model_folder, cached / "snapshots" / ("0" * 40))
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text(of_main.name)
+    assert source.on_disk().tokenizer.parent == of_main
+
+    pinned = shutil.copytree(model_folder, cached / "snapshots" / DEFAULT_REVISION)
+    assert source.on_disk().tokenizer.parent == pinned

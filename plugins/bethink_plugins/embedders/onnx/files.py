@@ -4,11 +4,12 @@ import io
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bethink.errors import UnavailableError
-from bethink_plugins.embedders.onnx.settings import DEFAULT_MODEL, OnnxSettings
+from bethink_plugins.embedders.onnx.settings import DEFAULT_MODEL, DEFAULT_REVISION, OnnxSettings
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -28,13 +29,17 @@ class ModelFiles(NamedTuple):
 class ModelSource:
     def __init__(self, settings: OnnxSettings, config_folder: Path) -> None:
         self._name = settings.model
+        self._revision = DEFAULT_REVISION if settings.model == DEFAULT_MODEL else "main"
         self._graphs = _graphs_to_try(settings)
         self._folder = config_folder / Path(settings.model).expanduser()
 
     def on_disk(self) -> ModelFiles | None:
         """The files, without touching the network. None if they have to be downloaded."""
         if _HUB_NAME.fullmatch(self._name) and not self._folder.is_dir():
-            return self._gather(self._cached)
+            # What was once downloaded from main keeps working, offline and with its vectors.
+            revisions = dict.fromkeys([self._revision, "main"])
+            cached = (self._gather(partial(self._cached, revision)) for revision in revisions)
+            return next(filter(None, cached), None)
 
         if files := self._gather(self._in_folder):
             return files
@@ -55,7 +60,7 @@ class ModelSource:
 
         def fetch(name: str) -> Path | None:
             try:
-                return Path(hub.hf_hub_download(self._name, name, tqdm_class=Bar))
+                return Path(hub.hf_hub_download(self._name, name, revision=self._revision, tqdm_class=Bar))
             except Exception as error:
                 if _is_not_found(error):
                     return None
@@ -88,8 +93,8 @@ class ModelSource:
     def _in_folder(self, name: str) -> Path | None:
         return self._folder / name if (self._folder / name).is_file() else None
 
-    def _cached(self, name: str) -> Path | None:
-        found = _hub().try_to_load_from_cache(self._name, name)
+    def _cached(self, revision: str, name: str) -> Path | None:
+        found = _hub().try_to_load_from_cache(self._name, name, revision=revision)
         return Path(found) if isinstance(found, str) else None
 
 

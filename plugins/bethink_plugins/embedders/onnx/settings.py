@@ -5,6 +5,8 @@ from msgspec import Meta
 from bethink import Settings
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+# A commit, so that a change upstream cannot alter what a new install downloads.
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 
 
 class OnnxSettings(Settings, frozen=True):
