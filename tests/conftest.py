@@ -22,6 +22,7 @@ from tests.helpers.processes import Program
 pytest_plugins = [
     "bethink.testing",
     "tests.helpers.databases",
+    "tests.helpers.proxy",
     "tests.helpers.speed",
     "tests.helpers.tiers",
     "tests.helpers.time_limits",

@@ -66,6 +66,7 @@ from bethink.filtering import Filtered
 from bethink.hookspecs import hookimpl
 from bethink.local import open
 from bethink.operations import Caller, Forwarding, Operation, Page, Record, Request, Result, Wrapper
+from bethink.proxies import proxy_for
 
 __all__ = [
     "BethinkError",
@@ -159,4 +160,5 @@ __all__ = [
     "Wrapper",
     "hookimpl",
     "open",
+    "proxy_for",
 ]

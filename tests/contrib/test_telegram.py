@@ -41,6 +41,7 @@ def configure(program, api):
     return configure
 
 
+@pytest.mark.usefixtures("proxied")
 def test_told_a_name_and_restarted_its_prompt_holds_the_name(program, api, configure):
     configure()
     server = program.spawn("serve")

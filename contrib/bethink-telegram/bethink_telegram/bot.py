@@ -7,11 +7,13 @@ from contextlib import suppress
 from datetime import timedelta
 
 import anyio
+import httpx
 import telegram
 from telegram.constants import ChatAction, MessageLimit
 from telegram.error import InvalidToken, RetryAfter, TelegramError
+from telegram.request import HTTPXRequest
 
-from bethink import BethinkError, ConfigError, Host
+from bethink import BethinkError, ConfigError, Host, proxy_for
 from bethink_telegram.command import CommandError
 from bethink_telegram.conversation import Conversation
 from bethink_telegram.settings import TelegramSettings
@@ -23,10 +25,20 @@ _RETRY_SECONDS = 5
 _SENDING_TRIES = 3
 
 
+def _connection(url: str) -> HTTPXRequest:
+    """Given a transport, httpx leaves the environment's proxies alone."""
+    return HTTPXRequest(httpx_kwargs={"transport": httpx.AsyncHTTPTransport(proxy=proxy_for(url))})
+
+
 class Bot:
     def __init__(self, host: Host) -> None:
         self._settings = settings = host.settings(TelegramSettings)
-        self._api = telegram.Bot(settings.token, base_url=f"{settings.api_url.rstrip('/')}/bot")
+        self._api = telegram.Bot(
+            settings.token,
+            base_url=f"{settings.api_url.rstrip('/')}/bot",
+            request=_connection(settings.api_url),
+            get_updates_request=_connection(settings.api_url),
+        )
         self._chats = {id: Conversation(host, id) for id in settings.allowed_chats}
         # A chat's messages are answered in order, and no chat waits for another.
         self._turns: dict[int, anyio.Lock] = defaultdict(anyio.Lock)

@@ -99,6 +99,7 @@ def slow_hub(model_folder, request):
         server.shutdown()
 
 
+@pytest.mark.usefixtures("proxied")
 def test_work_goes_on_during_the_download_and_embeddings_catch_up(program, slow_hub, tmp_path):
     endpoint, release = slow_hub
     program.extra_environment = {

@@ -124,6 +124,7 @@ class TestServer:
 
         assert "timed out" in store.search("cents").warnings[0]
 
+    @pytest.mark.usefixtures("proxied")
     def test_two_stores_can_share_it(self, open_bethink, start, server):
         stores = [start(server.config), open_bethink(server.config)]
 

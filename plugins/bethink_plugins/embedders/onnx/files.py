@@ -50,6 +50,7 @@ class ModelSource:
 
     def download(self, progress: Progress) -> ModelFiles:
         hub = _hub()
+        _route_like_our_clients(hub)
 
         class Bar(hub.utils.tqdm):  # type: ignore[misc, name-defined]
             def __init__(self, *args: Any, **options: Any) -> None:
@@ -60,7 +61,9 @@ class ModelSource:
 
         def fetch(name: str) -> Path | None:
             try:
-                return Path(hub.hf_hub_download(self._name, name, revision=self._revision, tqdm_class=Bar))
+                return Path(
+                    hub.hf_hub_download(self._name, name, revision=self._revision, tqdm_class=Bar)
+                )
             except Exception as error:
                 if _is_not_found(error):
                     return None
@@ -110,6 +113,16 @@ def _is_not_found(error: Exception) -> bool:
     """A mirror's 404 lacks the hub's error code, and arrives wrapped as a failed connection."""
     responses = (getattr(found, "response", None) for found in (error, error.__cause__))
     return any(response is not None and response.status_code == 404 for response in responses)
+
+
+def _route_like_our_clients(hub: Any) -> None:
+    """A mirror may be on loopback. The hub's client is the whole process's, so only if need be."""
+    from urllib.request import getproxies
+
+    from bethink_support.http import http_client
+
+    if getproxies().keys() & {"http", "https", "all"}:
+        hub.set_client_factory(partial(http_client, follow_redirects=True, timeout=None))
 
 
 def _hub() -> Any:

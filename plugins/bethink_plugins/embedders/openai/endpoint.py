@@ -12,6 +12,7 @@ import msgspec
 from bethink import Clock, InvalidInputError, UnavailableError
 from bethink.config import hide_credentials
 from bethink_plugins.embedders.openai.settings import OpenAiSettings
+from bethink_support.http import http_client
 
 _FIRST_WAIT_SECONDS = 0.2
 # A search may be waiting, so a longer pause is spent outside the call. The queue keeps the work.
@@ -57,7 +58,7 @@ class Endpoint:
         self.outage: Outage | None = None
 
         key = settings.api_key.strip()
-        self._http = httpx2.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
+        self._http = http_client(headers={"Authorization": f"Bearer {key}"} if key else {})
 
     def embed(self, texts: list[str], timeout: float) -> list[list[float]]:
         """Raises InvalidInputError if these texts are refused, and otherwise UnavailableError."""

@@ -9,12 +9,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-import httpx2
 from filelock import lock_descriptor
 
-from bethink import BethinkError, UnavailableError
+from bethink import BethinkError, UnavailableError, proxy_for
 from bethink.config import hide_credentials
 from bethink.paths import open_private
 from bethink_plugins.vectors.chroma.settings import ChromaSettings
@@ -22,6 +22,7 @@ from bethink_plugins.vectors.chroma.settings import ChromaSettings
 log = logging.getLogger(__name__)
 
 _DAMAGE = re.compile("not a database|disk image is malformed|Error loading hnsw index")
+_SESSION_LOCK = threading.Lock()
 
 
 class ChromaClient:
@@ -102,16 +103,11 @@ class ChromaClient:
     def _connect(self) -> Any:
         url, token = self._settings.url.rstrip("/"), self._settings.token
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        timeout = self._settings.timeout_seconds
 
-        # Chroma's client has no timeout, and makes requests before one can be put on its session.
-        httpx2.get(f"{url}/api/v2/heartbeat", headers=headers, timeout=timeout)
-
-        client: Any = _chromadb().HttpClient(
-            url, headers=headers, settings=_settings_without_telemetry()
-        )
-        client._server._session.timeout = timeout
-        return client
+        with _own_session(url, self._settings.timeout_seconds):
+            return _chromadb().HttpClient(
+                url, headers=headers, settings=_settings_without_telemetry()
+            )
 
     def _describe_error(self, error: Exception) -> str:
         reason = hide_credentials(" ".join(str(error).split())[:200]) or type(error).__name__
@@ -134,6 +130,29 @@ def _chromadb() -> Any:
     # chromadb starts with a submodule of numpy, which breaks another thread's import of numpy.
     importlib.import_module("numpy")
     return importlib.import_module("chromadb")
+
+
+@contextmanager
+def _own_session(url: str, timeout: float) -> Iterator[None]:
+    """Chroma's session has no timeout and proxies loopback, and takes no option for either.
+
+    Its constructor already makes requests, so ours has to be in place by then.
+    """
+    _chromadb()
+    module: Any = importlib.import_module("chromadb.api.fastapi")
+
+    with _SESSION_LOCK:
+        httpx = module.httpx
+
+        def new_session(**options: Any) -> Any:
+            transport = httpx.HTTPTransport(proxy=proxy_for(url), limits=options["limits"])
+            return httpx.Client(transport=transport, timeout=timeout)
+
+        module.httpx = SimpleNamespace(Client=new_session)
+        try:
+            yield
+        finally:
+            module.httpx = httpx
 
 
 def _settings_without_telemetry() -> Any:
