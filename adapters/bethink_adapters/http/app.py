@@ -1,6 +1,9 @@
 """The routes: one for each operation, and a few beside them."""
 
 import logging
+import time
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,6 +33,7 @@ _NOTHING_ELSE = {"content-security-policy": "default-src 'none'; style-src 'unsa
 # Searches are mostly computation, so more threads would only take the interpreter from each other.
 _SEARCHES = ("memory.search", "note.search", "chat.recall", "context.build", "context.inject")
 _THREADS = {"searching": 2, "waiting": 100, "other": 4}
+_LONGEST_TIMEOUT_SECONDS = 86_400
 
 
 class OperationRoute:
@@ -45,12 +49,15 @@ class OperationRoute:
             await request.body(),
             _bearer(request),
             request.headers.get("idempotency-key"),
+            _deadline(request),
         )
         lane = "waiting" if name.startswith("execution.") else "other"
         limiter = self._lanes["searching" if name in _SEARCHES else lane]
         return await anyio.to_thread.run_sync(run, limiter=limiter)
 
-    def _call(self, name: str, body: bytes, bearer: Bearer, key: str | None) -> bytes:
+    def _call(
+        self, name: str, body: bytes, bearer: Bearer, key: str | None, deadline: float | None
+    ) -> bytes:
         try:
             data = msgspec.json.decode(body) if body.strip() else {}
         except (ValueError, RecursionError) as error:
@@ -61,6 +68,8 @@ class OperationRoute:
 
         # Not for `admin`, whose replies may hold a token or a key.
         access = name in self._dispatch.operations and self._dispatch.operations[name].access
+        if access == "read":  # a write is better finished, as its reply can be asked for again
+            return run(replace(bearer.caller, deadline=deadline))
         if key is None or access not in ("write", "execute") or access not in bearer.caller.scopes:
             return run(bearer.caller)
 
@@ -131,6 +140,20 @@ def _bearer(request: AnyRequest) -> Bearer:
     bearer = dict(request.scope)["bearer"]
     assert isinstance(bearer, Bearer)
     return bearer
+
+
+def _deadline(request: AnyRequest) -> float | None:
+    """When the client stops waiting, so that a search can answer in time with what it has."""
+    if (text := request.headers.get("request-timeout")) is None:
+        return None
+
+    with suppress(ValueError):
+        if 0 < float(text) <= _LONGEST_TIMEOUT_SECONDS:
+            return time.monotonic() + float(text)
+
+    raise InvalidInputError(
+        f"Request-Timeout must be a number of seconds above 0, at most {_LONGEST_TIMEOUT_SECONDS}"
+    )
 
 
 def _error_response(request: AnyRequest, error: Exception) -> Response[bytes]:

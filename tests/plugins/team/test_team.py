@@ -1,6 +1,7 @@
 """Developers with their own homes and clones, and a team's server."""
 
 import json
+import time
 from contextlib import closing
 from itertools import count
 
@@ -11,13 +12,16 @@ from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.launch import make_dashboard
+from bethink_plugins.memory.search import searcher
+from bethink_plugins.team.client.server import TeamServer
+from bethink_plugins.team.client.settings import TeamSettings
 from bethink_support.agents.spool import Spool
 from tests.helpers.agents import ClaudeCode, through_the_hook
 from tests.helpers.code import CART, edit
 from tests.helpers.dashboard import driving
 from tests.helpers.http import Api
 from tests.helpers.repositories import commit_files, git, make_repository
-from tests.helpers.waiting import eventually
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 TOTAL = "src/cart.py::Cart.total"
 
@@ -189,3 +193,38 @@ def test_status_names_an_unusable_ca_file_and_still_works(open_bethink):
     team = '[plugins.team]\nurl = "https://127.0.0.1:1"\ntoken = "t"\nca_file = "absent.pem"'
 
     assert "ca_file: cannot use it" in open_bethink(team).call("system.status")["team"]["failure"]
+
+
+@pytest.fixture
+def team_server(api, tmp_path):
+    """The client that a developer's plugin uses, for a server with the model."""
+    api.configure(top="").start()
+    settings = TeamSettings(url=api.url, token=api.token())
+
+    def connect():
+        return closing(TeamServer(settings, Home.find(path=tmp_path / "developer")))
+
+    return connect
+
+
+def test_a_server_on_loopback_is_reached_without_the_proxy(team_server, proxied):
+    with team_server() as server:
+        assert server.call("project.list", {}, None, None)["items"] == []
+
+
+def test_the_server_hears_of_a_searchs_deadline(team_server, monkeypatch):
+    deadlines = []
+
+    with team_server() as server:
+        server.call(
+            "memory.capture",
+            {"content": "Cats", "eventType": "note", "project": "shop"},
+            None,
+            None,
+        )
+        monkeypatch.setattr(searcher, "run_within", lambda _, at, work: deadlines.append(at))
+        request = {"query": "cats", "project": "shop"}
+        found = server.call("memory.search", request, None, time.monotonic() + HANG_SECONDS)
+
+    assert [hit["content"] for hit in found["items"]] == ["Cats"]
+    assert deadlines[0] is not None

@@ -115,11 +115,8 @@ class VectorIndexer:
         with self._lock:
             return self._embed(model, self.jobs.claim(_JOBS_PER_STEP))
 
-    def catch_up(self, model: EmbeddingModel) -> bool:
-        """Embed what was just captured, so that a search finds it. True if a backlog is left."""
-        if not self._has_backlog():
-            return False
-
+    def catch_up(self, model: EmbeddingModel) -> None:
+        """Embed what was just captured, so that a search finds it."""
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         most = _JOBS_PER_STEP if self._in_bulk else _BULK
 
@@ -136,9 +133,7 @@ class VectorIndexer:
         if 0 < self.outbox.waiting(_BULK + _JOBS_PER_STEP) < _BULK + _JOBS_PER_STEP:
             self.outbox.flush()
 
-        return self._has_backlog()
-
-    def _has_backlog(self) -> bool:
+    def has_backlog(self) -> bool:
         return bool(
             self.storage.query(
                 "SELECT 1 WHERE EXISTS (SELECT 1 FROM index_jobs WHERE kind = 'vector')"

@@ -2,10 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
-from bethink import Caller, Clock, Hit, Page, Ranked, Ranker, Storage
+from bethink import Caller, Clock, Embedding, EmbeddingModel, Hit, Page, Ranked, Ranker, Storage
 from bethink.contracts.memory import Search
 from bethink.errors import InvalidInputError, UnavailableError
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
@@ -17,6 +18,7 @@ from bethink_plugins.memory.schema import revision
 from bethink_plugins.memory.search.cache import SearchCache
 from bethink_plugins.memory.search.corpus import SearchCorpus, VectorQuery
 from bethink_plugins.memory.search.excerpts import to_hit
+from bethink_plugins.memory.search.patience import run_within
 from bethink_plugins.memory.search.query import Query
 
 _REBUILD_SECONDS = 0.5
@@ -24,6 +26,9 @@ _SMALL_REBUILD = 2000  # memories
 # Puts the trail below every finding that bears on the query, and above those that do not.
 _TRAIL_SHARE = 0.3
 _COLD_ODDS = 0.6
+# Of the time left to a caller with a deadline. After it, the search makes do with what there is.
+_QUERY_SHARE = 0.6
+_BACKLOG_SHARE = 0.1
 
 
 @dataclass
@@ -46,7 +51,7 @@ class Searcher:
         visible = self.spaces.visible_to(caller, request.project)
         condition = self.filters.compile(request.filters, caller)
         if not self.cache.capacity:
-            return self._search(request, condition, visible)
+            return self._search(request, condition, visible, caller.deadline)
 
         # The compiled filter, because a relative path means another file in another folder.
         asked = (msgspec.structs.replace(request, filters=None), condition.sql, condition.params)
@@ -55,16 +60,18 @@ class Searcher:
         if (hits := self.cache.get(key, before)) is not None:
             return Page(items=hits)
 
-        page = self._search(request, condition, visible)
+        page = self._search(request, condition, visible, caller.deadline)
         if not page.warnings:  # an answer with a warning may be better the next time
             self.cache.put(key, before, page.items)
 
         return page
 
-    def _search(self, request: Search, condition: Condition, visible: Visibility) -> Page[Hit]:
-        warnings = self._finish_keyword_index()
+    def _search(
+        self, request: Search, condition: Condition, visible: Visibility, deadline: float | None
+    ) -> Page[Hit]:
+        warnings = self._finish_keyword_index(deadline)
 
-        hits = self._findings(request, condition, visible, warnings)
+        hits = self._findings(request, condition, visible, deadline, warnings)
 
         if request.include_trail and visible.trail_spaces and self.keywords.text:
             query = Query(request.query, self.keywords, visible.trail_spaces)
@@ -74,48 +81,64 @@ class Searcher:
         return Page(items=hits, warnings=warnings)
 
     def _findings(
-        self, request: Search, condition: Condition, visible: Visibility, warnings: list[str]
+        self,
+        request: Search,
+        condition: Condition,
+        visible: Visibility,
+        deadline: float | None,
+        warnings: list[str],
     ) -> list[Hit]:
         query = Query(request.query, self.keywords, visible.finding_spaces)
         if not query.documents:
             return []
 
         try:
-            meaning = self._meaning(query, warnings)
+            meaning = self._meaning(query, deadline, warnings)
             return self._rank(request, query, condition, meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
             warnings.append(f"{left}. {error}")
             return self._rank(request, query, condition, None)
 
-    def _finish_keyword_index(self) -> list[str]:
+    def _finish_keyword_index(self, deadline: float | None) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""
-        deadline = time.monotonic() + _REBUILD_SECONDS
+        now = time.monotonic()
+        until = now + (_BACKLOG_SHARE * (deadline - now) if deadline else _REBUILD_SECONDS)
 
         while queued := self.keywords.jobs.stages(_SMALL_REBUILD + 1):
-            if len(queued) > _SMALL_REBUILD or time.monotonic() >= deadline:
+            if len(queued) > _SMALL_REBUILD or time.monotonic() >= until:
                 return ["The keyword index is being rebuilt, so some memories may be missed"]
 
             self.keywords.rebuild_step()
 
         return []
 
-    def _meaning(self, query: Query, warnings: list[str]) -> VectorQuery | None:
+    def _meaning(
+        self, query: Query, deadline: float | None, warnings: list[str]
+    ) -> VectorQuery | None:
         if not self.vectors.enabled:
             if self.keywords.text is None:
                 warnings.append("Both the embedder and the keyword index are switched off")
             return None
 
-        model = self.vectors.guard.model()
-        embedding = model.embed_query(query.text_to_embed(model.count_tokens, model.query_tokens))
+        if not (embedded := run_within(_QUERY_SHARE, deadline, partial(self._embed, query))):
+            raise UnavailableError("The model did not answer in time")
+        model, embedding = embedded
 
         # After a switch, the index may still hold another model's vectors.
         self.vectors.outbox.prepare_index()
 
-        if self.vectors.catch_up(model):
-            warnings.append("Some memories are not embedded yet, and are found by keyword only")
+        if self.vectors.has_backlog():
+            run_within(_BACKLOG_SHARE, deadline, partial(self.vectors.catch_up, model))
+
+            if self.vectors.has_backlog():
+                warnings.append("Some memories are not embedded yet, and are found by keyword only")
 
         return VectorQuery(embedding, self.vectors.outbox.index())
+
+    def _embed(self, query: Query) -> tuple[EmbeddingModel, Embedding]:
+        model = self.vectors.guard.model()
+        return model, model.embed_query(query.text_to_embed(model.count_tokens, model.query_tokens))
 
     def _rank(
         self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None

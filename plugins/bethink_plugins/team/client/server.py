@@ -11,6 +11,7 @@ from bethink import ConfigError, DeadlineError, UnavailableError
 from bethink.errors import error_from_code
 from bethink.home import Home
 from bethink_plugins.team.client.settings import TeamSettings
+from bethink_support.http import http_client
 
 _CONNECT_SECONDS = 2
 # After a failure to connect, calls fail at once for this long, so that no hook waits each time.
@@ -30,7 +31,7 @@ class TeamServer:
             raise ConfigError(f"plugins.team.ca_file: cannot use it: {error}") from error
 
         headers = {"Authorization": f"Bearer {settings.token}", "Content-Type": "application/json"}
-        self._client = httpx2.Client(base_url=settings.url, headers=headers, verify=trusted)
+        self._client = http_client(base_url=settings.url, headers=headers, verify=trusted)
 
     def call(self, operation: str, request: object, key: str | None, deadline: float | None) -> Any:
         """With an idempotency key, a write is safe to send twice."""
@@ -58,11 +59,14 @@ class TeamServer:
         def send() -> httpx2.Response:
             seconds = self._settings.timeout_seconds
             seconds = max(min(seconds, deadline - time.monotonic()), 0.001) if deadline else seconds
+            headers = {"Idempotency-Key": key} if key else {}
+            if deadline:
+                headers["Request-Timeout"] = f"{seconds:.3f}"
 
             return self._client.post(
                 f"v1/{operation.replace('.', '/', 1)}",
                 content=body,
-                headers={"Idempotency-Key": key} if key else {},
+                headers=headers,
                 timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
             )
 
