@@ -5,6 +5,7 @@ import json
 import os
 import time
 
+from bethink import version
 from bethink.paths import find_paths, open_private, socket_path, variables_in
 from bethink.version import VERSION
 from bethink_support.processes.detached import spawn_detached
@@ -67,8 +68,9 @@ def _ask_server(request: dict[str, object], home: str, config: str | None) -> ob
 
     config_file = find_paths(config)[1]
     hello = {"protocol": "calls", "version": VERSION, "config": config_file, "cwd": "/"}
+    hello["installation"] = version.__file__
     messages = [
-        {**hello, "variables": _variables_of(config_file)},
+        {**hello, "hurried": True, "variables": _variables_of(config_file)},
         {"operation": _OPERATION, "request": request},
     ]
 

@@ -20,14 +20,20 @@ from bethink.contracts.transport import McpEndpoint
 from bethink.home import Home
 from bethink.version import VERSION
 from bethink_adapters.server.calls import HANGUPS, read_message, send_message, serve_calls
+from bethink_adapters.server.installation import Installation
 from bethink_adapters.server.lifetime import Lifetime
 
 log = logging.getLogger(__name__)
+
+_CODE_CHANGED = "its code was reinstalled or edited"
 
 
 class Handshake(msgspec.Struct):
     protocol: str
     version: str = VERSION
+    # The client's bethink/version.py, which stands for its installation.
+    installation: str = ""
+    hurried: bool = False
     config: str = ""
     causes: tuple[str, ...] = ()
     cwd: str = "/"
@@ -41,6 +47,7 @@ class Listener:
     home: Home
     # As it was when this server read it.
     config_text: str
+    installation: Installation
     lifetime: Lifetime
     scheduler: Scheduler | None
     load_mcp: Callable[[], McpEndpoint]
@@ -70,7 +77,8 @@ class Listener:
         while True:
             await anyio.sleep(min(1, self.idle_seconds / 4))
 
-            if self.scheduler is not None and await anyio.to_thread.run_sync(self.scheduler.busy):
+            is_busy = self.scheduler and await anyio.to_thread.run_sync(self.scheduler.busy)
+            if is_busy:
                 lifetime.touch()
 
             if not (socket.exists() and self._holds_lock()):
@@ -79,6 +87,11 @@ class Listener:
                 lifetime.stop("the database is damaged, and the next server will recover it")
             elif lifetime.on_demand and lifetime.idle_seconds > self.idle_seconds:
                 lifetime.stop("idle")
+            elif lifetime.on_demand and not is_busy and await self._code_is_replaced():
+                lifetime.stop(_CODE_CHANGED)
+
+    async def _code_is_replaced(self) -> bool:
+        return await anyio.to_thread.run_sync(self.installation.has_changed_and_settled)
 
     def _holds_lock(self) -> bool:
         try:
@@ -145,6 +158,14 @@ class Listener:
 
         if Version(hello.version).release > Version(VERSION).release:
             return f"a client runs the newer version {hello.version}"
+
+        if self.installation.has_changed(quickly=hello.hurried):
+            return _CODE_CHANGED
+
+        # A server that the user has started is not for another installation to take over.
+        is_rival = hello.version == VERSION and self.lifetime.on_demand
+        if is_rival and self.installation.is_older_than(hello.installation):
+            return f"a client runs a later installation, {hello.installation}"
 
         if hello.config == str(home.config_file) and home.read_config() != self.config_text:
             return "its config file was edited"

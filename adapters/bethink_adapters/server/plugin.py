@@ -27,12 +27,14 @@ def bethink_services() -> Iterator[Service]:
 
 @hookimpl
 def bethink_transports(host: Host) -> Iterator[Transport]:
+    from bethink_adapters.server.installation import Installation
     from bethink_adapters.server.listener import Listener
 
     listener = Listener(
         dispatch=host,
         home=host.home,
         config_text=host.config_text,
+        installation=Installation(),
         lifetime=host.use(Lifetime),
         scheduler=host.optional(Scheduler),
         load_mcp=lambda: host.use(McpEndpoint),

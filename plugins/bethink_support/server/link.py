@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from bethink import version
 from bethink.errors import UnavailableError, error_from_code
 from bethink.home import Home, working_directory
 from bethink.paths import inherited_causes, open_private, variables_in
@@ -39,6 +40,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
     hello = {
         "protocol": protocol,
         "version": VERSION,
+        "installation": version.__file__,
         "config": str(home.config_file),
         "cwd": working_directory(),
         "causes": inherited_causes(),
