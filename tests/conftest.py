@@ -9,6 +9,7 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from bethink import Embedder, Service, UnavailableError, hookimpl
+from bethink_adapters.cli.setup import blockers
 from bethink_plugins.embedders.onnx import model as onnx_model
 from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
 from bethink_plugins.embedders.onnx.files import ModelSource
@@ -151,8 +152,12 @@ def api_process(program):
 @pytest.fixture
 def user(embedder, tmp_path, monkeypatch):
     """A scratch home folder for commands of either kind, with the model still in reach."""
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
-        monkeypatch.delenv(variable, raising=False)
+    for variable in list(os.environ):
+        if variable.startswith(("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_", "CODEX_HOME", "GEMINI_CLI_")):
+            monkeypatch.delenv(variable)
+
+    for agent in blockers.MANAGED_FOLDERS:
+        monkeypatch.setitem(blockers.MANAGED_FOLDERS, agent, tmp_path / "managed" / agent)
 
     (user := tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(user))

@@ -10,6 +10,7 @@ from unittest.mock import patch
 from click.testing import CliRunner
 
 from bethink.home import Home
+from bethink_adapters.cli import readiness
 from bethink_adapters.commands import bethink
 from bethink_adapters.server import process
 from bethink_support.server import link
@@ -80,7 +81,13 @@ class InProcessCli(Commands):
         runner = CliRunner(env={"BETHINK_HOME": str(self.home), **self.extra_environment})
         path = [*filter(None, [self.extra_environment.get("PYTHONPATH")]), *sys.path]
 
-        with chdir(self.project), patch.object(sys, "path", path), patch.object(link, "_spawn"):
+        with (
+            chdir(self.project),
+            patch.object(sys, "path", path),
+            # No server is started here, so the doctor is not to miss one.
+            patch.object(link, "_spawn"),
+            patch.object(readiness, "check_server", lambda home: ()),
+        ):
             result = runner.invoke(
                 bethink, list(map(str, arguments)), input, catch_exceptions=False
             )

@@ -1,12 +1,13 @@
 """`bethink doctor`. What must work before the store opens is checked here, the rest by plugins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bethink.errors import BethinkError
-from bethink.home import Home
+from bethink.home import Home, working_directory
 from bethink_adapters.cli.common import current_home, json_option
 from bethink_adapters.cli.output import print_json, say
 from bethink_adapters.cli.progress import wait_until_indexed, working
@@ -39,6 +40,7 @@ def doctor(fix: bool, as_json: bool) -> None:
 
 
 def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
+    from bethink_adapters.cli import readiness
     from bethink_adapters.cli.config_file import load
 
     try:
@@ -48,37 +50,23 @@ def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
         return
 
     yield _checked("config")
-    yield _agents(home)
+
+    cwd = Path(working_directory())
+    problems, connected = readiness.check_agents(home, cwd)
+    note = ", ".join(connected) or "none is connected; see `bethink setup`"
+    yield _checked("agents", problems, note)
+    yield _checked("capture", readiness.check_capture(home, connected))
+    yield _checked("git", readiness.check_git(cwd))
 
     try:
         yield from _store(home, fix)
     except BethinkError as error:
         yield _checked("database", [(str(error), "Fix that, and run `bethink doctor` again")])
+        return
 
-
-def _agents(home: Home) -> Checked:
-    from bethink_adapters.cli.setup import AGENTS
-    from bethink_adapters.cli.setup.agents import state_of
-
-    connected, problems = [], []
-
-    for agent in AGENTS:
-        try:
-            state = state_of(agent, home)
-        except BethinkError as error:
-            problems.append((str(error), f"Fix it, if you want to use {agent} with Bethink"))
-            continue
-
-        if state == "connected":
-            connected.append(agent)
-        if state == "differs":
-            problem = f"{agent} is set up in part, or for another installation or home"
-            problems.append(
-                (problem, f"Run `bethink setup {agent}`; --dry-run shows the difference")
-            )
-
-    note = ", ".join(connected) or "none is connected; see `bethink setup`"
-    return _checked("agents", problems, note)
+    # Last, and never on a damaged store, which a new server would recover unasked.
+    if not home.damage_mark.exists():
+        yield _checked("server", readiness.check_server(home))
 
 
 def _store(home: Home, fix: bool) -> Iterator[Checked]:
@@ -108,15 +96,17 @@ def _model_and_background(client: "Client", fix: bool) -> Iterator[Checked]:
 
     told_already = ("recovery", status["backends"]["embedder"], "memory.model")
     problems = [
-        f"{source}: {text}" for source, text in find_problems(status) if source not in told_already
+        f"{source}: {text}"
+        for source, text in find_problems(status)
+        if source not in told_already and text != reason
     ]
     yield _checked(
         "background", [(problem, "Fix the cause; the log has more") for problem in problems]
     )
 
 
-def _checked(name: str, problems: list[tuple[str, str]] | None = None, note: str = "") -> Checked:
-    findings = [{"problem": what, "advice": how, "fixed": False} for what, how in problems or ()]
+def _checked(name: str, problems: Iterable[tuple[str, str]] = (), note: str = "") -> Checked:
+    findings = [{"problem": what, "advice": how, "fixed": False} for what, how in problems]
     return {"name": name, "note": note, "findings": findings}
 
 

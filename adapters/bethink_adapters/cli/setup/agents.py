@@ -5,8 +5,9 @@ import re
 import shlex
 import sys
 import sysconfig
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from bethink.errors import NotFoundError
 from bethink.home import Home
@@ -48,8 +49,16 @@ _HOOKS = {
 _FORWARDED = "BETHINK_HOME BETHINK_CONFIG XDG_DATA_HOME XDG_CONFIG_HOME XDG_CACHE_HOME HF_HOME"
 
 
+class RegisteredHook(NamedTuple):
+    event: str
+    # Its place in the event's list of groups, and in that group.
+    group: int
+    place: int
+    command: str
+
+
 def planned_files(agent: str, home: Home, *, remove: bool) -> list[SettingsFile]:
-    hooks_path, servers_path = _paths(agent)
+    hooks_path, servers_path = settings_paths(agent)
     files = {path: SettingsFile(path) for path in (hooks_path, servers_path) if path}
 
     if hooks_path:
@@ -72,6 +81,18 @@ def state_of(agent: str, home: Home) -> Literal["absent", "connected", "differs"
     return "differs" if would_change(remove=False) else "connected"
 
 
+def registered_hooks(agent: str) -> Iterator[RegisteredHook]:
+    """Ours, as the agent's settings have them now."""
+    hooks_path = settings_paths(agent)[0]
+    events = SettingsFile(hooks_path).data.get("hooks") if hooks_path else None
+
+    for event, groups in events.items() if isinstance(events, dict) else ():
+        for group in _our_group_indexes(groups) if isinstance(groups, list) else ():
+            for place, hook in enumerate(groups[group]["hooks"]):
+                if _is_ours(hook):
+                    yield RegisteredHook(event, group, place, hook["command"])
+
+
 def hook_groups(agent: str, command: str) -> dict[str, dict[str, Any]]:
     groups = {}
 
@@ -85,7 +106,7 @@ def hook_groups(agent: str, command: str) -> dict[str, dict[str, Any]]:
     return groups
 
 
-def _paths(agent: str) -> tuple[Path | None, Path]:
+def settings_paths(agent: str) -> tuple[Path | None, Path]:
     """The files for hooks and for MCP servers."""
 
     def folder(variable: str, default: Path) -> Path:

@@ -1,0 +1,166 @@
+"""The doctor's checks of all that lies between an agent and the store."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bethink.errors import BethinkError
+from bethink.home import Home
+from bethink.loading import load_config
+from bethink_adapters.cli.setup import AGENTS
+from bethink_adapters.cli.setup.agents import registered_hooks, state_of
+from bethink_adapters.cli.setup.blockers import Problem, find_blockers
+from bethink_support.agents.spool import MOST_EVENTS, Spool
+from bethink_support.git import GitError, NoGitError, locate, run_git
+from bethink_support.server import link
+
+_HOOK_START_SECONDS = 60
+
+
+def check_agents(home: Home, cwd: Path) -> tuple[list[Problem], list[str]]:
+    """The problems, and the agents that are connected."""
+    problems: list[Problem] = []
+    connected = []
+
+    for agent in AGENTS:
+        try:
+            if (state := state_of(agent, home)) == "absent":
+                continue
+
+            of_its_program = list(_program_problems(agent))
+            problems += [*of_its_program, *find_blockers(agent, cwd)]
+        except BethinkError as error:
+            problems.append((str(error), f"Fix it, if you want to use {agent} with Bethink"))
+            continue
+
+        if state == "connected":
+            connected.append(agent)
+        elif not of_its_program:
+            problem = f"{agent} is set up in part, or for another installation or home"
+            advice = f"Run `bethink setup {agent}`; --dry-run shows the difference"
+            problems.append((problem, advice))
+
+    return problems, connected
+
+
+def _program_problems(agent: str) -> Iterator[Problem]:
+    """Its command ends in `|| true`, so the agent says nothing if the program cannot start."""
+    programs: set[str] = set()
+    for hook in registered_hooks(agent):
+        with suppress(ValueError):  # quotes that the user has left open
+            programs.update(w for w in shlex.split(hook.command) if w.endswith("/bethink-hook"))
+
+    for program in sorted(filter(os.path.isabs, programs)):
+        if not os.path.exists(program):
+            problem = f"{agent}'s hooks run {program}, which no longer exists"
+            yield problem, f"Run `bethink setup {agent}`"
+        elif failure := _failure_to_start(program):
+            problem = f"{agent}'s hooks run {program}, which cannot start: {failure}"
+            yield problem, f"Install Bethink again, and run `bethink setup {agent}`"
+
+
+def _failure_to_start(program: str) -> str | None:
+    """Without arguments it only prints its usage."""
+    try:
+        done = subprocess.run(
+            [program], input=b"", capture_output=True, timeout=_HOOK_START_SECONDS
+        )
+    except FileNotFoundError:
+        return "its Python is gone"
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+
+    if b"Usage: bethink-hook" in done.stderr:
+        return None
+
+    return _last_line(done.stderr) or f"it exits with {done.returncode}"
+
+
+def check_capture(home: Home, connected: list[str]) -> Iterator[Problem]:
+    spool = Spool(home.path)
+
+    if spool.paused:
+        yield "Capture is paused, so no turn is stored", "Run `bethink capture resume`"
+
+    if any(any(registered_hooks(agent)) for agent in connected):
+        disabled = load_config(home).disable
+        for plugin, lost in (("capture", "no turn is stored"), ("context", "nothing is injected")):
+            if plugin in disabled:
+                problem = f"The plugin {plugin} is disabled, so {lost}"
+                yield problem, f"Take it out of `disable` in {home.config_file}"
+
+    try:
+        home.create()
+        os.makedirs(spool.folder, mode=0o700, exist_ok=True)
+        with tempfile.TemporaryFile(dir=spool.folder, buffering=0) as probe:
+            probe.write(b"{}")
+    except OSError as error:
+        problem = f"Hooks cannot save events in {spool.folder}: {error.strerror}"
+        yield problem, "Make it a folder that you can write to, on a disk with room"
+    else:
+        if len(os.listdir(spool.folder)) >= MOST_EVENTS:
+            problem = f"{spool.folder} is full, so new events are dropped"
+            yield problem, "Fix any other finding, and run `bethink call capture.drain`"
+
+
+def check_git(cwd: Path) -> Iterator[Problem]:
+    if (location := locate(cwd)).git_dir is None:
+        return
+
+    try:
+        run_git(location.root, "rev-parse", "--is-inside-work-tree")
+    except NoGitError as error:
+        yield str(error), "Install git, or put it on the PATH"
+    except GitError as error:
+        advice = "Repair the repository, until `git status` works in it"
+        # Git's message is in the user's language, and its first line need not name the setting.
+        if any(_is_anothers(path) for path in (location.root, location.git_dir)):
+            cure = f"git config --global --add safe.directory {shlex.quote(str(location.root))}"
+            advice = f"It belongs to another user. If you trust it, run: {cure}"
+
+        yield str(error), advice
+
+
+def _is_anothers(path: Path) -> bool:
+    return path.exists() and path.stat().st_uid != os.geteuid()
+
+
+def check_server(home: Home) -> Iterator[Problem]:
+    """Starts it if none runs. Without it, each hook has to load the model, and may be too late."""
+    if not load_config(home).shared:
+        return
+
+    logged = home.log_file.stat().st_size if home.log_file.is_file() else 0
+    try:
+        if found := link.connect(home, "calls"):
+            found.socket.close()
+        if found or link.find_server(home):  # one with another config has declined
+            return
+    except BethinkError as error:
+        yield str(error), "End that process, and the next command starts another server"
+        return
+
+    cause = "this process may not use sockets, start a process or write the log"
+    with suppress(OSError), home.log_file.open("rb") as log:
+        log.seek(logged)
+        cause = _last_line(log.read()) or cause
+
+    advice = "Fix that; `bethink serve` shows the whole error. Or set shared = false in the config"
+    yield f"The server cannot start: {cause}", advice
+
+
+def _last_line(output: bytes) -> str:
+    """Of a traceback or a log, without the frame around a group of exceptions."""
+    lines = re.findall(r"(?m)^[ |]*(\S.*[A-Za-z].*)$", output.decode(errors="replace"))
+    line: str = lines[-1] if lines else ""
+
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(line)["message"])
+
+    return line
