@@ -17,6 +17,7 @@ from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.syntax.tokens import Token
 from bethink_support.anchors import AnchorTarget
 from bethink_support.files.text_files import NOT_UNICODE
+from bethink_support.wheels import has_parser
 
 FOLDER = "folder"
 # The memory is about a file's removal.
@@ -109,6 +110,8 @@ def _compare(source: Source, anchor: Anchor) -> Match:
 def _compare_fingerprint(source: Source, anchor: Anchor) -> Match:
     name = symbol_of(anchor)
     method, *parts = anchor.fingerprint.split(":")
+    if method in ("tree", "tokens") and not has_parser():  # taken on another machine
+        return Match("unparsable")
     if method in ("tokens", "lines"):
         return _find_range(source, method, parts, anchor.lines)
     if name is None:

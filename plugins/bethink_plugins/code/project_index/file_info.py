@@ -10,6 +10,7 @@ from bethink_plugins.code.project_index.kinds import PRIORITY, FileKind, kind_of
 from bethink_plugins.code.project_index.settings import IndexSettings
 from bethink_plugins.code.project_index.walk import FileStat
 from bethink_support.files.text_files import decode
+from bethink_support.wheels import has_parser
 
 # Git looks as far for a NUL.
 _SNIFFED = 8000
@@ -36,6 +37,7 @@ class FileInspector:
         """None for a binary file. It raises OSError."""
         kind = self.kind(path)
         has_imports = kind.language in imports.LANGUAGES and kind.purpose != "generated"
+        has_imports = has_imports and has_parser()
 
         with open(found.location, "rb") as file:
             text, _ = decode(file.read(_READ_FOR_IMPORTS if has_imports else _SNIFFED), "replace")

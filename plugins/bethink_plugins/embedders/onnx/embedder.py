@@ -9,12 +9,19 @@ from typing import Any
 from bethink import EmbedderStatus, EmbeddingModel, UnavailableError
 from bethink_plugins.embedders.onnx.files import ModelSource
 from bethink_plugins.embedders.onnx.settings import OnnxSettings
+from bethink_support.wheels import require_wheel
 
 log = logging.getLogger(__name__)
 
 # A quick download is worth waiting for, counted from its start and not for each caller.
 _DOWNLOAD_WAIT_SECONDS = 4
 _RETRY_SECONDS = 15
+
+_NO_WHEEL = "Alpine, nor for Python 3.14 on an Intel Mac or macOS 13"
+_WITHOUT_WHEEL = (
+    "Install Bethink on another Python or system, or settle for keywords with"
+    " `bethink config set embedder none`"
+)
 
 
 class OnnxEmbedder:
@@ -57,6 +64,8 @@ class OnnxEmbedder:
         name = self._settings.model
 
         try:
+            require_wheel("onnxruntime", _NO_WHEEL, _WITHOUT_WHEEL)
+
             if (files := self._source.on_disk()) is None:
                 self._downloading(0, None)
                 files = self._source.download(self._downloading)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bethink import ConfigError, Host, Service, Storage, VectorIndex, hookimpl
 from bethink.contracts.storage import LoadsExtensions
+from bethink_support.wheels import require_wheel
 
 
 @hookimpl
@@ -16,6 +17,8 @@ def bethink_services(host: Host) -> Iterator[Service]:
         raise wrong_storage
 
     def build() -> VectorIndex:
+        require_wheel("sqlite_vec", "Alpine", 'Choose vectors = "pgvector", or embedder = "none"')
+
         import sqlite_vec  # imports numpy
 
         from bethink_plugins.vectors.sqlite_vec.index import SqliteVecIndex

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from posixpath import splitext
 
+from bethink_support.wheels import has_parser
+
 
 def _kinds(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -129,4 +131,4 @@ SUFFIXES = tuple(_BY_SUFFIX)
 
 
 def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(splitext(path)[1].lower())
+    return _BY_SUFFIX.get(splitext(path)[1].lower()) if has_parser() else None

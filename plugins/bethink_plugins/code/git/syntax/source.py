@@ -112,8 +112,18 @@ class Source:
 
     def block_named(self, name: str) -> Lines | None:
         """Without a parser: the line that seems to define the name, and what stands under it."""
+        whole = (1, len(self.lines))
+        if block := self._block_among(name, whole):
+            return block
+
+        owner, _, own_name = name.rpartition(".")  # a method, under its class
+        outer = self._block_among(owner.rpartition(".")[2], whole) if owner else None
+        return outer and self._block_among(own_name, outer)
+
+    def _block_among(self, name: str, among: Lines) -> Lines | None:
         word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
-        blocks = [self._block_at(n) for n, line in enumerate(self.lines, 1) if word.search(line)]
+        numbers = range(among[0], among[1] + 1)
+        blocks = [self._block_at(n) for n in numbers if word.search(self.lines[n - 1])]
 
         def likelihood(block: Lines) -> tuple[bool, bool, int]:
             before = word.split(self.lines[block[0] - 1], 1)[0]
