@@ -1,9 +1,9 @@
 """Decides which proxy a request takes. HTTP libraries would send even loopback through one."""
 
 import ipaddress
+import re
 import socket
 from contextlib import suppress
-from importlib.util import find_spec
 from urllib.parse import SplitResult, urlsplit
 
 from bethink.errors import UnavailableError
@@ -27,14 +27,12 @@ def proxy_for(url: str) -> str | None:
 
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     scheme = proxy.partition("://")[0].lower()
-    is_socks = scheme in ("socks5", "socks5h")
-    if scheme in ("http", "https") or (is_socks and find_spec("socksio")):
+    if re.fullmatch("https?|socks5h?", scheme):
         return proxy
 
-    cure = "install socksio beside Bethink" if is_socks else "use an http, https or socks5 proxy"
     raise UnavailableError(
         f"{kind.upper()}_PROXY names a {scheme} proxy, which cannot be used for {host};"
-        f" {cure}, or add that host to NO_PROXY"
+        " use an http, https or socks5 proxy, or add that host to NO_PROXY"
     )
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bethink import UnavailableError, proxy_for
+from bethink import proxy_for
 
 FACT = "Prices are integer cents"
 LOOPBACK = """
@@ -63,7 +63,7 @@ def test_an_embedder_elsewhere_is_reached_through_the_proxy(start, endpoint, pro
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        ("socks5://me:hunter2@{}", "ALL_PROXY names a socks5 proxy"),
+        ("socks4://me:hunter2@{}", "ALL_PROXY names a socks4 proxy"),
         ("socks://me:hunter2@{}", "use an http, https or socks5 proxy"),
         ("http://me:hunter2@{}x", "proxy is not a valid URL"),
     ],
@@ -81,8 +81,7 @@ def test_an_unusable_proxy_fails_only_what_needs_it(
     assert "hunter2" not in page.warnings[0]
 
 
-def test_the_cure_for_a_socks_proxy_is_named(proxy, monkeypatch):
+def test_a_socks_proxy_is_taken_where_no_other_is_named(proxy, monkeypatch):
     monkeypatch.setenv("all_proxy", f"socks5h://{proxy.address}")
 
-    with pytest.raises(UnavailableError, match=r"install socksio .* or add that host to NO_PROXY"):
-        proxy_for("https://a.example/")
+    assert proxy_for("https://a.example/") == f"socks5h://{proxy.address}"
