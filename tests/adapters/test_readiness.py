@@ -201,7 +201,7 @@ def test_the_cure_for_a_repository_of_another_user_works(cli, tmp_path, monkeypa
 
 
 def test_git_that_is_missing_or_cannot_read_the_repository(cli, monkeypatch):
-    add(make_repository(cli.project) / ".git/config", "[oops")
+    (make_repository(cli.project) / ".git/HEAD").write_text("garbage")
     assert "-> Repair the repository" in findings(cli, "git")
 
     monkeypatch.setenv("PATH", "/absent")

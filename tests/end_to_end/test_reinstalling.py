@@ -40,7 +40,8 @@ def test_a_reinstall_or_an_edit_replaces_the_server(program, tmp_path):
     assert (second := program.server_pid()) not in (None, first)
 
     edit(tmp_path / "site/bethink/dispatch.py")
-    assert (third := server_after_a_command(program)) not in (None, second)
+    third = server_after_a_command(program)
+    assert third not in (None, second)
     assert server_after_a_command(program) == third
 
     # With no client to tell it, as when only an MCP session is open.

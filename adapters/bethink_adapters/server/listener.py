@@ -72,12 +72,12 @@ class Listener:
                 path.unlink(missing_ok=True)
 
     async def _watch(self, socket: Path) -> None:
-        lifetime = self.lifetime
+        lifetime, scheduler = self.lifetime, self.scheduler
 
         while True:
             await anyio.sleep(min(1, self.idle_seconds / 4))
 
-            is_busy = self.scheduler and await anyio.to_thread.run_sync(self.scheduler.busy)
+            is_busy = scheduler is not None and await anyio.to_thread.run_sync(scheduler.busy)
             if is_busy:
                 lifetime.touch()
 
