@@ -16,11 +16,12 @@ __all__ = ["bethink"]
 
 
 @bethink.command(epilog="Example: claude mcp add bethink -- bethink mcp")
-def mcp() -> None:
+@click.option("--folder", help="The project's folder [default: this one].")
+def mcp(folder: str | None) -> None:
     """Speak MCP on stdin and stdout."""
     from bethink_adapters.mcp.relay import run_relay
 
-    sys.exit(run_relay(named_config()))
+    sys.exit(run_relay(named_config(), folder))
 
 
 @bethink.command(epilog="Example: bethink serve")

@@ -10,10 +10,10 @@ def main() -> None:
 
     # An agent starts the relay for every session, so it skips click and all that comes with it.
     match sys.argv[1:]:
-        case ["mcp"]:
-            config = None
-        case ["mcp", "--config", config] | ["--config", config, "mcp"]:
+        case ["mcp", *options] if _are_the_relays(options):
             pass
+        case ["--config", config, "mcp"]:
+            options = ["--config", config]
         case _:
             from bethink_adapters.commands import bethink
 
@@ -21,4 +21,9 @@ def main() -> None:
 
     from bethink_adapters.mcp.relay import run_relay
 
-    sys.exit(run_relay(config))
+    given = dict(zip(options[::2], options[1::2], strict=True))
+    sys.exit(run_relay(given.get("--config"), given.get("--folder")))
+
+
+def _are_the_relays(options: list[str]) -> bool:
+    return len(options) % 2 == 0 and set(options[::2]) <= {"--config", "--folder"}

@@ -8,6 +8,7 @@ import pluggy
 from bethink.client import Client
 from bethink.config import Settings
 from bethink.contracts.host import Host, Service
+from bethink.contracts.project import Workspace
 from bethink.contracts.purge import Eraser
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Table
@@ -109,6 +110,13 @@ def bethink_event(host: Host, event: Event) -> None:
 @hookspec
 def bethink_merge_projects(host: Host, source: str, target: str) -> Iterable[str] | None:
     """Move this plugin's rows to `target`, inside the merge's transaction. Return any warnings."""
+
+
+@hookspec
+def bethink_split_project(
+    host: Host, workspace: Workspace, source: str, target: str
+) -> Iterable[str] | None:
+    """Like `bethink_merge_projects`, for only the rows that came from this workspace."""
 
 
 @hookspec

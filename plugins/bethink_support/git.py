@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ class Location(NamedTuple):
         link = read_text(self.git_dir / "commondir")
         return (self.git_dir / link).resolve() if link else self.git_dir
 
+    def is_another_worktree_of(self, other: "Location") -> bool:
+        are_apart = self.git_dir and other.git_dir and self.root != other.root
+        return bool(are_apart) and self.common_dir == other.common_dir
+
     @property
     def branch(self) -> str | None:
         """Also the one that is being rebased. None for a detached HEAD."""
@@ -52,6 +57,9 @@ def locate(cwd: Path) -> Location:
     for folder in (cwd, *cwd.parents):
         if not os.access(f"{folder}/.git", os.F_OK):  # several times for each memory of a batch
             continue
+        if folder != cwd and holds_everything(folder):  # such as a repository of dotfiles
+            break
+
         marker = folder / ".git"
         if os.path.isfile(marker / "HEAD"):
             return Location(folder, marker)
@@ -59,6 +67,17 @@ def locate(cwd: Path) -> Location:
             return Location(folder, (folder / link.removeprefix("gitdir: ")).resolve())
 
     return Location(cwd)
+
+
+def holds_everything(folder: Path) -> bool:
+    """The home folder, the temporary one and those above them, whose contents are unrelated."""
+    shared = (os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")
+    return any(_real_path(each).is_relative_to(folder) for each in shared)
+
+
+@cache
+def _real_path(path: str) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def run_git(

@@ -106,10 +106,13 @@ class Program(Commands):
         self._children.append(child)
         return child
 
-    def mcp(self, **options):
+    def mcp(self, *arguments, cwd=None, **options):
         """The SDK's client."""
         server = StdioServerParameters(
-            command=self.command, args=["mcp"], env=self.environment, cwd=self.project
+            command=self.command,
+            args=["mcp", *arguments],
+            env=self.environment,
+            cwd=cwd or self.project,
         )
         return Client(server, **options)
 

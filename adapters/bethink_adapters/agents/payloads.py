@@ -149,9 +149,8 @@ def _transcript(payload: Payload) -> Event:
 
 
 def _launch_folder(agent: str, cwd: str) -> str:
-    """Claude Code's cwd follows its `cd`, while its MCP server stays where it was started."""
-    launched = os.environ.get("CLAUDE_PROJECT_DIR", "") if agent == "claude-code" else ""
-    return launched if launched and cwd.startswith(launched + os.sep) else cwd
+    """Claude Code's `cwd` follows its `cd`. The others only inherit this variable."""
+    return (agent == "claude-code" and os.environ.get("CLAUDE_PROJECT_DIR")) or cwd
 
 
 def _text(payload: Payload, name: str) -> str:

@@ -15,6 +15,7 @@ from bethink_adapters.cli.common import (
     project_option,
     text_or_stdin,
 )
+from bethink_adapters.cli.grouping import warn_of_similar_projects
 from bethink_adapters.cli.output import (
     print_fields,
     print_info,
@@ -94,7 +95,8 @@ def recall(
     **filters: Any,
 ) -> None:
     """Find memories by meaning and by keyword."""
-    found = open_client().search(
+    client = open_client()
+    found = client.search(
         " ".join(query), limit=limit, explain=explain, project=project, filters=filters
     )
 
@@ -105,6 +107,8 @@ def recall(
     warn(found.warnings)
     if not found.items:
         print_info("Nothing found. Store a memory with `bethink remember`.")
+    if not (found.items or project):
+        warn_of_similar_projects(client)
 
     for hit in found.items:
         print_hit(hit)

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from bethink.errors import NotFoundError
+from bethink_adapters.cli import grouping
 from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.cli.progress import progress_bars
@@ -78,10 +79,17 @@ def files(path: str | None, min_importance: int, as_json: bool, **request: Any) 
         print_info("There are more; raise --limit.")
 
 
-@click.command(epilog="Example: bethink project")
+@click.group(
+    commands=[grouping.listing, grouping.merge, grouping.split, grouping.move],
+    invoke_without_command=True,
+    epilog="Example: bethink project",
+)
 @json_option
 def project(as_json: bool) -> None:
     """Describe this project: its git state, what it is built with, and its index's health."""
+    if click.get_current_context().invoked_subcommand:
+        return
+
     client = open_client()
     parts: dict[str, Any] = {"git": None, "health": None, "summary": None}
     warnings: list[str] = []
@@ -101,6 +109,7 @@ def project(as_json: bool) -> None:
     rows = _git_rows(parts["git"]) | _index_rows(parts["summary"], parts["health"])
     print_fields((name, value) for name, value in rows.items() if value)
     warn(dict.fromkeys(warnings))
+    grouping.warn_of_similar_projects(client)
 
 
 def _in_steps(title: str, step: Callable[[], Any], warnings: list[str]) -> dict[str, int]:

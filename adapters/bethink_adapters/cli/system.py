@@ -7,6 +7,7 @@ import click
 
 from bethink.errors import InvalidInputError
 from bethink_adapters.cli.common import current_home, json_option, open_client, text_or_stdin
+from bethink_adapters.cli.grouping import warn_of_similar_projects
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.formatting.health import describe_problem, find_problems
 from bethink_support.server import link
@@ -38,7 +39,8 @@ def call(operation: str, request: str, as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show the server, the model and the backlog. This starts no server."""
-    report = open_client(start_server=False).call("system.status")
+    client = open_client(start_server=False)
+    report = client.call("system.status")
     greeting = link.find_server(current_home())
     report["server"] = greeting and {key: greeting[key] for key in ("pid", "version", "startedAt")}
 
@@ -46,6 +48,7 @@ def status(as_json: bool) -> None:
         print_json(report)
     else:
         _print_status(report)
+        warn_of_similar_projects(client)
 
 
 @click.command(epilog="Example: bethink stop")

@@ -4,6 +4,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
 import anyio
@@ -18,6 +19,7 @@ from bethink import BethinkError, Caller
 from bethink.contracts.host import Dispatch
 from bethink.errors import suggest
 from bethink.version import VERSION
+from bethink_adapters.mcp import folders
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.session_tracker import SessionTracker
 from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json
@@ -68,7 +70,10 @@ class Endpoint:
         ) -> types.CallToolResult:
             caller = replace(caller_of(context), resent=context.request_id in resent)
             resent.discard(context.request_id)
-            return await anyio.to_thread.run_sync(self._call, params, caller)
+
+            is_adrift = folders.is_adrift(caller := folders.after_a_move(caller, params))
+            opened = await folders.open_folder(context.session) if is_adrift else None
+            return await anyio.to_thread.run_sync(self._call, params, caller, opened)
 
         async def list_resources(context: Any, params: Any) -> types.ListResourcesResult:
             return types.ListResourcesResult(
@@ -98,13 +103,16 @@ class Endpoint:
         server.middleware.clear()  # the SDK's own, which traces every message
         return server
 
-    def _call(self, params: types.CallToolRequestParams, caller: Caller) -> types.CallToolResult:
+    def _call(
+        self, params: types.CallToolRequestParams, caller: Caller, opened: Path | None
+    ) -> types.CallToolResult:
         if (tool := self._tools.get(params.name)) is None:
             message = f"Unknown tool {params.name}{suggest(params.name, self._tools)}"
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
         try:
             caller = self._tracker.in_its_session(caller, params)
+            caller = self._in_its_folder(caller, opened, tool, params.arguments or {})
             blocks = tool.reply(self._dispatch.call(tool.operation, params.arguments or {}, caller))
             self._tracker.count_call(caller, self._dispatch.operations[tool.operation])
             failed = False
@@ -114,6 +122,22 @@ class Endpoint:
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=text) for text in blocks], is_error=failed
         )
+
+    def _in_its_folder(
+        self, caller: Caller, opened: Path | None, tool: Tool, arguments: dict[str, Any]
+    ) -> Caller:
+        """`opened` is the folder that the client says is open, if it was asked."""
+        turn_folder = self._tracker.folder_of(caller)
+        if not folders.is_adrift(caller):
+            return folders.in_its_worktree(caller, turn_folder)
+
+        # An agent that was started in the home folder has it open, and may have gone further.
+        opened = turn_folder or opened if opened in (None, caller.cwd) else opened
+        if opened:
+            return replace(caller, cwd=opened)
+
+        fields = self._dispatch.operations[tool.operation].request.__struct_fields__
+        return folders.without_a_folder(caller, arguments) if "project" in fields else caller
 
     def _read(self, uri: str, caller: Caller) -> types.ReadResourceResult:
         if uri not in _RESOURCES:

@@ -12,8 +12,8 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from bethink.errors import BethinkError
-from bethink.home import Home
+from bethink.errors import BethinkError, InvalidInputError
+from bethink.home import Home, working_directory
 from bethink_adapters.mcp.line_repair import repair_line
 from bethink_support.server import link
 
@@ -24,10 +24,13 @@ _REPLAY_ID = "bethink-relay-replay"
 _DRAIN_SECONDS = 30
 _INTERNAL_ERROR = -32603
 
+# The key in a call's `_meta` for the relay's folder, once that has been moved.
+MOVED_TO = "bethink/cwd"
+
 RequestId = str | int
 
 
-def run_relay(config: str | None) -> int:
+def run_relay(config: str | None, folder: str | None = None) -> int:
     # Only the relay may write to the real stdout: plugins can come to run in this process.
     requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -35,7 +38,10 @@ def run_relay(config: str | None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     try:
-        Relay(Home.find(config), replies).run(requests)
+        home = Home.find(config)
+        if folder:
+            _enter(folder)
+        Relay(home, replies).run(requests)
     except BethinkError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
@@ -50,6 +56,7 @@ class Relay:
         self._home = home
         self._replies = replies
         self._local: LocalServer | None = None
+        self._started_in, self._has_moved = working_directory(), False
 
         self._sending = threading.Lock()
         self._server: socket.socket | None = None
@@ -80,6 +87,8 @@ class Relay:
     def _forward(self, line: bytes) -> None:
         message = _parse(line)
         method, id = message.get("method"), _id_in(message)
+        if method == "tools/call":
+            line = self._with_folder(message) or line
 
         with self._sending:
             if method == "notifications/cancelled":
@@ -92,6 +101,21 @@ class Relay:
 
             if method == "notifications/initialized":
                 self._handshake[1:] = [line]
+
+    def _with_folder(self, call: dict[str, Any]) -> bytes | None:
+        """The server knows our folder by its path, which a move of the repository changes."""
+        try:
+            folder = os.getcwd()
+        except FileNotFoundError:
+            return None
+
+        self._has_moved |= folder != self._started_in
+        params = call.get("params")
+        if not (self._has_moved and isinstance(params, dict)):
+            return None
+
+        meta = given if isinstance(given := params.get("_meta"), dict) else {}
+        return _encode(call | {"params": params | {"_meta": meta | {MOVED_TO: folder}}})
 
     def _connect(self, resent: list[RequestId]) -> None:
         if not self._local and (shared := link.connect(self._home, "mcp", resent=resent)):
@@ -172,6 +196,16 @@ class Relay:
         with self._answering, suppress(BrokenPipeError):
             self._replies.write(line)
             self._replies.flush()
+
+
+def _enter(folder: str) -> None:
+    if "${" in folder and not os.path.isdir(folder):  # an editor's window with no open folder
+        return
+
+    try:
+        os.chdir(os.path.expanduser(folder))
+    except OSError as error:
+        raise InvalidInputError(f"--folder: cannot enter {folder}: {error.strerror}") from error
 
 
 def _parse(line: bytes) -> dict[str, Any]:

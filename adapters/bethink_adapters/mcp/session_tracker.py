@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import mcp_types as types
 
@@ -40,6 +41,15 @@ class SessionTracker:
         except BethinkError as error:  # the call matters more than its count
             log.warning("Cannot tell the session of a call to %s: %s", params.name, error)
             return caller
+
+    def folder_of(self, caller: Caller) -> Path | None:
+        """Where the turn that makes this call works."""
+        if not (caller.cwd and caller.session_id and self.events):
+            return None
+
+        if self.spool.waiting("-prompt.json"):
+            self.events.drain(caller)
+        return self.events.folder_of(caller.session_id)
 
     def count_call(self, caller: Caller, operation: Operation) -> None:
         session, reads = caller.session_id, operation.access == "read"

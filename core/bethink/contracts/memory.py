@@ -39,6 +39,8 @@ class Memory(Result, kw_only=True):
     id: str
     # The project's id; None for a global memory.
     project: str | None
+    # The id of the workspace that it came from, if that is known.
+    workspace: str | None = None
     scope: Scope
     event_type: str
     content: str
@@ -186,6 +188,7 @@ class Filters(Request, kw_only=True):
     files: Names | None = None
     anchored: bool | None = None
     session_id: Name | None = None
+    workspace: Name | None = None
     git_branch: Name | None = None
     author: Name | None = None
     origin: Origin | None = None
@@ -224,6 +227,8 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     author: str | None = None
     session_id: str | None = None
     scope: Scope = "project"
+    # Only if it is not the caller's, but that of a folder around the caller's.
+    project: str | None = None
     # True when this shows only part of the memory; `memory.get` has it whole.
     truncated: bool = False
     origin: Origin = "deliberate"

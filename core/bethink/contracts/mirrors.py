@@ -21,6 +21,7 @@ class Mirror:
     source: str
     timestamp: datetime
     summary: str | None = None
+    workspace: str | None = None
     tags: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
 

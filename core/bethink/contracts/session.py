@@ -1,6 +1,7 @@
 """Sessions: one stretch of an agent's or a person's work, with its trail of events."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from bethink.operations import Caller, Record, Result, Time
@@ -41,6 +42,7 @@ class Session(Result, kw_only=True):
     id: str
     user: str
     project: str
+    workspace: str | None = None
     agent: str | None
     status: Status
     started_at: Time
@@ -77,7 +79,13 @@ class Sessions(Protocol):
     def find(self, caller: Caller, id: str) -> Session | None: ...
 
     def ensure(
-        self, caller: Caller, id: str, project: str, agent: str | None, at: Time
+        self,
+        caller: Caller,
+        id: str,
+        project: str,
+        agent: str | None,
+        at: Time,
+        workspace: str | None = None,
     ) -> Session: ...
 
     def record(self, session: str, event: SessionEvent) -> bool:
@@ -106,3 +114,6 @@ class EventQueue(Protocol):
 
     def drain(self, caller: Caller) -> None:
         """Store the events that are waiting, for a few seconds at most."""
+
+    def folder_of(self, session: str) -> Path | None:
+        """The checkout of the session's open turn."""

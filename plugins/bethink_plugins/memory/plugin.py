@@ -22,6 +22,7 @@ from bethink import (
 )
 from bethink.contracts.indexes import TextIndex, VectorIndex
 from bethink.contracts.memory import Hit, Link, Memories, Memory, Reads, Search, Tombstone
+from bethink.contracts.project import Workspace
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.upkeep import Backups, Check, MemoryUpkeep
@@ -40,8 +41,9 @@ from bethink_plugins.memory.records.editor import Editor
 from bethink_plugins.memory.records.filters import FilterCompiler
 from bethink_plugins.memory.records.links import Links
 from bethink_plugins.memory.records.loader import MemoryLoader
-from bethink_plugins.memory.records.merge import merge_projects
+from bethink_plugins.memory.records.merge import merge_projects, split_project
 from bethink_plugins.memory.records.mirrors import MirrorStore
+from bethink_plugins.memory.records.moves import Mover
 from bethink_plugins.memory.records.reader import Reader
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
@@ -84,6 +86,7 @@ class _Components:
         self.editor = editor = Editor(*tables, *writing, purges, clock, announce)
         self.capturer = Capturer(*tables, *writing, editor, similar, clock, announce)
         self.reader = Reader(storage, spaces, records, filters, reads, vectors, clock)
+        self.mover = Mover(storage, spaces, records, filters, projects, indexer, announce)
         self.links = links = Links(storage, spaces, records, purges, clock, announce)
         self.loader = loader = MemoryLoader(*tables, indexer, purges, announce)
         self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
@@ -168,6 +171,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     summary = "Link two memories, or change the link's weight."
     yield shared(links.link, "memory.link", "write", summary, repeatable=True)
     yield shared(links.unlink, "memory.unlink", "write", "Remove a link.")
+    yield shared(parts.mover.move, "memory.move", "write", "Move memories to another project.")
 
     summary = "Find memories by meaning and by keyword."
     yield shared(parts.search, "memory.search", "read", summary, forwarding=SEARCH)
@@ -261,6 +265,11 @@ def bethink_reconcile(host: Host, cause: str) -> None:
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> list[str]:
     return merge_projects(host.use(Storage), source, target)
+
+
+@hookimpl
+def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> list[str]:
+    return split_project(host.use(Storage), workspace.id, source, target)
 
 
 @hookimpl

@@ -185,6 +185,7 @@ MIGRATIONS = [
     ),
     MEMORIES.add_checksums(),
     VERSIONS.add_checksums(),
+    Migration("add_workspaces", "ALTER TABLE memory_spaces ADD COLUMN workspace TEXT;"),
 ]
 
 # The memories that the indexes hold.

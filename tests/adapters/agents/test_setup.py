@@ -65,7 +65,11 @@ def test_setup_merges_repeats_and_undoes_itself(cli, user, agent):
     servers = settings.get("mcpServers") or settings["mcp_servers"]
 
     assert list(servers) == ["other", "bethink"]
-    assert [servers["bethink"]["command"], *servers["bethink"]["args"]] == [BETHINK, "mcp"]
+    folder = ["--folder", "${workspaceFolder}"] if agent == "cursor" else []
+    assert (servers["bethink"]["command"], servers["bethink"]["args"]) == (
+        BETHINK,
+        ["mcp", *folder],
+    )
     assert servers["bethink"]["env"] == {"BETHINK_HOME": str(cli.home)}
     assert ("hooks" in settings) == (agent != "cursor")
     assert cli.json("status")["embedder"]["state"] == "ready"

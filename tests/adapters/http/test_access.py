@@ -62,6 +62,7 @@ def test_every_operation_is_refused_without_a_token_its_scope_or_its_project(api
     assert others == {
         **dict.fromkeys(OF_NO_PROJECT, 200),
         **dict.fromkeys(by_id, 404),
+        "project.notices": 200,
         "project.scan": 400,
         "capture.answerHook": 400,
     }
@@ -123,7 +124,8 @@ def test_a_limited_token_cannot_draw_in_another_projects_work(bearer):
         ]
 
     alpha = resolve(limited, "alpha", "one", "alpha")
-    assert resolve(limited, "alpha", "one", "beta") == alpha
+    with pytest.raises(ForbiddenError, match="bethink project merge"):
+        resolve(limited, "alpha", "one", "beta")
 
     assert resolve(anyone, "beta", "two", "beta") != alpha
     with pytest.raises(ForbiddenError):

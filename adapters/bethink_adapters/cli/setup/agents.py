@@ -154,6 +154,8 @@ def _server(agent: str, home: Home) -> dict[str, Any]:
 
     if agent == "claude-code":
         server = {"type": "stdio", **server}
+    if agent == "cursor":  # it starts its servers in the home folder
+        server["args"] += ["--folder", "${workspaceFolder}"]
     if agent == "codex":
         named = re.findall(VARIABLE, home.read_config())
         server["env_vars"] = list(dict.fromkeys([*_FORWARDED.split(), *named]))

@@ -77,5 +77,8 @@ class Turn(Record, kw_only=True):
     steps: list[Step] = []
     answer: str = ""
     tokens: int = 0
-    # It began while capture was paused, so it makes no memory.
+    # The checkout in which it was asked or last edited, and its workspace's or project's id.
+    folder: str | None = None
+    place: str | None = None
+    # It began while capture was paused or in an excluded project, so it makes no memory.
     withheld: bool = False

@@ -31,16 +31,18 @@ class HookResponder:
             raise ForbiddenError("Only a hook on the server's machine can ask this")
 
         event, seconds_left = request.event, request.until - time.time()
-        caller = replace(self.ingestion.caller_of(event), deadline=time.monotonic() + seconds_left)
-        failures = []
+        deadline, waiting, failures = time.monotonic() + seconds_left, self.drain.spool.waiting, []
 
-        # A turn that has just ended may hold the answer. Anything else can wait for the task.
-        if event.kind == "start" or self.drain.spool.waiting("-answer.json"):
+        # A turn that has just ended may hold the answer, and a tool's prompt tells its project.
+        # Anything else can wait for the task.
+        lacks_prompt = event.kind in TRAIL_TYPES and waiting("-prompt.json")
+        if event.kind == "start" or lacks_prompt or waiting("-answer.json"):
             try:
                 self.drain.run(seconds_left / 3)
             except BethinkError as error:
                 failures.append(str(error))
 
+        caller = replace(self.ingestion.caller_of(event), deadline=deadline)
         if not (self.injector and (injection := self._injection_request(event))):
             return Context(warnings=failures)
 

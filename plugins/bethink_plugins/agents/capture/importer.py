@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from bethink import ForbiddenError, InvalidInputError, Projects, Purges, Sessions, Storage
+from bethink import (
+    ForbiddenError,
+    InvalidInputError,
+    Projects,
+    Purges,
+    Session,
+    Sessions,
+    Storage,
+)
 from bethink.operations import Caller, Name, Request, Result
 from bethink.validation import convert
 from bethink_plugins.agents.capture.events import Turn
@@ -61,6 +69,13 @@ class TranscriptImporter:
             message = f"{transcript.path} names no usable session or folder"
             raise InvalidInputError(message) from None
 
+        known = self.sessions.find(caller, transcript.session)
+        if not (transcript.folder or request.project or known):
+            raise InvalidInputError(
+                f"{transcript.path} does not name its folder, so its project cannot be told;"
+                " name one with --project"
+            )
+
         caller = replace(caller, cwd=folder)
         result = Imported(agent=transcript.agent, folder=str(folder))
         if self.ingestion.scope.excludes(caller):
@@ -91,9 +106,11 @@ class TranscriptImporter:
             steps = (scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
             turn.steps = list(filter(None, steps))
 
+            name = request.project or self._where_asked(transcript, turn, known_session, caller)
+
             with trial_transaction(self.storage, dry_run=request.dry_run):
-                project = self.projects.ensure(caller, request.project)
-                recorder = new_recorder(caller, project, session, transcript.agent, "import")
+                place = self.projects.place(caller, name)
+                recorder = new_recorder(caller, place, session, transcript.agent, "import")
                 recorder = replace(recorder, imported_from=recorded_place(transcript.path))
                 self._import_turn(recorder, turn, result)
 
@@ -119,6 +136,13 @@ class TranscriptImporter:
             )
 
         return kept
+    def _where_asked(
+        self, transcript: Transcript, turn: Turn, session: Session | None, caller: Caller
+    ) -> str | None:
+        """None for whatever is in the transcript's folder now."""
+        former = self.projects.former(caller, turn.started_at)
+        is_there = transcript.folder and os.path.isdir(str(caller.cwd)) and not former
+        return former if is_there or not session else session.workspace or session.project
 
     def _import_turn(self, recorder: Recorder, turn: Turn, result: Imported) -> None:
         fingerprint = SeenTurn.of(turn, recorder.session, recorder.origin)
@@ -127,7 +151,8 @@ class TranscriptImporter:
             return
 
         caller, session, answer_id = recorder.caller, recorder.session, f"{turn.id}/answer"
-        self.sessions.ensure(caller, session, recorder.project, recorder.agent, turn.started_at)
+        project, workspace = recorder.place
+        self.sessions.ensure(caller, session, project, recorder.agent, turn.started_at, workspace)
 
         recorder.replay(turn)
         if turn.answer:

@@ -9,11 +9,14 @@ from pathlib import Path
 import msgspec
 
 from bethink import Caller, InvalidInputError, Projects, Sessions, Storage
+from bethink.contracts.code import Anchored
 from bethink.contracts.host import Announce, FilterText
+from bethink.contracts.project import Place
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.capture.anchors import TurnAnchorer
 from bethink_plugins.agents.capture.announcements import agent_event
 from bethink_plugins.agents.capture.events import HookEvent, Step, Turn
+from bethink_plugins.agents.capture.folders import folder_of
 from bethink_plugins.agents.capture.recorder import Recorder, RecorderFactory
 from bethink_plugins.agents.capture.scope import CaptureScope
 from bethink_plugins.agents.capture.transcripts import READERS
@@ -46,7 +49,9 @@ class Ingestion:
     announce: Announce
 
     def caller_of(self, event: HookEvent) -> Caller:
-        return self.local_caller(Path(os.path.realpath(event.folder)))
+        turn = self._progress(event.session).open_turn
+        is_part = event.kind not in ("start", "prompt", "withheld")
+        return self.local_caller(folder_of(event, turn if is_part else None))
 
     def step_of(self, event: HookEvent) -> Step | None:
         fields = {**msgspec.structs.asdict(event), "at": event.time}
@@ -55,38 +60,40 @@ class Ingestion:
     def ingest(self, event: HookEvent) -> None:
         """Store the event in one transaction. Storing it again changes nothing."""
         caller = self.caller_of(event)
-        if self.scope.excludes(caller):
+        if event.kind == "withheld" or self.scope.excludes(caller):
+            self._withhold(event, caller)
+            return
+        if event.kind in (*TRAIL_TYPES, "other_tool") and self._is_in_excluded_project(event):
             return
 
         if event.kind == "other_tool":
             self._notify(event, None, self.projects.find(caller), Path())
             return
 
-        if event.kind == "withheld":
-            turn = _turn_from(event, None)
-            turn.withheld = True
-            with self.storage.transaction():
-                self._save(event.session, replace(self._progress(event.session), open_turn=turn))
-            return
-
         root = self.scope.root(caller)
         progress = self._progress(event.session)
         written = self._read_transcript(event, progress) if event.kind in ("answer", "end") else []
         open_turn = progress.open_turn
-        anchored = self.anchorer.anchor(caller, event, open_turn) if self.anchorer else None
+        anchored = self._anchor(event, open_turn)
 
         with self.storage.transaction():
-            project = self.projects.ensure(caller)
-            session = self.sessions.ensure(caller, event.session, project, event.agent, event.time)
-            recorder = self.new_recorder(caller, project, session.id, session.agent, "hook")
+            place = self._place_of(event, caller, open_turn)
+            session = self.sessions.ensure(
+                caller, event.session, place.project, event.agent, event.time, place.workspace
+            )
+            recorder = self.new_recorder(caller, place, session.id, session.agent, "hook")
             recorder = replace(recorder, anchored=anchored)
 
             if self._apply(event, recorder, progress, written):
+                turn = progress.open_turn
+                if turn and (event.kind in ("file_write", "memory_call") or not turn.folder):
+                    turn.folder, turn.place = str(caller.cwd), place.name
+
                 self.sessions.count(event.session, tokens=sum(turn.tokens for turn in written))
                 self._save(event.session, progress)
 
                 step = self.step_of(event) if event.kind in TRAIL_TYPES else None
-                self._notify(event, step, project, root)
+                self._notify(event, step, place.project, root)
 
     def abandon(self, session_id: str) -> None:
         """Close the turn of a session that has expired, as when its agent was killed."""
@@ -95,13 +102,53 @@ class Ingestion:
         with self.storage.transaction():
             progress, session = self._progress(session_id), self.sessions.find(caller, session_id)
             if session and (turn := progress.open_turn):
-                project, agent = session.project, session.agent
-                recorder = self.new_recorder(caller, project, session.id, agent, "hook")
+                place = self._asked_in(turn, caller) or Place(session.project, session.workspace)
+                recorder = self.new_recorder(caller, place, session.id, session.agent, "hook")
                 recorder.finish_turn(turn, turn.id)
                 self._save(session_id, replace(progress, open_turn=None))
 
+    def folder_of(self, session: str) -> Path | None:
+        turn = self._progress(session).open_turn
+        return Path(turn.folder) if turn and turn.folder else None
+
     def has_open_turn(self, session: str) -> bool:
         return self._progress(session).open_turn is not None
+
+    def _withhold(self, event: HookEvent, caller: Caller) -> None:
+        """The rest of the turn must know of this, wherever its events come from."""
+        if event.kind not in ("withheld", "prompt", "answer", "end"):
+            return
+
+        turn = _turn_from(event, None)
+        turn.withheld, turn.folder = True, str(caller.cwd)
+        with self.storage.transaction():
+            progress = self._progress(event.session)
+            progress.open_turn = None if event.kind in ("answer", "end") else turn
+            self._save(event.session, progress)
+
+    def _is_in_excluded_project(self, event: HookEvent) -> bool:
+        return self.scope.excludes(self.local_caller(Path(os.path.realpath(event.cwd))))
+
+    def _anchor(self, event: HookEvent, turn: Turn | None) -> Anchored | None:
+        folder = folder_of(event, turn)
+        if self.anchorer is None or not os.path.isdir(folder):
+            return None
+
+        return self.anchorer.anchor(self.local_caller(folder), event, turn)
+
+    def _place_of(self, event: HookEvent, caller: Caller, turn: Turn | None) -> Place:
+        if event.kind not in ("start", "prompt") and (asked := self._asked_in(turn, caller)):
+            return asked
+
+        is_gone = not os.path.isdir(str(caller.cwd))
+        if is_gone and (session := self.sessions.find(caller, event.session)):
+            return Place(session.project, session.workspace)
+
+        return self.projects.place(caller)
+
+    def _asked_in(self, turn: Turn | None, caller: Caller) -> Place | None:
+        is_known = turn and turn.place and self.projects.find(caller, turn.place)
+        return self.projects.place(caller, turn.place) if turn and is_known else None
 
     def _notify(self, event: HookEvent, step: Step | None, project: str | None, root: Path) -> None:
         if announcement := agent_event(event, step, project, root, self.filter_text):
@@ -144,7 +191,8 @@ class Ingestion:
             progress.open_turn = _turn_from(event, self.filter_text(event.text).text)
 
         if is_new and unanswered:
-            recorder.finish_turn(unanswered, unanswered.id)
+            place = self._asked_in(unanswered, recorder.caller) or recorder.place
+            replace(recorder, place=place).finish_turn(unanswered, unanswered.id)
 
         return is_new
 

@@ -1,8 +1,9 @@
 """Automatic capture: the events of agents' hooks, and their old transcripts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from bethink import (
     Eraser,
@@ -51,6 +52,7 @@ class _EventQueue:
     """Goes through dispatch, which checks the caller's scope and deadline."""
 
     dispatch: Dispatch
+    folder_of: Callable[[str], Path | None]
 
     def drain(self, caller: Caller) -> None:
         self.dispatch.call("capture.drain", Request(), caller)
@@ -82,7 +84,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(ExcludedPaths, lambda: host.use(CaptureScope))
     yield Service(Ingestion, lambda: _ingestion(host))
     yield Service(SpoolDrain, spool_drain)
-    yield Service(EventQueue, lambda: _EventQueue(host))
+    yield Service(EventQueue, lambda: _EventQueue(host, host.use(Ingestion).folder_of))
 
 
 @hookimpl

@@ -8,6 +8,7 @@ from typing import Literal
 from bethink import Caller, Capture, Memories, SessionEvent, Sessions, Storage
 from bethink.contracts.code import Anchored
 from bethink.contracts.host import FilterText
+from bethink.contracts.project import Place
 from bethink.contracts.session import EventKind
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.events import Step, Turn
@@ -31,7 +32,7 @@ class Recorder:
     memories: Memories
     filter_text: FilterText
     caller: Caller
-    project: str
+    place: Place
     session: str
     agent: str | None
     origin: Origin
@@ -100,7 +101,7 @@ class Recorder:
         return stored
 
     def _capture(self, memory: Capture, events: list[str], at: datetime) -> bool:
-        memory.project, memory.session_id = self.project, self.session
+        memory.project, memory.session_id = self.place.name, self.session
         memory.origin, memory.source, memory.timestamp = self.origin, self.agent, at
         memory.imported_from = self.imported_from
         captured = self.memories.capture(memory, self.caller)
@@ -115,5 +116,5 @@ class Recorder:
         return self.filter_text(text).text
 
 
-# Takes the caller, the project, the session, the agent and the origin.
-RecorderFactory = Callable[[Caller, str, str, str | None, Origin], Recorder]
+# Takes the caller, the place, the session, the agent and the origin.
+RecorderFactory = Callable[[Caller, Place, str, str | None, Origin], Recorder]

@@ -18,6 +18,8 @@ _OFTEN_SECRET = (
     ".env .env.* .envrc *.pem *.key *.p12 *.pfx id_rsa id_ecdsa id_ed25519 .netrc .pgpass .pypirc"
     " .git-credentials"
 ).split()
+# Where Claude Code makes them. A transcript's may be long gone.
+_IN_A_WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 
 
 class CaptureSettings(Settings, frozen=True):
@@ -97,5 +99,5 @@ def _relative(written: str, root: Path, cwd: Path) -> str | None:
         path = Path(os.path.realpath(path))
 
     inside = path.is_relative_to(root) and path != root
-    relative = str(path.relative_to(root)) if inside else ""
+    relative = _IN_A_WORKTREE.sub("", str(path.relative_to(root))) if inside else ""
     return relative if 0 < len(relative) <= _LONGEST_PATH else None

@@ -88,9 +88,9 @@ class SessionOperations:
         self.projects.checkout(caller)
 
         with self.storage.transaction():
-            project = self.projects.ensure(caller, request.project)
+            place = self.projects.place(caller, request.project)
             now = self.clock.now()
-            self.registry.create(caller, id, project, request.agent, now, request.context)
+            self.registry.create(caller, id, place, request.agent, now, request.context)
             return self._record(SessionRef(id=id), caller, "start", "created")
 
     def get(self, request: SessionRef, caller: Caller) -> Session:

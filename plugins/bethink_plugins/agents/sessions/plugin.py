@@ -21,6 +21,7 @@ from bethink import (
     Timekeeper,
     hookimpl,
 )
+from bethink.contracts.project import Workspace
 from bethink.contracts.session import Session, Sessions
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.upkeep import MemoryUpkeep
@@ -108,6 +109,12 @@ def bethink_erasers() -> Iterator[Eraser]:
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
     host.use(Storage).execute("UPDATE sessions SET project = ? WHERE project = ?", [target, source])
+
+
+@hookimpl
+def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> None:
+    update = "UPDATE sessions SET project = ? WHERE project = ? AND workspace = ?"
+    host.use(Storage).execute(update, [target, source, workspace.id])
 
 
 @hookimpl

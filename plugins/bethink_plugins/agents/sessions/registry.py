@@ -19,6 +19,7 @@ from bethink import (
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.ages import Ages
 from bethink.contracts.host import Announce
+from bethink.contracts.project import Place
 from bethink.contracts.session import Counters, Status
 from bethink.contracts.storage import Params, Row
 from bethink_plugins.agents.sessions.schema import SESSIONS
@@ -35,7 +36,7 @@ _COUNTER_COLUMNS = (
 ).split()
 _SELECT = f"""
     SELECT id, owner, project, agent, status, started_at, last_active_at, ended_at, end_reason,
-        context, data, tokens, answers, answering_micros, {", ".join(_COUNTER_COLUMNS)}
+        context, data, workspace, tokens, answers, answering_micros, {", ".join(_COUNTER_COLUMNS)}
     FROM sessions
 """
 
@@ -61,7 +62,7 @@ class SessionRegistry:
         self,
         caller: Caller,
         id: str,
-        project: str,
+        place: Place,
         agent: str | None,
         at: datetime,
         context: dict[str, Any],
@@ -70,23 +71,15 @@ class SessionRegistry:
 
         if not self.storage.execute(
             """
-            INSERT INTO sessions (id, owner, project, agent, status, started_at, last_active_at,
-                context, data, text_checksum)
-            VALUES (?, ?, ?, ?, 'active', ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id
+            INSERT INTO sessions (id, owner, project, workspace, agent, status, started_at,
+                last_active_at, context, data, text_checksum)
+            VALUES (?, ?, ?, ?, ?, 'active', ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id
             """,
-            [
-                id,
-                caller.user,
-                project,
-                agent,
-                *[to_micros(at)] * 2,
-                *text,
-                SESSIONS.checksum(*text),
-            ],
+            [id, caller.user, *place, agent, *[to_micros(at)] * 2, *text, SESSIONS.checksum(*text)],
         ):
             raise ConflictError(f"id: there already is a session {id}")
 
-        self.announce(Event("session.started", {"id": id, "project": project}, caller.user))
+        self.announce(Event("session.started", {"id": id, "project": place.project}, caller.user))
 
     def load(self, session: Session) -> bool:
         """Store an exported session, unless this store has it in the same or a later state."""
@@ -97,6 +90,7 @@ class SessionRegistry:
             "id": session.id,
             "owner": session.user,
             "project": session.project,
+            "workspace": session.workspace,
             "agent": session.agent,
             "status": session.status,
             "started_at": to_micros(session.started_at),
@@ -161,7 +155,7 @@ class SessionRegistry:
 
     def _from_row(self, row: Row, ages: Ages) -> Session:
         id, owner, project, agent, status, started, active, ended, reason, context, data = row[:11]
-        tokens, answers, answering, *counts = row[11:]
+        workspace, tokens, answers, answering, *counts = row[11:]
         # The sweep has yet to come.
         overdue = status == "active" and ages.of(active) >= self.lifetime
 
@@ -169,6 +163,7 @@ class SessionRegistry:
             id=id,
             user=owner,
             project=project,
+            workspace=workspace,
             agent=agent,
             status="expired" if overdue else status,
             started_at=from_micros(started),

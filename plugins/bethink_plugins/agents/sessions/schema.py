@@ -66,4 +66,5 @@ MIGRATIONS = [
     ),
     SESSIONS.add_checksums(),
     EVENTS.add_checksums(),
+    Migration("add_workspaces", "ALTER TABLE sessions ADD COLUMN workspace TEXT;"),
 ]

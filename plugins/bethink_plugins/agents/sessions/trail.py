@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from bethink import Caller, Clock, NotFoundError, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
+from bethink.contracts.project import Place
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.sessions import eraser
 from bethink_plugins.agents.sessions.registry import SessionRegistry
@@ -36,11 +37,17 @@ class Trail:
         return self.registry.find(caller, id)
 
     def ensure(
-        self, caller: Caller, id: str, project: str, agent: str | None, at: datetime
+        self,
+        caller: Caller,
+        id: str,
+        project: str,
+        agent: str | None,
+        at: datetime,
+        workspace: str | None = None,
     ) -> Session:
         with self.storage.transaction():
             while (session := self.find(caller, id)) is None:
-                self.registry.create(caller, id, project, agent, at, {})
+                self.registry.create(caller, id, Place(project, workspace), agent, at, {})
 
         return session
 

@@ -52,7 +52,7 @@ class CodeStateRecorder:
             return run(request)
 
         memory = self.memories().get(peek_at(request), caller)
-        if memory.scope == "global":
+        if memory.scope == "global" or memory.project in self.contexts.above(caller):
             return run(request)
 
         files = given_files(memory) if request.files is UNSET else request.files

@@ -31,6 +31,10 @@ class TreeContexts:
         self._projects = projects
         self.at = memoize(lambda location: TreeContext(location, excluded), 8)
 
+    def above(self, caller: Caller) -> dict[str, TreeContext]:
+        """Of the projects whose memories the caller reads as well."""
+        return {id: self.at(locate(root)) for id, root in self._projects.enclosing(caller).items()}
+
     def around(self, caller: Caller, project: str | None = None) -> TreeContext | None:
         """None for a caller on another machine, or one that asks about another project."""
         if caller.cwd is None:

@@ -1,5 +1,6 @@
 """Wraps the operations that return memories, so that each says whether it still holds."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -65,8 +66,6 @@ class FreshnessAnnotator:
             return []
 
         context = self.contexts.around(caller, project)
-        judged = [memory for memory in memories if context and memory.scope == "project"]
-
         reason = "A global memory is not checked" if context else "The project is not at hand"
         for memory in memories:
             if memory.files:
@@ -75,19 +74,18 @@ class FreshnessAnnotator:
         if context is None:
             return []
 
-        with suppress(GitError):  # reported below
-            _undo_unmerged_confirmations(judged, context)
+        above = {} if project else self.contexts.above(caller)
+        judged = [memory for memory in memories if memory.scope == "project"]
+        warnings = _judge([memory for memory in judged if memory.project not in above], context)
 
-        anchored = [memory for memory in judged if memory.files]
-        for memory, verdicts in zip(anchored, _verdicts(context, anchored), strict=True):
-            _label(memory, context, verdicts)
+        for id, outer in above.items():
+            inherited = [memory for memory in judged if memory.project == id]
+            warnings += _judge(inherited, outer)
+            up = os.path.relpath(outer.tree.root, context.tree.root)
+            for each in inherited:
+                each.locations = {f: f"{up}/{each.locations.get(f, f)}" for f in each.files}
 
-        try:
-            _label_unmerged(judged, context)
-        except GitError as error:
-            return [f"Cannot tell which memories are unmerged: {error}"]
-
-        return []
+        return warnings
 
     def _with_earlier_names(self, request: R, caller: Caller) -> R:
         """A filter on a file also finds what was stored before the file was renamed."""
@@ -106,6 +104,23 @@ class FreshnessAnnotator:
             ]
 
         return replace(request, filters=replace(filters, files=files))
+
+
+def _judge(memories: list[Hit | Memory], context: TreeContext) -> list[str]:
+    """Returns warnings."""
+    with suppress(GitError):  # reported below
+        _undo_unmerged_confirmations(memories, context)
+
+    anchored = [memory for memory in memories if memory.files]
+    for memory, verdicts in zip(anchored, _verdicts(context, anchored), strict=True):
+        _label(memory, context, verdicts)
+
+    try:
+        _label_unmerged(memories, context)
+    except GitError as error:
+        return [f"Cannot tell which memories are unmerged: {error}"]
+
+    return []
 
 
 def anchors_of(memory: Hit | Memory) -> list[Anchor]:

@@ -103,6 +103,11 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 
 
 @hookimpl
+def bethink_split_project(host: Host, source: str) -> None:
+    _commit_indexer(host).split_project(source)
+
+
+@hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
     return (Exported("gitState", state) for state in host.use(StateLog).all())
 

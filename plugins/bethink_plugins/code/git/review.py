@@ -144,7 +144,8 @@ class MemoryReviewer:
         if memory.scope == "global":
             raise InvalidInputError(f"{memory.id} is global, so it is not checked against code")
 
-        context = self._context(caller, target.project)
+        above = {} if target.project else self.contexts.above(caller)
+        context = above.get(memory.project or "") or self._context(caller, target.project)
         verdicts = judge(context, stamped_anchors(memory))
         return context, memory, list(zip(anchors_of(memory), verdicts, strict=True))
 

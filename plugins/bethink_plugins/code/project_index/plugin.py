@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bethink import Host, ProjectIndex, Projects, Service, Settings, Task, hookimpl
+from bethink.contracts.project import Workspace
 from bethink.contracts.storage import Migration, Storage
 from bethink.operations import Operation, Wrapper
 from bethink_plugins.code.project_index.index import FileIndex
@@ -61,6 +62,11 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
     TreeStore(host.use(Storage)).merge_projects(source, target)
+
+
+@hookimpl
+def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> None:
+    TreeStore(host.use(Storage)).move_tree(Path(workspace.path), source, target)
 
 
 @hookimpl

@@ -124,6 +124,12 @@ class TreeStore:
             "UPDATE project_trees SET project = ? WHERE project = ?", [target, source]
         )
 
+    def move_tree(self, root: Path, source: str, target: str) -> None:
+        if tree := self.at(source, root):
+            self._drop([taken.id for taken in self.of(target) if taken.is_at(root)])
+            update = "UPDATE project_trees SET project = ? WHERE id = ?"
+            self._storage.execute(update, [target, tree.id])
+
     def _create(self, project: str, root: str, now: int) -> None:
         # A folder that was moved takes its history along.
         gone = [t.id for t in self.of(project) if t.is_local and not Path(t.root).exists()]

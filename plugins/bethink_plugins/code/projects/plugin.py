@@ -1,4 +1,4 @@
-"""Projects: recognising, listing, renaming and merging them."""
+"""Projects: recognising, listing, renaming, merging and splitting them."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,9 +8,17 @@ from bethink import Exported, Forwarding, Host, Loader, Operation, Projects, Ser
 from bethink.contracts.project import Project
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Migration, Storage
+from bethink.contracts.upkeep import Check
+from bethink.operations import Caller, Request, Result
+from bethink_plugins.code.projects.grouping import Grouping
+from bethink_plugins.code.projects.local import LocalProjects
+from bethink_plugins.code.projects.notices import Notices
 from bethink_plugins.code.projects.operations import ProjectOperations, ProjectRequest
-from bethink_plugins.code.projects.registry import MIGRATIONS, ProjectRegistry
+from bethink_plugins.code.projects.registry import ProjectRegistry
+from bethink_plugins.code.projects.resolver import WorkspaceResolver
+from bethink_plugins.code.projects.schema import MIGRATIONS
 from bethink_plugins.code.projects.team import TeamProjects
+from bethink_plugins.code.projects.workspaces import WorkspaceTable
 from bethink_support.files.home_id import home_id
 
 
@@ -21,13 +29,17 @@ def bethink_migrations() -> Iterable[Migration]:
 
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
-    yield Service(Projects, lambda: _team(host) if host.provides(Forwarder) else _registry(host))
+    yield Service(Projects, lambda: _team(host) if host.provides(Forwarder) else _local(host))
 
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    merge_rows = partial(host.answers, "bethink_merge_projects")
-    handle = ProjectOperations(host.use(Storage), _registry(host), host.announce, merge_rows)
+    handle = ProjectOperations(host.use(Storage), _local(host), host.announce)
+
+    def notices(request: Request, caller: Caller) -> Result:
+        return Result(warnings=host.use(Projects).notices(caller))
+
+    yield Operation.of(notices, "project.notices", "read", "Name the projects like the caller's.")
 
     of = partial(Operation.of, forwarding=Forwarding())
     yield of(handle.resolve, "project.resolve", "read", "Find the project of a remote folder.")
@@ -35,6 +47,12 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(handle.get, "project.get", "read", "Show one project, by default the caller's.")
     yield of(handle.rename, "project.rename", "write", "Give a project another name.")
     yield of(handle.merge, "project.merge", "admin", "Move everything of one project into another.")
+    yield of(handle.split, "project.split", "admin", "Give a workspace a project of its own.")
+
+
+@hookimpl
+def bethink_checks(host: Host) -> Iterator[Check]:
+    yield Check("projects", lambda fix: _local(host).advice.mixed())
 
 
 @hookimpl
@@ -48,7 +66,15 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 
 
 def _registry(host: Host) -> ProjectRegistry:
-    return ProjectRegistry(host.use(Storage), host.clock)
+    storage = host.use(Storage)
+    return ProjectRegistry(storage, host.clock, WorkspaceTable(storage, host.clock))
+
+
+def _local(host: Host) -> LocalProjects:
+    registry = _registry(host)
+    tables = registry.storage, registry, registry.workspaces
+    resolver = WorkspaceResolver(*tables, Grouping(*tables, host.answers, host.announce))
+    return LocalProjects(registry, registry.workspaces, resolver, Notices(registry, host.clock))
 
 
 def _team(host: Host) -> TeamProjects:

@@ -4,35 +4,52 @@ import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from bethink import Caller, InvalidInputError, Request, Result, UnavailableError
-from bethink.contracts.project import Checkout, Project
+from bethink.contracts.project import Checkout, Place, Project
 from bethink.operations import Name
-from bethink_plugins.code.projects.workspace import Workspace, find_checkout, find_workspace
+from bethink_plugins.code.projects.folders import check_not_removed
+from bethink_plugins.code.projects.observation import Observation, find_checkout, observe
+from bethink_plugins.code.projects.origins import is_remote
 
 _KEPT_SECONDS = 60
 
+_Birth = Annotated[str, Meta(pattern=r"^\d{1,20}:\d{1,40}$")]
+
 
 class Resolve(Request, kw_only=True):
-    """A `Workspace` on another machine; without a `path`, just a project's name or id."""
+    """An `Observation` on another machine; without a `path`, just a project's name or id."""
 
     name: Name
     path: Name | None = None
     remote: Name | None = None
     root: Name | None = None
-    all_roots: Annotated[list[Name], Meta(max_length=1000)] = []
+    all_roots: Annotated[list[Name], Meta(max_length=1000)] | None = []
+    birth: _Birth | None = None
+    git_birth: _Birth | None = None
     create: bool = False
 
-    def workspace(self, user: str) -> Workspace:
-        path = f"{user}@{self.path}"
-        return Workspace(self.name, path, self.remote, self.root, frozenset(self.all_roots))
+    def observation(self, user: str) -> Observation:
+        """The user is part of it, so that nobody can pass a folder off as someone else's."""
+        return Observation(
+            name=self.name,
+            path=f"{user}@{self.path}".lstrip("/"),
+            origin=self.remote or (None if self.git_birth else ""),
+            birth=self.birth and f"{self.birth}:{user}",
+            git_birth=self.git_birth and f"{self.git_birth}:{user}",
+            root=self.root,
+            all_roots=None if self.all_roots is None else frozenset(self.all_roots),
+        )
 
 
 class ResolvedProject(Result, kw_only=True):
     id: str | None
+    workspace: str | None = None
 
 
 @dataclass(eq=False)
@@ -42,46 +59,73 @@ class TeamProjects:
     resolve: Callable[[Resolve, Caller], ResolvedProject]
     get: Callable[..., Project]
     # An expired answer still serves while the server is away.
-    _known: dict[Workspace | str, tuple[str, float]] = field(default_factory=dict)
+    _known: dict[Observation | str, tuple[Place, float]] = field(default_factory=dict)
 
     def checkout(self, caller: Caller) -> Checkout | None:
         return find_checkout(caller.cwd) if caller.cwd else None
 
     def find(self, caller: Caller, name: str | None = None) -> str | None:
-        return self._resolve(caller, name, create=False)
+        place = self._resolve(caller, name, create=False)
+        return place.project if place else None
 
     def ensure(self, caller: Caller, name: str | None = None) -> str:
-        project = self._resolve(caller, name, create=True)
-        assert project
-        return project
+        return self.place(caller, name).project
 
-    def _resolve(self, caller: Caller, name: str | None, *, create: bool) -> str | None:
-        if not (wanted := name or (caller.cwd and find_workspace(caller.cwd))):
+    def place(self, caller: Caller, name: str | None = None) -> Place:
+        place = self._resolve(caller, name, create=True)
+        assert place
+        return place
+
+    def enclosing(self, caller: Caller) -> dict[str, Path]:
+        return {}
+
+    def former(self, caller: Caller, at: datetime) -> str | None:
+        return None
+
+    def notices(self, caller: Caller) -> list[str]:
+        return []
+
+    def _resolve(self, caller: Caller, name: str | None, *, create: bool) -> Place | None:
+        if not (wanted := name or (caller.cwd and observe(caller.cwd))):
             raise InvalidInputError("project is required for a caller without a working directory")
 
         known, asked_at = self._known.get(wanted, (None, 0.0))
         if known and time.monotonic() - asked_at < _KEPT_SECONDS:
             return known
+        if create and isinstance(wanted, Observation):
+            check_not_removed(wanted)
 
         try:
-            found = self.resolve(self._request(wanted, create), caller).id
+            found = self.resolve(self._request(wanted, create), caller)
+            place = Place(found.id, found.workspace) if found.id else None
         except UnavailableError:
             if known is None:
                 raise
-            found = known
+            place = known
 
-        if found:
-            self._known[wanted] = self._known[found] = found, time.monotonic()
-        return found
+        if place:
+            now = time.monotonic()
+            self._known[place.project] = Place(place.project), now
+            self._known[wanted] = self._known[place.name] = place, now
+        return place
 
-    def _request(self, wanted: Workspace | str, create: bool) -> Resolve:
+    def _request(self, wanted: Observation | str, create: bool) -> Resolve:
         if isinstance(wanted, str):
             return Resolve(name=wanted, create=create)
 
         # The server only has to tell folders apart, and need not learn where they are.
-        path = hashlib.sha256(f"{self.home_id}:{wanted.path}".encode()).hexdigest()[:20]
-        name = "".join(filter(str.isprintable, wanted.name)).strip() or "project"
-        remote, root, roots = wanted.remote, wanted.root, sorted(wanted.all_roots)[:1000]
+        origin, roots = wanted.origin or None, wanted.all_roots
         return Resolve(
-            name=name, path=path, remote=remote, root=root, all_roots=roots, create=create
+            name="".join(filter(str.isprintable, wanted.name)).strip() or "project",
+            path=_hashed(f"{self.home_id}:{wanted.path}"),
+            remote=f"local:{_hashed(origin)}" if origin and not is_remote(origin) else origin,
+            root=wanted.root,
+            all_roots=None if roots is None else sorted(roots)[:1000],
+            birth=wanted.birth,
+            git_birth=wanted.git_birth,
+            create=create,
         )
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

@@ -51,6 +51,7 @@ class NoteText(msgspec.Struct, kw_only=True, omit_defaults=True):
 class NoteRow:
     id: str
     project: str | None
+    workspace: str | None = None
     owner: str
     session_id: str | None = None
     parent: str | None = None
@@ -191,6 +192,14 @@ class NoteTable:
             update = f"UPDATE {table} SET project = ? WHERE project = ?"
             self.storage.execute(update, [target, source])
 
+    def move_workspace(self, workspace: str, source: str, target: str) -> None:
+        """Their mirrors go along with the workspace's other memories."""
+        self.storage.execute(
+            "UPDATE notes SET project = ?, revision = revision + 1"
+            " WHERE project = ? AND workspace = ?",
+            [target, source, workspace],
+        )
+
     def was_deleted(self, id: str) -> bool:
         return bool(self.storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
 
@@ -255,6 +264,7 @@ class NoteTable:
         mirror = Mirror(
             id=entry.id,
             project=entry.project,
+            workspace=entry.workspace,
             owner=entry.owner,
             event_type="note",
             content=text.content if text.content.strip() else text.title,

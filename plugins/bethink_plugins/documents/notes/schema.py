@@ -79,4 +79,5 @@ MIGRATIONS = [
     ),
     NOTES.add_checksums(),
     VERSIONS.add_checksums(),
+    Migration("add_workspaces", "ALTER TABLE notes ADD COLUMN workspace TEXT;"),
 ]

@@ -63,9 +63,11 @@ class NoteService:
 
         with self.records.storage.transaction():
             is_global = request.scope == "global"
+            place = None if is_global else self.projects.place(caller, request.project)
             entry = NoteRow(
                 id=new_id(now),
-                project=None if is_global else self.projects.ensure(caller, request.project),
+                project=place.project if place else None,
+                workspace=place.workspace if place else None,
                 owner=caller.user,
                 session_id=request.session_id or caller.session_id,
                 parent=request.parent,

@@ -22,6 +22,7 @@ _PAGE = 20
 class ExportedNote(Record, kw_only=True):
     id: str
     project: str | None
+    workspace: str | None = None
     owner: str
     session_id: str | None
     parent: str | None
@@ -89,7 +90,7 @@ def load_note(records: NoteTable, purges: Purges, note: ExportedNote) -> bool:
 
     known = records.packed_versions(note.id)
     is_later = _recency(entry) > _recency(ours)
-    entry = replace(entry, project=ours.project, revision=ours.revision)
+    entry = replace(entry, project=ours.project, workspace=ours.workspace, revision=ours.revision)
 
     if is_later and known == versions[: len(known)]:
         records.put_with_versions(entry, versions)

@@ -15,6 +15,7 @@ from bethink import BethinkError, Caller, Capture, Event, Exported, Memories, St
 from bethink.clock import Clock, from_micros, to_micros
 from bethink.contracts.execution import Execution, Queue, Status
 from bethink.contracts.host import Announce, FilterText
+from bethink.contracts.project import Place
 from bethink.contracts.storage import Params
 from bethink_plugins.execution.jobs.outputs import JobOutput, Outputs
 from bethink_plugins.execution.jobs.schema import JOBS
@@ -73,13 +74,14 @@ class JobQueue:
         code, folder, hooks = map(json.loads, self.storage.query(select, [id])[0])
         return JobInput(code, folder and Path(folder), hooks)
 
-    def add(self, request: Queue, project: str, caller: Caller) -> str:
+    def add(self, request: Queue, place: Place, caller: Caller) -> str:
         """Call it inside a transaction, with the request's priority and time limit filled in."""
         now = self._now()
 
         row = {
             "id": f"exec_{now // 1000}_{secrets.token_hex(5)}",
-            "project": project,
+            "project": place.project,
+            "workspace": place.workspace,
             "owner": caller.user,
             "status": "queued",
             "language": request.language,

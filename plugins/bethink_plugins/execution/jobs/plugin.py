@@ -17,6 +17,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.execution import Executions
+from bethink.contracts.project import Workspace
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.transfer import Exported
 from bethink_plugins.execution.jobs.attempts import Attempt
@@ -116,6 +117,12 @@ def bethink_status(host: Host) -> dict[str, object]:
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
     update = "UPDATE executions SET project = ? WHERE project = ?"
     host.use(Storage).execute(update, [target, source])
+
+
+@hookimpl
+def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> None:
+    update = "UPDATE executions SET project = ? WHERE project = ? AND workspace = ?"
+    host.use(Storage).execute(update, [target, source, workspace.id])
 
 
 @hookimpl

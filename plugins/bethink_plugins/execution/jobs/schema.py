@@ -90,4 +90,5 @@ MIGRATIONS = [
     JOBS.add_checksums(),
     OUTPUTS.add_checksums(),
     ARTIFACTS.add_checksums(),
+    Migration("add_workspaces", "ALTER TABLE executions ADD COLUMN workspace TEXT;"),
 ]

@@ -45,8 +45,8 @@ class ExecutionService:
         with self.storage.transaction():
             if request.parent:
                 self.status(ExecutionRef(id=request.parent, project=request.project), caller)
-            project = self.projects.ensure(caller, request.project)
-            job = self.jobs.get(self.jobs.add(request, project, caller))
+            place = self.projects.place(caller, request.project)
+            job = self.jobs.get(self.jobs.add(request, place, caller))
 
         self.workers.wake.set()
         if not self.workers.is_in_background:

@@ -51,6 +51,15 @@ class Indexer:
             self.vectors.remove([new.seq])
             self._embed_later(new.seq)
 
+    def move_record(self, old: StoredMemory, space: int, memory: Memory) -> StoredMemory:
+        self._unindex(old.seq)
+        self.records.save(moved := StoredMemory(old.seq, space, memory))
+        if moved.searchable:
+            self.keywords.put(moved)
+            self._embed_later(moved.seq)
+
+        return moved
+
     def delete_record(self, seq: int) -> None:
         self._unindex(seq)
         self.records.delete(seq)

@@ -123,9 +123,8 @@ class Capturer:
         request, memory = draft.request, draft.memory
         automatic = request.origin != "deliberate"
         trail = automatic and request.scope == "project" and request.event_type in TRAIL_TYPES
-        visible, space, memory.project = self.spaces.for_writing(
-            caller, project, request.scope, trail=trail
-        )
+        visible, space, place = self.spaces.for_writing(caller, project, request.scope, trail=trail)
+        memory.project, memory.workspace = place or (None, None)
         spaces = visible.of_scope(request.scope)
 
         # The caller's branch says nothing about a global or imported memory, or another project's.
@@ -150,6 +149,11 @@ class Capturer:
 
         retiring = self.editor.find_superseded(request.supersedes, visible, existing)
         if existing and existing.seq not in retiring:
+            # New text is of the workspace that wrote it, and leaves with that one in a split.
+            was = existing.memory
+            if memory.workspace not in (None, was.workspace) and memory.checksum != was.checksum:
+                existing = self.indexer.move_record(existing, space, was)
+
             self.editor.change(existing, _changes(draft, existing.memory), draft.content_terms)
             captured = Captured(id=existing.memory.id, status="updated")
         else:

@@ -76,6 +76,10 @@ class Editor:
 
         with self.storage.transaction():
             stored = self.records.find(visible, request)
+            if stored.space in visible.inherited_spaces:
+                raise ConflictError(f"{stored.memory.id} is of a folder above; change it there")
+
+            visible = visible.own
             self._reject_mirror(stored.seq)
             if changes.get("private", stored.memory.private) != stored.memory.private:
                 self._check_privacy_can_change(stored, visible)

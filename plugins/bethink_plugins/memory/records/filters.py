@@ -108,6 +108,7 @@ def _add_columns(condition: Condition, filters: Filters) -> None:
 
     for clause, value in (
         ("m.session_id = ?", filters.session_id),
+        ("m.space IN (SELECT id FROM memory_spaces WHERE workspace = ?)", filters.workspace),
         ("m.git_branch = ?", filters.git_branch),
         ("m.author = ?", filters.author),
         ("m.origin = ?", filters.origin),

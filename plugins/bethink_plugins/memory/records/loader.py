@@ -72,7 +72,7 @@ class MemoryLoader:
             return self._merge(old, memory)
 
         is_trail = memory.origin != "deliberate" and memory.event_type in TRAIL_TYPES
-        space = self.spaces.of(memory.owner, memory.project, trail=is_trail)
+        space = self.spaces.of(memory.owner, memory.project, memory.workspace, trail=is_trail)
         self._resolve_conflicts(memory)
         self.storage.execute("DELETE FROM memory_quarantine WHERE id = ?", [memory.id])
 

@@ -48,7 +48,7 @@ class MirrorStore:
             return
 
         self.remove([stored.memory.id for stored in found])
-        space = self.spaces.of(memory.owner, memory.project)
+        space = self.spaces.of(memory.owner, memory.project, memory.workspace)
         self.indexer.insert_record(space, memory)
 
     def _as_memory(self, mirror: Mirror) -> Memory:

@@ -36,7 +36,7 @@ class Reader:
         return self.records.with_history(stored, caller.user)
 
     def list_page(self, request: Listing, caller: Caller) -> Page[Memory]:
-        visible = self.spaces.visible_to(caller, request.project)
+        visible = self.spaces.visible_to(caller, request.project).for_filters(request.filters)
         self.reads.flush()
 
         condition = self.filters.compile(request.filters, caller)

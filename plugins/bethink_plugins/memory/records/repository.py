@@ -24,12 +24,14 @@ _body_values = attrgetter(*Body.__struct_fields__)
 
 SELECT_RAW = f"""
     SELECT seq, space, (SELECT project FROM memory_spaces WHERE memory_spaces.id = m.space),
+        (SELECT workspace FROM memory_spaces WHERE memory_spaces.id = m.space),
         body, {", ".join(COLUMNS)}
     FROM memories AS m
 """
 _INSERT = insert_into("memories", ["seq", "space", "body", "text_checksum", *COLUMNS])
 _UPDATE = f"""
-    UPDATE memories SET body = ?, text_checksum = ?, {" = ?, ".join(COLUMNS)} = ? WHERE seq = ?
+    UPDATE memories SET space = ?, body = ?, text_checksum = ?, {" = ?, ".join(COLUMNS)} = ?
+    WHERE seq = ?
 """
 _INSERT_VERSION = "INSERT INTO memory_versions VALUES (?, ?, ?, ?, ?)"
 
@@ -54,13 +56,14 @@ class MemoryRow(NamedTuple):
     seq: int
     space: int
     project: str | None
+    workspace: str | None
     body: bytes
     columns: dict[str, Any]
 
     @classmethod
     def of(cls, row: Row) -> "MemoryRow":
-        seq, space, project, body, *values = row
-        return cls(seq, space, project, body, dict(zip(COLUMNS, values, strict=True)))
+        seq, space, project, workspace, body, *values = row
+        return cls(seq, space, project, workspace, body, dict(zip(COLUMNS, values, strict=True)))
 
     def unpacked(self) -> StoredMemory:
         fields, body = dict(self.columns), unpack(self.body, Body, self.columns["id"])
@@ -75,7 +78,8 @@ class MemoryRow(NamedTuple):
         fields.update(private=bool(fields["private"]), system=bool(fields["system"]))
 
         scope: Scope = "project" if self.project else "global"
-        memory = Memory(project=self.project, scope=scope, **asdict(body), **fields)
+        fields.update(project=self.project, workspace=self.workspace)
+        memory = Memory(scope=scope, **asdict(body), **fields)
         return StoredMemory(self.seq, self.space, memory)
 
 
@@ -148,7 +152,7 @@ class MemoryRepository:
         return StoredMemory(seq, space, memory)
 
     def save(self, stored: StoredMemory) -> None:
-        self._storage.execute(_UPDATE, [*_to_row(stored.memory), stored.seq])
+        self._storage.execute(_UPDATE, [stored.space, *_to_row(stored.memory), stored.seq])
         self.renew_facets(stored)
 
     def renew_facets(self, stored: StoredMemory) -> None:
@@ -205,11 +209,11 @@ class MemoryRepository:
     def resolve_key(self, visible: Visibility, target: Target) -> StoredMemory | None:
         """The project's before a global one, and the caller's private one before a shared one."""
         assert target.key is not None
-        scopes: list[Scope] = [target.scope] if target.scope else ["project", "global"]
+        nearest_first = [visible.project_spaces, visible.inherited_spaces, visible.global_spaces]
 
-        for scope in scopes:
-            for private_to in (visible.user, None):
-                if found := self.by_key(visible.of_scope(scope), target.key, private_to):
+        for spaces in [visible.of_scope(target.scope)] if target.scope else nearest_first:
+            for private_to in (visible.user, None) if spaces else ():
+                if found := self.by_key(spaces, target.key, private_to):
                     return found
 
         return None

@@ -49,6 +49,7 @@ class Searcher:
 
         before = revision(self.storage)
         visible = self.spaces.visible_to(caller, request.project)
+        visible = visible.for_filters(request.filters)
         condition = self.filters.compile(request.filters, caller)
         if not self.cache.capacity:
             return self._search(request, condition, visible, caller.deadline)
@@ -77,6 +78,13 @@ class Searcher:
             query = Query(request.query, self.keywords, visible.trail_spaces)
             trail = self._rank(request, query, condition, None) if query.documents else []
             hits = _with_trail(hits, trail)[: request.limit]
+
+        if inherited := visible.inherited_spaces:
+            ids = [hit.id for hit in hits]
+            rows = self.records.raw("WHERE id IN ? AND space IN ?", [ids, inherited])
+            projects = {row.columns["id"]: row.project for row in rows}
+            for hit in hits:
+                hit.project = projects.get(hit.id)
 
         return Page(items=hits, warnings=warnings)
 

@@ -35,6 +35,7 @@ Source = Literal["backup", "damaged", "history"]
 class _Header(Record, kw_only=True):
     id: str
     project: str | None
+    workspace: str | None = None
     reason: str
     quarantined_at: Time
 
@@ -149,7 +150,8 @@ class Quarantine:
         source, body = self._best_text(held, history, accept=request.accept)
         columns = self._valid_columns(held, caller)
 
-        memory = MemoryRow(0, 0, held.project, pack(body), columns).unpacked().memory
+        row = MemoryRow(0, 0, held.project, held.workspace, pack(body), columns)
+        memory = row.unpacked().memory
         memory.history = history
         memory.checksum, memory.size = fingerprint(memory.content, memory.value)
 
@@ -234,6 +236,7 @@ class Quarantine:
         return Quarantined(
             id=str(raw.columns["id"]),
             project=raw.project,
+            workspace=raw.workspace,
             reason=reason,
             quarantined_at=self.clock.now(),
             columns=raw.columns,

@@ -9,7 +9,7 @@ import msgspec
 
 from bethink import Caller, Forwarding, Operation, Projects, UnavailableError
 from bethink.contracts.host import Announce, FilterText
-from bethink.contracts.project import UNKNOWN_PROJECT
+from bethink.contracts.project import UNKNOWN_PROJECT, WORKSPACE_PREFIX
 from bethink_plugins.team.client.server import TeamServer
 
 # For an operation that declares nothing, in an area that the config sends to the server.
@@ -36,13 +36,18 @@ class TeamForwarder:
             fields["sessionId"] = fields["sessionId"] or caller.session_id
         forwarding.prepare(fields)
 
+        sent = fields
         if "project" in fields and fields["project"] is None and caller.cwd:
             find = self.projects.ensure if forwarding.creates else self.projects.find
             found = None if fields.get("scope") == "global" else find(caller)
             fields["project"] = found or UNKNOWN_PROJECT
+            if found and forwarding.creates:  # so that the server records where it came from
+                sent = fields | {"project": self.projects.place(caller).name}
+        elif (fields.get("project") or "").startswith(WORKSPACE_PREFIX):  # events name a project
+            fields = fields | {"project": self.projects.find(caller, fields["project"])}
 
         key = secrets.token_hex(16) if operation.access != "read" else None
-        data = self.server().call(operation.name, fields, key, caller.deadline)
+        data = self.server().call(operation.name, sent, key, caller.deadline)
 
         try:
             result = msgspec.convert(data, operation.result)

@@ -51,12 +51,14 @@ def read(source: Source) -> Iterator[Incoming]:
                 session = session or row.get("content_session_id")
                 row = sessions.get(session, {"content_session_id": session}) | present(row)
                 place = f"{source.path}, {table} {row.get('id', number)}"
-                yield _memory(place, table, row, describe(row))
+                yield _memory(place, table, row, describe(row), has_project=bool(source.project))
 
         yield from database.problems.values()
 
 
-def _memory(place: str, table: str, row: Row, fields: Row) -> IncomingMemory | Skipped:
+def _memory(
+    place: str, table: str, row: Row, fields: Row, *, has_project: bool
+) -> IncomingMemory | Skipped:
     if not fields["content"].strip():
         return Skipped(place, "It has no text")
     if table == "user_prompts" and is_small_talk(fields["content"]):
@@ -65,6 +67,9 @@ def _memory(place: str, table: str, row: Row, fields: Row) -> IncomingMemory | S
     at = row.get("created_at_epoch") or row.get("started_at_epoch")
     # A worktree belongs to its repository.
     project, _, worktree = as_text(row.get("project")).partition("/")
+    if not (project or row.get("merged_into_project") or has_project):
+        return Skipped(place, "It names no project; name one with --project")
+
     theirs = parsed(row.get("metadata"))
     metadata = theirs if isinstance(theirs, dict) else {"metadata": theirs}
     fields["metadata"] = present(metadata | fields.get("metadata", {}) | {"worktree": worktree})

@@ -5,28 +5,26 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from bethink import IncomingLink, IncomingMemory, Skipped
 from bethink.contracts.transfer import Incoming, Source, Tally
+from bethink_plugins.transfer.formats import claude_folders
 from bethink_plugins.transfer.formats.markdown_files import Document, with_fences
 from bethink_plugins.transfer.formats.values import (
     as_name,
     as_tags,
     as_text,
     as_time,
-    parsed,
     present,
 )
 from bethink_support.files import text_files
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _MAPPED = ("title", "summary", "type", "tags", "created", "private", "system")
-_LONGEST_LINE = 2**20
 
 
 def recognises(path: Path) -> bool:
@@ -41,10 +39,14 @@ def read(source: Source) -> Iterator[Incoming]:
     short_names: dict[str, str] = {}
     linking: dict[Path, str] = {}
 
+    folder_of = cache(claude_folders.folder_of)
+
     for path in _files(source.path):
         try:
+            owner = None if source.project else claude_folders.project_around(path)
+            folder = folder_of(owner) if owner else None
             document = Document.read(path)
-        except text_files.UnreadableError as error:
+        except (text_files.UnreadableError, claude_folders.UnknownFolderError) as error:
             yield Skipped(str(path), str(error)[:1].upper() + str(error)[1:])
             continue
 
@@ -53,7 +55,7 @@ def read(source: Source) -> Iterator[Incoming]:
                 warnings=[f"{_shown(path)}: its front matter is no valid YAML, and is kept as text"]
             )
 
-        if not (memories := list(_memories(path, document))):
+        if not (memories := list(_memories(path, document, folder))):
             yield Skipped(str(path), "It is empty")
             continue
 
@@ -83,7 +85,7 @@ def _files(path: Path) -> Iterator[Path]:
                 yield from _files(file)
 
 
-def _memories(path: Path, document: Document) -> Iterator[IncomingMemory]:
+def _memories(path: Path, document: Document, folder: Path | None) -> Iterator[IncomingMemory]:
     """An agent's MEMORY.md and daily files hold many things, a heading each."""
     own = document.fields
     title = as_name(own.get("title") or own.get("summary") or own.get("description"))
@@ -122,7 +124,7 @@ def _memories(path: Path, document: Document) -> Iterator[IncomingMemory]:
             place=str(path),
             identity=f"markdown:{_shown(path)}:{heading}:{headings[heading]}",
             fields=fields | {"content": part},
-            folder=_claude_project(path),
+            folder=folder,
             is_dated_by_its_file=not written,
         )
 
@@ -185,20 +187,3 @@ def _comparable(name: Any) -> str:
 
 def _shown(path: Path) -> str:
     return os.fsencode(path).decode(errors="replace")
-
-
-def _claude_project(path: Path) -> Path | None:
-    """Claude Code's folder for a project has a name that cannot be turned back into the path."""
-    memory = next((folder for folder in path.parents if folder.name == "memory"), None)
-    if memory is None or memory.parent.parent.name != "projects":
-        return None
-
-    for transcript in sorted(memory.parent.glob("*.jsonl")):
-        # A transcript that cannot be read is reported when it is imported itself.
-        with suppress(text_files.UnreadableError):
-            for _, line in islice(text_files.numbered_lines(transcript, _LONGEST_LINE), 20):
-                cwd = row.get("cwd") if isinstance(row := parsed(line), dict) else None
-                if isinstance(cwd, str) and re.sub("[^A-Za-z0-9]", "-", cwd) == memory.parent.name:
-                    return Path(cwd)
-
-    return None

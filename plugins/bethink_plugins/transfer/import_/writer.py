@@ -8,6 +8,7 @@ from typing import Any
 from bethink import Caller, IncomingLink, IncomingMemory, Loader, Memories, Projects, Result
 from bethink.contracts.host import FilterText
 from bethink.contracts.memory import Capture, Get, NewLink, Update
+from bethink.contracts.project import Place
 from bethink.contracts.transfer import IncomingRecord, Source
 from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink.operations import Name
@@ -50,7 +51,8 @@ class ItemWriter:
         fields = {name: value for name, value in item.fields.items() if value is not None}
         check_json(fields)
 
-        project = self._project_of(item, fields.pop("project", None))
+        place = self._place_of(item, fields.pop("project", None))
+        project = place.project
         self._used_projects[project] = None
         identity, digest = hashed(item.identity), _digest(item, fields)
 
@@ -66,7 +68,8 @@ class ItemWriter:
             return bool(earlier) or not self.ledger.find_by_digest(project, digest)
 
         duplicate = None if earlier else self.ledger.find_by_digest(project, digest)
-        id = duplicate.memory if duplicate else self._store(fields | {"project": project}, earlier)
+        fields["project"] = place.name
+        id = duplicate.memory if duplicate else self._store(fields, earlier)
         if earlier:
             self.ledger.drop_with_duplicates(earlier)
 
@@ -118,19 +121,21 @@ class ItemWriter:
         if project := data.get("project"):
             name = self.source.project or convert(project, Name, prefix="project")
             data = data | {"project": self.projects.ensure(self.source.caller, name)}
+            if self.source.project and "workspace" in data:  # which stays in its own project
+                data["workspace"] = None
 
         return loader.load(convert(data, loader.kind))
 
     def _caller_for(self, item: IncomingMemory) -> Caller:
         return replace(self.source.caller, cwd=item.folder or self.source.caller.cwd)
 
-    def _project_of(self, item: IncomingMemory, own: str | None) -> str:
+    def _place_of(self, item: IncomingMemory, own: str | None) -> Place:
         name = self.source.project or (own and convert(own, Name, prefix="project"))
         caller = self._caller_for(item)
 
         if self.source.dry_run:
-            return self.projects.find(caller, name) or "new"
-        return self.projects.ensure(caller, name)
+            return Place(self.projects.find(caller, name) or "new")
+        return self.projects.place(caller, name)
 
     def _store(self, fields: dict[str, Any], earlier: LedgerEntry | None) -> str:
         if earlier:

@@ -113,7 +113,7 @@ def test_a_file_that_is_no_transcript_is_named(store, tmp_path, text):
 
 
 def test_the_command_imports_a_folder_each_to_its_own_project(cli, tmp_path):
-    elsewhere = tmp_path / "gone"
+    (elsewhere := tmp_path / "blog").mkdir()
     for kind in AGENTS:
         agent = kind(lambda *sent: "", cli.project, kind.name)
         agent.turn(f"Who are you, {kind.name}?", "An agent.")
@@ -127,7 +127,7 @@ def test_the_command_imports_a_folder_each_to_its_own_project(cli, tmp_path):
     assert first.stdout == "transcript: 4 stored, 0 known already, 1 skipped\n"
     assert "history.jsonl: its format is none of" in first.stderr
     assert (again["stored"], again["known"]) == (0, 4)
-    assert [cli.call("memory.stats", project=p)["totalMemories"] for p in (None, "gone")] == [
+    assert [cli.call("memory.stats", project=p)["totalMemories"] for p in (None, "blog")] == [
         3,
         1,
     ]

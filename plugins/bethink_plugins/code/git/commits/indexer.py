@@ -60,7 +60,8 @@ class CommitIndexer:
             return IndexedCommits(warnings=["The git program is not installed"])
 
         self.projects.checkout(caller)
-        project = self.projects.ensure(caller)
+        place = self.projects.place(caller)
+        project = place.project
         unread = self._unread(repository, project)
         # The oldest first, so that memories which follow each other are neighbours in search.
         commits = read_commits(repository, unread[::-1][: request.limit])
@@ -69,7 +70,8 @@ class CommitIndexer:
 
         items = list(self._captures(context, repository, meaningful, result.warnings))
         with self.storage.transaction():
-            page = self.memories().capture_batch(CaptureBatch(project=project, items=items), caller)
+            batch = CaptureBatch(project=place.name, items=items)
+            page = self.memories().capture_batch(batch, caller)
             self.storage.execute_many(
                 "INSERT INTO git_commits VALUES (?, ?) ON CONFLICT DO NOTHING",
                 [(project, commit.id) for commit in commits],
@@ -82,6 +84,10 @@ class CommitIndexer:
 
     def merge_projects(self, source: str, target: str) -> None:
         merge_rows(self.storage, "git_commits", "id", source, target)
+
+    def split_project(self, source: str) -> None:
+        """Some may have left with the workspace. A commit that is read again is stored once."""
+        self.storage.execute("DELETE FROM git_commits WHERE project = ?", [source])
 
     def _unread(self, repository: Repository, project: str) -> list[str]:
         if (head := repository.head().commit) is None:

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from bethink import ConflictError, InvalidInputError, NotFoundError
-from bethink_plugins.code.projects.workspace import normalise_remote
+from bethink_plugins.code.projects.origins import normalise_remote
 from tests.helpers.hits import contents
 from tests.helpers.repositories import commit, git, make_repository
 
@@ -139,13 +139,18 @@ def test_an_unknown_name_is_empty_on_a_read_and_made_by_a_write(store):
     assert [project["name"] for project in store.call("project.list")["items"]] == ["new"]
 
 
-def test_a_project_made_by_name_belongs_to_the_first_folder_of_that_name(
-    store, project_of, tmp_path
-):
-    named = store.get(store.remember("By name", project="api").id, project="api").project
+def test_a_folder_does_not_take_a_project_by_its_name_and_is_told_how_to(cli, tmp_path):
+    cli.run("remember", "Invoices are sent on Mondays", "--project", "project")
+    [named] = cli.call("project.list")["items"]
 
-    assert project_of(make_repository(tmp_path / "one/api")) == named
-    assert project_of(make_repository(tmp_path / "two/api")) != named
+    assert f"bethink project merge {named['id']}" in cli.run("recall", "invoices").stderr
+    cli.run("remember", "Another thing")
+    assert cli.call("memory.stats")["totalMemories"] == 1
+    assert "Mondays" in cli.run("recall", "invoices", "--project", "project").stdout
+
+    cli.run("project", "merge", named["id"])
+    assert cli.call("memory.stats")["totalMemories"] == 2
+    assert "kept apart" not in cli.run("status").stderr
 
 
 def test_rename(store):

@@ -1,0 +1,106 @@
+"""The `Projects` contract, on the machine that holds the store."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from bethink import Caller, InvalidInputError
+from bethink.contracts.project import WORKSPACE_PREFIX, Checkout, Place, Project
+from bethink_plugins.code.projects import rule
+from bethink_plugins.code.projects.folders import check_not_removed, folders_around
+from bethink_plugins.code.projects.notices import Notices
+from bethink_plugins.code.projects.observation import Observation, find_checkout, observe
+from bethink_plugins.code.projects.registry import ProjectRegistry, permitted
+from bethink_plugins.code.projects.resolver import WorkspaceResolver
+from bethink_plugins.code.projects.workspaces import WorkspaceRow, WorkspaceTable
+from bethink_support.git import storable
+
+
+@dataclass(eq=False)
+class LocalProjects:
+    registry: ProjectRegistry
+    workspaces: WorkspaceTable
+    resolver: WorkspaceResolver
+    advice: Notices
+
+    def checkout(self, caller: Caller) -> Checkout | None:
+        if caller.cwd is None:
+            return None
+
+        self._around(caller)  # now cached, so that `ensure` runs no git in a transaction
+        return find_checkout(caller.cwd)
+
+    def find(self, caller: Caller, name: str | None = None) -> str | None:
+        if name := name or caller.project:
+            return self.registry.find(caller, name)
+
+        return permitted(caller, row.project if (row := self._around(caller)) else None)
+
+    def ensure(self, caller: Caller, name: str | None = None) -> str:
+        if name := name or caller.project:
+            return self.registry.ensure(caller, name)
+
+        return self._ensure_around(caller).project
+
+    def place(self, caller: Caller, name: str | None = None) -> Place:
+        if not (name := name or caller.project):
+            row = self._ensure_around(caller)
+            return Place(row.project, row.id)
+
+        project = self.registry.ensure(caller, name)
+        if name.startswith(WORKSPACE_PREFIX) and self.workspaces.by_id(name):
+            return Place(project, name)
+
+        own = self._around(caller) if caller.cwd else None
+        return Place(project, own.id if own and own.project == project else None)
+
+    def get(self, id: str) -> Project:
+        return self.registry.get(id)
+
+    def enclosing(self, caller: Caller) -> dict[str, Path]:
+        if caller.cwd is None or caller.project or caller.projects is not None:
+            return {}
+
+        if not (folders := list(folders_around(caller.cwd))):
+            return {}
+
+        # A submodule's superproject may be a worktree, whose path no workspace has.
+        known = self.workspaces.at
+        worth = [f for f in folders if os.path.exists(f / ".git") or known(storable(str(f)))]
+        rows = {folder: self.resolver.find(caller, observe(folder)) for folder in worth}
+        return {row.project: folder for folder, row in rows.items() if row}
+
+    def former(self, caller: Caller, at: datetime) -> str | None:
+        seen, present = _observe(caller), self._around(caller)
+        earlier = [row for row in self.workspaces.at(seen.path) if row != present]
+        row = rule.occupant(earlier, seen, at)
+        return row.id if row else None
+
+    def notices(self, caller: Caller) -> list[str]:
+        if caller.cwd is None or caller.projects is not None:
+            return []
+
+        return self.advice.about(_observe(caller), self._around(caller))
+
+    def _ensure_around(self, caller: Caller) -> WorkspaceRow:
+        seen = _observe(caller)
+        if not seen.exists and (row := self._around(caller)):
+            permitted(caller, row.project)
+            return row
+
+        check_not_removed(seen)
+        return self.resolver.ensure(caller, seen)
+
+    def _around(self, caller: Caller) -> WorkspaceRow | None:
+        if not (seen := _observe(caller)).exists:
+            return next(iter(self.workspaces.at(seen.path)[-1:]), None)
+
+        return self.resolver.find(caller, seen)
+
+
+def _observe(caller: Caller) -> Observation:
+    if caller.cwd is None:
+        raise InvalidInputError("project is required for a caller without a working directory")
+
+    return observe(caller.cwd)
