@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bethink_support.secrets.cues import LONGEST_NAME, Span, takes_an_argument
 from bethink_support.secrets.names import MAYBE, PASSWORD, SECRET, promise_of
-from bethink_support.secrets.values import CODE, PROSE, QUOTED, SETTING, is_placeholder, is_secret
+from bethink_support.secrets.values import CODE, PROSE, QUOTED, SETTING, is_secret
 
 _LONGEST_LINK = 120
 # So much of a value without quotes is judged.

@@ -136,6 +136,7 @@ class TranscriptImporter:
             )
 
         return kept
+
     def _where_asked(
         self, transcript: Transcript, turn: Turn, session: Session | None, caller: Caller
     ) -> str | None:

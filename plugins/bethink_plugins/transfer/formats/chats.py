@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ def read(filter_text: FilterText, source: Source) -> Iterator[Incoming]:
     with opened(source.path) as database:
         # A first pass, so that a message which later ones would push out is not said to be stored.
         remaining: Counter[str] = Counter()
-        ends: dict[str, datetime] = {}
+        ends: dict[str, str] = {}
         for row in database.rows("conversations", "timestamp", "id"):
             if (timestamp := as_time(row["timestamp"])) and _role(row) in _ROLES:
                 remaining[as_text(row["chat_id"])] += 1
