@@ -79,7 +79,8 @@ def test_capture_update_supersede_forget_and_search(start, fake_clock):
                 return old
 
             id = self.client.remember(content, supersedes=old).id
-            self.model[old].successor, self.model[id] = id, Expected(content)
+            self.model[old].successor = id
+            self.model[id] = Expected(content, private=self.model[old].private)
             return id
 
         @rule(id=ids)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from bethink import Projects
 from bethink.testing import Instance
 from tests.helpers.code import CART, edit
 from tests.helpers.dashboard import dashboard_of
@@ -174,7 +175,8 @@ def test_an_export_or_a_chat_database_is_imported_only_by_its_name(store, tmp_pa
     assert (result["stored"], skipped, headings(store)) == (0, {str(export), str(chats)}, {})
 
     assert imported(store, chats) == (1, 0, [])
-    imported(store, export, project="project")
+    here = store.host.use(Projects).ensure(store.host.caller(store.project))
+    imported(store, export, project=here)
     assert headings(store) == {
         "Indent with tabs": ["preference"] * 2,
         "Push straight to main": [f"imported from {tmp_path}/rules.md"],

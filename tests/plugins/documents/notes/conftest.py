@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from bethink import Projects
+
 
 class Notes:
     """`notes.create(content=...)` runs `note.create`."""
@@ -34,6 +36,8 @@ def notes(store):
 
 @pytest.fixture
 def folder(store):
+    # So that the name `project` means the store's own.
+    store.host.use(Projects).ensure(store.host.caller(store.project))
     return store.host.home.path / "notes"
 
 

@@ -96,7 +96,7 @@ def test_front_matter_as_people_type_it(store, folder, take_in, private):
 
 
 def test_agents_own_memory(store, folder, take_in, tmp_path):
-    shop = tmp_path / "my_shop"
+    (shop := tmp_path / "my_shop").mkdir()
     slug = "".join(letter if letter.isalnum() else "-" for letter in str(shop))
     files = {
         f"projects/{slug}/memory/MEMORY.md": "# Memory\n## Tools\nUse uv\n## Style\nUse tabs",
