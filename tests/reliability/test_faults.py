@@ -35,7 +35,7 @@ def test_a_truncated_file(mishap, tmp_path):
 
 
 def test_a_clock_that_jumps(tmp_path):
-    assert "no memory was lost" in mishaps.jumping_clock(tmp_path)
+    assert "nothing was lost" in mishaps.jumping_clock(tmp_path)
 
 
 @pytest.mark.servers

@@ -257,7 +257,7 @@ class World:
         getattr(self, name)(*([] if name == "start" else [self.random.choice(self.repositories)]))
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 5))))
+@pytest.mark.parametrize("seed", range(5))
 def test_text_reaches_exactly_the_repositories_of_its_line_of_work(at, known_in, template, seed):
     world = World(at, template, seed)
 
