@@ -15,7 +15,7 @@ from bethink.errors import BethinkError, PluginError
 
 log = logging.getLogger(__name__)
 
-_WITHOUT_ANSWERS = ("bethink_started", "bethink_reconcile")
+_WITHOUT_ANSWERS = ("bethink_started", "bethink_reconcile", "bethink_move_memories")
 _ITEM_TYPES = {"bethink_requires": type, "bethink_tables": Table}
 
 

@@ -8,7 +8,7 @@ import pluggy
 from bethink.client import Client
 from bethink.config import Settings
 from bethink.contracts.host import Host, Service
-from bethink.contracts.project import Workspace
+from bethink.contracts.project import Place, Workspace
 from bethink.contracts.purge import Eraser
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Table
@@ -117,6 +117,16 @@ def bethink_split_project(
     host: Host, workspace: Workspace, source: str, target: str
 ) -> Iterable[str] | None:
     """Like `bethink_merge_projects`, for only the rows that came from this workspace."""
+
+
+@hookspec
+def bethink_move_memories(host: Host, ids: list[str], place: Place) -> None:
+    """These memories have gone to another project. Move their rows, in the open transaction."""
+
+
+@hookspec
+def bethink_before_restore(host: Host) -> Callable[[], object] | None:
+    """Read what must outlast a restore. The function is called once the rows are the backup's."""
 
 
 @hookspec

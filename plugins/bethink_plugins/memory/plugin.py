@@ -41,12 +41,13 @@ from bethink_plugins.memory.records.editor import Editor
 from bethink_plugins.memory.records.filters import FilterCompiler
 from bethink_plugins.memory.records.links import Links
 from bethink_plugins.memory.records.loader import MemoryLoader
-from bethink_plugins.memory.records.merge import merge_projects, split_project
+from bethink_plugins.memory.records.merge import merge_projects
 from bethink_plugins.memory.records.mirrors import MirrorStore
 from bethink_plugins.memory.records.moves import Mover
 from bethink_plugins.memory.records.reader import Reader
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
+from bethink_plugins.memory.records.succession import follow_projects
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter
 from bethink_plugins.memory.schema import MEMORIES, MIGRATIONS, VERSIONS
@@ -86,7 +87,8 @@ class _Components:
         self.editor = editor = Editor(*tables, *writing, purges, clock, announce)
         self.capturer = Capturer(*tables, *writing, editor, similar, clock, announce)
         self.reader = Reader(storage, spaces, records, filters, reads, vectors, clock)
-        self.mover = Mover(storage, spaces, records, filters, projects, indexer, announce)
+        moved = partial(host.answers, "bethink_move_memories")
+        self.mover = Mover(storage, spaces, records, filters, projects, indexer, announce, moved)
         self.links = links = Links(storage, spaces, records, purges, clock, announce)
         self.loader = loader = MemoryLoader(*tables, indexer, purges, announce)
         self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
@@ -264,12 +266,22 @@ def bethink_reconcile(host: Host, cause: str) -> None:
 
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> list[str]:
-    return merge_projects(host.use(Storage), source, target)
+    return merge_projects(host.use(Storage), source, target) + _follow_projects(host)
 
 
 @hookimpl
 def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> list[str]:
-    return split_project(host.use(Storage), workspace.id, source, target)
+    return host.use(_Components).mover.split(workspace.id, source, target) + _follow_projects(host)
+
+
+def _follow_projects(host: Host) -> list[str]:
+    parts = host.use(_Components)
+    return follow_projects(host.use(Storage), parts.records, parts.indexer.save_record)
+
+
+@hookimpl
+def bethink_before_restore(host: Host) -> Callable[[], None]:
+    return host.use(_Components).mover.keep_moves(host.caller())
 
 
 @hookimpl

@@ -21,7 +21,7 @@ from bethink import (
     Timekeeper,
     hookimpl,
 )
-from bethink.contracts.project import Workspace
+from bethink.contracts.project import Place, Workspace
 from bethink.contracts.session import Session, Sessions
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.upkeep import MemoryUpkeep
@@ -115,6 +115,11 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> None:
     update = "UPDATE sessions SET project = ? WHERE project = ? AND workspace = ?"
     host.use(Storage).execute(update, [target, source, workspace.id])
+
+
+@hookimpl
+def bethink_move_memories(host: Host, ids: list[str], place: Place) -> None:
+    _registry(host).follow_turns(ids, place)
 
 
 @hookimpl

@@ -114,6 +114,16 @@ class SessionRegistry:
         )
         return bool(self.storage.execute(upsert, list(row.values())))
 
+    def follow_turns(self, memories: list[str], place: Place) -> None:
+        """Move the sessions whose turns are all among these memories."""
+        turns = "SELECT session FROM session_events WHERE kind = 'answer' AND text != ''"
+        self.storage.execute(
+            "UPDATE sessions SET project = ?, workspace = ? WHERE project <> ?"
+            f" AND id IN ({turns} AND memory IN ?) AND NOT EXISTS ({turns}"
+            " AND session = sessions.id AND memory IS NOT NULL AND NOT (memory IN ?))",
+            [*place, place.project, memories, memories],
+        )
+
     def merge_data(self, session: Session, changes: dict[str, Any]) -> None:
         data = _merged(session.data, changes)
         SESSIONS.write(self.storage, [session.id], [_pack(session.context), _pack(data)])

@@ -1,11 +1,10 @@
 """Projects: recognising, listing, renaming, merging and splitting them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from bethink import Exported, Forwarding, Host, Loader, Operation, Projects, Service, hookimpl
-from bethink.contracts.project import Project
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.upkeep import Check
@@ -18,6 +17,7 @@ from bethink_plugins.code.projects.registry import ProjectRegistry
 from bethink_plugins.code.projects.resolver import WorkspaceResolver
 from bethink_plugins.code.projects.schema import MIGRATIONS
 from bethink_plugins.code.projects.team import TeamProjects
+from bethink_plugins.code.projects.transfer import ExportedProject, ProjectTransfer
 from bethink_plugins.code.projects.workspaces import WorkspaceTable
 from bethink_support.files.home_id import home_id
 
@@ -57,12 +57,22 @@ def bethink_checks(host: Host) -> Iterator[Check]:
 
 @hookimpl
 def bethink_export(host: Host) -> Iterator[Exported]:
-    return (Exported("project", project) for project in _registry(host).all())
+    return _transfer(host).export()
 
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("project", Project, _registry(host).load)
+    yield Loader("project", ExportedProject, _transfer(host).load)
+
+
+@hookimpl(tryfirst=True)
+def bethink_before_restore(host: Host) -> Callable[[], None]:
+    return _transfer(host).keep_apart()
+
+
+def _transfer(host: Host) -> ProjectTransfer:
+    grouping = _local(host).resolver.grouping
+    return ProjectTransfer(grouping.storage, grouping.registry, grouping.workspaces, grouping)
 
 
 def _registry(host: Host) -> ProjectRegistry:

@@ -4,18 +4,13 @@ import secrets
 from collections import defaultdict
 from dataclasses import dataclass
 
-from msgspec.structs import asdict
-
 from bethink import Caller, Clock, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.project import UNKNOWN_PROJECT, WORKSPACE_PREFIX, Project, Workspace
 from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
-from bethink_plugins.code.projects import rule
 from bethink_plugins.code.projects.workspaces import (
-    WorkspaceRow,
     WorkspaceTable,
     aliases_of,
-    from_aliases,
 )
 
 
@@ -72,43 +67,6 @@ class ProjectRegistry:
 
     def was_merged_into(self, id: str) -> bool:
         return bool(self.storage.query("SELECT 1 FROM projects WHERE merged_into = ?", [id]))
-
-    def load(self, project: Project) -> bool:
-        """If the same repository has a project here already, the exported id leads to that one."""
-        theirs = project.workspaces or from_aliases(project.id, project.aliases)
-        sql = "SELECT coalesce(merged_into, id) FROM projects WHERE id = ?"
-
-        if known := self.storage.query(sql, [project.id]):
-            # An export without workspaces says nothing of which ones these are.
-            return self._add_workspaces(known[0][0], project.workspaces)
-
-        duplicate = self._duplicate_of(project.name, theirs)
-        self.storage.execute(
-            "INSERT INTO projects VALUES (?, ?, ?, ?)",
-            [project.id, project.name, to_micros(project.created_at), duplicate],
-        )
-        self._add_workspaces(duplicate or project.id, theirs)
-        return True
-
-    def _add_workspaces(self, project: str, theirs: list[Workspace]) -> bool:
-        new = [each for each in theirs if self.workspaces.by_id(each.id) is None]
-
-        for each in new:
-            row = WorkspaceRow(**asdict(each), project=project, verified=False)
-            row.created_at = self.workspaces.next_time()
-            self.workspaces.save(row)
-
-        return bool(new)
-
-    def _duplicate_of(self, name: str, theirs: list[Workspace]) -> str | None:
-        def is_duplicate(ours: Project) -> bool:
-            if not (ours.workspaces or theirs):  # a name is all that either has
-                return ours.name == name
-
-            return any(rule.is_twin(one, other) for one in ours.workspaces for other in theirs)
-
-        found = [ours.id for ours in self.all() if is_duplicate(ours)]
-        return found[0] if len(found) == 1 else None
 
     def _named(self, name: str, caller: Caller) -> str | None:
         if name.startswith(WORKSPACE_PREFIX) and (workspace := self.workspaces.by_id(name)):

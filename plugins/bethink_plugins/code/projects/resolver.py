@@ -84,7 +84,8 @@ class WorkspaceResolver:
         for before in self._born_with(seen):
             self._inspect(caller, before.project, {before.id: rule.origin_now(before, seen)})
         # What was last seen of them may no longer be so.
-        for project in self._projects_of_clones(seen):
+        rows = self.workspaces.select("origin <> ''") if seen.origin else []
+        for project in {row.project for row in rows if same_origin(row.origin, seen.origin)}:
             self._inspect(caller, project, {}, search=True)
 
         projects, originals = self._projects_of_clones(seen), self._originals(seen)

@@ -21,7 +21,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.host import Host, Service
-from bethink.contracts.project import Workspace
+from bethink.contracts.project import Place, Workspace
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.upkeep import Backups
@@ -169,6 +169,11 @@ def bethink_merge_projects(host: Host, source: str, target: str) -> None:
 @hookimpl
 def bethink_split_project(host: Host, workspace: Workspace, source: str, target: str) -> None:
     host.use(NoteTable).move_workspace(workspace.id, source, target)
+
+
+@hookimpl
+def bethink_move_memories(host: Host, ids: list[str], place: Place) -> None:
+    host.use(NoteTable).follow_mirrors(ids, *place)
 
 
 @hookimpl

@@ -200,6 +200,13 @@ class NoteTable:
             [target, source, workspace],
         )
 
+    def follow_mirrors(self, ids: list[str], project: str, workspace: str | None) -> None:
+        self.storage.execute(
+            "UPDATE notes SET project = ?, workspace = ?, revision = revision + 1"
+            " WHERE id IN ? AND project <> ?",
+            [project, workspace, ids, project],
+        )
+
     def was_deleted(self, id: str) -> bool:
         return bool(self.storage.query("SELECT 1 FROM note_tombstones WHERE id = ?", [id]))
 

@@ -1,6 +1,5 @@
 """The handlers of the backup operations."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +17,7 @@ from bethink.errors import (
 from bethink.home import Home
 from bethink.operations import Time
 from bethink_plugins.maintenance.backup.folder import write_backup
-from bethink_plugins.maintenance.backup.restore import opened_backup, restore
+from bethink_plugins.maintenance.backup.restore import AskPlugins, opened_backup, restore
 from bethink_support.sql.backup_files import BackupName, backups_in
 
 # Until the user has seen to a loss, daily backups must not push out those from before it.
@@ -57,7 +56,7 @@ class BackupService:
     backups: Backups
     tables: DeclaredTables
     purges: Purges
-    reconcile: Callable[[], object]
+    ask_plugins: AskPlugins
 
     def create(self, request: BackupPath, caller: Caller) -> CreatedBackup:
         if request.path is not None:
@@ -79,7 +78,7 @@ class BackupService:
 
         with opened_backup(path, self.storage, self.home) as backup:
             replaced = self.backups.take(self.storage, "before-restore")
-            copied, back = restore(backup, self.storage, self.tables, self.purges, self.reconcile)
+            copied, back = restore(backup, self.storage, self.tables, self.purges, self.ask_plugins)
             self.home.recovery_notice.unlink(missing_ok=True)
             count = "SELECT count(*) FROM memories WHERE origin != 'mirror'"
             [(memories,)] = self.storage.query(count) if "memories" in copied.tables else [(0,)]

@@ -60,9 +60,8 @@ def bethink_checks(host: Host) -> Iterator[Check]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    reconcile = partial(host.answers, "bethink_reconcile", cause="restore")
     storage, folder, purges = host.use(Storage), host.use(Backups), host.use(Purges)
-    backups = BackupService(host.home, storage, folder, host.tables, purges, reconcile)
+    backups = BackupService(host.home, storage, folder, host.tables, purges, host.answers)
     of = partial(Operation.of, forwarding=Forwarding())
     yield of(backups.create, "backup.create", "admin", "Take a backup, while all else goes on.")
     yield of(backups.listing, "backup.list", "admin", "List the backups.", repeatable=True)

@@ -2,9 +2,10 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from bethink import Purges, Storage, StorageError
 from bethink.contracts.host import DeclaredTables
@@ -13,6 +14,9 @@ from bethink_plugins.maintenance.backup.file import BackupFile
 from bethink_support.sql.copying import CopyResult, copy_tables, migrations_of
 from bethink_support.sql.migrations import APPLIED, pending_migrations
 from bethink_support.sql.statements import quoted
+
+# Calls a hook by its name, and gives the plugins' answers.
+AskPlugins = Callable[..., Iterable[Any]]
 
 
 @contextmanager
@@ -41,7 +45,7 @@ def restore(
     storage: Storage,
     declared: DeclaredTables,
     purges: Purges,
-    reconcile: Callable[[], object],
+    ask_plugins: AskPlugins,
 ) -> tuple[CopyResult, dict[str, list[str]]]:
     """Also gives the ids of the deleted rows that it brought back, by table."""
     tables = declared([*migrations_of(backup), *migrations_of(storage)])
@@ -53,8 +57,11 @@ def restore(
             for name, table in tables.items()
             if table.tombstones_of and name in storage.tables()
         }
+        afterwards = ask_plugins("bethink_before_restore")
         copied = copy_tables(backup, storage, but=left_alone)
-        reconcile()
+        ask_plugins("bethink_reconcile", cause="restore")
+        for function in afterwards:
+            function()
 
     copied.warnings += warnings
     select = "SELECT id FROM {} WHERE id IN ? ORDER BY id"

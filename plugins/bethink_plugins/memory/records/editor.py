@@ -76,11 +76,9 @@ class Editor:
 
         with self.storage.transaction():
             stored = self.records.find(visible, request)
-            if stored.space in visible.inherited_spaces:
-                raise ConflictError(f"{stored.memory.id} is of a folder above; change it there")
-
-            visible = visible.own
+            self._reject_inherited(stored.seq, visible)
             self._reject_mirror(stored.seq)
+            visible = visible.own
             if changes.get("private", stored.memory.private) != stored.memory.private:
                 self._check_privacy_can_change(stored, visible)
 
@@ -108,6 +106,7 @@ class Editor:
                 return Result()
 
             seq, memory_id, project, is_private = self.records.locate(visible, request)
+            self._reject_inherited(seq, visible)
             self._reject_mirror(seq)
             self.tombstones.add(seq, self.clock.now())
             current = reinstate_predecessors(self.records, self._reinstate, seq)
@@ -188,6 +187,12 @@ class Editor:
 
     def _reinstate(self, stored: StoredMemory, new: Memory) -> None:
         self._replace(stored, new, "memory.updated")
+
+    def _reject_inherited(self, seq: int, visible: Visibility) -> None:
+        select = "SELECT id FROM memories WHERE seq = ? AND space IN ?"
+
+        for (id,) in self.storage.query(select, [seq, visible.inherited_spaces]):
+            raise ConflictError(f"{id} is of a folder above; change it there")
 
     def _reject_mirror(self, seq: int) -> None:
         select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bethink import (
     Caller,
     Clock,
+    ConflictError,
     Event,
     InvalidInputError,
     Item,
@@ -141,6 +142,10 @@ class Links:
         target = self.records.named(visible, request.target, "to")
         if source.seq == target.seq:
             raise InvalidInputError("from and to are the same memory")
+
+        spaces = {source.space, target.space}
+        if spaces & set(visible.inherited_spaces) and spaces.isdisjoint(visible.project_spaces):
+            raise ConflictError("That link is of a folder above; change it there")
 
         return source, target
 

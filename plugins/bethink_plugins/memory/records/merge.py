@@ -18,20 +18,12 @@ def split_project(storage: Storage, workspace: str, source: str, target: str) ->
     spaces = [space for (space,) in storage.query(own, [source, workspace])]
     warnings = _hand_over(storage, spaces, target)
 
-    # What replaced a memory may now be out of its project's reach.
-    [(stranded,)] = storage.query(
-        "SELECT count(*) FROM memories AS old JOIN memories AS new ON new.id = old.superseded_by"
-        " WHERE (old.space IN ?) <> (new.space IN ?)",
-        [spaces, spaces],
-    )
     [(unknown,)] = storage.query(
         "SELECT count(*) FROM memories"
         " WHERE space IN (SELECT id FROM memory_spaces WHERE project = ? AND workspace IS NULL)",
         [source],
     )
 
-    if stranded:
-        warnings.append(f"Memories that stay superseded by the other project's: {stranded}")
     if unknown:
         warnings.append(
             f"Memories that stay in {source}, as their workspace is not recorded: {unknown}."

@@ -1,5 +1,7 @@
 """Moves memories to another project: those that a user picks, or all of a workspace's."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,7 +15,7 @@ from bethink.contracts.project import Place
 from bethink.operations import Name
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.filters import FilterCompiler
-from bethink_plugins.memory.records.merge import disambiguated_key
+from bethink_plugins.memory.records.merge import disambiguated_key, split_project
 from bethink_plugins.memory.records.repository import VISIBLE, MemoryRepository, private_to
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 
@@ -23,6 +25,10 @@ _RELATIVES = f"""
         id IN (SELECT superseded_by FROM memories WHERE seq IN ?)
         OR superseded_by IN (SELECT id FROM memories WHERE seq IN ?)
     )
+"""
+_PLACES = """
+    SELECT m.id, seq, project, workspace FROM memories AS m JOIN memory_spaces AS s ON s.id = space
+    WHERE project IS NOT NULL
 """
 
 
@@ -48,6 +54,8 @@ class Mover:
     projects: Projects
     indexer: Indexer
     announce: Announce
+    # Tells the other plugins, with `ids` and `place`.
+    tell_moved: Callable[..., object]
 
     def move(self, request: Move, caller: Caller) -> Moved:
         if (target := self.projects.find(caller, request.to)) is None:
@@ -65,10 +73,36 @@ class Mover:
             if place.workspace is None and len(known := self.projects.get(target).workspaces) == 1:
                 place = Place(target, known[0].id)
 
-            for seq in sorted(seqs):
-                self._move(seq, place, visible, result, dry_run=request.dry_run)
+            self._move_all(sorted(seqs), place, caller.user, result, dry_run=request.dry_run)
 
         return result
+
+    def split(self, workspace: str, source: str, target: str) -> list[str]:
+        """Inside a transaction. Returns warnings."""
+        rows = self.storage.query(
+            f"{_PLACES} AND project = ? AND workspace = ?", [source, workspace]
+        )
+        warnings = split_project(self.storage, workspace, source, target)
+        self.tell_moved(ids=[id for id, *_ in rows], place=Place(target, workspace))
+        return warnings
+
+    def keep_moves(self, caller: Caller) -> Callable[[], None]:
+        """Before a restore. Afterwards, the function repeats the moves that the backup lacks."""
+        places = {id: Place(*place) for id, _, *place in self.storage.query(_PLACES)}
+        # One that has been merged away has no spaces, and a restore does undo its merge.
+        apart = {project for (project,) in self.storage.query("SELECT project FROM memory_spaces")}
+
+        def repeat() -> None:
+            moved = defaultdict(list)
+            for id, seq, project, _ in self.storage.query(f"{_PLACES} ORDER BY seq"):
+                if project in apart and id in places and places[id].project != project:
+                    moved[places[id]].append(seq)
+
+            for place, seqs in moved.items():
+                if self.projects.find(caller, place.project) == place.project:
+                    self._move_all(seqs, place, caller.user, Moved(ids=[], project=place.project))
+
+        return repeat
 
     def _chosen(self, request: Move, visible: Visibility, caller: Caller) -> set[int]:
         condition = self.filters.compile(request.filters, caller)
@@ -76,16 +110,13 @@ class Mover:
             raise InvalidInputError("ids or filters is required; project.merge moves everything")
 
         for id in request.ids:
-            if (memory := self.records.find(visible, Target(id=id)).memory).project is None:
+            if self.records.find(visible, Target(id=id)).memory.project is None:
                 raise InvalidInputError(f"{id} is global, so it is in no project")
-            if memory.origin == "mirror":
-                raise InvalidInputError(f"{id} only repeats {memory.source}, so it cannot move")
         if request.ids:
             condition.one_of("m.id", list(request.ids))
 
         rows = self.storage.query(
-            f"SELECT seq FROM memories AS m WHERE space IN ? AND {VISIBLE} AND origin != 'mirror'"
-            f" AND {condition.sql}",
+            f"SELECT seq FROM memories AS m WHERE space IN ? AND {VISIBLE} AND {condition.sql}",
             [visible.project_spaces, visible.user, *condition.params],
         )
         return {seq for (seq,) in rows}
@@ -100,23 +131,28 @@ class Mover:
 
         return seqs
 
-    def _move(
-        self, seq: int, place: Place, visible: Visibility, result: Moved, *, dry_run: bool
+    def _move_all(
+        self, seqs: list[int], place: Place, user: str, result: Moved, *, dry_run: bool = False
     ) -> None:
-        old = self.records.by_seq([seq])[seq]
-        memory = replace(old.memory, project=place.project, workspace=place.workspace)
-        result.ids.append(memory.id)
+        trails = self.storage.query("SELECT id FROM memory_spaces WHERE trail = 1")
 
-        spaces = self.spaces.all_of(visible.user, place.project)
-        if memory.key and self.records.by_key(spaces, memory.key, private_to(memory)):
-            memory.key = disambiguated_key(memory.key, memory.id)
-            if old.space not in visible.trail_spaces:
-                result.warnings.append(f"The key of {memory.id} is taken; it becomes {memory.key}")
-        if dry_run:
-            return
+        for seq in seqs:
+            old = self.records.by_seq([seq])[seq]
+            memory = replace(old.memory, project=place.project, workspace=place.workspace)
+            is_trail = (old.space,) in trails
+            result.ids.append(memory.id)
 
-        is_trail = old.space in visible.trail_spaces
-        space = self.spaces.of(visible.user, *place, trail=is_trail)
-        self.indexer.move_record(old, space, memory)
-        data = {"id": memory.id, "project": memory.project}
-        self.announce(Event("memory.updated", data, private_to(memory)))
+            spaces = self.spaces.all_of(user, place.project)
+            if memory.key and self.records.by_key(spaces, memory.key, private_to(memory)):
+                memory.key = disambiguated_key(memory.key, memory.id)
+                if not is_trail:
+                    result.warnings.append(f"The key of {memory.id} is taken; it is {memory.key}")
+
+            if not dry_run:
+                space = self.spaces.of(user, *place, trail=is_trail)
+                self.indexer.move_record(old, space, memory)
+                data = {"id": memory.id, "project": memory.project}
+                self.announce(Event("memory.updated", data, private_to(memory)))
+
+        if not dry_run:
+            self.tell_moved(ids=result.ids, place=place)

@@ -41,7 +41,7 @@ class Purger:
                 return request.id, []
 
             was_purged = "purged" in self.purges.actions(Item("memory", request.id))
-            if was_purged or self.tombstones.marks(visible.spaces, request.id):
+            if was_purged or self.tombstones.marks(visible.own.spaces, request.id):
                 return request.id, []
 
         with self.storage.transaction():

@@ -82,6 +82,14 @@ class Ledger:
     def merge_projects(self, source: str, target: str) -> None:
         merge_rows(self.storage, "imported", "identity, digest, memory", source, target)
 
+    def copy_entries(self, memories: list[str], project: str) -> None:
+        """The old ones stay, or the next import would undo the memories' move."""
+        self.storage.execute(
+            "INSERT INTO imported SELECT ?, identity, digest, memory FROM imported"
+            " WHERE memory IN ? ON CONFLICT DO NOTHING",
+            [project, memories],
+        )
+
     def _find(self, condition: str, *values: object) -> LedgerEntry | None:
         rows = self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
         return _entry(rows[0]) if rows else None

@@ -15,6 +15,7 @@ from bethink import (
     Storage,
     hookimpl,
 )
+from bethink.contracts.project import Place
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.transfer import Importer, Loader, Source
 from bethink_plugins.transfer.import_ import own_exports
@@ -84,6 +85,11 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 @hookimpl
 def bethink_erasers() -> Iterator[Eraser]:
     yield Eraser(kind="memory", drop_hashes=drop_digests)
+
+
+@hookimpl
+def bethink_move_memories(host: Host, ids: list[str], place: Place) -> None:
+    Ledger(host.use(Storage)).copy_entries(ids, place.project)
 
 
 @hookimpl

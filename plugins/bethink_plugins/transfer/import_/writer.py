@@ -145,7 +145,7 @@ class ItemWriter:
             try:
                 self._keep_warnings(self.memories().update(update, self.source.caller))
             except NotFoundError:
-                raise ConflictError("It has been forgotten here") from None
+                raise ConflictError("It has been forgotten here, or moved elsewhere") from None
             return earlier.memory
 
         fields = _without_invalid_key(fields)

@@ -104,8 +104,12 @@ class FileReader:
         if ("title" in new and file.title) or (follows_text and text.content == theirs.content):
             text.title = theirs.title
 
-        if "/" in path and (project := self.folders.known_project(path.partition("/")[0])):
-            entry = replace(entry, project=project)
+        # Only if the file was moved: a note that has left its project may still lie in its folder.
+        folder, _, inside = path.partition("/")
+        was_moved = inside and synced and synced.path.partition("/")[0] != folder
+        project = self.folders.known_project(folder) if was_moved else None
+        if project not in (None, entry.project):
+            entry = replace(entry, project=project, workspace=None)
 
         entry = self.records.save(entry, text, _AUTHOR)
         self.state.mark_synced(entry, path, stamp, file, is_behind=is_behind)

@@ -63,6 +63,10 @@ class FileWriter:
         if path and stem != former and names.is_named_after(path, former):  # a chosen name stays
             target = path.rename(names.free_path(path.parent, stem))
 
+        top = target.relative_to(self.state.root).parts[0]
+        if entry.project and self.folders.known_project(top) not in (None, entry.project):
+            target = target.rename(names.free_path(self._folder_for(entry), target.stem))
+
         # An editor may have saved already, and then the next sync has to read it.
         written = stamp_of(target)
         written = written if target.read_bytes() == data else "changed"
