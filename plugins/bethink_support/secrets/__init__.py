@@ -74,7 +74,7 @@ def _find(text: str, name: str, patterns: list[re.Pattern[str]]) -> Iterator[Spa
     for pattern in patterns:
         yield from ((*m.span(), "secret") for m in pattern.finditer(text) if m[0].strip(HIDDEN))
 
-    if "@" in text and ("://" in text or "@tcp(" in text or ":thin:" in text):
+    if ":5432:" in text or ("@" in text and any(cue in text for cue in ("://", "@tcp(", ":thin:"))):
         from bethink_support.secrets.urls import url_credentials
 
         yield from url_credentials(text)

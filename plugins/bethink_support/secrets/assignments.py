@@ -120,6 +120,8 @@ def _refined(link: str, syntax: int, promise: int, name: str, before: str) -> tu
             return promise, CODE if name.startswith("--") else SETTING, True
         return promise, PROSE, promise == PASSWORD and name.isalpha()
 
+    if link.endswith("| ") and "{{" in before:  # a template's filter, and no table
+        return MAYBE, PROSE, False
     if link.startswith("("):
         is_a_setter = name.rpartition(".")[2].lower().startswith(("set", "with"))
         return promise if is_a_setter else MAYBE, PROSE, is_a_setter

@@ -44,6 +44,7 @@ _ATTRIBUTES = """
 TELLING = {
     *_PASSWORDS,
     *UNSPACED_PASSWORDS,
+    "passe",
     *"pass pwd pw secret secrets token tokens key apikey credential credentials creds auth".split(),
 }
 

@@ -86,7 +86,8 @@ def _text_before(text: str, start: int) -> str:
 
 def _promise_nearby(before: str) -> int:
     """That of the nearest name that says anything, or _PUBLIC."""
-    names = re.findall(r"[A-Za-z][\w-]*", before)[-8:]
+    # The "org" of a host's name says nothing.
+    names = re.findall(r"[A-Za-z][\w-]*", before.replace(".org", ""))[-8:]
 
     for at in reversed(range(len(names))):
         name, words = names[at], words_of(names[at])

@@ -1,4 +1,4 @@
-"""Credentials before the @ of a URL."""
+"""Credentials in a URL, or in another address of a database."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,12 @@ from bethink_support.secrets.values import is_placeholder
 # People paste passwords without escaping them, so one may hold a slash or an @.
 _URL = r"://([^\s/:'\"]{0,256}+)(?::((?:(?!://)[^\s'\"]){1,256}))?"
 _DATABASES = ("sql", "postgres", "mongo", "redis", "amqp")
-# Go's MySQL driver and Oracle's JDBC driver write no scheme before them.
-_OTHERS = {"@tcp(": r"\w:([^\s:'\"]{1,100})@tcp\(", ":thin:": r":thin:\w{1,64}/([^\s@]{1,100})@"}
+# Go's MySQL driver, Oracle's JDBC driver and a .pgpass file write no scheme before them.
+_OTHERS = {
+    "@tcp(": r"\w:([^\s:'\"]{1,100})@tcp\(",
+    ":thin:": r":thin:\w{1,64}/([^\s@]{1,100})@",
+    ":5432:": r":5432:[A-Za-z_*][\w-]{0,63}:[A-Za-z_*][\w.-]{0,63}:([^\s'\"]{1,100})",
+}
 
 
 def url_credentials(text: str) -> Iterator[Span]:

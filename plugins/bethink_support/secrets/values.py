@@ -28,6 +28,7 @@ _EXPRESSION = (
     rf"[-+*&!@$(\[]{{0,2}}{_IDENTIFIER}\d{{0,3}}(?:\.\w+)*"
     r"(?:(?:[(\[<{]|!\(|::|->|\?\.|\.#)(?!.*[)\]]\w).*|[?*])"
 )
+_LETTER_BY_DIGIT = r"[A-Za-z](?=\d)|\d(?=[A-Za-z])"
 
 _NON_VALUES = set(
     """
@@ -55,7 +56,7 @@ _SYMBOLS = frozenset("!@#$%^&*+=?~")
 def is_secret(value: str, promise: int, syntax: int, name: str = "") -> bool:
     """`promise` is the name's, as `names` grades it."""
     value = value[:200]
-    shortest = 3 if promise == PASSWORD else 8
+    shortest = 3 if promise == PASSWORD else 6 if promise == SECRET and name.isupper() else 8
     if len(value) < shortest or value[0] == HIDDEN or not value.strip() or _is_masked(value):
         return False
     if promise < SECRET and _is_a_list_or_pattern(value):
@@ -138,6 +139,8 @@ def _is_expression(value: str, name: str, syntax: int) -> bool:
         return False
     if syntax == SETTING and (value[-1] not in "([)]" or (name.isupper() and value.istitle())):
         return False
+    if is_random(value) and len(re.findall(_LETTER_BY_DIGIT, value)) >= 3:
+        return False
 
     return bool(re.fullmatch(_EXPRESSION, value))
 
@@ -147,7 +150,7 @@ def _is_scrambled(value: str) -> bool:
     if len(value) < 8 or not re.fullmatch(r"[\w+/=.!@#$%^&*-]+", value, re.ASCII):
         return False
 
-    changes = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value))
+    changes = len(re.findall(_LETTER_BY_DIGIT, value))
     if value.startswith("0x") or is_a_name(value):
         return False
 
