@@ -35,6 +35,8 @@ _NON_VALUES = set(
     true false none null nil undefined yes no on off ok n a na empty unset required optional todo
     tbd redacted hidden masked omitted removed enabled disabled str string bytes int bool boolean
     text char varchar any unknown include omit same origin const mut
+    incorrect invalid wrong mismatch missing expired bcrypt scrypt
+    flag flags option argument parameter switch is takes requires needs and or
     """.split()
 )
 _PLACEHOLDER_WORDS = set("your example placeholder xxx xxxx insert replace".split())
@@ -46,7 +48,7 @@ _CODE_WORDS = _NON_VALUES | set(
     vars local user username new old current raw plain hash hashed encoded decoded encrypted get
     read prompt field default name url parsed parts item entry row arg param match type p x s v
     candidate given provided supplied entered stored saved chain info entry line answer other
-    await lambda function not and or in is if for from the an of to with must should be at
+    await lambda function not in if for from the an of to with must should be at
     """.split()
 )
 _WEAK_PASSWORDS = {"secret", "pass"}
@@ -94,6 +96,7 @@ def is_placeholder(value: str) -> bool:
     return (
         is_a_label
         or value.lower() in ("password", "pass", "passwd", "pwd", "token", "redacted")
+        or value in _NON_VALUES
         or not value.strip(HIDDEN)
         or _is_masked(value)
         or _stands_for_another(value)
@@ -137,6 +140,8 @@ def _is_expression(value: str, name: str, syntax: int) -> bool:
     """A call, an index or a type. A password may have brackets too, but they seldom end it."""
     if set(value).isdisjoint("([<{:>?#*"):
         return False
+    if re.match(r"[a-z_.]+\)+\.[a-z_]+\(", value):  # the last argument, and a call on the result
+        return True
     if syntax == SETTING and (value[-1] not in "([)]" or (name.isupper() and value.istitle())):
         return False
     if is_random(value) and len(re.findall(_LETTER_BY_DIGIT, value)) >= 3:
