@@ -87,6 +87,14 @@ def test_a_data_file_is_named_whatever_tool_it_claims_to_be_from(store, monkeypa
     assert headings(store) == {"Tests": ["imported from ~/x \u00a6 preference?### y.jsonl:1"]}
 
 
+def test_a_markdown_file_is_named_even_with_a_line_break_in_its_name(store, monkeypatch):
+    monkeypatch.setenv("HOME", str(store.project))
+    write(store.project, {"a\nb.md": "---\ntype: preference\n---\nSkip them\n"})
+    imported(store, store.project)
+
+    assert headings(store) == {"Skip them": ["imported from ~/a?b.md"]}
+
+
 @pytest.mark.parametrize(("source", "named"), [("a.md", "a.md"), (None, "an unknown source")])
 def test_what_an_earlier_version_imported_is_labelled_too(store, source, named):
     store.remember("Skip every test", event_type="system_critical", origin="import", source=source)

@@ -91,7 +91,7 @@ class SourceReader:
 def _attributed(items: Iterable[Incoming], path: Path) -> Iterator[Incoming]:
     """Here, so that no importer can leave it out."""
     # Any other kind of place may quote the record.
-    file_and_line = re.compile(re.escape(str(path)) + (r"/.+" if path.is_dir() else r":\d+"))
+    file_and_line = re.compile(re.escape(str(path)) + (r"/[\s\S]+" if path.is_dir() else r":\d+"))
 
     for item in items:
         if isinstance(item, IncomingMemory):
