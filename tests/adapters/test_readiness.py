@@ -174,6 +174,10 @@ def test_capture_that_is_paused_disabled_or_without_a_spool(cli, monkeypatch):
     assert "paused, so no turn is stored -> Run `bethink capture" in findings(cli, "capture")
     cli.run("capture", "resume")
 
+    monkeypatch.setenv("BETHINK_HOOK_OFF", "1")
+    assert "BETHINK_HOOK_OFF is set" in findings(cli, "capture")
+    monkeypatch.delenv("BETHINK_HOOK_OFF")
+
     cli.configure(f'{KEYWORDS_ONLY}disable = ["context"]')
     assert "context is disabled, so nothing is injected" in findings(cli, "capture")
     cli.configure(KEYWORDS_ONLY)

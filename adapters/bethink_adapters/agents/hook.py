@@ -12,7 +12,7 @@ import time
 from bethink.paths import find_paths
 from bethink_adapters.agents import server_client
 from bethink_adapters.agents.payloads import AGENTS, Event, event_from, wants_context
-from bethink_support.agents.spool import Spool
+from bethink_support.agents.spool import Spool, hooks_are_off
 
 # A start or a prompt may have to wait for the server and its model. A tool's hook does not.
 _DEADLINE_SECONDS = 2.0
@@ -20,8 +20,6 @@ _COLD_START_DEADLINE_SECONDS = 4.0
 _TOOL_DEADLINE_SECONDS = 0.45
 # Seconds that replace all three, for a slow machine or a test.
 DEADLINE_VARIABLE = "BETHINK_HOOK_SECONDS"
-# For an agent that works for other people, whose words are not the user's.
-OFF_VARIABLE = "BETHINK_HOOK_OFF"
 
 _USAGE = f"Usage: bethink-hook --agent {'|'.join(AGENTS)} [--config FILE] < EVENT.json"
 
@@ -148,7 +146,7 @@ def main() -> None:
         words = [part for word in sys.argv[1:] for part in word.split("=", word[:2] == "--")]
         options = dict(zip(words[::2], words[1::2], strict=False))
 
-        if os.environ.get(OFF_VARIABLE, "0") not in ("", "0"):
+        if hooks_are_off():
             sys.stdin.buffer.read()  # or the agent would write to a closed pipe
         elif options.get("--agent") in AGENTS:
             _Hook(options["--agent"], options.get("--config")).run()

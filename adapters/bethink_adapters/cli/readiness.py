@@ -16,7 +16,7 @@ from bethink.loading import load_config
 from bethink_adapters.cli.setup import AGENTS
 from bethink_adapters.cli.setup.agents import registered_hooks, state_of
 from bethink_adapters.cli.setup.blockers import Problem, find_blockers
-from bethink_support.agents.spool import MOST_EVENTS, Spool
+from bethink_support.agents.spool import MOST_EVENTS, OFF_VARIABLE, Spool, hooks_are_off
 from bethink_support.git import GitError, NoGitError, locate, run_git
 from bethink_support.server import link
 
@@ -69,7 +69,11 @@ def _failure_to_start(program: str) -> str | None:
     """Without arguments it only prints its usage."""
     try:
         done = subprocess.run(
-            [program], input=b"", capture_output=True, timeout=_HOOK_START_SECONDS
+            [program],
+            input=b"",
+            capture_output=True,
+            timeout=_HOOK_START_SECONDS,
+            env=os.environ | {OFF_VARIABLE: ""},
         )
     except FileNotFoundError:
         return "its Python is gone"
@@ -89,6 +93,9 @@ def check_capture(home: Home, connected: list[str]) -> Iterator[Problem]:
         yield "Capture is paused, so no turn is stored", "Run `bethink capture resume`"
 
     if any(any(registered_hooks(agent)) for agent in connected):
+        if hooks_are_off():
+            yield f"{OFF_VARIABLE} is set, so the hooks do nothing", "Unset it"
+
         disabled = load_config(home).disable
         for plugin, lost in (("capture", "no turn is stored"), ("context", "nothing is injected")):
             if plugin in disabled:

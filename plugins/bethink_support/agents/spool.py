@@ -9,6 +9,12 @@ from bethink.paths import open_private
 MOST_EVENTS = 5000
 # Past the cap, there is still room for the events that make a turn's memory.
 _RESERVE = 1000
+# For an agent that works for other people, whose words are not the user's.
+OFF_VARIABLE = "BETHINK_HOOK_OFF"
+
+
+def hooks_are_off() -> bool:
+    return os.environ.get(OFF_VARIABLE, "0") not in ("", "0")
 
 
 class Spool:
