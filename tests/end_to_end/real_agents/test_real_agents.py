@@ -104,6 +104,22 @@ def test_a_file_that_gemini_puts_into_the_prompt_is_not_stored(client, program, 
     assert turn["content"] == f"Asked: Sum up @salaries.csv please\nConcluded: {FINDING}"
 
 
+def test_a_worktree_that_claude_code_enters_is_its_own_checkout(client, program, user):
+    agent = client(ClaudeCode).set_up()
+    enter = "EnterWorktree", {"name": "fix"}
+    write = agent.write(".claude/worktrees/fix/limits.txt", "250")
+
+    agent.ask("Why does the cart check fail?", enter, write, FINDING)
+    eventually(lambda: sessions(program)[0]["status"] == "ended")
+    [on_main] = agent.ask("What does the cart check need?", "I do not know.")
+    program.run("import", user)
+
+    turns = program.call("memory.list", filters={"eventType": "turn"}, order="asc")["items"]
+    assert (turns[0]["files"], turns[0]["gitBranch"]) == (["limits.txt"], "worktree-fix")
+    assert (len(turns), len(program.call("project.list")["items"])) == (2, 1)
+    assert FINDING not in on_main
+
+
 def test_the_claude_code_plugin_is_valid_and_works(client, program, tmp_path):
     agent = client(ClaudeCode)
     agent.variables = {**agent.variables, "BETHINK_HOME": str(program.home)}
