@@ -17,6 +17,8 @@ class Loader:
     # Runs in a transaction, and returns False if the store had the record already. To skip it,
     # raise InvalidInputError or ConflictError; after NotFoundError it is tried again at the end.
     load: Callable[[Any], bool]
+    # Runs in no transaction at the end of an import that is no dry run. Gives warnings.
+    finish: Callable[[], list[str]] | None = None
 
 
 class Source(NamedTuple):

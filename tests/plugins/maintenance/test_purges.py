@@ -129,6 +129,11 @@ def an_imported_memory(store):
     return "memory.purge", {"id": store.list().items[0].id}
 
 
+def a_forgotten_key(store):
+    store.forget(store.remember("Rotate it monthly", key=SECRET).id)
+    return "store.purge", {"text": SECRET}
+
+
 def everything(store):
     for add in (a_turn, a_memory, a_note, a_chat, a_sessions_data):
         add(store)
@@ -146,6 +151,7 @@ HOLDERS = [
     an_open_turn,
     a_sessions_data,
     an_imported_memory,
+    a_forgotten_key,
 ]
 
 
@@ -192,6 +198,24 @@ def test_a_purge_holds_though_the_restored_backup_is_from_before_the_text(start,
             imported(store, source)
 
     assert SECRET not in json.dumps(exported(store))
+
+
+def test_an_imported_purge_reaches_the_other_stores_files(store, tmp_path):
+    purges = [add(store) for add in (a_memory, a_note)]
+    exported(store, "old.jsonl")
+    for operation, request in purges:
+        store.call(operation, request)
+    exported(store)
+
+    with Instance(tmp_path / "laptop", CONFIG) as laptop:
+        imported(laptop, tmp_path / "old.jsonl")
+        laptop.call("note.sync")
+        laptop.call("backup.create")
+        imported(laptop, tmp_path / "export.jsonl", dryRun=True)
+        assert len(holders(laptop)) >= 3
+
+        imported(laptop, tmp_path / "export.jsonl")
+        assert (holders(laptop), findings(laptop)) == (set(), [])
 
 
 def test_the_record_of_a_purge_confirms_no_guess(store):

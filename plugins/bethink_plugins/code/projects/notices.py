@@ -13,6 +13,7 @@ from bethink_plugins.code.projects.observation import Observation, observe_at
 from bethink_plugins.code.projects.origins import is_remote, same_origin
 from bethink_plugins.code.projects.registry import ProjectRegistry
 from bethink_plugins.code.projects.workspaces import WorkspaceRow
+from bethink_support.git import holds_everything
 
 _NEW_FOR = timedelta(days=7)
 _MOST = 3
@@ -64,7 +65,13 @@ def _likeness(project: Project, seen: Observation) -> str | None:
 def _shared(known: Workspace, seen: Observation) -> str | None:
     if known.path == seen.path:
         return "was at this path"
+    if seen.git_birth and not (known.origin or known.roots) and _lies_in(known.path, seen.path):
+        return "is a folder in this repository"
     if same_origin(known.origin, seen.origin):
         return "has the same origin"
 
     return "has the same first commit" if rule.shares_a_root(known, seen) else None
+
+
+def _lies_in(folder: str, repository: str) -> bool:
+    return Path(folder).is_relative_to(repository) and not holds_everything(Path(repository))

@@ -1,7 +1,7 @@
 """`store.purge`, and the ledger in exports."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -33,6 +33,8 @@ class ExportedPurge(Record, kw_only=True):
 class PurgeOperations:
     purges: PurgeService
     in_team: bool
+    # What an import has purged from the store's rows, but not yet from its files.
+    _loaded: set[Item] = field(default_factory=set)
 
     def purge_text(self, request: PurgeText, caller: Caller) -> Redacted:
         if len(secret := request.text.strip()) < _SHORTEST:
@@ -61,7 +63,12 @@ class PurgeOperations:
         except (ValueError, TypeError) as error:
             raise InvalidInputError(f"id does not name a {record.kind}") from error
 
+        if record.action == "purged":
+            self._loaded.add(item)
         return True
+
+    def finish_import(self) -> list[str]:
+        return self.purges.purge(self._loaded).warnings if self._loaded else []
 
     def _files(self, secret: str) -> Iterator[Path]:
         for folder in _TEXT_FOLDERS:

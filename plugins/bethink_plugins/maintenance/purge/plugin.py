@@ -55,7 +55,8 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("purge", ExportedPurge, _operations(host).load)
+    operations = _operations(host)
+    yield Loader("purge", ExportedPurge, operations.load, operations.finish_import)
 
 
 def _operations(host: Host) -> PurgeOperations:

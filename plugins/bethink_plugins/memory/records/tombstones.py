@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from bethink import Item, Purges, Storage
+from bethink import Item, Purges, Row, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Tombstone
 
@@ -61,6 +61,11 @@ class Tombstones:
 
         return sealed
 
+    def with_keys(self) -> list[Row]:
+        """Each id that has a key, with that key."""
+        select = "SELECT DISTINCT id, key FROM memory_tombstones WHERE key IS NOT NULL"
+        return self._storage.query(select)
+
     def sealed_text(self, id: str, checksum: str) -> Item:
         return Item(_SEALED, f"{self._purges.seal(checksum)}:{id}")
 
@@ -69,7 +74,9 @@ class Tombstones:
 
     def put(self, tombstone: Tombstone, space: int) -> bool:
         """False if it was all known."""
-        checksums = [] if self._is_purged(tombstone.id) else tombstone.checksums
+        checksums = (
+            [] if self._purges.actions(Item("memory", tombstone.id)) else tombstone.checksums
+        )
         key = tombstone.key if checksums else None
         rest = [space, tombstone.owner, key, to_micros(tombstone.forgotten_at)]
         rows = [[tombstone.id, checksum, *rest] for checksum in checksums or [""]]

@@ -108,6 +108,10 @@ class MemoryErasers:
                 if seq in ids:
                     _rewrite_version(storage, seq, number, body, redactor(ids[seq]))
 
+        tombstones = Tombstones(storage, self.purges)
+        keyed = [id for id, key in tombstones.with_keys() if redactor(id)(key, "id") != key]
+        yield from tombstones.seal(keyed) if keyed else ()
+
         for id, data in storage.query("SELECT id, record FROM memory_quarantine"):
             _rewrite_quarantined(storage, id, data, redactor(id))
 

@@ -90,6 +90,10 @@ class Ledger:
             [project, memories],
         )
 
+    def was_copied(self, entry: LedgerEntry) -> bool:
+        elsewhere = "identity = ? AND memory = ? AND project <> ?"
+        return bool(self._find(elsewhere, entry.identity, entry.memory, entry.project))
+
     def _find(self, condition: str, *values: object) -> LedgerEntry | None:
         rows = self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
         return _entry(rows[0]) if rows else None

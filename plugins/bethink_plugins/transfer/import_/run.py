@@ -72,6 +72,10 @@ class ImportRun:
             if seconds is not None and time.monotonic() - started >= seconds:
                 break
 
+        if not (batch or self._dry_run):
+            for loader in self.writer.loaders.values():
+                result.warnings += loader.finish() if loader.finish else []
+
         result.formats = list(self.sources.formats)
         result.warnings = list(dict.fromkeys([*result.warnings, *self.writer.warnings]))
         return result, not batch

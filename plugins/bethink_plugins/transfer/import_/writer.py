@@ -11,7 +11,7 @@ from bethink.contracts.memory import Capture, Get, NewLink, Update
 from bethink.contracts.project import Place
 from bethink.contracts.transfer import IncomingRecord, Source
 from bethink.errors import ConflictError, InvalidInputError, NotFoundError
-from bethink.operations import Name
+from bethink.operations import Name, Time
 from bethink.validation import check_json, convert
 from bethink_plugins.transfer.import_.ledger import PURGED, Ledger, LedgerEntry, hashed
 
@@ -132,6 +132,8 @@ class ItemWriter:
     def _place_of(self, item: IncomingMemory, own: str | None) -> Place:
         name = self.source.project or (own and convert(own, Name, prefix="project"))
         caller = self._caller_for(item)
+        if not name and item.folder and (written := item.fields.get("timestamp")):
+            name = self.projects.former(caller, convert(written, Time, prefix="timestamp"))
 
         if self.source.dry_run:
             return Place(self.projects.find(caller, name) or "new")
@@ -145,7 +147,8 @@ class ItemWriter:
             try:
                 self._keep_warnings(self.memories().update(update, self.source.caller))
             except NotFoundError:
-                raise ConflictError("It has been forgotten here, or moved elsewhere") from None
+                fate = "moved elsewhere" if self.ledger.was_copied(earlier) else "forgotten here"
+                raise ConflictError(f"It has been {fate}") from None
             return earlier.memory
 
         fields = _without_invalid_key(fields)

@@ -1,6 +1,7 @@
 """A turn belongs to the project in which it was asked."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -158,6 +159,18 @@ def test_claude_codes_memories_find_their_folder_without_a_transcript(store, tmp
         0,
         1,
     )
+
+
+def test_old_memory_files_do_not_reach_the_folders_new_repository(store, tmp_path):
+    make_repository(store.project)
+    old = store.get(store.remember("The old one").id).project
+    os.utime(memory_folder(tmp_path, store.project) / "rate.md", (10**9, 10**9))
+    shutil.rmtree(store.project / ".git")
+    make_repository(store.project, commits=0)
+
+    imported(store, tmp_path / "projects")
+
+    assert (store.stats().total_memories, store.stats(project=old).total_memories) == (0, 2)
 
 
 @pytest.mark.parametrize("has_transcripts", [True, False])

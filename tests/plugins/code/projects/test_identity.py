@@ -177,6 +177,15 @@ def test_a_subfolder_reads_the_folder_above_and_no_sibling(at, known_in, tmp_pat
         src.update(above.id, content="It is 2")
 
 
+def test_git_init_above_a_used_folder_says_how_to_join_it(at, tmp_path):
+    (inner := tmp_path / "shop/src").mkdir(parents=True)
+    at(inner).remember("Prices are cents")
+    make_repository(inner.parent)
+
+    [notice] = at(inner).call("project.notices")["warnings"]
+    assert "the project src, which is a folder in this repository" in notice
+
+
 def test_a_submodule_reads_its_superproject(at, known_in, template, tmp_path):
     top = make_repository(tmp_path / "site")
     git(top, "-c", "protocol.file.allow=always", "submodule", "add", template, "libs/kit")

@@ -236,6 +236,8 @@ def test_an_import_is_not_repeated_after_a_split(store, other, tmp_path):
     other.call("project.split")
 
     assert imported(other, source) == imported(store, source) == (0, 1, [])
+    source.write_text('[{"id": "1", "memory": "Zenith likes coffee"}]')
+    assert imported(store, source) == (0, 0, ["It has been moved elsewhere"])
 
 
 def test_a_session_follows_when_all_of_its_turns_move(store):
