@@ -36,6 +36,12 @@ class Usage:
                     details = process.memory_full_info()
                     resident[process] = getattr(details, "pss", resident[process])
 
+            # The share of one that has ended meanwhile may have been counted for the others too.
+            measured, resident = resident, {}
+            for process, share in measured.items():
+                with suppress(psutil.Error):
+                    resident[process] = min(share, process.memory_info().rss)
+
         self.peak_memory = max(self.peak_memory, sum(resident.values()))
         self.cpu_seconds = max(self.cpu_seconds, cpu)
 
