@@ -9,6 +9,8 @@ from pathlib import Path
 from tests.helpers.processes import free_port
 
 PASSWORD = "s3cret-pass"
+# Syncing matters only if the machine itself crashes, and vacuuming only in a store that lasts.
+_QUICK = "-F -c full_page_writes=off -c autovacuum=off -c jit=off"
 
 
 class Cluster:
@@ -28,6 +30,7 @@ class Cluster:
         # A locale that does not sort by code point, like most servers'.
         locale = ["--locale=C", "--locale-provider=icu", "--icu-locale=en"]
         login = ["-U", "bethink", "--auth=scram-sha-256", f"--pwfile={password}"]
+        login += ["--set", "scram_iterations=1"]
         self._run("initdb", "--no-sync", "-E", "UTF8", *locale, *login, self._data)
 
     def __enter__(self):
@@ -40,8 +43,7 @@ class Cluster:
         shutil.rmtree(self._folder)
 
     def start(self):
-        # Without fsync (-F), which matters only if the machine itself crashes.
-        options = f"-F -h 127.0.0.1 -p {self.port} -k {self._folder} -N 300"
+        options = f"{_QUICK} -h 127.0.0.1 -p {self.port} -k {self._folder} -N 300"
         self._run("pg_ctl", "start", "-D", self._data, "-l", self._folder / "log", "-o", options)
 
     def stop(self, mode="fast"):
