@@ -100,7 +100,7 @@ def _work(store: Instance, scale: int) -> dict[str, Callable[[], object]]:
     Path("mem0.json").write_text(
         json.dumps([{"id": n, "memory": f"Tea {n}"} for n in range(1000 * scale)])
     )
-    export = str(Path("export.jsonl").absolute())
+    export = str(store.project / "export.jsonl")
 
     return {
         "Capture one text of 100 kB": lambda: store.remember(text),
