@@ -80,3 +80,8 @@ def make_database(path, script, rows=()):
             database.execute(f"INSERT INTO {table} VALUES (?{', ?' * (len(row) - 1)})", row)
 
     return path
+
+
+def everything_stored(store):
+    storage = store.host.use(Storage)
+    return repr([storage.query(f"SELECT * FROM {table}") for table in storage.tables()])
