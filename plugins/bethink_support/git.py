@@ -69,6 +69,11 @@ def locate(cwd: Path) -> Location:
     return Location(cwd)
 
 
+def is_git_dir(folder: Path) -> bool:
+    """A bare repository, or the data of a checkout or a submodule."""
+    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
+
+
 def holds_everything(folder: Path) -> bool:
     """The home folder, the temporary one and those above them, whose contents are unrelated."""
     shared = (os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")
@@ -107,10 +112,9 @@ def run_git(
 
 
 def _common_dir(root: Path) -> Path:
-    is_bare = os.path.isfile(root / "HEAD") and os.path.isdir(root / "objects")
     location = locate(root)
 
-    if location.git_dir and (location.root == root or not is_bare):
+    if location.git_dir and (location.root == root or not is_git_dir(root)):
         return location.common_dir
 
     return root

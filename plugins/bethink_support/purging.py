@@ -18,6 +18,11 @@ def compound_id(*parts: str | int) -> str:
     return json.dumps(parts, separators=(",", ":"))
 
 
+def compound_prefix(*parts: str | int) -> str:
+    """How every compound id begins that has these parts and then more."""
+    return compound_id(*parts)[:-1] + ","
+
+
 def parts_of(id: str) -> list[Any]:
     parts: list[Any] = json.loads(id)
     return parts

@@ -82,18 +82,22 @@ class TranscriptImporter:
             result.warnings.append(f"{folder} is excluded by the config")
             return result
 
-        self._import_turns(transcript, request, caller, result)
+        self._import_turns(transcript, known, request, caller, result)
         if count := transcript.unreadable:
             result.warnings.append(f"{transcript.path}: {count} rows are unreadable")
 
         return result
 
     def _import_turns(
-        self, transcript: Transcript, request: ImportTranscript, caller: Caller, result: Imported
+        self,
+        transcript: Transcript,
+        known_session: Session | None,
+        request: ImportTranscript,
+        caller: Caller,
+        result: Imported,
     ) -> None:
         scope, new_recorder = self.ingestion.scope, self.ingestion.new_recorder
         root, session = scope.root(caller), transcript.session
-        known_session = self.sessions.find(caller, session)
         turns = [turn for turn in transcript.turns() if turn.prompt is not None]
 
         # The last turn may still be going on, and is then the hooks' or a later import's.

@@ -9,7 +9,7 @@ from bethink.operations import Time
 from bethink_plugins.agents.capture.events import Turn
 from bethink_plugins.agents.capture.summary import strip_inserted
 from bethink_support.agents.events import start_of
-from bethink_support.purging import compound_id, parts_of
+from bethink_support.purging import compound_id, compound_prefix, parts_of
 
 # A hook and the transcript see the same prompt within this time.
 _SAME_MOMENT_MICROS = 5_000_000
@@ -87,7 +87,7 @@ def export(storage: Storage) -> Iterator[Exported]:
 
 
 def load(storage: Storage, purges: Purges, turn: SeenTurn) -> bool:
-    if purges.ids("turn", compound_id(turn.session, to_micros(turn.started_at))[:-1] + ","):
+    if purges.ids("turn", compound_prefix(turn.session, to_micros(turn.started_at))):
         turn = SeenTurn("", "", turn.session, turn.origin, turn.started_at)
 
     same = "(prompt, answer, session, origin, started_at) = (?, ?, ?, ?, ?)"

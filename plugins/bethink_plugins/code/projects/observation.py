@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bethink.contracts.project import Checkout
 from bethink_plugins.code.projects.birth import birth_of
 from bethink_plugins.code.projects.origins import change_stamp, origin_of
-from bethink_support.git import GitError, Location, locate, run_git, storable
+from bethink_support.git import GitError, Location, is_git_dir, locate, run_git, storable
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def observe_at(path: Path) -> Observation | None:
     if not (path.is_absolute() and os.path.isdir(path)):
         return None
 
-    if os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects"):  # bare, or a submodule's
+    if is_git_dir(path):
         birth, origin = birth_of(path), origin_of(Location(path, path))
         return Observation(
             name=path.name, path=str(path), origin=origin, birth=birth, git_birth=birth

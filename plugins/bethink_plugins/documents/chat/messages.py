@@ -25,7 +25,7 @@ from bethink_plugins.documents.chat.eraser import chat_until, message_item
 from bethink_plugins.documents.chat.long_term import Chat, ChatArchive
 from bethink_plugins.documents.chat.requests import ChatMessage, IncomingMessage, Message, Role
 from bethink_plugins.documents.chat.schema import MESSAGES
-from bethink_support.purging import compound_id, parts_of, refuse_if_purged
+from bethink_support.purging import compound_prefix, parts_of, refuse_if_purged
 
 _SWEPT_AT_ONCE = 500
 _TICK_MICROS = 1_000_000
@@ -194,7 +194,7 @@ class MessageTable:
         return [chat_until(chat, until), *(message_item(chat, at) for at in ahead)]
 
     def _cleared_until(self, chat: Chat) -> int:
-        ids = self.purges.ids("chat", compound_id(*chat)[:-1] + ",")
+        ids = self.purges.ids("chat", compound_prefix(*chat))
         return max((int(parts_of(id)[-1]) for id in ids), default=-(2**62))
 
     def _insert(self, key: tuple[str, str], first: int, rows: Sequence[Row]) -> None:

@@ -142,8 +142,9 @@ class Mover:
             is_trail = (old.space,) in trails
             result.ids.append(memory.id)
 
-            spaces = self.spaces.all_of(user, place.project)
-            if memory.key and self.records.by_key(spaces, memory.key, private_to(memory)):
+            if memory.key and self.records.by_key(
+                self.spaces.all_of(user, place.project), memory.key, private_to(memory)
+            ):
                 memory.key = disambiguated_key(memory.key, memory.id)
                 if not is_trail:
                     result.warnings.append(f"The key of {memory.id} is taken; it is {memory.key}")
