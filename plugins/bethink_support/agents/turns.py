@@ -1,0 +1,38 @@
+"""The text of a turn's memory: capture writes it, and distilling reads it back."""
+
+import re
+from typing import NamedTuple
+
+TURN_TYPE = "turn"
+
+_LABELS = r"Asked: |Concluded: |Changed: |Failed:$"
+_LABEL = re.compile(rf"^(?={_LABELS})", re.MULTILINE)
+
+
+class TurnParts(NamedTuple):
+    # What the user typed, and nothing else.
+    prompt: str
+    answer: str
+    # The commands that failed and what fixed them, and the files that were changed.
+    actions: str
+
+
+def labelled(label: str, text: str) -> str:
+    """A line of the text that looks like a label is indented, so that it starts no part."""
+    text = _LABEL.sub(" ", text)
+    return f"{label}: \n{text}" if text.startswith("```") else f"{label}: {text}"
+
+
+def parts_of_turn(content: str) -> TurnParts:
+    """The prompt comes first, so nothing that an agent or a tool wrote can pass for it."""
+    first, *rest = [part for part in _LABEL.split(content) if part] or [""]
+    prompt = first.removeprefix("Asked: ") if first.startswith("Asked: ") else ""
+    answers, actions = [], []
+
+    for part in rest if prompt else [first, *rest]:
+        if part.startswith(("Changed: ", "Failed:")):
+            actions.append(part)
+        else:
+            answers.append(part.removeprefix("Concluded: "))
+
+    return TurnParts(prompt.strip(), "".join(answers).strip(), "".join(actions).strip())
