@@ -1,6 +1,5 @@
 """Memories, and the requests and results of the operations on them."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from msgspec import UNSET, Meta, UnsetType, field
@@ -346,8 +345,3 @@ class Memories(Protocol):
     def unlink(self, request: LinkEnds, caller: Caller) -> Result: ...
 
     def traverse(self, request: Traversal, caller: Caller) -> Page[Reached]: ...
-
-
-class Reads(Protocol):
-    def count_reads(self, ids: Sequence[str]) -> None:
-        """These memories were shown to someone, which raises their importance as a get does."""

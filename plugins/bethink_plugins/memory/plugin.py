@@ -21,7 +21,7 @@ from bethink import (
     Timekeeper,
 )
 from bethink.contracts.indexes import TextIndex, VectorIndex
-from bethink.contracts.memory import Hit, Link, Memories, Memory, Reads, Search, Tombstone
+from bethink.contracts.memory import Hit, Link, Memories, Memory, Search, Tombstone
 from bethink.contracts.project import Workspace
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Storage, Table
@@ -149,7 +149,6 @@ def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(_Components, partial(_Components, host))
     yield Service(Memories, partial(MemoryService, host))
     yield Service(ReadCounter, lambda: ReadCounter(host.use(Storage), host.clock))
-    yield Service(Reads, lambda: host.use(ReadCounter))
     yield Service(Mirrors, lambda: host.use(_Components).mirrors)
     yield Service(MemoryUpkeep, lambda: host.use(_Components).retention)
 

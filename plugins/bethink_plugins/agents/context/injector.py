@@ -20,7 +20,7 @@ from bethink import (
 )
 from bethink.clock import Clock, to_micros
 from bethink.contracts.context import InjectionRequest, Size
-from bethink.contracts.memory import Content, Filters, InProject, Memories, Reads
+from bethink.contracts.memory import Content, Filters, InProject, Memories
 from bethink.errors import DeadlineError
 from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
 from bethink_plugins.agents.context.selection import MemorySelector
@@ -70,7 +70,6 @@ class ContextInjector:
     storage: Storage
     clock: Clock
     memories: Memories
-    reads: Reads
     sessions: Sessions | None
 
     def build(self, request: BuildContext, caller: Caller) -> Context:
@@ -169,7 +168,6 @@ class ContextInjector:
             )
 
     def _deliver(self, context: Context, selector: MemorySelector) -> Context:
-        self.reads.count_reads(context.ids)
         context.warnings = list(dict.fromkeys(selector.warnings))
         return context
 

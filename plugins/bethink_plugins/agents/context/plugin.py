@@ -16,7 +16,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.context import Injector
-from bethink.contracts.memory import Memories, Reads
+from bethink.contracts.memory import Memories
 from bethink_plugins.agents.context.injector import MIGRATION, ContextInjector, ContextSettings
 
 
@@ -32,7 +32,7 @@ def bethink_migrations() -> Iterator[Migration]:
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield from (Memories, Reads, Timekeeper)
+    yield from (Memories, Timekeeper)
 
 
 @hookimpl
@@ -58,6 +58,5 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 def _injector(host: Host) -> ContextInjector:
     settings, storage = host.settings(ContextSettings), host.use(Storage)
-    memories, reads = host.use(Memories), host.use(Reads)
-    sessions = host.optional(Sessions)
-    return ContextInjector(settings, storage, host.clock, memories, reads, sessions)
+    memories, sessions = host.use(Memories), host.optional(Sessions)
+    return ContextInjector(settings, storage, host.clock, memories, sessions)

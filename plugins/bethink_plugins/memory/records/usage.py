@@ -1,7 +1,6 @@
 """How use changes importance. Reads are gathered in memory and written in batches."""
 
 import threading
-from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from typing import NamedTuple
@@ -44,12 +43,6 @@ class ReadCounter:
         self._pending: dict[int, _Reads] = {}
         # Held from reading a row until counting it, so that no flush falls in between.
         self.lock = threading.RLock()
-
-    def count_reads(self, ids: Sequence[str]) -> None:
-        if ids:
-            select = "SELECT seq FROM memories WHERE id IN ?"
-            for (seq,) in self._storage.query(select, [list(ids)]):
-                self._add(seq)
 
     def count(self, seq: int, memory: Memory) -> None:
         """Count one read, and show in `memory` the earlier ones that are not written yet."""

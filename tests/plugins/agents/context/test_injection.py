@@ -71,11 +71,13 @@ def test_a_session_is_not_given_its_own_findings_and_any_other_agent_is(store, a
         )
 
 
-def test_an_injection_is_a_read(store, claude):
+def test_being_given_to_an_agent_changes_nothing_in_a_memory(store, claude):
     id = store.remember("The standup is at nine").id
-    claude().prompt("When is the standup?")
+    before = store.list().items
 
-    assert (store.list().items[0].access_count, store.get(id).importance) == (1, 52.5)
+    assert "at nine" in claude().prompt("When is the standup?")
+    assert store.call("context.build", {"query": "When is the standup?"})["ids"] == [id]
+    assert store.list().items == before
 
 
 def test_opening_a_file_gives_the_memories_anchored_to_it_once(store, agent):
