@@ -24,6 +24,12 @@ _COURTESIES = frozenset(
 _GO_AHEADS = frozenset(
     "ok okay yes yeah yep no nope sure please continue go on ahead do proceed next sounds".split()
 )
+_CLOSINGS = frozenset(
+    """
+    i we this was did everything need needed wanted exactly what just works worked helps helped
+    helpful looks fixed makes sense got
+    """.split()
+)
 _LONGEST_SMALL_TALK = 8
 
 # What differs from one occurrence of an error to the next: folders, addresses, times, positions.
@@ -37,19 +43,23 @@ def is_courtesy(prompt: str) -> bool:
     return _only(_COURTESIES, prompt)
 
 
-def opens_with_courtesy(prompt: str) -> bool:
-    opening = re.match(
-        r"(?:thanks|thank you|hi|hello|hey|bye|cheers|great|perfect)\b", prompt.lower()
-    )
-    return bool(opening) and "?" not in prompt
+def is_thanks(prompt: str) -> bool:
+    """A courtesy with a few empty words after it, such as "thanks, that is all I needed"."""
+    opening = re.match(r"(?:thank|hi|hello|hey|bye|cheers|great|perfect)", prompt.lower())
+    return bool(opening) and "?" not in prompt and _only(_COURTESIES | _CLOSINGS, prompt)
+
+
+def is_refusal(prompt: str) -> bool:
+    """A no that gives no reason."""
+    return is_small_talk(prompt) and bool(re.search(r"\b(?:no|nope)\b", prompt.lower()))
 
 
 def is_go_ahead(prompt: str) -> bool:
-    return is_small_talk(prompt) and not is_courtesy(prompt)
+    return is_small_talk(prompt) and not (is_courtesy(prompt) or is_refusal(prompt))
 
 
 def is_small_talk(prompt: str) -> bool:
-    """A courtesy or a go-ahead: it names no subject."""
+    """A courtesy, a go-ahead or a refusal: it names no subject."""
     return _only(_COURTESIES | _GO_AHEADS, prompt)
 
 

@@ -69,7 +69,7 @@ def _reduced(agent: str, payload: Payload) -> Event | None:
     match payload.get("hook_event_name"):
         case "SessionStart":
             return {"kind": "start", "text": clean(_text(payload, "source"), 100)}
-        case "UserPromptSubmit":
+        case "UserPromptSubmit" if not payload.get("agent_id"):  # a subagent's is not the user's
             return {"kind": "prompt", "text": clean_message(_text(payload, "prompt"))}
         case "BeforeAgent":
             typed = gemini_typed_text(_text(payload, "prompt"))

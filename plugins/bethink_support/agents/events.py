@@ -13,7 +13,8 @@ _WRITES = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace"
 _SHELLS = ("Bash", "run_shell_command")
 
 LONGEST_TEXT = 8000
-_KEPT_OF_THE_END = 2000
+_KEPT_OF_THE_START = 16_000
+_KEPT_OF_THE_END = 4000
 _LONGEST_READ_WHOLE = 500_000
 _LONGEST_COMMAND = 600
 _LONGEST_LINE = 240
@@ -50,13 +51,17 @@ def clean_message(text: str) -> str:
     """A prompt or an answer. A long one keeps its end too, where the point usually is."""
     # What hides a secret may begin anywhere before the end, so all of it has to be read.
     if len(text) > _LONGEST_READ_WHOLE:
-        return clean(text)
+        return clean(text, _KEPT_OF_THE_START)
 
     whole = clean(text, 2 * _LONGEST_READ_WHOLE)
-    if len(whole) <= LONGEST_TEXT + _KEPT_OF_THE_END:
+    if len(whole) <= _KEPT_OF_THE_START + _KEPT_OF_THE_END:
         return whole
 
-    return f"{start_of(whole)}\n{whole[-_KEPT_OF_THE_END:]}"
+    # Each part closes its own code fence.
+    start, end = whole[:_KEPT_OF_THE_START], whole[-_KEPT_OF_THE_END:]
+    closing = "\n```" if start.count("```") % 2 else ""
+    opening = "```\n" if end.count("```") % 2 else ""
+    return f"{start}{closing}\n\u2026\n{opening}{end}"
 
 
 def start_of(text: str, limit: int = LONGEST_TEXT) -> str:

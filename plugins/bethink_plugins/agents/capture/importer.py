@@ -100,8 +100,8 @@ class TranscriptImporter:
         root, session = scope.root(caller), transcript.session
         turns = [turn for turn in transcript.turns() if turn.prompt is not None]
 
-        # The last turn may still be going on, and is then the hooks' or a later import's.
-        if turns and (not turns[-1].answer or self.ingestion.has_open_turn(session)):
+        # The last turn may still be going on, and is then the hooks'.
+        if turns and self.ingestion.has_open_turn(session):
             result.passed_over += 1
             turns.pop()
 

@@ -9,10 +9,9 @@ from bethink.contracts.context import BLOCK_TAG, HEADING
 from bethink_plugins.agents.capture.events import Step, Turn
 from bethink_support import phrases
 from bethink_support.agents.events import is_read_only
-from bethink_support.phrases import error_signatures, is_small_talk
+from bethink_support.agents.turns import TURN_TYPE, labelled
+from bethink_support.phrases import error_signatures
 
-_LONGEST_PROMPT = 600
-_LONGEST_ANSWER = 2400
 _FILES_NAMED = 12
 _FAILURES_DESCRIBED = 3
 _STEPS_OF_A_FIX = 3
@@ -32,6 +31,7 @@ _INSERTED = re.compile(
 )
 # How Claude Code's transcript spells a slash command, which its hook gives as it was typed.
 _COMMAND_TAG = re.compile(r"\s*</?command-(?:name|args)>\s*")
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _RECAP = re.compile(
     r"This session is being continued from a previous conversation"
     r"|Another language model started to solve this problem"
@@ -63,17 +63,17 @@ def summarise(turn: Turn) -> Capture | None:
         return None
 
     parts = [
-        "" if is_small_talk(prompt) else f"Asked: {_shortened(prompt, _LONGEST_PROMPT)}",
+        prompt and labelled("Asked", prompt),
         *map(_describe_failure, fixed),
-        answer and f"Concluded: {_shortened(answer, _LONGEST_ANSWER)}",
-        changed and f"Changed: {_listed(changed)}",
+        answer and labelled("Concluded", answer),
+        changed and labelled("Changed", _listed(changed)),
         *(_describe_failure(failure) for failure in failures if not failure.fix),
     ]
     signatures = [s for failure in fixed for s in error_signatures(failure.step.error)]
     content = "\n".join(part for part in parts if part)
     metadata = {"fixedErrors": signatures} if signatures else {}
 
-    return Capture(event_type="turn", content=content, files=changed[:100], metadata=metadata)
+    return Capture(event_type=TURN_TYPE, content=content, files=changed[:100], metadata=metadata)
 
 
 def _is_informative(turn: Turn, prompt: str, answer: str) -> bool:
@@ -82,8 +82,13 @@ def _is_informative(turn: Turn, prompt: str, answer: str) -> bool:
     if phrases.is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
         return False
 
-    stands_alone = is_small_talk(prompt) or phrases.opens_with_courtesy(prompt)
-    return len(answer) >= (_SHORTEST_LONE_ANSWER if stands_alone else 1)
+    if phrases.is_refusal(prompt):
+        return True
+    if phrases.is_small_talk(prompt) or phrases.is_thanks(prompt):
+        return len(answer) >= _SHORTEST_LONE_ANSWER
+
+    # A command that the model never answered, such as /model, was for the agent's program.
+    return bool(answer) or not (turn.answer or _SLASH_COMMAND.match(prompt))
 
 
 def _changed_files(steps: list[Step]) -> list[str]:
@@ -139,14 +144,3 @@ def _fenced(commands: list[Step]) -> str:
 def _listed(files: list[str]) -> str:
     more = len(files) - _FILES_NAMED
     return ", ".join(files[:_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
-
-
-def _shortened(text: str, limit: int) -> str:
-    """The start and the end, where the point usually is. Each closes its own code fence."""
-    if len(text) > limit:
-        start, end = text[: limit * 2 // 3], text[-limit // 3 :]
-        closing = "\n```" if start.count("```") % 2 else ""
-        opening = "```\n" if end.count("```") % 2 else ""
-        text = f"{start}{closing}\n\u2026\n{opening}{end}"
-
-    return f"\n{text}" if text.startswith("```") else text

@@ -105,7 +105,7 @@ def test_work_after_a_go_ahead_is_kept_even_if_it_is_interrupted(store, agent):
     agent.write("src/cart.py")
     agent.prompt("No, stop")
 
-    assert turns(store) == ["Changed: src/cart.py"]
+    assert turns(store) == ["Asked: yes please\nChanged: src/cart.py"]
 
 
 def test_the_turn_of_a_killed_agent_is_closed_when_its_session_expires(store, claude, fake_clock):
