@@ -56,6 +56,7 @@ from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_plugins.memory.service import MemoryService
 from bethink_plugins.memory.settings import MemorySettings
 from bethink_plugins.memory.upkeep.checks import MemoryChecks
+from bethink_plugins.memory.upkeep.counted_injections import undo_counted_injections
 from bethink_plugins.memory.upkeep.eraser import MemoryErasers
 from bethink_plugins.memory.upkeep.purge import Purger
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
@@ -196,6 +197,11 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 
 @hookimpl
+def bethink_started(host: Host) -> None:
+    undo_counted_injections(host.use(Storage))
+
+
+@hookimpl
 def bethink_erasers(host: Host) -> Iterable[Eraser]:
     return host.use(_Components).erasers
 
@@ -260,6 +266,7 @@ def bethink_reconcile(host: Host, cause: str) -> None:
     if cause == "recovery":
         repair_salvaged(parts.checks, parts.quarantine, host.caller())
 
+    undo_counted_injections(host.use(Storage))
     parts.indexer.rebuild(embed=False)
 
 

@@ -186,6 +186,19 @@ MIGRATIONS = [
     MEMORIES.add_checksums(),
     VERSIONS.add_checksums(),
     Migration("add_workspaces", "ALTER TABLE memory_spaces ADD COLUMN workspace TEXT;"),
+    # For upkeep/counted_injections.py, which empties the table.
+    Migration(
+        "list_old_reads",
+        """
+        CREATE TABLE memory_old_reads (
+            id TEXT PRIMARY KEY,
+            access_count INTEGER,
+            accessed_at INTEGER
+        );
+        INSERT INTO memory_old_reads
+            SELECT id, access_count, accessed_at FROM memories WHERE access_count > 0;
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.

@@ -123,9 +123,11 @@ def test_a_cold_memory_ranks_lower_stays_out_of_the_brief_and_is_warmed_by_a_rea
     assert store.recall("gateway logs", explain=True)[0].signals["cold"] < 0
 
     for occasion in ({"files": ["cart.py"]}, {"query": "does the gateway log twice?"}):
-        store.update(newer, tier="cold")
         assert newer in store.call("context.inject", occasion)["ids"]
-        assert store.list(filters={"event_type": "turn"}).items[0].tier == "warm"
+        assert store.list(filters={"event_type": "turn"}).items[0].tier == "cold"
+
+    store.get(newer)
+    assert store.list(filters={"event_type": "turn"}).items[0].tier == "warm"
 
 
 def test_only_raw_tool_events_and_the_configured_types_expire(start, fake_clock):

@@ -10,6 +10,7 @@ import msgspec
 
 from bethink import InvalidInputError, Skipped
 from bethink.contracts.transfer import FORMAT_VERSION, Incoming, IncomingRecord, Source, Tally
+from bethink_plugins.transfer.import_ import old_exports
 from bethink_plugins.transfer.import_.ledger import hashed
 from bethink_support.files import text_files
 
@@ -20,10 +21,11 @@ _LONGEST_LINE = 256 * 2**20
 _TYPES_WITHOUT_ID = ("chatMessage",)
 
 
-class _Line(msgspec.Struct):
+class _Line(msgspec.Struct, rename="camel"):
     type: str
     data: Any = None
     version: int = 0
+    written_by: str | None = None
     user: str | None = None
     counts: dict[str, int] = {}
 
@@ -47,6 +49,7 @@ def recognises(path: Path) -> bool:
 def read(source: Source) -> Iterator[Incoming]:
     seen: Counter[str] = Counter()
     promised: Counter[str] = Counter()
+    injections: dict[str, list[int]] = {}
     has_ended = False
 
     for number, text in text_files.numbered_lines(source.path, _LONGEST_LINE):
@@ -60,10 +63,16 @@ def read(source: Source) -> Iterator[Incoming]:
         has_ended = line.type == "end"
         if line.type == "header":
             yield _header(source, line)
+            if line.written_by in old_exports.VERSIONS_THAT_COUNTED_INJECTIONS:
+                lines = text_files.numbered_lines(source.path, _LONGEST_LINE)
+                injections = old_exports.injection_times(text for _, text in lines if text)
         elif has_ended:
             promised.update(line.counts)
         else:
             seen[line.type] += 1
+            if line.type == "memory" and injections:
+                line.data = old_exports.corrected(line.data, injections)
+
             identity = hashed(line.data) if line.type in _TYPES_WITHOUT_ID else None
             yield IncomingRecord(place=place, type=line.type, data=line.data, identity=identity)
 
