@@ -1,71 +1,39 @@
 """Tells whether a later rule is on the same matter as an earlier one.
 
-A rule that is replaced by mistake is lost, so each test asks for the same subject and a plain conflict.
+A rule that is replaced by mistake is lost, so each test needs the same subject and a conflict.
 """
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from bethink_plugins.agents.grammar.affixes import Affix, affix_in
+from bethink_plugins.agents.grammar.choices import CHOICES
+from bethink_plugins.agents.grammar.duration import EVERYWHERE
+from bethink_plugins.agents.grammar.remarks import POINTS_BACK, without_reason
 from bethink_plugins.agents.grammar.terms import terms
-from bethink_plugins.agents.grammar.vocabulary import NAMED_THING, any_of, pattern
+from bethink_plugins.agents.grammar.vocabulary import cue, phrases
+from bethink_support.sentences import sentences
 
-_REASON = pattern(
-    r",?\s(?:because|since|so that|as it|which|to (?:ensure|keep|help|maintain|make|avoid|improve|enhance))\b|, (?:it|they|so|this)\b"
-)
-_CLAUSE = pattern(
-    r"[,;.](?:\s|$)|\s(?:and|but)\s(?=always|never|don'?t|do not|not\b|use\b)|\s(?=instead of|rather than|over\s)"
-)
-_NEGATION = pattern(
-    any_of(
-        r"never not no \w+n't dont stop quit avoid forget(?!\sto) drop\sthe scrap instead\sof rather\sthan ^over"
-    )
-)
-_DOUBLE_NEGATION = pattern(r"\b(?:don'?t|do not|never) forget\b")
-_WITHDRAWN = pattern(
-    r"\b(?:forget|drop|scrap|ignore|disregard|cancel)\b.{0,40}\b(?:rule|what i said)\b"
-)
-_WITHDRAWING = terms("drop scrap ignore disregard cancel")
-_NUMBER = re.compile(r"\d+(?:\.\d+)*")
-_LIMIT = terms(
-    "max maximum most under below limit than up long longer exceed length char chars characters columns"
-)
-
-# Choices of which a project makes one, each with the words that only name the choice.
-_CHOICES = [
-    (terms(options), terms(neutral))
-    for options, neutral in [
-        ("tabs spaces", "indent indentation code 2 4 8 two four"),
-        ("single double", "quotes strings"),
-        (
-            "pip uv poetry pipenv pdm conda",
-            "python install packages dependencies deps manage manager management",
-        ),
-        (
-            "npm yarn pnpm bun",
-            "node js install packages dependencies deps manage manager management",
-        ),
-        ("pytest unittest", "run write tests"),
-        ("jest vitest mocha", "run write tests"),
-        ("snake_case camelcase pascalcase kebab-case uppercase lowercase", "names write"),
-        ("british american", "english spelling write"),
-        (
-            "english german french spanish portuguese italian russian chinese japanese",
-            "answer reply respond write speak",
-        ),
-    ]
-]
-
-_LITERAL = r"""(?:["'`\u2018\u201c](?P<quoted>[^\s"'`]{1,40})["'`\u2019\u201d]|(?P<bare>(?<!\S)(?:_\w{1,30}|\w{1,30}[_/])(?![\w/])))"""
-_VALUE = re.compile(_LITERAL)
-_SIDE = pattern(
-    r"\b(?:(?P<prefix>prefix|prepend|(?:start|begin)(?!\w* (?:to|\w+ing)\b))|suffix|append|end|finish)(?:s|e[ds]|n?ing)?\b"
-)
-_NAMED = pattern(NAMED_THING)
-_NAMING = terms("""
-    name naming convention prefix prepend start begin beginning suffix append end finish add change update new code coding
-    letter string followed consistently consistent follow adopt write create define give regarding comes specifically
+_CLAUSE_BREAK = cue(r"""
+    [,;.!](?:\s|$) | \s(?:and|but)\s(?=always|never|don'?t|do not|use\b)
+    \s(?=instead of|rather than|over\s) | (?<!\bdo)(?<!should)(?<!must)(?<!you)\s(?=not\s)
 """)
+_NEGATION = phrases(r"""
+    never | not | no | \w+n't | dont | stop | quit | avoid | refrain | ^over
+    instead of | rather than
+""")
+_REMINDER = phrases(r"(?:don'?t|do not|never) forget")
+_WITHDRAWN = phrases(r"(?:forget|scrap|ignore|disregard)(?=.{0,40}\b(?:rule|what i (?:said|told)))")
+_INSTEAD = phrases(r"instead(?! of) | switch to")
+_SCOPE = phrases("in | for | on | when(?:ever)? | if | unless | under | before | after")
+# Joined to the next word, these tell "lint before tests" from "tests before lint".
+_SEQUENCE = cue(r"\b(before|after) (?:the |an? |you )?")
+_NUMBER = cue(r"\d+(?:\.\d+)*")
+_UPPER_LIMIT = terms("""
+    max maximum most under below limit exceed up long length wrap chars characters columns
+""")
+_SUPPLYING = terms("add include write put leave start")
 
 
 @dataclass(frozen=True)
@@ -74,6 +42,9 @@ class _Stance:
 
     wanted: frozenset[frozenset[str]]
     forbidden: frozenset[frozenset[str]]
+    affix: Affix | None
+    withdraws: bool
+    instead: bool
 
     @property
     def terms(self) -> frozenset[str]:
@@ -82,88 +53,91 @@ class _Stance:
 
 def replaces(new: str, old: str) -> bool:
     """Whether `old` no longer holds once `new` is given."""
-    if (affix := _affix(new)) and (old_affix := _affix(old)):
-        return affix[:2] == old_affix[:2] and affix[2] != old_affix[2]
-
     later, earlier = _stance(new), _stance(old)
-    if _WITHDRAWN.search(new):
-        named = later.terms - _WITHDRAWING
-        return bool(named) and named <= earlier.terms
-    return (
-        _reverses(later, earlier)
-        or _chooses_otherwise(later, earlier)
-        or _changes_number(later, earlier)
-    )
+    if later.withdraws or earlier.withdraws:
+        withdrawal, rule = (later, earlier) if later.withdraws else (earlier, later)
+        return not rule.withdraws and bool(withdrawal.terms) and withdrawal.terms <= rule.terms
+    if later.affix and earlier.affix:
+        return _changes_affix(later.affix, earlier.affix)
+    tests = (_reverses, _chooses_otherwise, _substitutes, _changes_number)
+    return any(test(later, earlier) for test in tests)
 
 
 def restates(new: str, old: str) -> bool:
     """Whether `new` says nothing that `old` does not."""
-    if (affix := _affix(new)) and affix == _affix(old):
-        return True
     later, earlier = _stance(new), _stance(old)
-    return (
-        bool(later.terms)
-        and later.wanted <= earlier.wanted
-        and later.forbidden <= earlier.forbidden
-    )
+    widens = EVERYWHERE.search(new) and not EVERYWHERE.search(old)
+    if widens or later.withdraws != earlier.withdraws:
+        return False
+    if later.affix and earlier.affix and not later.affix.says_more:
+        return later.affix == earlier.affix
+    same = later.wanted <= earlier.wanted and later.forbidden <= earlier.forbidden
+    return same and bool(later.terms)
+
+
+def _changes_affix(later: Affix, earlier: Affix) -> bool:
+    same_place = (later.prefix, later.subject) == (earlier.prefix, earlier.subject)
+    changed = later.value != earlier.value
+    return same_place and changed and bool(later.subject) and not earlier.says_more
 
 
 def _reverses(later: _Stance, earlier: _Stance) -> bool:
-    reversed_ = (later.wanted & earlier.forbidden) | (later.forbidden & earlier.wanted)
-    return bool(reversed_) and earlier.terms <= later.terms
+    turned = (later.wanted & earlier.forbidden) | (later.forbidden & earlier.wanted)
+    rest = earlier.terms - later.terms
+    # What else "never pip, always uv" says is only the other side of the same choice.
+    one_choice = any(earlier.terms <= choice.options for choice in CHOICES)
+    return bool(turned) and (not rest or (one_choice and bool(later.wanted)))
 
 
 def _chooses_otherwise(later: _Stance, earlier: _Stance) -> bool:
-    for options, neutral in _CHOICES:
-        chosen, was = (
-            options & frozenset[str]().union(*stance.wanted) for stance in (later, earlier)
-        )
-        if (
-            chosen
-            and was
-            and not chosen & was
-            and later.terms - options - neutral == earlier.terms - options - neutral
-        ):
+    for choice in CHOICES:
+        now, was = (choice.options & frozenset[str]().union(*s.wanted) for s in (later, earlier))
+        differences = later.terms ^ earlier.terms
+        if now and was and not now & was and differences <= choice.options | choice.matter:
             return True
     return False
 
 
+def _substitutes(later: _Stance, earlier: _Stance) -> bool:
+    """As "use B for logging instead" does, which differs from the earlier rule in one word."""
+    one_word = len(later.terms - earlier.terms) == len(earlier.terms - later.terms) == 1
+    same_matter = later.terms & earlier.terms and not (later.forbidden or earlier.forbidden)
+    return later.instead and one_word and bool(same_matter)
+
+
 def _changes_number(later: _Stance, earlier: _Stance) -> bool:
-    now, was = (
-        {term for term in stance.terms if _NUMBER.fullmatch(term)} for stance in (later, earlier)
-    )
-    return (
-        bool(now and was)
-        and now != was
-        and later.terms - now - _LIMIT == earlier.terms - was - _LIMIT
-    )
+    now, was = (set(filter(_NUMBER.fullmatch, stance.terms)) for stance in (later, earlier))
+    same_matter = later.terms ^ earlier.terms <= now | was | _UPPER_LIMIT
+    # "Never use port 80" and "never use port 443" can both hold, where two limits cannot.
+    settings = all(stance.wanted or stance.terms & _UPPER_LIMIT for stance in (later, earlier))
+    return bool(now and was) and now != was and same_matter and settings
 
 
 @lru_cache(maxsize=1024)
 def _stance(rule: str) -> _Stance:
-    clauses = _CLAUSE.split(_DOUBLE_NEGATION.sub("", _without_reason(rule)))
-    stated = [(terms(clause), _NEGATION.search(clause)) for clause in clauses]
+    rule = _REMINDER.sub("", rule.replace("\u2019", "'"))
+    rule = ". ".join(without_reason(sentence.rstrip(". \n")) for sentence in sentences(rule))
+    rule, withdrawals = _WITHDRAWN.subn("", rule)
+    clauses = list(_clauses(_SEQUENCE.sub(r"\1-", rule)))
     return _Stance(
-        wanted=frozenset(about for about, negated in stated if about and not negated),
-        forbidden=frozenset(about for about, negated in stated if about and negated),
+        wanted=frozenset(about for about, negated in clauses if not negated),
+        forbidden=frozenset(about for about, negated in clauses if negated),
+        affix=affix_in(rule),
+        withdraws=withdrawals > 0,
+        instead=bool(_INSTEAD.search(rule)),
     )
 
 
-@lru_cache(maxsize=1024)
-def _affix(rule: str) -> tuple[bool, frozenset[str], str] | None:
-    """For a rule on how names start or end: whether it is a prefix, what is named, and the affix."""
-    rule = _without_reason(rule)
-    value, sides = _VALUE.search(rule), {bool(side["prefix"]) for side in _SIDE.finditer(rule)}
-    if not value or len(sides) != 1 or not _NAMED.search(rule):
-        return None
-    subject = terms(_VALUE.sub("", rule)) - _NAMING
-    if subject & terms("arguments"):
-        subject -= terms("function")
-    return sides.pop(), subject, value["quoted"] or value["bare"]
+def _clauses(rule: str) -> Iterator[tuple[frozenset[str], bool]]:
+    """The terms of each clause, with those of the scope before it, and whether it forbids."""
+    *leading, last = _CLAUSE_BREAK.split(rule)
+    # In "You used pip. Never do that", the last clause forbids what the others describe.
+    turned = bool(POINTS_BACK.search(last) and _NEGATION.search(last) and not terms(last))
+    scope = frozenset[str]()
 
-
-def _without_reason(rule: str) -> str:
-    return _REASON.split(rule.replace("\u2019", "'"), maxsplit=1)[0]
-
-
-# ruff: noqa: E501
+    for clause in [*leading, last]:
+        about = terms(clause) - _SUPPLYING
+        if clause is not last and _SCOPE.match(clause):
+            scope |= about
+        elif about:
+            yield about | scope, turned or bool(_NEGATION.search(clause))
