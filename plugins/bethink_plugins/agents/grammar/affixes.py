@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bethink_plugins.agents.grammar.terms import terms
 from bethink_plugins.agents.grammar.vocabulary import NAMED_THING, VERB, cue, either
+from bethink_support.sentences import sentences
 
 _LITERAL = either(r"""
     (?<!\w)["'`\u2018\u201c][^\s"'`]{1,40}["'`\u2019\u201d]
@@ -46,7 +47,9 @@ class Affix:
 
 def affix_in(rule: str) -> Affix | None:
     rule = _FORMER.sub(r"\1", rule)
-    value, sides = _VALUE.search(rule), list(_SIDE.finditer(rule))
+    # The last sentence has the value that counts, where an earlier one recalls the old value.
+    value = _VALUE.search(rule, len("".join(sentences(rule)[:-1]))) or _VALUE.search(rule)
+    sides = list(_SIDE.finditer(rule))
     if not value or not sides:
         return None
 

@@ -64,7 +64,7 @@ TASK = cue(r"""
 PROCESS = phrases(r"""
     commits? | prs? | pull requests | branch(?:es)? | deploy\w* | ci | releases | tabs | docstrings
 """)
-NAMING = phrases(rf"{NAMED_THING} names? | naming conventions?")
+NAMING = phrases(rf"(?<!the ){NAMED_THING} names? | naming conventions?")
 
 # In "fix it, and from now on run the linter", what is true of one side is not of the other.
 NEW_STATEMENT = cue(rf"""

@@ -87,7 +87,8 @@ PREFERENCE = cue(rf"""
 CONVENTION = cue(rf"""
     (?:(?:all|our|your|new|any|public|private|unit|integration|database|db) ){{0,3}}{KIND_OF_WORK}
     ...(?: here| in this \w+)? (?:{_MUST}|(?:always |never |only )?(?:go|live|belong)
-    ...(?= (?:in|into|through|under|via|next|to)\b))\b(?! (?:now (?!start|end|begin)\w+|still|already|also|have been)\b)
+    ...(?= (?:in|into|through|under|via|next|to)\b))\b
+    ...(?! (?:now (?!start|end|begin)\w+|still|already|also|have been)\b)
     ...(?!.* here\W*$)
     ...(?! (?:all )?(?:pass|work|fail|run\W*$|be (?:fine|ok|green|\w+ing|done|there|fixed|updated)))
     (?:every|each|any) (?:new \w+|pr|pull request|public \w+|bug ?fix) (?:{_MUST}|needs|gets)\b

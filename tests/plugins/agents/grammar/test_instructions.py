@@ -1,5 +1,6 @@
 """Which of a prompt's words become rules. In a case, «these marks» enclose each rule."""
 
+import random
 import re
 
 import pytest
@@ -145,6 +146,7 @@ NOT_RULES = lines("""
     for this PR never mind the linter
     stop
     stop the server
+    use the prefix 'wip/' for the branch name
     always 0 for some reason
     we need to always send the header for this endpoint
     let's always show the count in the footer
@@ -303,6 +305,20 @@ def test_a_reply_about_something_else_is_no_promise(prompt, after):
 def test_forbidding_what_the_agent_just_did_is_a_rule():
     check("no, «don't use sleep to wait»", before="I added a sleep before the assertion.")
     check("no, don't use sleep to wait", before="Shall I go on?")
+
+
+def test_any_mix_of_text_gives_only_words_of_the_prompt():
+    chance = random.Random(0)
+    pieces = [*OUTRIGHT, *NOT_RULES, *PASTED, *"`\"'<>:.,;?\0\u0130", "\r\n", "\n\n", "```"]
+    found = 0
+
+    for _ in range(300):
+        prompt = " ".join(chance.choices(pieces, k=4))
+        for rule in rules_in(prompt, prompt, prompt):
+            found += 1
+            assert all(word in prompt for word in rule.replace("\u2026", "").split())
+
+    assert found > 20
 
 
 def test_two_affixes_in_one_sentence_are_two_rules():

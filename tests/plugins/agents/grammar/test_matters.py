@@ -41,6 +41,7 @@ def pairs(text):
     end enum names with '_a' -> change the suffix of enum names from '_a' to '_b'
     end enum names with '_a' -> instead of ending enum names with '_a', end them with '_b'
     end enum names with '_a' -> We used to end enums with '_a'. From now on end them with '_b'.
+    end enum names with '_a' -> I said to end enums with '_a'. Now end them with '_b'.
     end enum names with '_a' -> stop ending enum names with '_a'
     start constants with k_ -> About constants. Always start them with c_ so that they stand out
     forget the rule about docstrings -> always add docstrings
