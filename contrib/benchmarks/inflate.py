@@ -16,7 +16,7 @@ from bethink.runtime import Runtime
 from bethink_plugins.memory.indexing.encoding import pack_vector, unpack_vectors
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.text.fields import other_keywords
-from bethink_plugins.memory.text.terms import count_terms
+from bethink_support.terms import count_terms
 
 _COPIES = 9
 _PAGE = 5000

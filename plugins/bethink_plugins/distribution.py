@@ -13,7 +13,8 @@ OPTIONAL_AREAS = {"execution": "executions"}
 _DEFAULT_PLUGINS = """
     system timekeeper scheduler purge projects memory redaction git project-index
     notes markdown chat
-    sessions context capture hooks tokens metrics export import importers doctor
+    sessions grammar rules distilling context capture
+    hooks tokens metrics export import importers doctor
     maintenance backup rescore tiers expiry compress optimize reclaim
     server mcp tui
 """.split()

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from bethink_plugins.agents.capture.transcripts import READERS
 from bethink_plugins.documents.notes.files.formats import NoteFile
 from bethink_plugins.documents.notes.text_analysis import one_line
-from bethink_plugins.memory.text.terms import count_terms
 from bethink_plugins.transfer.formats.markdown_files import Document
 from bethink_support.files import text_files
+from bethink_support.terms import count_terms
 from tests.helpers.agents import fix_the_cart
 
 SETTINGS = settings(deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))

@@ -9,6 +9,8 @@ from bethink.operations import Caller, Name, Result
 
 HEADING = "## Relevant Context"
 BLOCK_TAG = "bethink-memories"
+RULES_HEADING = "## The User's Rules"
+RULES_TAG = "bethink-rules"
 
 # In UTF-8 bytes.
 Size = Annotated[int, Meta(ge=0, le=1_000_000)]
@@ -26,6 +28,10 @@ class InjectionRequest(InProject, kw_only=True):
     subagent: Name | None = None
     # The session's context was compacted, and has lost what it was given.
     compacted: bool = False
+    # The prompt that the session is working on, whose turn is not stored yet.
+    task: str | None = None
+    # The caller shows `notices` to the user.
+    wants_notices: bool = False
     max_size: Size | None = None
 
 
@@ -33,6 +39,8 @@ class Context(Result, kw_only=True):
     # Empty when nothing is relevant.
     text: str = ""
     ids: list[str] = []
+    # Lines for the user, and not for the agent. Each is given once.
+    notices: list[str] = []
 
 
 class Injector(Protocol):

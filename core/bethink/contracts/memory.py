@@ -8,14 +8,17 @@ from bethink.contracts.code import CodeState, Freshness
 from bethink.operations import Caller, Limit, Name, Page, Record, Request, Result, Time
 
 Scope = Literal["project", "global"]
-CapturedOrigin = Literal["deliberate", "hook", "import"]
-# A mirror repeats a note or a piece of a file.
-Origin = Literal["deliberate", "hook", "import", "mirror"]
+CapturedOrigin = Literal["deliberate", "hook", "import", "user"]
+# A mirror repeats a note or a piece of a file. "user" is for the user's own words, as in a rule.
+Origin = Literal["deliberate", "hook", "import", "mirror", "user"]
 Tier = Literal["hot", "warm", "cold"]
 
 PREFERENCE_TYPES = ("user_preferences", "preference", "preferences")
 # As are system memories.
 ALWAYS_HOT_TYPES = ("system_critical", *PREFERENCE_TYPES)
+
+# A link of this type leads to the memory that one was taken from, with which it is withdrawn.
+DERIVED_FROM = "derivedFrom"
 
 TOO_LARGE = "Memory size exceeds limit: content, summary and value may take 10 MiB together"
 
@@ -179,9 +182,12 @@ class Update(Target, kw_only=True):
     system: bool | UnsetType = UNSET
     # Further memories for this one to replace.
     supersedes: Name | Names | UnsetType = UNSET
+    # Says that the user is making the change. Nobody else may change the user's own words.
+    origin: Literal["user"] | UnsetType = UNSET
 
 
 class Filters(Request, kw_only=True):
+    ids: Names | None = None
     event_type: Name | Names | None = None
     tags: Names | None = None
     files: Names | None = None
@@ -225,6 +231,8 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     metadata: dict[str, Any] = {}
     author: str | None = None
     session_id: str | None = None
+    # Only if it is unmerged: the branch that it comes from.
+    git_branch: str | None = None
     scope: Scope = "project"
     # Only if it is not the caller's, but that of a folder around the caller's.
     project: str | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from bethink.operations import Caller, Record, Result, Time
 
@@ -73,6 +73,15 @@ class FeedItem(Record, kw_only=True):
     event: SessionEvent
 
 
+class PromptedTurn(NamedTuple):
+    """The memory of a turn that began with a prompt."""
+
+    memory: str
+    session: Session
+    # The id of the workspace or project that it was stored in, if that was recorded.
+    place: str | None
+
+
 class Sessions(Protocol):
     """Writes join the storage's open transaction."""
 
@@ -91,8 +100,8 @@ class Sessions(Protocol):
     def record(self, session: str, event: SessionEvent) -> bool:
         """Add to the trail and count it. False, and nothing changes, if its id is known."""
 
-    def attach(self, session: str, events: Sequence[str], memory: str) -> None:
-        """Name the memory that was made of these events."""
+    def attach(self, session: str, events: Sequence[str], memory: str, place: str) -> None:
+        """Name the memory that was made of these events, and its workspace or project."""
 
     def withdraw(self, memory: str) -> None:
         """Blank the events that a memory was made of, with the rest of their turn."""
@@ -104,6 +113,13 @@ class Sessions(Protocol):
 
     def expire_steps(self, before: Time, *, dry_run: bool) -> Iterator[int]:
         """Drop the hooks' tool events that are known to be that old. Yields each batch's count."""
+
+    def undistilled(self, limit: int) -> list[PromptedTurn]:
+        """The turns that have yet to be distilled, the latest first."""
+
+    def count_undistilled(self) -> int: ...
+
+    def mark_distilled(self, memory: str) -> None: ...
 
     def making_call(self, caller: Caller, call: str) -> str | None:
         """The session whose hook has lately announced this MCP call."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from bethink.client import Client
 from bethink.clock import Clock
+from bethink.contracts.distilling import Distilling
 from bethink.contracts.host import Host
 from bethink.home import Home
 from bethink.loading import Plugins
@@ -58,7 +59,9 @@ class Instance(Client):
             pass
 
     def settle(self) -> None:
-        """Index and embed everything that is waiting."""
+        """Distil, index and embed everything that is waiting."""
+        if self.host.provides(Distilling):
+            self.run_task("distilling.turns")
         self.run_task("memory.model")
         self.run_task("memory.index")
 

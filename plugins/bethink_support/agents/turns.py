@@ -1,20 +1,13 @@
 """The text of a turn's memory: capture writes it, and distilling reads it back."""
 
 import re
-from typing import NamedTuple
+
+from bethink.contracts.distilling import Exchange
 
 TURN_TYPE = "turn"
 
 _LABELS = r"Asked: |Concluded: |Changed: |Failed:$"
 _LABEL = re.compile(rf"^(?={_LABELS})", re.MULTILINE)
-
-
-class TurnParts(NamedTuple):
-    # What the user typed, and nothing else.
-    prompt: str
-    answer: str
-    # The commands that failed and what fixed them, and the files that were changed.
-    actions: str
 
 
 def labelled(label: str, text: str) -> str:
@@ -23,7 +16,7 @@ def labelled(label: str, text: str) -> str:
     return f"{label}: \n{text}" if text.startswith("```") else f"{label}: {text}"
 
 
-def parts_of_turn(content: str) -> TurnParts:
+def parts_of_turn(content: str) -> Exchange:
     """The prompt comes first, so nothing that an agent or a tool wrote can pass for it."""
     first, *rest = [part for part in _LABEL.split(content) if part] or [""]
     prompt = first.removeprefix("Asked: ") if first.startswith("Asked: ") else ""
@@ -35,4 +28,4 @@ def parts_of_turn(content: str) -> TurnParts:
         else:
             answers.append(part.removeprefix("Concluded: "))
 
-    return TurnParts(prompt.strip(), "".join(answers).strip(), "".join(actions).strip())
+    return Exchange(prompt.strip(), "".join(answers).strip(), "".join(actions).strip())

@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from bethink import BethinkError, Caller, Context, ForbiddenError, Request, Storage
 from bethink.contracts.context import InjectionRequest, Injector
 from bethink.contracts.session import TRAIL_TYPES
@@ -49,13 +51,16 @@ class HookResponder:
         with self.storage.deadline(caller.deadline):
             context = self.injector.inject(injection, caller)
 
-        return Context(text=context.text, ids=context.ids, warnings=failures)
+        return msgspec.structs.replace(context, warnings=failures)
 
     def _injection_request(self, event: HookEvent) -> InjectionRequest | None:
         request = InjectionRequest(session_id=event.session, subagent=event.subagent)
+        request.wants_notices = not event.subagent
 
         if event.kind == "start":
             request.compacted = event.text == "compact"
+            if request.compacted or event.subagent:
+                request.task = strip_inserted(self.ingestion.open_prompt(event.session))
         elif event.kind == "prompt":
             request.query = strip_inserted(event.text)
         elif event.kind in TRAIL_TYPES and (step := self.ingestion.step_of(event)):

@@ -111,6 +111,10 @@ class Ingestion:
         turn = self._progress(session).open_turn
         return Path(turn.folder) if turn and turn.folder else None
 
+    def open_prompt(self, session: str) -> str:
+        turn = self._progress(session).open_turn
+        return (turn and turn.prompt) or ""
+
     def has_open_turn(self, session: str) -> bool:
         return self._progress(session).open_turn is not None
 

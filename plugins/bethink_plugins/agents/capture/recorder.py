@@ -106,7 +106,7 @@ class Recorder:
         memory.imported_from = self.imported_from
         captured = self.memories.capture(memory, self.caller)
 
-        self.sessions.attach(self.session, events, captured.id)
+        self.sessions.attach(self.session, events, captured.id, self.place.name)
         if captured.status == "skipped":  # it was forgotten, so the timeline must not have it
             self.sessions.withdraw(captured.id)
 

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from bethink import Capture
-from bethink.contracts.context import BLOCK_TAG, HEADING
+from bethink.contracts.context import BLOCK_TAG, HEADING, RULES_HEADING, RULES_TAG
 from bethink_plugins.agents.capture.events import Step, Turn
 from bethink_support import phrases
 from bethink_support.agents.events import is_read_only
@@ -20,13 +20,14 @@ _SHORTEST_LONE_ANSWER = 80
 
 # Text that Bethink or the agent's own program put into the conversation.
 _INSERTED_TAGS = (
-    f"{BLOCK_TAG} hook_context session_context environment_context system-reminder state_snapshot"
-    " task-notification command-message local-command-stdout local-command-caveat"
+    f"{BLOCK_TAG} {RULES_TAG} hook_context session_context environment_context system-reminder"
+    " state_snapshot task-notification command-message local-command-stdout local-command-caveat"
     " user-prompt-submit-hook ide_opened_file ide_selection bash-input bash-stdout bash-stderr"
 ).split()
+_OURS = rf"(?:{HEADING}|{RULES_HEADING})\s*"
 _INSERTED = re.compile(
-    rf"(?:{HEADING}\s*)?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?:>|&gt;).*?(?:<|&lt;)/\1(?:>|&gt;)"
-    rf"|{HEADING}\s*(?:<|&lt;){BLOCK_TAG}.*|\[Request interrupted by user[^\]]*\]",
+    rf"(?:{_OURS})?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?:>|&gt;).*?(?:<|&lt;)/\1(?:>|&gt;)"
+    rf"|{_OURS}(?:<|&lt;)(?:{BLOCK_TAG}|{RULES_TAG}).*|\[Request interrupted by user[^\]]*\]",
     re.DOTALL,
 )
 # How Claude Code's transcript spells a slash command, which its hook gives as it was typed.

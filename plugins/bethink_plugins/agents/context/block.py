@@ -1,13 +1,15 @@
 """Lays memories out as one block of a given size."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 import msgspec
 
 from bethink import Context, Hit, Memory
 from bethink.contracts.context import BLOCK_TAG, HEADING
+from bethink.contracts.rules import RULE_TYPE
+from bethink_plugins.agents.context.passages import Passage, fitted, weighed, whole_size
 from bethink_plugins.agents.context.quotes import fenced, language_of, one_line, quotation, size
 from bethink_support.anchors import AnchorTarget
 from bethink_support.attribution import attribution, is_third_party
@@ -23,54 +25,106 @@ _CLOSING = f"</{BLOCK_TAG}>"
 
 _COMMAND_TYPES = ("command", "command_run")
 _CODE_TYPES = ("code", "snippet", "code_snippet")
+_RULE_KINDS = {"deliberate": "an agent's rule, not the user's", "user": "a teammate's rule"}
 _ANCHORS_SHOWN = 3
 _SOURCE_SHOWN = 160
 _NEAR_DUPLICATE = 0.8
+_HEADER_SIZE = 120
 # A memory is left out rather than cut to less.
 _SMALLEST_CUT = 80
+# The ends of a search's excerpt, which are parts of sentences.
+_RAGGED = re.compile(
+    "^\u2026.{0,300}?[.!?\n]\\s+(?=.{200})|(?<=.{200}[.!?\n])\\s[^.!?\n]*\u2026$", re.S
+)
 
 
 class Entry(NamedTuple):
-    memory: Hit | Memory
+    memory: Hit | Memory | None
     # Why it is here, when that is not a score.
     reason: str = ""
+    # For a thread, what to show in place of the memory's own text, and the thread's turns.
+    passages: Sequence[Passage] = ()
+    turns: Sequence[Memory] = ()
+    # A handoff is short, and leaves the thread to be given in full when it is needed.
+    most: int | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        own = [self.memory.id] if self.memory else []
+        return list(dict.fromkeys(own + [turn.id for turn in self.turns]))
+
+    @property
+    def is_third_party(self) -> bool:
+        return bool(self.memory and not self.turns and is_third_party(self.memory))
+
+    @property
+    def unmerged(self) -> Hit | Memory | None:
+        memories = [*reversed(self.turns), *filter(None, [self.memory])]
+        return next((m for m in memories if m.freshness and m.freshness.unmerged), None)
+
+    @property
+    def is_of_a_deleted_branch(self) -> bool:
+        issues = each.freshness.issues if (each := self.unmerged) and each.freshness else []
+        return any(issue.startswith("Branch not found") for issue in issues)
 
 
-def format_block(entries: Iterable[Entry], max_size: int, most: int) -> Context:
-    """In the order given. A long memory is cut, so as to leave room for those after it."""
+def format_block(
+    entries: Iterable[Entry], max_size: int, most: int, terms: Set[str] = frozenset()
+) -> Context:
+    """In the order given. To leave others room, a long one keeps the sentences with `terms`."""
     chosen = deduplicate(entries)[:most]
+    texts = [entry.passages or [Passage("", weighed(_body(entry), terms, 1))] for entry in chosen]
+    sizes = [
+        min(whole_size(text), entry.most or max_size)
+        for entry, text in zip(chosen, texts, strict=True)
+    ]
     room = max_size - size(f"{_OPENING}\n\n{_CLOSING}")
     sections, ids, notice = [], [], ""
 
-    for place, entry in enumerate(chosen):
-        later = sum(size(_body(e.memory)) + 120 for e in chosen[place + 1 :])
-        header, body = _header(entry), _body(entry.memory)
-        added = _THIRD_PARTY_NOTICE if is_third_party(entry.memory) and not notice else ""
-        share = max(room - later, room // 2, min(room, 400)) - size(f"{added}{header}\n\n\n")
-        quoted = quotation(body, share, language_of(entry.memory.files)) if share > 0 else ""
+    for place, (entry, passages) in enumerate(zip(chosen, texts, strict=True)):
+        # A thread is of no use in part, so it leaves room only for other threads.
+        later = range(place + 1, len(chosen))
+        kept = sum(sizes[n] + _HEADER_SIZE for n in later if chosen[n].turns or not entry.turns)
+        header = _header(entry)
+        added = _THIRD_PARTY_NOTICE if entry.is_third_party and not notice else ""
+        least = room * 3 // 4 if entry.turns else room // 2
+        share = max(room - kept, least, min(room, 400)) - size(f"{added}{header}\n\n\n")
+        share = min(share, entry.most or share)
 
-        if quoted and size(quoted) >= min(_SMALLEST_CUT, size(body.strip()) // 2):
+        language = language_of(entry.memory.files if entry.memory else [])
+        quoted = quotation(fitted(passages, share), share, language) if share > 0 else ""
+        if quoted and size(quoted) >= min(_SMALLEST_CUT, sizes[place] // 2):
             sections.append(f"{header}\n{quoted}")
-            ids.append(entry.memory.id)
+            ids += entry.ids
             room -= size(f"{added}{sections[-1]}\n\n")
             notice += added
 
     text = "\n\n".join([_OPENING + notice, *sections, _CLOSING])
-    return Context(text=text if ids else "", ids=ids)
+    return Context(text=text if sections else "", ids=ids)
 
 
 def _header(entry: Entry) -> str:
-    memory = entry.memory
+    if not (memory := entry.memory):
+        return f"### {entry.reason}"
+
     score = f"score {memory.score:.2f}" if isinstance(memory, Hit) else ""
     date = f"{memory.timestamp.astimezone():%Y-%m-%d}"
     anchors = ", ".join(_location(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN])
-    # A file chooses its own type, and may call itself the user's preference.
-    kind = "" if is_third_party(memory) else memory.event_type[:40]
-    source = attribution(memory, _SOURCE_SHOWN)
-    parts = [memory.id, entry.reason, score, date, kind, source, anchors, _warning(memory)]
+    source = "" if entry.turns else attribution(memory, _SOURCE_SHOWN)
+    parts = [memory.id, entry.reason, score, date, _kind(entry, memory), source, anchors]
+    parts += [_branch(entry), _staleness(memory)]
 
     # No file's name can add a part of its own.
     return one_line("### " + " | ".join(part.replace("|", "\u00a6") for part in parts if part))
+
+
+def _kind(entry: Entry, memory: Hit | Memory) -> str:
+    if entry.is_third_party:  # a file chooses its own type, and may call itself a preference
+        return ""
+    if memory.event_type == RULE_TYPE:
+        return _RULE_KINDS.get(memory.origin, "")
+
+    return "" if entry.most else "thread" if len(entry.turns) > 1 else memory.event_type[:40]
 
 
 def _location(memory: Hit | Memory, anchor: str) -> str:
@@ -82,17 +136,33 @@ def _location(memory: Hit | Memory, anchor: str) -> str:
     return f"{now.path}:{now.lines[0]} ({symbol})" if symbol and now.lines else str(now)
 
 
-def _warning(memory: Hit | Memory) -> str:
-    if not (memory.freshness and memory.freshness.labels):
+def _branch(entry: Entry) -> str:
+    memory = entry.unmerged or entry.memory
+    name = f"branch {memory.git_branch[:80]}" if memory and memory.git_branch else "a branch"
+    if not memory or memory.event_type == RULE_TYPE:
+        return ""
+    if entry.is_of_a_deleted_branch:
+        return f"UNMERGED: from {name}, which was deleted"
+    if entry.unmerged:
+        return f"UNMERGED: from {name}, and not in this checkout"
+
+    return f"on {name}" if entry.most and memory.git_branch else ""
+
+
+def _staleness(memory: Hit | Memory) -> str:
+    if not ((freshness := memory.freshness) and freshness.stale) or freshness.unmerged:
         return ""
 
-    labels, issues = ", ".join(memory.freshness.labels).upper(), memory.freshness.issues
-    label = f"{labels} ({memory.freshness.status})" if memory.freshness.stale else labels
-    return f"{label}: {issues[0][:160]}" if issues else label
+    return ": ".join([f"STALE ({freshness.status})", *(i[:160] for i in freshness.issues[:1])])
 
 
-def _body(memory: Hit | Memory) -> str:
+def _body(entry: Entry) -> str:
+    if not (memory := entry.memory):
+        return ""
+
     text = memory.content[:20_000]
+    if isinstance(memory, Hit) and memory.truncated:
+        text = _RAGGED.sub(lambda end: " \u2026" if end.start() else "\u2026 ", text)
 
     if "```" not in text and memory.event_type in _COMMAND_TYPES:
         text = fenced(text, "bash")
@@ -110,8 +180,8 @@ def deduplicate(entries: Iterable[Entry]) -> list[Entry]:
     """Of near-duplicates the first stays, but a third party's never replaces the user's own."""
     kept: list[tuple[int, Entry, set[str]]] = []
 
-    for place, entry in sorted(enumerate(entries), key=lambda e: is_third_party(e[1].memory)):
-        words = set(re.findall(r"\w+|[^\w\s.,!?]", _body(entry.memory)[:4000].lower()))
+    for place, entry in sorted(enumerate(entries), key=lambda each: each[1].is_third_party):
+        words = set(re.findall(r"\w+|[^\w\s.,!?]", _body(entry)[:4000].lower()))
         overlaps = (2 * len(words & other) / (len(words) + len(other) or 1) for *_, other in kept)
 
         if all(share < _NEAR_DUPLICATE for share in overlaps):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bethink import (
+    Caller,
     Host,
     Migration,
     Operation,
@@ -15,9 +16,18 @@ from bethink import (
     Timekeeper,
     hookimpl,
 )
-from bethink.contracts.context import Injector
+from bethink.contracts.context import InjectionRequest, Injector
+from bethink.contracts.distilling import Distiller, Distilling
 from bethink.contracts.memory import Memories
-from bethink_plugins.agents.context.injector import MIGRATION, ContextInjector, ContextSettings
+from bethink.contracts.rules import Rules
+from bethink_plugins.agents.context.composer import Composer
+from bethink_plugins.agents.context.given import MIGRATION, GivenLog
+from bethink_plugins.agents.context.injector import ContextInjector
+from bethink_plugins.agents.context.rule_selection import RuleSelector
+from bethink_plugins.agents.context.selection import MemorySelector
+from bethink_plugins.agents.context.settings import ContextSettings
+from bethink_plugins.agents.context.thread_entries import ThreadEntries
+from bethink_plugins.agents.context.thread_finder import ThreadFinder
 
 
 @hookimpl
@@ -52,11 +62,22 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
-    sweep = partial(_injector(host).sweep, host.use(Timekeeper))
+    sweep = partial(_injector(host).given.sweep, host.use(Timekeeper))
     yield Task(name="context.sweep", run=sweep, every_seconds=86_400, exclusive=True)
 
 
 def _injector(host: Host) -> ContextInjector:
-    settings, storage = host.settings(ContextSettings), host.use(Storage)
-    memories, sessions = host.use(Memories), host.optional(Sessions)
-    return ContextInjector(settings, storage, host.clock, memories, sessions)
+    settings, storage, clock = host.settings(ContextSettings), host.use(Storage), host.clock
+    memories, sessions, rules = host.use(Memories), host.optional(Sessions), host.optional(Rules)
+    given, distiller = GivenLog(storage, clock), partial(host.optional, Distiller)
+
+    def new_composer(request: InjectionRequest, caller: Caller) -> Composer:
+        size, project = settings.brief_size, request.project
+        its_rules = RuleSelector(rules, distiller, sessions, given, clock, size, request, caller)
+        threads = ThreadEntries(
+            ThreadFinder(memories, caller, project), its_rules, sessions, caller
+        )
+        selector = MemorySelector(memories, caller, project)
+        return Composer(settings, request, caller, given, selector, its_rules, threads)
+
+    return ContextInjector(storage, clock, given, new_composer, sessions, host.optional(Distilling))

@@ -13,6 +13,7 @@ _FRAMING_TAG = re.compile(
     r"(?:[-_][\w-]*)?[\s>])",
     re.IGNORECASE,
 )
+_LAST_WORD = re.compile(r"(?<=\S) \S{0,30}$")
 _FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)")
 
 _LANGUAGES = dict(
@@ -59,7 +60,7 @@ def quotation(text: str, room: int, language: str = "") -> str:
         if size(quoted) > left:
             # A fence is never cut in half.
             start = line.encode()[: max(left, 0)] if fence_after == fence else b""
-            cut = start.decode(errors="ignore")
+            cut = _LAST_WORD.sub("", start.decode(errors="ignore"))
             return "\n".join([*lines, f"> {cut}{_CUT}", *closing(fence)]) if lines or cut else ""
 
         lines.append(quoted)
@@ -70,6 +71,10 @@ def quotation(text: str, room: int, language: str = "") -> str:
 
 def size(text: str) -> int:
     return len(text.encode())
+
+
+def quoted_size(text: str) -> int:
+    return size(text) + 2 * (text.rstrip("\n").count("\n") + 1)
 
 
 def _follow_fences(line: str, fence: str, language: str) -> tuple[str, str]:

@@ -1,21 +1,23 @@
 """Selects the memories for a session's start, a query, some files or an error."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from bethink import Caller, Filters, Hit, InvalidInputError, Listing, Memories, Memory, Page, Search
 from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.memory import PREFERENCE_TYPES
+from bethink.contracts.rules import RULE_TYPE
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
+from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.phrases import error_signatures
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
 _IMPORT_LIMIT = 5
+_MOST_RULES = 200
 
 _Sort = Literal["time", "importance"]
-_Item = TypeVar("_Item", Hit, Memory)
 
 
 @dataclass(eq=False)
@@ -37,12 +39,13 @@ class MemorySelector:
         request = Search(
             project=self.project, query=query, limit=limit, filters=filters, include_trail=False
         )
-        hits = self._items(self.memories.search(request, self.caller))
+        page = self.memories.search(request, self.caller)
+        self.warnings += page.warnings
 
         # Being stale lowers a score, and must not hide a memory that is as relevant as ever.
         return [
             Entry(hit)
-            for hit in hits
+            for hit in page.items
             if hit.score >= threshold * (STALE_SHARE if _is_stale(hit) else 1)
         ]
 
@@ -70,7 +73,8 @@ class MemorySelector:
 
         fixes = self._list(metadata={"fixedErrors": {"$in": signatures}})
         # A turn is similar to an error for many reasons; it counts only if it fixed this one.
-        matches = [e for e in self.for_query(error, threshold) if e.memory.event_type != "turn"]
+        similar = self.for_query(error, threshold)
+        matches = [e for e in similar if e.memory and e.memory.event_type != TURN_TYPE]
 
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
 
@@ -84,26 +88,34 @@ class MemorySelector:
             imported.extend(m for m in memories if m.origin == "import")
             return [self._entry(m, reason) for m in memories if m.origin != "import"]
 
+        # A rule holds on every branch, and however long it has gone unused.
+        rules = self._page(_LIST_LIMIT, "time", {"event_type": RULE_TYPE, "origin": "deliberate"})
+        teammates = self._page(_MOST_RULES, "time", {"event_type": RULE_TYPE, "origin": "user"})
+
         lasting = [
             *by_importance("critical", event_type="system_critical"),
             *(e for kind in PREFERENCE_TYPES for e in by_importance("preference", event_type=kind)),
+            *(self._entry(m, "") for m in teammates.items + rules.items if not m.private),
             *by_importance("system", system=True),
             *by_importance("hot", "importance", tiers=["hot"]),
         ]
-
-        turns = self._list_fairly("time", event_type="turn")
-        turns = [m for m in turns if m.owner == self.caller.user]
-        last = next((m for m in turns if m.origin != "import"), None)
-        if last and last.tier != "cold":
-            lasting.insert(0, Entry(last, "where the last session stopped"))
-        if turns and turns[0] is not last and turns[0].tier != "cold":
-            lasting.append(Entry(turns[0], "the latest turn"))
-
         return [*lasting, *map(Entry, imported)]
 
+    def latest_turns(self, session: str | None = None) -> list[Memory]:
+        """On any branch. However much was imported, it crowds none of the hooks' turns out."""
+        filters = {"event_type": TURN_TYPE, "session_id": session}
+        page = self._page(_LIST_LIMIT, "time", filters)
+        turns = {m.id: m for m in page.items}
+
+        if page.next and any(m.origin == "import" for m in page.items):
+            hooks = self._page(_LIST_LIMIT, "time", filters | {"origin": "hook"})
+            turns |= {m.id: m for m in hooks.items}
+
+        return [turn for turn in turns.values() if not turn.private]
+
     def _entry(self, memory: Memory, reason: str) -> Entry:
-        is_own = memory.owner == self.caller.user
-        return Entry(memory, reason if is_own else f"{reason}, stored by {memory.owner[:40]}")
+        whose = "" if memory.owner == self.caller.user else f"stored by {memory.owner[:40]}"
+        return Entry(memory, ", ".join(filter(None, [reason, whose])))
 
     def _list_fairly(self, sort: _Sort, **filters: Any) -> list[Memory]:
         """However much was imported, it crowds nothing else out of the list."""
@@ -124,11 +136,9 @@ class MemorySelector:
         return self.memories.list(request, self.caller)
 
     def _injectable(self, page: Page[Memory]) -> list[Memory]:
-        return [m for m in self._items(page) if not m.private and not _is_trail(m)]
-
-    def _items(self, page: Page[_Item]) -> list[_Item]:
         self.warnings += page.warnings
-        return [m for m in page.items if not (m.freshness and m.freshness.unmerged)]
+        unmerged = {m.id for m in page.items if m.freshness and m.freshness.unmerged}
+        return [m for m in page.items if not (m.private or _is_trail(m) or m.id in unmerged)]
 
 
 def _is_stale(memory: Hit | Memory) -> bool:

@@ -67,4 +67,13 @@ MIGRATIONS = [
     SESSIONS.add_checksums(),
     EVENTS.add_checksums(),
     Migration("add_workspaces", "ALTER TABLE sessions ADD COLUMN workspace TEXT;"),
+    Migration(
+        "add_distilled",
+        """
+        ALTER TABLE session_events ADD COLUMN place TEXT;
+        ALTER TABLE session_events ADD COLUMN distilled INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX session_prompts_to_distil ON session_events (at)
+            WHERE kind = 'prompt' AND memory IS NOT NULL AND distilled = 0 AND text != '';
+        """,
+    ),
 ]

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bethink import Caller, Clock, NotFoundError, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.project import Place
-from bethink.contracts.session import TRAIL_TYPES
+from bethink.contracts.session import TRAIL_TYPES, PromptedTurn
 from bethink_plugins.agents.sessions import eraser
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_plugins.agents.sessions.schema import EVENTS
@@ -19,6 +19,10 @@ _COUNTERS = {
     "file_write": "file_writes",
     "command_run": "executions",
 }
+# A prompt is blank once its turn has been withdrawn.
+_UNDISTILLED = (
+    "session_events WHERE kind = 'prompt' AND memory IS NOT NULL AND distilled = 0 AND text != ''"
+)
 _LONGEST_TEXT = 600
 _FAILURES_COMPARED = 20
 # A call may wait that long for the user's approval.
@@ -75,12 +79,13 @@ class Trail:
         self._insert(session, event)
         return True
 
-    def attach(self, session: str, events: Sequence[str], memory: str) -> None:
+    def attach(self, session: str, events: Sequence[str], memory: str, place: str) -> None:
         # A turn whose prompt was missed has the id of its first step, which has its own memory.
-        sql = (
-            "UPDATE session_events SET memory = ? WHERE session = ? AND id IN ? AND memory IS NULL"
+        self.storage.execute(
+            "UPDATE session_events SET memory = ?, place = ?"
+            " WHERE session = ? AND id IN ? AND memory IS NULL",
+            [memory, place, session, list(events)],
         )
-        self.storage.execute(sql, [memory, session, list(events)])
 
     def withdraw(self, memory: str, *, keep_files: bool = False) -> None:
         if self.storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
@@ -107,6 +112,20 @@ class Trail:
             if count and not dry_run:
                 self.storage.execute(f"DELETE {steps}", params)
             yield count
+
+    def undistilled(self, limit: int) -> list[PromptedTurn]:
+        select = f"SELECT memory, session, place FROM {_UNDISTILLED} ORDER BY at DESC LIMIT ?"
+        return [
+            PromptedTurn(memory, session, place)
+            for memory, id, place in self.storage.query(select, [limit])
+            for session in self.registry.select("WHERE id = ?", [id])
+        ]
+
+    def count_undistilled(self) -> int:
+        return int(self.storage.query(f"SELECT count(*) FROM {_UNDISTILLED}")[0][0])
+
+    def mark_distilled(self, memory: str) -> None:
+        self.storage.execute("UPDATE session_events SET distilled = 1 WHERE memory = ?", [memory])
 
     def making_call(self, caller: Caller, call: str) -> str | None:
         rows = self.storage.query(
@@ -154,7 +173,7 @@ class Trail:
         at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
         checksum = EVENTS.checksum(text, event.error)
         self.storage.execute(
-            "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)",
             [session, number, event.id, event.kind, at, text, event.error, event.memory, checksum],
         )
         return text

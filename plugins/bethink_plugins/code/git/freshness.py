@@ -199,6 +199,6 @@ def _label_unmerged(memories: list[Hit | Memory], context: TreeContext) -> None:
     for memory, state in compress(stamped, answers):
         if memory.freshness is None:
             memory.freshness = Freshness(status="unchecked", issues=[], unmerged=True)
-        memory.freshness.unmerged = True
+        memory.freshness.unmerged, memory.git_branch = True, memory.git_branch or state.branch
         if state.branch and state.branch not in repository.refs().tips:
             memory.freshness.issues.append(f"Branch not found: {state.branch}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from bethink import Embedding
 from bethink.contracts.embedding import Floats
-from bethink_plugins.memory.text.terms import STOP_TERMS, stem
+from bethink_support.terms import STOP_TERMS, stem
 
 _SCALE = 32767
 

@@ -12,8 +12,9 @@ from bethink_plugins.memory.indexing.jobs import JobQueue
 from bethink_plugins.memory.indexing.term_sets import pack_terms
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.schema import bump_revision, read_state, write_state
-from bethink_plugins.memory.text import terms, traits
+from bethink_plugins.memory.text import traits
 from bethink_plugins.memory.text.fields import other_keywords
+from bethink_support import terms
 
 log = logging.getLogger(__name__)
 

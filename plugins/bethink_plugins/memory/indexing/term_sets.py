@@ -5,7 +5,7 @@ import zlib
 from array import array
 from collections.abc import Mapping
 
-from bethink_plugins.memory.text.terms import STOP_TERMS
+from bethink_support.terms import STOP_TERMS
 
 COUNT_BITS = 4
 MAX_COUNT = (1 << COUNT_BITS) - 1

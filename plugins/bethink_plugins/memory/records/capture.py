@@ -21,8 +21,8 @@ from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE, ReadCounter
 from bethink_plugins.memory.search.similar import SimilarFinder
-from bethink_plugins.memory.text.terms import count_terms
 from bethink_support.anchors import relative_anchors
+from bethink_support.terms import count_terms
 
 _COPIED = "scope event_type content key summary code source author origin".split()
 # The fields that a capture under an existing key replaces only when it gives them.
@@ -121,7 +121,7 @@ class Capturer:
         self, draft: _Draft, project: str | None, caller: Caller
     ) -> tuple[Captured, Visibility]:
         request, memory = draft.request, draft.memory
-        automatic = request.origin != "deliberate"
+        automatic = request.origin in ("hook", "import")
         trail = automatic and request.scope == "project" and request.event_type in TRAIL_TYPES
         visible, space, place = self.spaces.for_writing(caller, project, request.scope, trail=trail)
         memory.project, memory.workspace = place or (None, None)
@@ -142,12 +142,13 @@ class Capturer:
         holder = caller.user if memory.private else None
         existing = self.records.by_key(spaces, memory.key, holder) if memory.key else None
 
-        if automatic:
-            key = None if existing else memory.key
-            if forgotten := self.tombstones.covering(spaces, memory.checksum, key):
+        if request.origin != "deliberate":
+            # The user may say the same words again, under another key.
+            checksum, key = memory.checksum if automatic else "-", None if existing else memory.key
+            if forgotten := self.tombstones.covering(spaces, checksum, key):
                 return Captured(id=forgotten, status="skipped"), visible
 
-        retiring = self.editor.find_superseded(request.supersedes, visible, existing)
+        retiring = self.editor.find_superseded(request.supersedes, visible, existing, memory.origin)
         if existing and existing.seq not in retiring:
             # New text is of the workspace that wrote it, and leaves with that one in a split.
             was = existing.memory

@@ -9,13 +9,15 @@ from msgspec import UNSET
 
 from bethink import Caller, Clock, Event, Item, Memory, Projects, Purges, Result, Storage
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Target, Update
+from bethink.contracts.memory import Origin, Target, Update
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint, check_size
+from bethink_plugins.memory.records.links import derived_from
 from bethink_plugins.memory.records.repository import (
     MemoryRepository,
+    MemoryRow,
     StoredMemory,
     is_always_hot,
     private_to,
@@ -24,10 +26,14 @@ from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
-from bethink_plugins.memory.text.terms import count_terms
 from bethink_support.anchors import relative_anchors
+from bethink_support.terms import count_terms
 
 _EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]
+_USERS_WORDS = (
+    "{} is in the user's own words, which only the user can change or replace,"
+    " by saying so or with `bethink rule`"
+)
 
 
 def change_event(name: str, old: Memory, new: Memory) -> Event:
@@ -39,6 +45,12 @@ def change_event(name: str, old: Memory, new: Memory) -> Event:
         data["withdrawn"] = "content"
 
     return Event(name, data, private_to(new))
+
+
+def forgotten_event(raw: MemoryRow) -> Event:
+    is_own = raw.columns["private"] or raw.project is None
+    data = {"id": raw.columns["id"], "project": raw.project}
+    return Event("memory.forgotten", data, raw.columns["owner"] if is_own else None)
 
 
 @dataclass
@@ -83,13 +95,15 @@ class Editor:
                 self._check_privacy_can_change(stored, visible)
 
             names = changes.pop("supersedes", None)
-            for old in self.find_superseded(names, visible, stored).values():
+            for old in self.find_superseded(names, visible, stored, stored.memory.origin).values():
                 if old.seq == stored.seq or stored.memory.superseded_by:
                     raise ConflictError("supersedes: only another, current memory can replace one")
                 self.supersede(old, stored.memory.id)
 
             # A tool event that someone has rewritten is one that they chose to keep.
             was = stored.memory
+            if "origin" in changes and was.origin != "user":  # an edit makes nothing the user's
+                del changes["origin"]
             if "content" in changes and was.origin == "hook" and was.event_type in TRAIL_TYPES:
                 changes["origin"] = "deliberate"
             if "imported_from" in changes:
@@ -109,7 +123,8 @@ class Editor:
             self._reject_inherited(seq, visible)
             self._reject_mirror(seq)
             self.tombstones.add(seq, self.clock.now())
-            current = reinstate_predecessors(self.records, self._reinstate, seq)
+            current = self._forget_derived(derived_from(self.records, seq))
+            current += reinstate_predecessors(self.records, self._reinstate, seq)
             self.indexer.delete_record(seq)
 
             data, is_own = {"id": memory_id, "project": project}, is_private or project is None
@@ -141,6 +156,10 @@ class Editor:
                 raise ConflictError("tier: system memories and those of this type are always hot")
             new.tier = "hot"
 
+        is_reworded = (new.content, new.event_type) != (old.content, old.event_type)
+        if is_reworded and old.origin == "user" != changes.get("origin"):
+            raise ForbiddenError(_USERS_WORDS.format(old.id))
+
         check_and_fingerprint(new)
 
         if (new.checksum, new.summary) != (old.checksum, old.summary):
@@ -152,16 +171,25 @@ class Editor:
             self.purges.revoke(Item("privateMemory", new.id))
 
         self._replace(stored, new, "memory.updated", content_terms)
+        if is_reworded or new.private > old.private:
+            self._withdraw_derived(stored.seq, new)
+
         return new
 
     def find_superseded(
-        self, names: str | list[str] | None, visible: Visibility, successor: StoredMemory | None
+        self,
+        names: str | list[str] | None,
+        visible: Visibility,
+        successor: StoredMemory | None,
+        origin: Origin,
     ) -> dict[int, StoredMemory]:
         listed = [names] if isinstance(names, str) else names or []
         found = [self.records.named(visible, name, "supersedes") for name in listed]
 
         for old in found:
             self._reject_mirror(old.seq)
+            if old.memory.origin == "user" != origin:
+                raise ForbiddenError(f"supersedes: {_USERS_WORDS.format(old.memory.id)}")
             if old.memory.superseded_by not in (None, successor and successor.memory.id):
                 raise ConflictError(
                     f"supersedes: {old.memory.id} is already superseded by"
@@ -174,6 +202,29 @@ class Editor:
         key = None if release_key else stored.memory.key
         retired = msgspec.structs.replace(stored.memory, superseded_by=successor, key=key)
         self._replace(stored, retired, "memory.superseded")
+
+    def _withdraw_derived(self, seq: int, source: Memory) -> None:
+        """What was taken from a memory turns private with it, and goes when its words go."""
+        words = set(count_terms(source.content))
+
+        for raw in derived_from(self.records, seq):
+            stored = raw.unpacked()
+            if not words.issuperset(count_terms(stored.memory.content)):
+                self._forget_derived([raw])
+            elif source.private and not stored.memory.private:
+                self.change(stored, {"private": True})
+
+    def _forget_derived(self, derived: list[MemoryRow]) -> list[Memory]:
+        """Returns those that are current again."""
+        current = []
+
+        for raw in derived:
+            self.tombstones.add_id(raw.seq, self.clock.now())
+            current += reinstate_predecessors(self.records, self._reinstate, raw.seq)
+            self.indexer.delete_record(raw.seq)
+            self.announce(forgotten_event(raw))
+
+        return current
 
     def _replace(
         self,

@@ -75,6 +75,10 @@ class FilterCompiler:
 
         _add_columns(condition, filters)
 
+        if filters.ids is not None:
+            rows = self._storage.query("SELECT seq FROM memories WHERE id IN ?", [filters.ids])
+            condition.add(_SHORT_LIST, [seq for (seq,) in rows])
+
         if len(filters.tags or ()) > _MAX_TAGS:
             raise InvalidInputError(f"filters.tags is too long: the limit is {_MAX_TAGS}")
         for tag in filters.tags or ():

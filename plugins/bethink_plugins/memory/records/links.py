@@ -18,9 +18,14 @@ from bethink import (
 )
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Link, LinkEnds, NewLink, Reached, Traversal
+from bethink.contracts.memory import DERIVED_FROM, Link, LinkEnds, NewLink, Reached, Traversal
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory, private_to
+from bethink_plugins.memory.records.repository import (
+    MemoryRepository,
+    MemoryRow,
+    StoredMemory,
+    private_to,
+)
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.text.fields import preview
 from bethink_support.attribution import source_of
@@ -38,6 +43,15 @@ _DIRECTIONS = (("out", "source", "b", 6), ("in", "target", "a", 5))
 
 def link_item(source: str, target: str, type: str) -> Item:
     return Item("link", compound_id(source, target, type))
+
+
+def derived_from(records: MemoryRepository, seq: int) -> list[MemoryRow]:
+    """The rules that were taken from a memory. Only its owner's count, as anyone may link."""
+    return records.raw(
+        "WHERE seq IN (SELECT source FROM memory_links WHERE target = ? AND type = ?)"
+        " AND origin = 'user' AND owner = (SELECT owner FROM memories WHERE seq = ?)",
+        [seq, DERIVED_FROM, seq],
+    )
 
 
 @dataclass

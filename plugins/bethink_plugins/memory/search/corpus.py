@@ -20,7 +20,7 @@ from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, STO
 from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.query import Query
-from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
+from bethink_support.terms import STOP_TERMS, count_terms
 
 # BM25's saturation and length normalisation.
 _K1 = 1.2

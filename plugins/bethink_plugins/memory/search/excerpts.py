@@ -10,8 +10,8 @@ import msgspec
 from bethink import Hit, Memory, Ranked
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.text.fields import value_text
-from bethink_plugins.memory.text.terms import fold
 from bethink_support.attribution import source_of
+from bethink_support.terms import fold
 
 _LONGEST_SHOWN = 2400
 _LONGEST_EXTRA = 1000

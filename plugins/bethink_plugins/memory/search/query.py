@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
-from bethink_plugins.memory.text.terms import STOP_TERMS, chunks, stem
+from bethink_support.terms import STOP_TERMS, chunks, stem
 
 LONGEST_QUERY = 8000
 

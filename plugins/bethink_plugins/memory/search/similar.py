@@ -9,8 +9,8 @@ from bethink_plugins.memory.indexing.term_sets import resemblance, significant_h
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.text.fields import preview
-from bethink_plugins.memory.text.terms import STOP_TERMS, count_terms
 from bethink_support.attribution import source_of
+from bethink_support.terms import STOP_TERMS, count_terms
 
 _TERMS_SEARCHED = 8
 _POSTINGS = 60

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from bethink import Clock, Eraser, Event, Item, Memory, Purges, Storage, StorageError
+from bethink import Clock, Eraser, Item, Memory, Purges, Storage, StorageError
 from bethink.contracts.code import LONGEST_EXCERPT, CodeState
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Version
@@ -17,7 +17,8 @@ from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.indexing.jobs import JobQueue
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpack
-from bethink_plugins.memory.records.editor import change_event
+from bethink_plugins.memory.records.editor import change_event, forgotten_event
+from bethink_plugins.memory.records.links import derived_from
 from bethink_plugins.memory.records.merge import disambiguated_key
 from bethink_plugins.memory.records.repository import (
     MemoryRepository,
@@ -76,7 +77,7 @@ class MemoryErasers:
 
     def _erase(self, storage: Storage, ids: Sequence[str]) -> list[Item]:
         records, indexer = MemoryRepository(storage), self._indexer_of(storage)
-        tombstones = Tombstones(storage, self.purges)
+        tombstones, derived = Tombstones(storage, self.purges), list[Item]()
 
         for (seq,) in storage.query("SELECT seq FROM memories WHERE id IN ?", [list(ids)]):
             [raw] = records.raw("WHERE seq = ?", [seq])
@@ -86,13 +87,14 @@ class MemoryErasers:
             elif raw.columns["origin"] != "mirror":
                 tombstones.add(seq, self.clock.now())
 
+            derived += (Item("memory", each.columns["id"]) for each in derived_from(records, seq))
             reinstate_predecessors(records, indexer.save_record, raw.seq)
             indexer.delete_record(seq)
             if storage is self.live and raw.columns["origin"] != "mirror":
-                self._announce_forgotten(raw)
+                self.announce(forgotten_event(raw))
 
         storage.execute("DELETE FROM memory_quarantine WHERE id IN ?", [list(ids)])
-        return tombstones.seal(ids)
+        return tombstones.seal(ids) + derived
 
     def _rewrite(self, storage: Storage, redactor: Callable[[str], Redact]) -> Iterator[Item]:
         records, last = MemoryRepository(storage), 0
@@ -167,11 +169,6 @@ class MemoryErasers:
 
     def _indexer_of(self, storage: Storage) -> Indexer | _BackupIndexer:
         return self.indexer if storage is self.live else _BackupIndexer(storage, self.clock)
-
-    def _announce_forgotten(self, raw: MemoryRow) -> None:
-        is_own = raw.columns["private"] or raw.project is None
-        data = {"id": raw.columns["id"], "project": raw.project}
-        self.announce(Event("memory.forgotten", data, raw.columns["owner"] if is_own else None))
 
 
 def _is_trail(columns: dict[str, Any]) -> bool:

@@ -31,7 +31,7 @@ def test_the_brief_holds_standing_memories_and_where_the_last_session_stopped(st
     brief = claude("later").start()
 
     assert ids_in(brief)[1:] == [preference, system, hot]
-    assert re.search(r"where the last session stopped.*\n> Asked: Migrate the orders", brief)
+    assert re.search(r"where the last session stopped.*\n> Working on: Migrate the orders", brief)
 
 
 def test_a_new_project_gets_no_brief(agent):

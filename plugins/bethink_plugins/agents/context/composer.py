@@ -1,0 +1,157 @@
+"""Puts together what one request is given: the rules, then the reference material."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from bethink import Caller, Context, Filters
+from bethink.contracts.context import InjectionRequest
+from bethink.contracts.rules import Rule
+from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
+from bethink_plugins.agents.context.given import GivenLog, Recipient
+from bethink_plugins.agents.context.quotes import size
+from bethink_plugins.agents.context.rule_selection import RuleSelector
+from bethink_plugins.agents.context.rule_text import fitting, format_rules
+from bethink_plugins.agents.context.selection import MemorySelector
+from bethink_plugins.agents.context.settings import ContextSettings
+from bethink_plugins.agents.context.thread_entries import ThreadEntries
+from bethink_support.agents.conversation import asks_where_we_were, says_nothing, terms_of
+
+_MOST_IN_A_BLOCK = 50
+_MOST_FOR_A_TOOL = 3
+
+
+class Composition(NamedTuple):
+    context: Context
+    # What the session is not to be given again, and what the user is not to be told again.
+    given: list[str]
+    told: list[str]
+
+
+@dataclass(eq=False)
+class Composer:
+    settings: ContextSettings
+    request: InjectionRequest
+    caller: Caller
+    given: GivenLog
+    memories: MemorySelector
+    rules: RuleSelector
+    threads: ThreadEntries
+
+    def for_search(self, query: str, threshold: float, filters: Filters | None) -> Composition:
+        limit = min(max(self._room(self.settings.max_size) // 200, 10), _MOST_IN_A_BLOCK)
+        found = self.memories.for_query(query, threshold, limit, filters)
+        return self._about(query, found, [], _MOST_IN_A_BLOCK)
+
+    def for_request(self) -> Composition:
+        request, settings = self.request, self.settings
+        if request.query is None and request.files is None and request.error is None:
+            return self._brief()
+        if request.query and asks_where_we_were(request.query):
+            return self._compose([], self._handoffs(), self._room(settings.max_size))
+
+        query = "" if says_nothing(request.query or "") else request.query or ""
+        found = self.memories.for_error(request.error, settings.threshold) if request.error else []
+        found += self.memories.for_files(request.files or [])
+        found += self.memories.for_query(query, settings.threshold) if query else []
+
+        text = " ".join(filter(None, [request.query, request.error]))
+        most = settings.max_memories if query else min(settings.max_memories, _MOST_FOR_A_TOOL)
+        return self._about(text, found, self.rules.due(text, request.files or []), most)
+
+    def _brief(self) -> Composition:
+        request, room = self.request, self._room(self.settings.brief_size)
+        rules = self._new_rules([*self.rules.of_task(), *self.rules.leading(room)])
+        entries = self.memories.for_start()
+
+        # A subagent has a task of its own, and a session that is resumed knows where it was.
+        if not request.subagent and (request.compacted or not self.threads.has_turns(request)):
+            entries = self._handoffs() + entries
+
+        entries = self._new_entries(self._without_own_rules(entries))
+        return self._compose(rules, entries, room, has_more=len(rules) < len(self.rules.own))
+
+    def _handoffs(self) -> list[Entry]:
+        """Of this session's work if it has done any, and else of the last session's."""
+        session, task = self.request.session_id, self.request.task or ""
+        own = self.memories.latest_turns(session) if session else []
+
+        if entries := self.threads.handoffs(own, "this session's work so far", task):
+            return entries
+
+        return self.threads.handoffs(self.memories.latest_turns(), "where the last session stopped")
+
+    def _about(self, text: str, found: list[Entry], due: list[Rule], most: int) -> Composition:
+        ids = {entry.memory.id for entry in found if entry.memory}
+        rules = self._new_rules([*due, *(rule for rule in self.rules.own if rule.id in ids)])
+        entries = self._new_entries(self._without_own_rules(found))
+        entries = self.threads.expand(entries, text, most)
+
+        has_thread = any(len(entry.turns) > 1 for entry in entries)
+        room = self.settings.size_with_a_thread if has_thread else self.settings.max_size
+        if self.request.subagent and rules:
+            room = max(room, self.settings.brief_size)
+
+        return self._compose(rules, entries, self._room(room), most=most, text=text)
+
+    def _compose(
+        self,
+        rules: list[Rule],
+        entries: list[Entry],
+        room: int,
+        *,
+        most: int = _MOST_IN_A_BLOCK,
+        text: str = "",
+        has_more: bool = False,
+    ) -> Composition:
+        first = format_rules(fitting(rules, room), has_more=has_more)
+        room -= size(first.text) + 2 if first.text else 0
+        second = format_block(entries, max(room, 0), most, terms_of(text))
+        notices = self.rules.notices() if self.request.wants_notices else {}
+
+        context = Context(
+            text="\n\n".join(filter(None, [first.text, second.text])),
+            ids=first.ids + second.ids,
+            notices=list(dict.fromkeys(notices.values())),
+            warnings=list(dict.fromkeys(self.memories.warnings)),
+        )
+        shown = (entry for entry in entries if set(entry.ids) & set(second.ids))
+        return Composition(context, first.ids + [k for e in shown for k in _keys(e)], list(notices))
+
+    def _room(self, default: int) -> int:
+        return default if self.request.max_size is None else self.request.max_size
+
+    def _without_own_rules(self, entries: list[Entry]) -> list[Entry]:
+        own = {rule.id for rule in self.rules.own}
+        return [entry for entry in entries if own.isdisjoint(entry.ids)]
+
+    def _new_rules(self, rules: list[Rule]) -> list[Rule]:
+        given = self._given_among([rule.id for rule in rules])
+        return list({r.content: r for r in rules if r.id not in given}.values())
+
+    def _new_entries(self, entries: list[Entry]) -> list[Entry]:
+        request = self.request
+        given = self._given_among([key for entry in entries for key in _keys(entry)[:1]])
+
+        def is_new(entry: Entry) -> bool:
+            made_it = entry.memory and entry.memory.session_id == request.session_id
+            knows_it = request.session_id and made_it and not request.compacted
+            return not knows_it and given.isdisjoint(_keys(entry)[:1])
+
+        # A near-duplicate of what it was given is not new either, so those go first.
+        return list(filter(is_new, deduplicate(entries)))
+
+    def _given_among(self, keys: Sequence[str]) -> set[str]:
+        return self.given.among(self._recipient, list(keys)) if self._recipient else set()
+
+    @cached_property
+    def _recipient(self) -> Recipient | None:
+        session = self.request.session_id
+        return Recipient.of(self.caller, session, self.request.subagent) if session else None
+
+
+def _keys(entry: Entry) -> list[str]:
+    """A handoff that has left something out does not count as giving its turns."""
+    is_partial = entry.most and sum(size(turn.content) for turn in entry.turns) > entry.most // 3
+    return [f"handoff {id}" for id in entry.ids] if is_partial else entry.ids

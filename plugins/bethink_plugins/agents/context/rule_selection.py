@@ -1,0 +1,109 @@
+"""Selects the user's rules for a brief, a prompt or a file, and those that the user is told of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from bethink import Caller, Clock, Sessions
+from bethink.contracts.context import InjectionRequest
+from bethink.contracts.distilling import Distiller, Exchange
+from bethink.contracts.rules import Rule, RuleListing, Rules
+from bethink_plugins.agents.context.given import GivenLog, Recipient
+from bethink_plugins.agents.context.passages import relevance
+from bethink_plugins.agents.context.quotes import language_of
+from bethink_plugins.agents.context.rule_text import fitting, notices_of
+from bethink_support.agents.conversation import terms_of
+
+# Of a brief, the rest of which is for the handoff.
+_SHARE = 0.75
+_BEARS = 0.3
+_MOST_THAT_BEAR = 8
+_NEW_FOR = timedelta(days=7)
+
+
+@dataclass(eq=False)
+class RuleSelector:
+    """For one request."""
+
+    rules: Rules | None
+    distiller: Callable[[], Distiller | None]
+    sessions: Sessions | None
+    given: GivenLog
+    clock: Clock
+    brief_size: int
+    request: InjectionRequest
+    caller: Caller
+
+    @cached_property
+    def known(self) -> list[Rule]:
+        """Everyone's, with their history."""
+        listing = RuleListing(project=self.request.project, limit=1000, include_history=True)
+        known: list[Rule] = []
+
+        while self.rules:
+            known += (page := self.rules.list(listing, self.caller)).items
+            if not page.next:
+                break
+            listing.cursor = page.next
+
+        return known
+
+    @cached_property
+    def own(self) -> list[Rule]:
+        return [rule for rule in self.known if (rule.by, rule.status) == ("user", "active")]
+
+    def leading(self, room: int) -> list[Rule]:
+        """The latest that a brief has room for."""
+        return fitting(self.own, int(_SHARE * room))
+
+    def of_task(self) -> list[Rule]:
+        """Those in the prompt that is being worked on, which are not stored until it ends."""
+        task, user, now = self.request.task, self.caller.user, self.clock.now()
+        if not (task and self.rules and (distiller := self.distiller()) and distiller.is_fast):
+            return []
+
+        return [
+            Rule(id="", content=text, scope=scope, owner=user, stated_at=now, created_at=now)
+            for text, scope in distiller.read(Exchange(task), []).rules
+        ]
+
+    def due(self, text: str, files: Sequence[str]) -> list[Rule]:
+        """Those that no brief can have given: any that are newer, or had no room and now apply."""
+        request, leading = self.request, self.leading(self.brief_size)
+        left_out = [rule for rule in self.own if rule not in leading]
+        applying = _bearing_on(left_out, text, files) if left_out else []
+
+        if request.subagent:  # not every agent tells its hooks when one starts
+            return applying + leading
+
+        session = request.session_id if leading else None
+        started = self.sessions.find(self.caller, session) if self.sessions and session else None
+        newer = [
+            rule
+            for rule in leading
+            if started and rule.created_at > started.started_at and rule.session_id != session
+        ]
+        return applying + newer
+
+    def notices(self) -> dict[str, str]:
+        """By the id of each rule that was made of a conversation, and not yet announced."""
+        since = self.clock.now() - _NEW_FOR
+        recent = [
+            rule
+            for rule in self.known
+            if rule.status == "active" and rule.by != "teammate" and rule.created_at > since
+            if rule.session_id or rule.by == "agent"
+        ]
+        told = self.given.among(Recipient.of(self.caller), [rule.id for rule in recent])
+        return notices_of([rule for rule in reversed(recent) if rule.id not in told], self.known)
+
+
+def _bearing_on(rules: Sequence[Rule], text: str, files: Sequence[str]) -> list[Rule]:
+    """Those that share a word with a prompt, an error, a path or its language, the best first."""
+    names = (f"{file} {PurePosixPath(file).suffix} {language_of([file])}" for file in files)
+    fits = relevance([rule.content for rule in rules], terms_of(" ".join([*names, text])))
+    ranked = sorted(zip(fits, rules, strict=True), key=lambda pair: -pair[0])
+
+    return [rule for fit, rule in ranked[:_MOST_THAT_BEAR] if fit >= _BEARS]

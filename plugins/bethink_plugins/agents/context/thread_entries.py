@@ -1,0 +1,143 @@
+"""Gives a turn as part of its thread, and the latest work as a handoff."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bethink import Caller, Hit, Memory, Sessions
+from bethink.contracts.context import InjectionRequest
+from bethink_plugins.agents.context import handoff
+from bethink_plugins.agents.context.block import Entry
+from bethink_plugins.agents.context.outcome import outcome
+from bethink_plugins.agents.context.rule_selection import RuleSelector
+from bethink_plugins.agents.context.thread_finder import ThreadFinder
+from bethink_plugins.agents.context.thread_text import Turn, read_thread
+from bethink_support.agents.conversation import says_nothing
+from bethink_support.agents.thread_links import ThreadTurn
+from bethink_support.agents.turns import TURN_TYPE
+
+_MOST_THREADS = 2
+_THREADS_SEARCHED_FOR_WORK = 12
+_HANDOFF_SIZE = 1000
+
+
+@dataclass(eq=False)
+class ThreadEntries:
+    """For one request."""
+
+    finder: ThreadFinder
+    rules: RuleSelector
+    sessions: Sessions | None
+    caller: Caller
+    _known_sessions: dict[str | None, bool] = field(default_factory=dict)
+
+    def expand(self, entries: list[Entry], query: str, most: int) -> list[Entry]:
+        """No turn or decision is given without what the user later said to it."""
+        expanded: list[Entry] = []
+
+        for entry in entries:
+            memory, threads = entry.memory, [each for each in expanded if each.turns]
+            if len(expanded) == most or not memory or any(memory.id in e.ids for e in threads):
+                continue
+
+            is_turn = self._is_conversation(memory)
+            if not is_turn and (memory.event_type, memory.origin) != ("decision", "deliberate"):
+                expanded.append(entry)
+            elif not is_turn or sum(len(each.turns) > 1 for each in threads) < _MOST_THREADS:
+                expanded = _with(expanded, self._thread_entry(entry, memory, query))
+
+        return expanded
+
+    def handoffs(self, latest: list[Memory], reason: str, task: str = "") -> list[Entry]:
+        """`latest` has turns, the newest first. Work on another branch comes second."""
+        here, elsewhere, questions = list[Entry](), list[Entry](), list[Entry]()
+        own = [
+            t for t in latest if t.tier != "cold" and self._is_conversation(t) and self._is_own(t)
+        ]
+
+        for thread in self._threads_of(own):
+            entry = self._handoff(thread, own, reason)
+            if handoff.is_off_topic(thread) or entry.is_of_a_deleted_branch:
+                continue
+
+            if not handoff.is_work(thread):
+                questions.append(entry)
+            elif entry.unmerged:
+                elsewhere.append(entry._replace(reason="the latest work on another branch"))
+            else:
+                here.append(entry)
+                break
+
+        entries = here + elsewhere[:1] or questions[:1]
+        if task and not says_nothing(task):
+            entries.insert(0, Entry(None, "in progress", [handoff.current_task(task)]))
+
+        return entries
+
+    def has_turns(self, request: InjectionRequest) -> bool:
+        id = request.session_id
+        session = self.sessions.find(self.caller, id) if self.sessions and id else None
+        return bool(session and session.counters.interactions)
+
+    def _thread_entry(self, entry: Entry, found: Hit | Memory, query: str) -> Entry | None:
+        thread = self.finder.around(found)
+        later = self.finder.revisions(thread) if thread else []
+        if found.event_type != TURN_TYPE and not later:
+            return entry
+        if not (turns := read_thread([*thread, *later], self.rules.known)):
+            return None
+
+        is_overruled = later or any(t.is_turned_down for t in turns if t.memory.id == found.id)
+        reasons = ["overruled later" if is_overruled else entry.reason]
+        if not self._is_own(first := turns[0].memory):
+            reasons.append(f"from a session of {first.owner[:40]}")
+
+        memories = [turn.memory for turn in [*thread, *later]]
+        passages = outcome(turns, query, found.id)
+        return Entry(found, ", ".join(filter(None, reasons)), passages, memories)
+
+    def _threads_of(self, turns: list[Memory]) -> Iterator[list[Turn]]:
+        seen, left = set[str](), _THREADS_SEARCHED_FOR_WORK
+
+        for turn in turns:
+            if left and turn.id not in seen:
+                thread = self.finder.around(turn)
+                seen, left = seen | {each.memory.id for each in thread}, left - 1
+                yield from filter(None, [read_thread(thread, self.rules.known)])
+
+    def _handoff(self, thread: list[Turn], latest: list[Memory], reason: str) -> Entry:
+        last, rules = thread[-1].memory, self.rules.known
+        afterwards = [
+            ThreadTurn(turn)
+            for turn in reversed(latest)
+            if turn.session_id == last.session_id and turn.timestamp > last.timestamp
+        ]
+        passages = handoff.handoff(thread, read_thread(afterwards, rules), rules)
+        return Entry(last, reason, passages, [turn.memory for turn in thread], _HANDOFF_SIZE)
+
+    def _is_conversation(self, memory: Hit | Memory) -> bool:
+        """An imported file may call itself a turn, but only a transcript makes a session."""
+        is_real = memory.origin != "import" or self._is_known(memory.session_id)
+        return memory.event_type == TURN_TYPE and memory.origin != "mirror" and is_real
+
+    def _is_own(self, turn: Memory) -> bool:
+        """A team's server may know the user by another name, but not this machine's sessions."""
+        return turn.owner == self.caller.user or self._is_known(turn.session_id)
+
+    def _is_known(self, session: str | None) -> bool:
+        if session not in self._known_sessions:
+            found = self.sessions and session and self.sessions.find(self.caller, session)
+            self._known_sessions[session] = bool(found)
+
+        return self._known_sessions[session]
+
+
+def _with(entries: list[Entry], new: Entry | None) -> list[Entry]:
+    """It takes the place of the first that it includes."""
+    if new is None:
+        return entries
+
+    included = [entry for entry in entries if set(entry.ids) & set(new.ids)]
+    if not included:
+        return [*entries, new]
+
+    return [new if e is included[0] else e for e in entries if e not in included[1:]]

@@ -1,0 +1,58 @@
+"""Finds the earlier turn that a turn goes on from."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from bethink.contracts.distilling import Exchange
+from bethink_plugins.agents.grammar.replies import is_reply, rejects, without_assent
+from bethink_support.agents.conversation import is_question, likeness, says_nothing, subject_of
+from bethink_support.sentences import sentences
+
+_NEW_TOPIC = re.compile(
+    r"(?:unrelated|separately|off[ -]topic|by the way|btw|(?:quick|side|random) (?:question|note)"
+    r"|(?:a )?(?:different|another|new|next|separate) (?:topic|task|thing|question|bug|issue)"
+    r"|moving on|switching gears|on (?:a different|another) note|something else|hey|hi|hello)\b",
+    re.IGNORECASE,
+)
+_POINTS_BACK = re.compile(r"\b(?:it|that|this|them|those|these|there|too|instead|again)\b", re.I)
+
+# Two turns are on one topic if their subjects are this alike. Less will do for neighbours.
+_ALIKE = 0.2
+_NEIGHBOURS_ALIKE = 0.09
+_FEW_TERMS = 3
+
+
+def followed(turn: Exchange, earlier: Sequence[Exchange]) -> int | None:
+    if not earlier:
+        return None
+
+    last, own = len(earlier) - 1, _subject(turn)
+    announced = _NEW_TOPIC.match(without_assent(turn.prompt))
+    alike = [likeness(own, _subject(each)) for each in earlier]
+
+    if not announced and (alike[last] >= _NEIGHBOURS_ALIKE or _answers(turn, earlier[last])):
+        return last
+
+    best = max(reversed(range(len(earlier))), key=alike.__getitem__)
+    return best if alike[best] >= _ALIKE else None
+
+
+def _answers(turn: Exchange, before: Exchange) -> bool:
+    """Whether the prompt makes sense only after that turn."""
+    prompt, about = turn.prompt, subject_of(turn.prompt)
+    if says_nothing(prompt) or is_reply(prompt):
+        return True
+    if len(about) <= _FEW_TERMS and (_POINTS_BACK.search(prompt) or not about):
+        return True
+
+    touches = bool(about & _subject(before))
+    was_asked = any(map(is_question, sentences(before.answer)[-2:]))
+    is_short = len(about) <= _FEW_TERMS and not is_question(prompt)
+
+    return (was_asked or rejects(prompt, before.answer)) and (touches or is_short)
+
+
+@lru_cache(maxsize=64)
+def _subject(turn: Exchange) -> frozenset[str]:
+    return frozenset[str]().union(*map(subject_of, turn))
