@@ -246,7 +246,11 @@ def through_the_hook(program):
 
 def context_in(output, payload):
     """Of what a hook has printed, which must be what every agent accepts."""
-    [(key, reply)] = json.loads(output).items()
+    printed = json.loads(output)
+    if printed.pop("systemMessage", None) and not printed:
+        return ""
+
+    [(key, reply)] = printed.items()
     assert (key, list(reply)) == ("hookSpecificOutput", ["hookEventName", "additionalContext"])
     assert reply["hookEventName"] == payload["hook_event_name"]
     assert 0 < len(reply["additionalContext"].encode()) < 10_000

@@ -39,6 +39,7 @@ class _Hook:
         self._event_name = ""
         self._starting = False
         self._context = ""
+        self._notices: list[str] = []
         self._failure = ""
 
     def run(self) -> None:
@@ -56,7 +57,7 @@ class _Hook:
             signal.setitimer(signal.ITIMER_REAL, 0)
             self._failure = self._failure or str(error) or type(error).__name__
 
-        self._print("\n\n".join(filter(None, [self._notice(), self._context])))
+        self._print("\n\n".join(filter(None, [self._failure_report(), self._context])))
 
     def _handle(self) -> None:
         payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
@@ -65,7 +66,8 @@ class _Hook:
         if (event := event_from(self._agent, payload)) is None:
             return
 
-        self._event_name, self._starting = payload["hook_event_name"], event["kind"] == "start"
+        self._event_name = payload["hook_event_name"]
+        self._starting = event["kind"] == "start" and not event["subagent"]
         of_a_tool = event["kind"] not in ("start", "prompt", "answer", "end")
 
         try:
@@ -91,7 +93,8 @@ class _Hook:
         until = self._give_up_after(seconds)
         request = {"event": event, "until": until}
 
-        self._context, warnings = server_client.context_for(request, self._home, self._config)
+        reply = server_client.context_for(request, self._home, self._config)
+        self._context, self._notices, warnings = reply
         self._failure = self._failure or " ".join(warnings)
 
     def _give_up_after(self, seconds: float) -> float:
@@ -99,7 +102,7 @@ class _Hook:
         signal.setitimer(signal.ITIMER_REAL, max(until - time.time(), 0.001))
         return until
 
-    def _notice(self) -> str:
+    def _failure_report(self) -> str:
         """A failure is kept until a session starts, and that one is told."""
         failure = self._failure
 
@@ -121,10 +124,17 @@ class _Hook:
         )
 
     def _print(self, text: str) -> None:
+        output: dict[str, object] = {}
+
         if text:
             text = text.encode(errors="replace").decode()
-            output = {"hookEventName": self._event_name, "additionalContext": text}
-            sys.stdout.write(json.dumps({"hookSpecificOutput": output}))
+            context = {"hookEventName": self._event_name, "additionalContext": text}
+            output["hookSpecificOutput"] = context
+        if self._notices:  # the agent shows this to the user, and not to the model
+            output["systemMessage"] = "\n".join(map(_printable, self._notices))
+
+        if output:
+            sys.stdout.write(json.dumps(output))
             sys.stdout.flush()
 
 
@@ -135,6 +145,10 @@ def allowed_seconds(default: float) -> float:
         return default
 
     return seconds if 0 < seconds <= 600 else default
+
+
+def _printable(line: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in line)
 
 
 def _out_of_time(number: int, frame: object) -> None:

@@ -69,6 +69,8 @@ def _reduced(agent: str, payload: Payload) -> Event | None:
     match payload.get("hook_event_name"):
         case "SessionStart":
             return {"kind": "start", "text": clean(_text(payload, "source"), 100)}
+        case "SubagentStart" if _text(payload, "agent_id"):
+            return {"kind": "start"}
         case "UserPromptSubmit" if not payload.get("agent_id"):  # a subagent's is not the user's
             return {"kind": "prompt", "text": clean_message(_text(payload, "prompt"))}
         case "BeforeAgent":

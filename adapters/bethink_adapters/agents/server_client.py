@@ -33,19 +33,21 @@ def server_is_settled(home: str) -> bool:
     return server_runs(home) and abs(time.time() - os.path.getmtime(lock)) > _STARTING_SECONDS
 
 
-def context_for(request: dict[str, object], home: str, config: str | None) -> tuple[str, list[str]]:
-    """The text, and what is wrong with capture."""
+def context_for(
+    request: dict[str, object], home: str, config: str | None
+) -> tuple[str, list[str], list[str]]:
+    """The text for the model, the notices for the user, and what is wrong with capture."""
     reply = _ask_server(request, home, config) or _ask_slowly(request, config)
 
     match reply:
-        case {"result": {"text": str(text), "warnings": list(warnings)}}:
-            return text, warnings
+        case {"result": {"text": str(text), "notices": list(notices), "warnings": list(warnings)}}:
+            return text, notices, warnings
         case {"error": {"code": "deadline"}}:
-            return "", []
+            return "", [], []
         case {"error": {"message": str(message)}}:
-            return "", [message]
+            return "", [], [message]
 
-    return "", ["the server's answer made no sense"]
+    return "", [], ["the server's answer made no sense"]
 
 
 def drain_in_the_background(home: str, config: str | None, *, urgent: bool) -> None:

@@ -70,6 +70,52 @@ def test_what_one_session_learns_reaches_the_next(program, cli, agent_kind):
     assert "rounds half up" in cli.run("sessions", "resume", "session-1").stdout
 
 
+def output_of(program, event, **fields):
+    payload = {"session_id": "s", "cwd": str(program.project), "hook_event_name": event, **fields}
+    return json.loads(program.hook("claude-code", json.dumps(payload)).stdout or "{}")
+
+
+def test_the_user_is_told_of_a_new_rule_once_and_the_model_is_not(program, cli):
+    cli.serve()
+    connected(program).turn("Never use pip here, always uv.", "Understood.")
+
+    of_a_subagent = output_of(program, "SubagentStart", agent_id="a")
+    of_a_tool = output_of(program, "PostToolUse", tool_name="Read", tool_input={"file_path": "a"})
+    first, second = (output_of(program, "SessionStart", session_id=id) for id in "12")
+
+    [rule] = cli.call("rule.list")["items"]
+    assert first["systemMessage"].endswith(f"bethink rule drop {rule['id']}")
+    assert "rule drop" not in first["hookSpecificOutput"]["additionalContext"]
+    assert not any("systemMessage" in each for each in (of_a_subagent, of_a_tool, second))
+
+
+def test_the_user_is_told_once_that_a_folder_is_kept_apart(program, cli):
+    cli.serve()
+    cli.run("remember", "Prices are integer cents", "--project", program.project.name)
+
+    first, second = (output_of(program, "SessionStart", session_id=id) for id in "12")
+
+    assert (list(first), second) == (["systemMessage"], {})
+    assert first["systemMessage"].startswith("This folder is kept apart from the project")
+
+
+def test_a_subagent_gets_the_rules_and_starts_no_session(program, cli):
+    cli.serve()
+    cli.call("rule.add", content="Never use pip here")
+    agent, spool = connected(program), Spool(program.home)
+    agent.start()
+    agent.prompt("Fix the cart. From now on, write commit messages in the imperative.")
+    eventually(lambda: not spool.waiting())
+    spool.note_failure("the disk was full")
+
+    context = agent.hook("SubagentStart", agent_id="a")
+
+    assert ("Never use pip" in context, "in the imperative" in context) == (True, True)
+    assert "failing" not in context
+    assert cli.run("sessions", "show", "session-1").stdout.count("  start  ") == 1
+    assert "the disk was full" in connected(program, session="session-2").start()
+
+
 @pytest.mark.parametrize("shared", [True, False])
 def test_with_no_server_a_hook_sees_to_it_that_the_spool_is_emptied(program, shared):
     program.configure(f"shared = {str(shared).lower()}")

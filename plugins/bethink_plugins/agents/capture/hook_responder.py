@@ -55,7 +55,8 @@ class HookResponder:
 
     def _injection_request(self, event: HookEvent) -> InjectionRequest | None:
         request = InjectionRequest(session_id=event.session, subagent=event.subagent)
-        request.wants_notices = not event.subagent
+        # A notice is given once, so it waits for a moment at which the user is looking.
+        request.wants_notices = event.kind in ("start", "prompt") and not event.subagent
 
         if event.kind == "start":
             request.compacted = event.text == "compact"

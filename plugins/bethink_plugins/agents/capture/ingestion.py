@@ -50,7 +50,7 @@ class Ingestion:
 
     def caller_of(self, event: HookEvent) -> Caller:
         turn = self._progress(event.session).open_turn
-        is_part = event.kind not in ("start", "prompt", "withheld")
+        is_part = event.subagent or event.kind not in ("start", "prompt", "withheld")
         return self.local_caller(folder_of(event, turn if is_part else None))
 
     def step_of(self, event: HookEvent) -> Step | None:
@@ -59,6 +59,9 @@ class Ingestion:
 
     def ingest(self, event: HookEvent) -> None:
         """Store the event in one transaction. Storing it again changes nothing."""
+        if event.kind == "start" and event.subagent:  # it only asks for context
+            return
+
         caller = self.caller_of(event)
         if event.kind == "withheld" or self.scope.excludes(caller):
             self._withhold(event, caller)

@@ -2,13 +2,14 @@
 
 import time
 import uuid
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import Caller, Context, SessionEvent, Sessions, Storage
+from bethink import Caller, Context, Projects, SessionEvent, Sessions, Storage
 from bethink.clock import Clock
 from bethink.contracts.context import InjectionRequest, Size
 from bethink.contracts.distilling import Distilling
@@ -33,6 +34,7 @@ class ContextInjector:
     storage: Storage
     clock: Clock
     given: GivenLog
+    projects: Projects
     new_composer: Callable[[InjectionRequest, Caller], Composer]
     sessions: Sessions | None
     distilling: Distilling | None
@@ -47,6 +49,9 @@ class ContextInjector:
             self.given.clear(Recipient.of(caller, request.session_id, request.subagent))
 
         composition = self._composer(request, caller).for_request()
+        if request.wants_notices and request.query is None:
+            self._add_project_notices(composition, caller)
+
         if request.session_id and (composition.given or composition.told):
             self._record(composition, request.session_id, request.subagent, caller)
 
@@ -57,6 +62,13 @@ class ContextInjector:
             self.distilling.catch_up(caller)
 
         return self.new_composer(request, caller)
+
+    def _add_project_notices(self, composition: Composition, caller: Caller) -> None:
+        for line in self.projects.notices(caller):
+            key = f"project {zlib.crc32(ascii((self.projects.find(caller), line)).encode())}"
+            if not self.given.among(Recipient.of(caller), [key]):
+                composition.context.notices.append(line)
+                composition.told.append(key)
 
     def _record(
         self, composition: Composition, session: str, subagent: str | None, caller: Caller

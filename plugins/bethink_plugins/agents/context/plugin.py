@@ -8,6 +8,7 @@ from bethink import (
     Host,
     Migration,
     Operation,
+    Projects,
     Service,
     Sessions,
     Settings,
@@ -80,4 +81,5 @@ def _injector(host: Host) -> ContextInjector:
         selector = MemorySelector(memories, caller, project)
         return Composer(settings, request, caller, given, selector, its_rules, threads)
 
-    return ContextInjector(storage, clock, given, new_composer, sessions, host.optional(Distilling))
+    projects, distilling = host.use(Projects), host.optional(Distilling)
+    return ContextInjector(storage, clock, given, projects, new_composer, sessions, distilling)
