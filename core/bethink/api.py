@@ -6,6 +6,7 @@ from bethink.config import Secret, Settings
 from bethink.contracts.ages import Timekeeper
 from bethink.contracts.code import Freshness
 from bethink.contracts.context import Context
+from bethink.contracts.distilling import Distiller, Exchange, Reading, StatedRule
 from bethink.contracts.embedding import Embedder, EmbedderStatus, Embedding, EmbeddingModel, Floats
 from bethink.contracts.execution import Execution, Executions
 from bethink.contracts.host import Host, Service
@@ -82,6 +83,7 @@ __all__ = [
     "Context",
     "Corpus",
     "DeadlineError",
+    "Distiller",
     "Embedder",
     "EmbedderStatus",
     "Embedding",
@@ -89,6 +91,7 @@ __all__ = [
     "Eraser",
     "Event",
     "Evidence",
+    "Exchange",
     "Execution",
     "Executions",
     "Exported",
@@ -131,6 +134,7 @@ __all__ = [
     "Purges",
     "Ranked",
     "Ranker",
+    "Reading",
     "Record",
     "Request",
     "Result",
@@ -143,6 +147,7 @@ __all__ = [
     "Sessions",
     "Settings",
     "Skipped",
+    "StatedRule",
     "Stats",
     "Storage",
     "StorageError",

@@ -16,7 +16,7 @@ STOP_WORDS = frozenset(
 _COURTESIES = frozenset(
     """
     hi hello hey hiya yo howdy good morning afternoon evening night day there how are you doing is
-    it going what whats s up thanks thank thx ty cheers much so very a lot great nice cool perfect
+    it going what whats s up thanks thank thx ty cheers much so very lot great nice cool perfect
     awesome excellent job work well done bye goodbye see later tomorrow claude codex gemini again
     all for now that thats the help today hola hallo bonjour salut ciao gracias danke merci
     """.split()
@@ -74,5 +74,5 @@ def error_signatures(error: str) -> list[str]:
 
 
 def _only(vocabulary: frozenset[str], prompt: str) -> bool:
-    words = re.findall(r"\w+", prompt[:200].lower())
+    words = re.findall(r"\w+", prompt[:200].lower().replace("a lot", "lot"))
     return len(prompt) <= 200 and len(words) <= _LONGEST_SMALL_TALK and vocabulary.issuperset(words)

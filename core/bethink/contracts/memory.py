@@ -241,6 +241,8 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     origin: Origin = "deliberate"
     # Of a mirror or an import: the note, file or commit that it quotes.
     source: str | None = None
+    # When the search asks to explain: the cosine of the query and the nearest passage.
+    similarity: float | None = None
     # Each signal's share of the score, when the search asks to explain.
     signals: dict[str, float] = {}
     freshness: Freshness | None = None

@@ -1,12 +1,11 @@
-"""The outcome of a thread: what was chosen, why, and what was turned down.
-
-The user's words are worth most, then the last answer, then whatever bears on the prompt.
-"""
+"""The outcome of a thread: what was chosen, why, and what was turned down."""
 
 import re
 from collections.abc import Iterator, Sequence, Set
+from itertools import zip_longest
 
-from bethink_plugins.agents.context.passages import Passage, Sentence, weighed
+from bethink_plugins.agents.context.coverage import by_coverage, term_weights
+from bethink_plugins.agents.context.passages import Passage, Sentence, unwrapped, weighed
 from bethink_plugins.agents.context.thread_text import Turn
 from bethink_support.agents.conversation import (
     is_question,
@@ -15,124 +14,181 @@ from bethink_support.agents.conversation import (
     subject_of,
     terms_of,
 )
-from bethink_support.sentences import is_code, sentences
+from bethink_support.sentences import is_code
 
-# What a sentence is worth before its relevance, which adds up to 3.
-_CHOICE = 10
-_OBJECTION = 9
-_KEY_SENTENCE = 8.5
-_USERS_WORDS = 5.5
-_CONTEXT = 6
-_LAST_ANSWER = 3.5
-_OPENING = 2.5
-_EARLIER_ANSWER = 2
-_DETAIL = 1
+# These sentences are the thread's frame, and are kept first, in this order.
+_CHOICE = 15
+_OBJECTION = 14
+_KEY_SENTENCE = 13
+_TOPIC = 12
+_CONTEXT = 11
+_FRAME = 10
+# The rest go by how much they add, which is multiplied by one of these.
+_POINT = 1.5
+_USERS_WORDS = 1.0
+_LAST_ANSWER = 1.2
+_EARLIER_ANSWER = 0.6
+_OPENING = 0.5
+_DETAIL = 0.3
+_OUTDATED = 0.6
 
 # The rest of a longer prompt is most often pasted.
 _TYPED_SENTENCES = 8
-_SHORT_REPLY = 100
+_FEW_TERMS = 3
+_FEW_TURNS = 5
+_ASIDE = re.compile(r"(?i)\b(?:unrelated|by the way|btw|separately|side note|fyi)\b")
+_IN_PART = re.compile(r"(?i)(?!\W*no).{0,170}\b(?:but|however|except)\b")
 _ACTION = re.compile(r"^(?=Failed:$|Changed: )", re.MULTILINE)
 
 
 def outcome(turns: Sequence[Turn], query: str, found: str) -> list[Passage]:
-    """`found` is the id of the turn that matched."""
+    """`found` is the id of the turn that matched the query."""
+    terms = terms_of(query)
+    if len(turns) == 1:
+        return _of_one(turns[0], terms)
+
     standing = [turn for turn in turns if subject_of(turn.answer) and not turn.is_turned_down]
-    terms, passages = terms_of(query), list[Passage]()
-    # Of an earlier answer, what the user went on to talk about matters as well.
-    discussed = terms.union(*(subject_of(turn.prompt) for turn in turns[1:]))
+    passages: list[Passage] = []
 
     for place, turn in enumerate(turns):
-        reply = next((each for each in turns[place + 1 :] if each.prompt), None)
-        is_last = bool(standing) and turn is standing[-1]
-        is_revised = any(each.opens for each in turns[place + 1 :])
-        failures, changes = _actions(turn, is_found=turn.memory.id == found)
-
-        recency = (place + 1) / len(turns)
-        passages += [_prompt(turn, terms, recency, is_first=not place), *failures]
-        passages.append(Passage("Chosen", weighed(turn.chosen, terms, _CHOICE - 3)))
+        later = turns[place + 1 :]
+        reply = next((each for each in later if each.prompt), None)
+        is_found, is_revised = turn.memory.id == found, any(each.opens for each in later)
+        # In a long thread, not every objection can have a place for sure.
+        is_key = len(turns) <= _FEW_TURNS or found in (turn.memory.id, turn.follows)
+        failures, changes = _actions(turn, _CONTEXT if is_found else _DETAIL, _EARLIER_ANSWER)
 
         if turn.option_taken:
-            passages += _options(turn, terms)
+            answer = list(_options(turn))
         elif turn.is_turned_down:
-            passages.append(_turned_down(turn, reply))
+            answer = [_turned_down(turn, reply, _CONTEXT if is_key else _EARLIER_ANSWER)]
         else:
+            is_last = bool(standing) and turn is standing[-1]
             label = "Since changed" if is_revised else "Concluded" if is_last else "Agent"
-            said = weighed(turn.answer, terms if is_last else discussed, _EARLIER_ANSWER)
-            said = _raised(said, _LAST_ANSWER - _EARLIER_ANSWER if is_last else recency / 2)
-            if is_last or (turn.memory.id == found and not is_revised):
-                said = _with_best(said, _KEY_SENTENCE if is_last else _CONTEXT)
-            passages.append(Passage(label, _with_closing_question(said, reply)))
+            said = _each(turn.answer, _LAST_ANSWER if is_last else _EARLIER_ANSWER)
+            if is_last or (is_found and not (is_revised or turn.opens)):
+                said = _with_best(said, terms, _KEY_SENTENCE)
+            answer = [Passage(label, _with_closing_question(said, reply))]
 
-        passages += changes
+        chosen = Passage("Chosen", _leading(_each(turn.chosen, _USERS_WORDS), _CHOICE, 2))
+        own = [_prompt(turn, is_first=not place, is_key=is_key), chosen, *failures, *answer, *changes]
+        passages += map(_outdated, own) if is_revised else own
 
-    return passages
+    # An answer leads up to the next prompt, so the two are one round of the talk.
+    answers = ["", *(turn.answer for turn in turns)]
+    messages = [f"{a} {b}" for a, b in zip_longest(answers, (t.prompt for t in turns), fillvalue="")]
+    return _ranked(passages, term_weights(messages, terms))
 
 
-def _prompt(turn: Turn, terms: Set[str], recency: float, *, is_first: bool) -> Passage:
-    said = weighed(turn.prompt, terms, 0)
+def _of_one(turn: Turn, terms: Set[str]) -> list[Passage]:
+    asked = _leading(weighed(turn.prompt, terms, 1), _TOPIC, 1)
+    said = _with_best(weighed(turn.answer, terms, 1.2), terms, _KEY_SENTENCE)
+    failures, changes = _actions(turn, _CONTEXT, 2)
+    label = "Concluded" if "Concluded: " in turn.memory.content else ""
 
-    def worth(place: int, sentence: Sentence) -> float:
-        if not place and (turn.opens or turn.decides):
-            return _OBJECTION if turn.decides else _KEY_SENTENCE - 1
-        if is_code(sentence.text) or _TYPED_SENTENCES <= place < len(said) - 1:
-            return _DETAIL + sentence.worth
-        if is_first or is_question(sentence.text):
-            return _OPENING + sentence.worth
+    return [Passage("Asked", asked), *failures, Passage(label, said), *changes]
 
-        return _USERS_WORDS + recency + sentence.worth / 3
+
+def _ranked(passages: list[Passage], weights: dict[str, float]) -> list[Passage]:
+    """Gives each sentence outside the frame a worth by its rank."""
+    said = [sentence for passage in passages for sentence in passage.sentences]
+    frame = (sentence.text for sentence in said if sentence.worth > _FRAME)
+    rest = [sentence for sentence in said if 0 < sentence.worth < _FRAME]
+    order = by_coverage([s.text for s in rest], [s.worth for s in rest], weights, frame)
+    worths = {id(rest[index]): 1 / (rank + 1) for rank, index in enumerate(order)}
+
+    return [
+        Passage(label, [each._replace(worth=worths.get(id(each), each.worth)) for each in its])
+        for label, its in passages
+    ]
+
+
+def _prompt(turn: Turn, *, is_first: bool, is_key: bool) -> Passage:
+    texts = unwrapped(turn.prompt)
+
+    def worth(place: int, text: str) -> float:
+        is_pasted = is_code(text) or _TYPED_SENTENCES <= place < len(texts) - 1
+        if is_pasted or is_question(text) or _ASIDE.search(text):
+            return _DETAIL
+
+        # A reply most often begins with its point.
+        return _OPENING if is_first else _POINT if place < 2 else _USERS_WORDS
+
+    said = [Sentence(text, worth(place, text)) for place, text in enumerate(texts)]
+    if turn.opens or (turn.decides and is_key):
+        said = _leading(said, _OBJECTION if turn.decides else _TOPIC, 1)
 
     later = f"Later, on {turn.memory.timestamp.astimezone():%Y-%m-%d}, the user"
-    label = "Asked" if is_first else later if turn.opens else "User"
-    return Passage(label, [Sentence(each.text, worth(n, each)) for n, each in enumerate(said)])
+    return Passage("Asked" if is_first else later if turn.opens else "User", said)
 
 
-def _options(turn: Turn, terms: Set[str]) -> Iterator[Passage]:
+def _options(turn: Turn) -> Iterator[Passage]:
     """Without the agent's recommendation, which the user's choice has made moot."""
     options = options_in(turn.answer)
-    findings = weighed(turn.answer.partition(options[0])[0], terms, _EARLIER_ANSWER)
+    findings = _each(turn.answer.partition(options[0])[0], _EARLIER_ANSWER)
 
     yield Passage("Agent", [each for each in findings if not is_recommendation(each.text)])
     for number, option in enumerate(options, 1):
         if number != turn.option_taken:
-            yield Passage("Not chosen", _with_best(weighed(option, set(), _DETAIL), _CONTEXT))
+            yield Passage("Not chosen", _leading(_each(option, _DETAIL), _CONTEXT, 1))
 
 
-def _turned_down(turn: Turn, reply: Turn | None) -> Passage:
-    """Enough to recognise it, and no instructions for doing it again."""
-    said = weighed(turn.answer, terms_of(reply.prompt if reply else ""), _DETAIL)
+def _turned_down(turn: Turn, reply: Turn | None, worth: float) -> Passage:
+    """Enough to recognise it, and no code for doing it again."""
+    said, objection = _each(turn.answer, _DETAIL), reply.prompt if reply else ""
     prose = [each for each in said if not is_code(each.text)] or said
-    return Passage("Turned down", _with_closing_question(_with_best(prose, _CONTEXT), reply))
+    label = "Corrected" if _IN_PART.match(objection) else "Turned down"
+
+    return Passage(label, _with_closing_question(_with_best(prose, terms_of(objection), worth), reply))
 
 
-def _actions(turn: Turn, *, is_found: bool) -> tuple[list[Passage], list[Passage]]:
-    """The failures with their fixes, and the changed files."""
+def _actions(turn: Turn, failed: float, changed: float) -> tuple[list[Passage], list[Passage]]:
+    """The failures with their fixes, and the changed files, each of the given worth."""
     failures, changes = [], []
 
     for action in filter(None, _ACTION.split(turn.actions)):
         if action.startswith("Failed:"):
             shown = action.partition("\nThen worked")[0] if turn.is_turned_down else action
-            failures.append(Passage("", [Sentence(shown, _CONTEXT if is_found else _OPENING)]))
+            failures.append(Passage("", [Sentence(shown, failed)]))
         elif not turn.is_turned_down:
-            changes.append(Passage("", [Sentence(action, _LAST_ANSWER)]))
+            changes.append(Passage("", [Sentence(action, changed)]))
 
     return failures, changes
 
 
 def _with_closing_question(said: list[Sentence], reply: Turn | None) -> list[Sentence]:
     """A short reply means nothing without its question, and an offer that got none is noise."""
-    if len(said) < 2 or not is_question(said[-1].text):
-        needs_it = said and reply and len(reply.prompt) < _SHORT_REPLY and is_question(said[0].text)
-        return _with_best(said, _CONTEXT + 1) if needs_it else said
+    if not (said and is_question(said[-1].text)):
+        return said
 
-    is_short = reply and len(sentences(reply.prompt)[0]) < _SHORT_REPLY
-    worth = _CONTEXT + 1 if is_short else said[-1].worth if reply else 0
-    return [*said[:-1], said[-1]._replace(worth=worth)]
+    is_short = reply and len(terms_of(reply.prompt)) <= _FEW_TERMS
+    return [*said[:-1], said[-1]._replace(worth=_CONTEXT if is_short else _DETAIL if reply else 0)]
 
 
-def _raised(said: list[Sentence], by: float) -> list[Sentence]:
-    return [each._replace(worth=each.worth + by) for each in said]
+def _each(text: str, worth: float) -> list[Sentence]:
+    return [Sentence(each, worth) for each in unwrapped(text)]
 
 
-def _with_best(said: list[Sentence], worth: float) -> list[Sentence]:
-    best = max(said, key=lambda each: (not is_question(each.text), each.worth), default=None)
-    return [each._replace(worth=worth) if each is best else each for each in said]
+def _leading(said: list[Sentence], worth: float, count: int) -> list[Sentence]:
+    """Raises the first sentences, up to this many that say something."""
+    raised = []
+
+    for sentence in said:
+        raised.append(sentence._replace(worth=worth) if count else sentence)
+        count -= bool(count and terms_of(sentence.text))
+
+    return raised
+
+
+def _with_best(said: list[Sentence], terms: Set[str], worth: float) -> list[Sentence]:
+    """Raises the statement that bears most on the terms."""
+    fits = weighed("".join(each.text for each in said), terms, 0)
+    statements = (each for each in fits if not is_question(each.text))
+    best = max(statements, key=lambda each: each.worth, default=None)
+
+    return [each._replace(worth=worth) if best and each.text == best.text else each for each in said]
+
+
+def _outdated(passage: Passage) -> Passage:
+    said = (s if s.worth > _FRAME else s._replace(worth=_OUTDATED * s.worth) for s in passage[1])
+    return Passage(passage.label, list(said))

@@ -14,6 +14,9 @@ _GAP = "\u2026"
 # What quoting and the mark of a gap add to a sentence.
 _OVERHEAD = 4
 _MARGIN = 16
+_SCRAP = 150
+_WRAPPED = re.compile(r"[\w,;)'\"]\r?\n\Z")
+_NEW_LINE = re.compile(r"\s*(?:[-*#>|`\u2022]|\d+[.)]\s|[A-Z][a-z]*[: ])|\s{2}")
 _CONCLUSIVE = re.compile(
     r"\b(?:because|cause[ds]?|reason|instead|must|never|always|only|except|decided|chose|settled"
     r"|agreed|turns? out|the fix|so that|important|careful|do not|don't|cannot|can't)\b",
@@ -42,9 +45,22 @@ def relevance(texts: Sequence[str], terms: Set[str]) -> list[float]:
     return [weight / most for weight in weights]
 
 
+def unwrapped(text: str) -> list[str]:
+    """The sentences, with those that were wrapped over several lines whole."""
+    whole: list[str] = []
+
+    for piece in sentences(text):
+        if whole and _WRAPPED.search(whole[-1][-4:]) and not _NEW_LINE.match(piece):
+            whole[-1] += piece
+        else:
+            whole.append(piece)
+
+    return whole
+
+
 def weighed(text: str, terms: Set[str], base: float) -> list[Sentence]:
     """Each is worth from `base` to 3 more, and an earlier one a little more than a later one."""
-    texts = sentences(text)
+    texts = unwrapped(text)
     fits = relevance(texts, terms)
 
     def worth(place: int) -> float:
@@ -79,7 +95,7 @@ def fitted(passages: Sequence[Passage], room: float) -> str:
             kept.append((p, s))
             labelled.add(p)
             left -= cost
-        elif cost < room / 3:  # so that no scrap takes the place of something better
+        elif left < _SCRAP:  # so that no scrap takes the place of something better
             break
 
     return _joined(passages, kept or places[:1])

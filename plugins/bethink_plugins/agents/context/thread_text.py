@@ -22,7 +22,7 @@ from bethink_support.sentences import sentences
 _ECHO = 0.6
 # No speaker can put words in another's mouth, as a line like one of our labels is indented.
 _LIKE_A_LABEL = re.compile(
-    r"^(?=(?:User|Agent|Turned down|Chosen|Not chosen|Later\b.*|Working on|Done|To do):)", re.M
+    r"^(?=(?:User|Agent|Turned down|Corrected|(?:Not c|C)hosen|Later, .*|Since changed):)", re.M
 )
 
 
@@ -32,14 +32,17 @@ class Turn:
     prompt: str
     answer: str
     actions: str
-    # It is the first of its thread.
-    opens: bool = False
+    follows: str | None = None
     # The user turned the last answer down, or took one of its options.
     decides: bool = False
     chosen: str = ""
     # What the user later made of this turn's answer.
     is_turned_down: bool = False
     option_taken: int | None = None
+
+    @property
+    def opens(self) -> bool:
+        return self.follows is None
 
 
 def read_thread(thread: Sequence[ThreadTurn], rules: Sequence[Rule]) -> list[Turn]:
@@ -63,18 +66,20 @@ def read_thread(thread: Sequence[ThreadTurn], rules: Sequence[Rule]) -> list[Tur
 
 
 def without_rules(text: str, rules: Sequence[Rule]) -> str:
-    stated = [(rule.content, terms_of(rule.content)) for rule in rules]
+    if not rules:
+        return text
 
-    def is_rule(sentence: str) -> bool:
-        words, terms = " ".join(sentence.split()), terms_of(sentence)
-        return any(
-            rule in words
-            or (terms and words in rule)
-            or len(terms & own) > max(_ECHO * len(own), 1)
-            for rule, own in stated
-        )
+    return "".join(s for s in sentences(text) if not any(_says(s, rule) for rule in rules)).strip()
 
-    return "".join(s for s in sentences(text) if not is_rule(s)).strip() if rules else text
+
+def _says(sentence: str, rule: Rule) -> bool:
+    words, terms, own = " ".join(sentence.split()), terms_of(sentence), terms_of(rule.content)
+    if rule.content in words or (terms and words in rule.content):
+        return True
+
+    # One word in common is enough only if there is next to nothing else.
+    shared = len(terms & own)
+    return shared >= _ECHO * len(own) and shared >= min(max(len(terms) - 1, 1), 2)
 
 
 def _read(turn: ThreadTurn, rules: Sequence[Rule]) -> Turn:
@@ -92,8 +97,8 @@ def _read(turn: ThreadTurn, rules: Sequence[Rule]) -> Turn:
         prompt, answer = "", answer if parts.actions else ""
 
     prompt, answer = (_LIKE_A_LABEL.sub(" ", text) for text in (prompt, answer))
-    opens, decides = not turn.follows, bool(turn.rejects or turn.option)
-    return Turn(memory, prompt, answer, _LIKE_A_LABEL.sub(" ", parts.actions), opens, decides)
+    actions, decides = _LIKE_A_LABEL.sub(" ", parts.actions), bool(turn.rejects or turn.option)
+    return Turn(memory, prompt, answer, actions, turn.follows, decides)
 
 
 def _is_aside(turn: Turn, rules: Sequence[Rule]) -> bool:

@@ -17,7 +17,17 @@ _REPLY = re.compile(
     r"|do (?:it|that|both)|go (?:with|for|ahead)|sounds|one more|keep)\b",
     re.IGNORECASE,
 )
-_NO = re.compile(r"(?:no+|nope|nah|neither|not)\b(?! (?:problem|worries|rush|bad))", re.IGNORECASE)
+_NO = re.compile(
+    r"(?:(?:absolutely|definitely|certainly|please|god|hell) )?"
+    r"(?:no+|nope|nah|not)\b(?! (?:problem|worries|rush|bad))",
+    re.IGNORECASE,
+)
+# Agreement with a part of the answer, and then the objection.
+_YES_BUT = re.compile(
+    r"(?:[^.!?\n]{0,50}\b(?:right|fine|good|correct|close|ok|okay|almost|yes|sure|agreed)\b)"
+    r"[^?\n]{0,120}?(?:[,.;-] |\b)(?:but|however|except)\b",
+    re.IGNORECASE,
+)
 _OBJECTION = re.compile(
     r"(?:wait|wrong|actually|instead|stop|revert|undo|scratch that|never ?mind|on second thought"
     r"|(?:please )?(?:don'?t|do not|never)|we (?:can'?t|cannot|don'?t|never))\b"
@@ -61,7 +71,7 @@ def is_reply(prompt: str) -> bool:
 
 def rejects(prompt: str, answer: str) -> bool:
     said = without_assent(prompt)
-    if not (answer and (_NO.match(said) or _OBJECTION.match(said))):
+    if not (answer and (_NO.match(said) or _OBJECTION.match(said) or _YES_BUT.match(said))):
         return False
 
     # A no to "Shall I also add a test?" leaves the rest of the answer standing.

@@ -21,6 +21,7 @@ _POINTS_BACK = re.compile(r"\b(?:it|that|this|them|those|these|there|too|instead
 _ALIKE = 0.2
 _NEIGHBOURS_ALIKE = 0.09
 _FEW_TERMS = 3
+_TERMS_OF_A_REPLY = 20
 
 
 def followed(turn: Exchange, earlier: Sequence[Exchange]) -> int | None:
@@ -46,11 +47,17 @@ def _answers(turn: Exchange, before: Exchange) -> bool:
     if len(about) <= _FEW_TERMS and (_POINTS_BACK.search(prompt) or not about):
         return True
 
-    touches = bool(about & _subject(before))
-    was_asked = any(map(is_question, sentences(before.answer)[-2:]))
+    closing, touches = sentences(before.answer)[-2:], bool(about & _subject(before))
     is_short = len(about) <= _FEW_TERMS and not is_question(prompt)
 
-    return (was_asked or rejects(prompt, before.answer)) and (touches or is_short)
+    if rejects(prompt, before.answer):
+        return is_short or touches
+    if not any(map(is_question, closing)):
+        return False
+
+    # An agent ends most answers with an offer, which a long new request ignores.
+    takes_it_up = len(about & subject_of("".join(closing))) >= 2
+    return is_short or takes_it_up or (touches and len(about) <= _TERMS_OF_A_REPLY)
 
 
 @lru_cache(maxsize=64)

@@ -195,6 +195,10 @@ class SearchCorpus:
         np.maximum.at(matches, (rows, columns[form]), (saturated * shares[form]).astype(np.float32))
         return matches
 
+    def similarity(self, seq: int) -> float | None:
+        vector, query = self._vectors.get(seq), self.query_vector
+        return None if vector is None or query is None else round(float(vector @ query), 4)
+
     def _load(self, seqs: list[int]) -> None:
         if not seqs:
             return

@@ -168,7 +168,8 @@ class Searcher:
             if stored and stored.searchable and stored.space in query.totals:
                 passage = corpus.best_passages.get(ranked.id)
                 hit = to_hit(stored.memory, ranked, query, passage and passage[1:])
-                hit.signals = _rounded(ranked) if request.explain else {}
+                if request.explain:
+                    hit.signals, hit.similarity = _rounded(ranked), corpus.similarity(ranked.id)
                 hits.append(hit)
 
         return hits
