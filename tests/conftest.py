@@ -22,9 +22,10 @@ from tests.helpers.processes import Program
 
 pytest_plugins = [
     "bethink.testing",
+    "tests.helpers.speed",  # before those that import it
     "tests.helpers.databases",
     "tests.helpers.proxy",
-    "tests.helpers.speed",
+    "tests.helpers.statements",
     "tests.helpers.tiers",
     "tests.helpers.time_limits",
 ]

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from tests.helpers.processes import free_port
+from tests.helpers.speed import folder_in_memory
 
 PASSWORD = "s3cret-pass"
 # Syncing matters only if the machine itself crashes, and vacuuming only in a store that lasts.
@@ -16,7 +17,9 @@ _QUICK = "-F -c full_page_writes=off -c autovacuum=off -c jit=off"
 class Cluster:
     def __init__(self):
         assert shutil.which("initdb"), "these tests need PostgreSQL and pgvector on PATH"
-        self._folder = Path(tempfile.mkdtemp(prefix="bethink-postgres-", dir="/tmp"))
+        # Each test's store is hundreds of files, which a disk is slow to make and to remove.
+        parent = folder_in_memory(gigabytes=8) or "/tmp"
+        self._folder = Path(tempfile.mkdtemp(prefix="bethink-postgres-", dir=parent))
         self._data = self._folder / "data"
         self.port = free_port()
         self.url = f"postgresql://bethink:{PASSWORD}@127.0.0.1:{self.port}/postgres"

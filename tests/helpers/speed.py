@@ -14,12 +14,21 @@ import pytest
 from bethink import loading
 
 
-def pytest_configure():
-    """Temporary folders go to memory where there is room, since on a disk fsync is slow."""
+def folder_in_memory(gigabytes):
+    """None if there is none with that much room."""
     with suppress(OSError, AttributeError):  # Linux only
         memory = os.statvfs("/dev/shm")
-        if memory.f_bavail * memory.f_frsize > 2 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
-            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+        has_room = memory.f_bavail * memory.f_frsize > gigabytes * 2**30
+        if has_room and not memory.f_flag & os.ST_NOEXEC:
+            return "/dev/shm"
+
+    return None
+
+
+def pytest_configure():
+    """Temporary folders go to memory where there is room, since on a disk fsync is slow."""
+    if folder := folder_in_memory(gigabytes=2):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", folder)
 
 
 @pytest.fixture

@@ -40,7 +40,6 @@ def fact(store):
         ),
     ],
 )
-@pytest.mark.sql
 def test_it_is_found_without_a_change_and_then_fixed(store, fact, damage, problem):
     store.host.use(Storage).execute(damage)
 

@@ -155,7 +155,6 @@ HOLDERS = [
 ]
 
 
-@pytest.mark.sql
 @pytest.mark.parametrize("add", HOLDERS, ids=lambda add: add.__name__)
 def test_a_purge_reaches_every_copy_and_holds_through_restore_and_import(start, add):
     store = start(CHATS if add is everything else CONFIG)
