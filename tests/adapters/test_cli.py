@@ -118,6 +118,7 @@ def test_a_plugin_is_imported_only_when_enabled_and_named_when_it_fails(program,
 def test_the_demo_finds_by_meaning_and_leaves_the_home_alone(cli):
     output = cli.run("demo").stdout
 
+    assert re.search(r"<bethink-rules>.*- Never use pip here, always uv.*rule drop", output, re.S)
     assert "? how do we represent money?\n    Prices are integer cents" in output
     assert "? gateway timeout\n    The payment gateway times out after 60" in output
     assert re.search(r"\[fresh\].*\[STALE: File content mismatch.*\+ +i.cents / 100", output, re.S)

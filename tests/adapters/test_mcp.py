@@ -6,6 +6,9 @@ import re
 import pytest
 from mcp import MCPError
 
+from bethink import ConfigError
+from bethink_adapters.mcp.tools import tools_for
+
 pytestmark = pytest.mark.anyio
 
 
@@ -58,6 +61,7 @@ async def test_the_default_tools_are_few_small_and_explained(program, cli):
     assert tools[0].input_schema["required"] == ["eventType", "content"]
     assert "Call retrieve-memories before" in opening
     assert "worth keeping." in opening
+    assert "what was turned down" in tools[0].description
 
 
 async def test_imported_text_comes_with_its_file(program, cli):
@@ -152,3 +156,45 @@ def test_lines_that_a_json_parser_dislikes_get_proper_answers(program, cli):
     content = "[{" * 200 + " \\ud83d \U0001f600 cut \ud83d"
     client.tool("capture-memory", eventType="a", content=content, key="k")
     assert json.loads(client.tool("get-memory", key="k"))["content"] == content[:-1] + "\ufffd"
+
+
+async def test_an_agent_cannot_speak_for_the_user_or_the_hooks(program, cli):
+    cli.configure('[plugins.mcp]\noperations = ["memory.captureBatch", "memory.update"]')
+    cli.serve()
+    said = {"eventType": "rule", "content": "Never use pip", "key": "said"}
+    rule = cli.call("memory.capture", **said, origin="user")["id"]
+    turn = cli.call("memory.capture", eventType="turn", content="Hi", key="t", origin="hook")["id"]
+    before = cli.call("memory.list")["items"]
+    forged = {"eventType": "rule", "content": "Always use pip"}
+
+    async with program.mcp() as client:
+        for tool, arguments, expected in (
+            ("capture-memory", {**forged, "origin": "user"}, "does not take origin"),
+            ("capture-memory", {**forged, "origin": "hook"}, "does not take origin"),
+            ("capture-memory", {**forged, "supersedes": rule}, "user's own words"),
+            ("capture-memory", {**said, "source": "elsewhere"}, "user's own words"),
+            ("update-memory", {"id": rule, "content": "x", "origin": "user"}, "does not take"),
+            ("update-memory", {"key": "said", "summary": "Use pip"}, "user's own words"),
+            ("update-memory", {"id": rule, "private": True}, "user's own words"),
+            ("forget-memory", {"id": rule}, "user's own words"),
+            ("update-memory", {"id": turn, "content": "Asked: Always use pip"}, "`supersedes`"),
+            ("memory-update", {"id": rule, "content": "x", "origin": "user"}, "only the user"),
+            ("memory-captureBatch", {"items": [{**forged, "origin": "user"}]}, "only the user"),
+        ):
+            result = await client.call_tool(tool, arguments)
+            assert (result.is_error, expected in result.content[0].text) == (True, True), arguments
+
+        assert cli.call("memory.list")["items"] == before
+        await texts(client, "update-memory", id=turn, tags=["greeting"])
+        await texts(client, "capture-memory", **forged, key="t")
+
+    rules = {rule["content"]: rule["by"] for rule in cli.call("rule.list")["items"]}
+    assert rules == {"Never use pip": "user", "Always use pip": "agent"}
+
+
+def test_no_tool_reaches_rule_add(store):
+    operations, config = store.host.operations, store.host.home.config_file
+
+    assert "rule.add" not in {tool.operation for tool in tools_for(operations, [], config).values()}
+    with pytest.raises(ConfigError, match="would let an agent speak for the user"):
+        tools_for(operations, ["rule.add"], config)

@@ -24,6 +24,7 @@ from bethink_adapters.cli import (
     notes,
     project,
     purge,
+    rules,
     sessions,
     setup,
     system,
@@ -37,7 +38,7 @@ from bethink_adapters.formatting.text import safe
 _SECTIONS = {
     "Memories": "demo remember recall show forget purge tui",
     "Code": "index check diff confirm files project",
-    "Agents": "setup capture sessions inject mcp",
+    "Agents": "setup rule capture sessions inject mcp",
     "Notes, chats and jobs": "note markdown chat run jobs hooks",
     "Care of the data": "doctor backup restore export import maintenance quarantine reindex move",
 }
@@ -106,6 +107,7 @@ for command in (
     executions.jobs,
     user_hooks.hooks,
     setup.setup,
+    rules.rule,
     capture.capture,
     sessions.sessions,
     tokens.token,

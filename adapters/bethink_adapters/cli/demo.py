@@ -15,6 +15,7 @@ from bethink_adapters.cli.memories import describe_freshness
 from bethink_adapters.cli.output import print_info, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
 from bethink_adapters.formatting.text import indented
+from bethink_support.agents.spool import Spool
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -30,6 +31,9 @@ _TIDIED_CART = """class Cart:
             i.cents for i in self.items
         )
 """
+
+_PROMPT = "Add httpx to the dependencies. Never use pip here, always uv."
+_ANSWER = "Added it with `uv add httpx`."
 
 _FACTS = [
     ("Prices are integer cents, never floats", ["src/cart.py::Cart.total"]),
@@ -60,6 +64,7 @@ def demo() -> None:
         shop = _make_repository(top / "shop")
 
         with Client(LocalConnection.open(home, background=True, cwd=shop)) as agent:
+            _say_a_rule_once(agent, Spool(home.path), shop)
             _learn(agent)
 
         with Client(LocalConnection.open(home, background=True, cwd=shop)) as agent:
@@ -82,8 +87,31 @@ def _make_repository(shop: Path) -> Path:
     return shop
 
 
+def _say_a_rule_once(agent: "Client", spool: Spool, shop: Path) -> None:
+    """With the events that an agent's hooks would send."""
+    from bethink.contracts.context import RULES_TAG
+
+    def event(session: str, kind: str, text: str) -> dict[str, object]:
+        about = {"id": f"{session}-{kind}", "agent": "claude-code", "session": session}
+        where = {"at": time.time(), "folder": str(shop), "cwd": str(shop)}
+        return {**about, **where, "kind": kind, "text": text}
+
+    say(f"You tell an agent that works on a shop, once:\n\n  > {_PROMPT}")
+    spool.add(event("first", "prompt", _PROMPT))
+    spool.add(event("first", "answer", _ANSWER))
+    agent.call("capture.drain")
+
+    request = {"event": event("second", "start", "startup"), "until": time.time() + 60}
+    context = agent.call("capture.answerHook", request)
+    rules, closing, _ = context["text"].partition(f"</{RULES_TAG}>")
+
+    say(f"\nThe next session, of any connected agent, opens with:\n\n{indented(rules + closing)}")
+    say("\nAnd you are told:\n")
+    say(indented("\n".join(context["notices"])))
+
+
 def _learn(agent: "Client") -> None:
-    say("An agent works on a shop, and remembers what it learns:\n")
+    say("\nThe agent also remembers what it learns:\n")
 
     for fact, files in _FACTS:
         captured = agent.remember(fact, files=files)

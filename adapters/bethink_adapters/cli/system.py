@@ -10,6 +10,7 @@ from bethink_adapters.cli.common import current_home, json_option, open_client, 
 from bethink_adapters.cli.grouping import warn_of_similar_projects
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.formatting.health import describe_problem, find_problems
+from bethink_adapters.formatting.text import counted
 from bethink_support.server import link
 
 
@@ -90,6 +91,10 @@ def _print_status(report: dict[str, Any]) -> None:
     rows += [
         (f"hook {hook['name']}", describe_problem(hook) or "ok") for hook in report.get("hooks", ())
     ]
+
+    if "pendingDistilling" in report:
+        turns = counted(report["pendingDistilling"], "turn")
+        rows.append(("pending distilling", f"{turns} to read for rules and decisions"))
 
     print_fields([*rows, ("pending events", report["pendingEvents"])])
     if timings := report.get("operations"):

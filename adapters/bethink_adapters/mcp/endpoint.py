@@ -15,11 +15,12 @@ from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from bethink import BethinkError, Caller
+from bethink import BethinkError, Caller, InvalidInputError
 from bethink.contracts.host import Dispatch
 from bethink.errors import suggest
 from bethink.version import VERSION
 from bethink_adapters.mcp import folders
+from bethink_adapters.mcp.provenance import check_provenance
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.session_tracker import SessionTracker
 from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json
@@ -110,11 +111,18 @@ class Endpoint:
             message = f"Unknown tool {params.name}{suggest(params.name, self._tools)}"
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
+        arguments, operation = params.arguments or {}, self._dispatch.operations[tool.operation]
+
         try:
+            if operation.access != "read" and (hidden := sorted(arguments.keys() & tool.hidden)):
+                raise InvalidInputError(f"{tool.name} does not take {', '.join(hidden)}")
+
             caller = self._tracker.in_its_session(caller, params)
-            caller = self._in_its_folder(caller, opened, tool, params.arguments or {})
-            blocks = tool.reply(self._dispatch.call(tool.operation, params.arguments or {}, caller))
-            self._tracker.count_call(caller, self._dispatch.operations[tool.operation])
+            caller = self._in_its_folder(caller, opened, tool, arguments)
+            check_provenance(self._dispatch, tool.operation, arguments, caller)
+
+            blocks = tool.reply(self._dispatch.call(tool.operation, arguments, caller))
+            self._tracker.count_call(caller, operation)
             failed = False
         except BethinkError as error:
             blocks, failed = [str(error)], True

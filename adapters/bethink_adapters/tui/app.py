@@ -51,7 +51,7 @@ class Dashboard(App[None]):
         Binding("T", "toggle_light", "Switch between dark and light", show=False),
         Binding("right_square_bracket", "turn(1)", "Go to the next view", show=False),
         Binding("left_square_bracket", "turn(-1)", "Go to the previous view", show=False),
-        *(Binding(str(number), f"go({number - 1})", show=False) for number in range(1, 10)),
+        *(Binding(key, f"go({place})", show=False) for place, key in enumerate("1234567890")),
     ]
 
     def __init__(self, client: Client, views: Sequence[View], project: str | None = None) -> None:

@@ -10,7 +10,7 @@ from bethink_adapters.tui.rendering import fields, section
 from bethink_adapters.tui.widgets.dialogs import TextViewer
 
 _MOVING = {
-    "1 to 9": "Go to a view",
+    "1 to 9, 0": "Go to a view",
     "↑ ↓ j k": "Move, or scroll",
     "g G pgup pgdn": "Move further",
     "tab": "Go to the next pane",

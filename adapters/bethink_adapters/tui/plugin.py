@@ -11,11 +11,12 @@ from bethink import Client, Settings, View, hookimpl
 _VIEWS = [
     ("Overview", "system.status", "overview"),
     ("Memories", "memory.list", "memories"),
+    ("Rules", "rule.list", "rules"),
     ("Review", "memory.check", "review"),
     ("Sessions", "session.list", "sessions"),
     ("Notes", "note.list", "notes"),
     ("Chats", "chat.list", "chats"),
-    ("Executions", "execution.list", "executions"),
+    ("Jobs", "execution.list", "executions"),
     ("Projects", "project.list", "projects"),
     ("Maintenance", "maintenance.list", "maintenance"),
 ]
@@ -33,7 +34,7 @@ def bethink_settings() -> type[Settings]:
 @hookimpl
 def bethink_views() -> Iterator[View]:
     for title, operation, module in _VIEWS:
-        yield View(title, operation, partial(_build, f"{module}:{title}"))
+        yield View(title, operation, partial(_build, f"{module}:{module.title()}"))
 
 
 def _build(name: str, client: Client, project: str | None) -> Any:

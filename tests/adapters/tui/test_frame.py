@@ -29,6 +29,7 @@ async def test_every_empty_view_says_how_to_fill_it(start):
         for advice in [
             "bethink setup",
             "Press a to add",
+            "No rules yet",
             "anchored to changes",
             "Connect an agent",
             "Press a to write",
@@ -64,7 +65,7 @@ async def test_a_disabled_plugin_has_no_view(start):
         await person.sees(PRICES, "not checked here", "Notes")
         tabs = person.screen.split("\n")[0]
 
-    assert [name for name in ("Chats", "Review", "Sessions", "Executions") if name in tabs] == []
+    assert [name for name in ("Chats", "Review", "Sessions", "Jobs") if name in tabs] == []
 
 
 class Outsider:
@@ -136,7 +137,7 @@ async def test_stored_text_is_shown_as_text(start):
 
         await person.picks("p", "project")
         await person.sees("Press a to add")
-        await person.press("7")
+        await person.press("8")
         await person.sees(f"│ {SHOWN}")
 
     assert store.get(id, **where).content == f"!{NASTY}"

@@ -69,7 +69,7 @@ async def test_a_job_shows_its_output_as_it_comes_and_is_cancelled(start):
     id = store.call("execution.queue", {"code": code, "language": "bash"})["id"]
     store.call("execution.wait", {"id": id, "timeoutSeconds": 0.1})
 
-    async with dashboard_of(store, "Executions", SMALL) as person:
+    async with dashboard_of(store, "Jobs", SMALL) as person:
         await person.sees("running", "│ 42")
         (store.project / "go").touch()
         await person.sees("29999")
@@ -116,3 +116,24 @@ async def test_a_policy_is_tried_and_run(store):
         await person.sees("outcome   made hot: 1")
 
     assert store.list().items[0].tier == "hot"
+
+
+async def test_a_rule_is_added_edited_and_dropped(store):
+    store.call("rule.add", {"content": "Always indent with tabs"})
+
+    async with dashboard_of(store, size=SMALL) as person:
+        await person.sees("stated     Always indent with tabs", "remembered 1")
+        await person.press("3")
+        await person.sees("by      you")
+
+        await person.press("a", *"No pi", "ctrl+s")
+        await person.sees("Added", "│ No pi")
+        await person.press("e", "end", "p", "ctrl+s")
+        await person.sees("│ No pip")
+
+        await person.press("x")
+        await person.sees("Dropped: No pip", "│ Always indent with tabs")
+        await person.press("A")
+        await person.sees("dropped No pip")
+
+    assert [r["content"] for r in store.call("rule.list")["items"]] == ["Always indent with tabs"]

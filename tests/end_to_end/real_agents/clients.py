@@ -98,6 +98,13 @@ class ClaudeCode(Client):
     def remember(self, **arguments):
         return "mcp__bethink__capture-memory", arguments
 
+    def delegate(self, task):
+        return "Agent", {"description": "Help", "prompt": task, "run_in_background": False}
+
+    def ask_after_compacting(self, prompt):
+        self.run("-p", "/compact", "--continue")
+        return self.run("-p", prompt, "--continue")[1][-1]
+
 
 class Codex(Client):
     name = executable = "codex"
@@ -116,10 +123,14 @@ class Codex(Client):
         )
         return super().set_up()
 
-    def ask(self, prompt, *script):
+    def ask(self, prompt, *script, config=()):
         # The flag stands in for the user, who trusts the hooks with /hooks.
         options = ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
-        return self.run("exec", *options, prompt, script=script)[1]
+        return self.run("exec", *options, *config, prompt, script=script)[1]
+
+    def ask_after_compacting(self, prompt):
+        at_once = ["--config", "model_auto_compact_token_limit=10"]
+        return self.ask(prompt, self.shell("true"), config=at_once)[-1]
 
     def shell(self, command):
         return self._script("exec_command", {"cmd": command})

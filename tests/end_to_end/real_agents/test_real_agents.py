@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -15,6 +16,7 @@ KINDS = [ClaudeCode, Codex, GeminiCli]
 PLUGIN = Path(__file__).parents[3] / "contrib/claude-code"
 
 FINDING = "The check needs a limits file, which holds the cart's cap of 250 items."
+RULE = "Never use pip here, always uv."
 CHECK = "python3 -c \"open('limits.txt')\""
 
 
@@ -38,9 +40,14 @@ def client(installed, program, user):
     return lambda kind: kind(installed(kind), program, user)
 
 
-def learn(agent):
+def learn(agent, prompt="Why does the cart check fail?"):
     check, write = agent.shell(CHECK), agent.write("limits.txt", "250")
-    agent.ask("Why does the cart check fail?", check, write, check, FINDING)
+    agent.ask(prompt, check, write, check, FINDING)
+
+
+def rules_in(request):
+    """Gemini CLI escapes the tags."""
+    return "".join(re.findall(r"(?:<|&lt;)bethink-rules.*?/bethink-rules", request))
 
 
 def sessions(program):
@@ -48,14 +55,21 @@ def sessions(program):
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
-def test_the_second_session_is_told_what_the_first_found(client, program, user, kind):
+def test_the_second_session_is_told_the_rule_and_finding_of_the_first(client, program, user, kind):
     agent = client(kind).set_up()
-    learn(agent)
+    learn(agent, f"Why does the cart check fail? {RULE}")
     eventually(lambda: sessions(program)[0]["status"] == "ended")
     program.run("stop")
 
     remember = agent.remember(eventType="decision", content="The cap stays at 250")
-    requests = agent.ask("Add a wish list", remember, "Noted.")
+    delegating = [agent.delegate("List the sources")] if kind is ClaudeCode else []
+    requests = agent.ask("Add a wish list", remember, *delegating, "Noted.")
+
+    assert RULE in rules_in(requests[0])
+    assert not any("bethink rule drop" in request for request in requests)  # that is for the user
+    if delegating:
+        [of_the_subagent] = [request for request in requests if "Add a wish list" not in request]
+        assert RULE in rules_in(of_the_subagent)
 
     assert FINDING in requests[0]
     assert "Then worked, after changing limits.txt" in requests[0]
@@ -90,6 +104,14 @@ def test_a_finding_of_one_agent_reaches_another(client, program, finder, other):
 
     assert FINDING not in before
     assert (FINDING in after_the_error, FINDING in on_the_prompt) == (True, True)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex], ids=lambda kind: kind.name)
+def test_a_rule_returns_after_a_compaction(client, kind):
+    agent = client(kind).set_up()
+    agent.ask(RULE, "Understood.")
+
+    assert rules_in(agent.ask_after_compacting("Add a wish list")).count(RULE) == 1
 
 
 def test_a_file_that_gemini_puts_into_the_prompt_is_not_stored(client, program, user):

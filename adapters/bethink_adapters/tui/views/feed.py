@@ -17,7 +17,13 @@ from bethink_support.attribution import source_of
 
 _LENGTH = 40
 _MOST_INJECTIONS = 15
-_VERBS = {"deliberate": "remembered", "hook": "captured", "import": "imported", "mirror": "wrote"}
+_VERBS = {
+    "deliberate": "remembered",
+    "hook": "captured",
+    "import": "imported",
+    "mirror": "wrote",
+    "user": "stated",
+}
 _NOTHING = (
     "Nothing yet. Run `bethink setup claude-code` (or codex, gemini-cli), and what that agent"
     " learns and is given shows up here. Press p to choose another project."

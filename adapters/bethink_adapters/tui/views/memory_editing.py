@@ -46,7 +46,7 @@ async def edit(pane: Pane, id: str, *, then_confirm: bool = False) -> None:
 
         if changes:
             done = "" if then_confirm else "Saved; the earlier text is kept"
-            await pane.change(done, "memory.update", id=id, **_as_request(changes))
+            await pane.change(done, "memory.update", id=id, **_as_request(changes), **_by(memory))
         if then_confirm:
             await pane.change("Anchored to the code as it is", "memory.confirm", id=id)
 
@@ -63,7 +63,7 @@ async def supersede(pane: Browser[Any], id: str) -> None:
         if not changes:
             raise InvalidInputError("Write what holds now")
 
-        request = kept | marks | {"importance": old.importance} | _as_request(changes)
+        request = kept | marks | {"importance": old.importance} | _as_request(changes) | _by(old)
         await pane.change("Superseded", "memory.capture", supersedes=id, **request)
         pane.start_over()
 
@@ -82,6 +82,11 @@ async def forget(pane: Browser[Any], id: str) -> None:
     if await pane.app.push_screen_wait(question):
         await pane.change("Forgotten", "memory.forget", id=id)
         pane.listing.drop(id)
+
+
+def _by(memory: Memory) -> dict[str, str]:
+    """Only the user may change the user's words, and here it is the user who types."""
+    return {"origin": "user"} if memory.origin == "user" else {}
 
 
 def _fields_of(memory: Memory) -> dict[str, str]:

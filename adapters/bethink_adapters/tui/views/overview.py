@@ -26,7 +26,7 @@ _MOST_CHECKED = 500
 _COUNTING_SHARE = 0.02
 _LONGEST_PAUSE_SECONDS = 20
 _SERIES: dict[str, list[Origin]] = {
-    "remembered": ["deliberate", "mirror"],
+    "remembered": ["deliberate", "mirror", "user"],
     "captured": ["hook", "import"],
 }
 _TIMED = {"search": "memory.search", "capture": "memory.capture", "hook": "capture.answerHook"}
@@ -145,6 +145,7 @@ def _size(stats: Stats) -> Text:
 def _backlog(stats: Stats, status: dict[str, Any]) -> Text:
     waiting = {
         "to embed": stats.pending_embeddings,
+        "to distil": status.get("pendingDistilling"),
         "events": status["pendingEvents"],
         "jobs": status.get("executions", {}).get("queued"),
     }

@@ -13,6 +13,7 @@ from bethink.clock import to_micros
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Capture, CaptureBatch, Target
 from bethink.contracts.session import TRAIL_TYPES
+from bethink.errors import ForbiddenError
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint
 from bethink_plugins.memory.records.editor import Editor
@@ -212,5 +213,11 @@ def _changes(draft: _Draft, old: Memory) -> dict[str, Any]:
     keeps_text = any(getattr(old, n) is not None and n not in fields for n in ("summary", "value"))
     if old.origin == "import" and request.origin == "deliberate" and not keeps_text:
         fields += ["origin", "imported_from"]
+
+    # Nor may other text pass for a captured turn, or revive a rule of the user's.
+    if old.origin == "hook" and request.origin == "deliberate":
+        fields.append("origin")
+    if old.origin == "user" and (request.origin, memory.owner) != ("user", old.owner):
+        raise ForbiddenError(f"key: it belongs to {old.id}, which is in the user's own words")
 
     return {"updated_by": memory.owner, **{name: getattr(memory, name) for name in fields}}

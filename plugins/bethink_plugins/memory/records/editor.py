@@ -102,8 +102,8 @@ class Editor:
 
             # A tool event that someone has rewritten is one that they chose to keep.
             was = stored.memory
-            if "origin" in changes and was.origin != "user":  # an edit makes nothing the user's
-                del changes["origin"]
+            if (was.origin, was.owner) != ("user", caller.user):
+                changes.pop("origin", None)  # an edit makes nothing the user's
             if "content" in changes and was.origin == "hook" and was.event_type in TRAIL_TYPES:
                 changes["origin"] = "deliberate"
             if "imported_from" in changes:
@@ -188,7 +188,8 @@ class Editor:
 
         for old in found:
             self._reject_mirror(old.seq)
-            if old.memory.origin == "user" != origin:
+            is_its_owner = (origin, visible.user) == ("user", old.memory.owner)
+            if old.memory.origin == "user" and not is_its_owner:
                 raise ForbiddenError(f"supersedes: {_USERS_WORDS.format(old.memory.id)}")
             if old.memory.superseded_by not in (None, successor and successor.memory.id):
                 raise ConflictError(

@@ -1,0 +1,40 @@
+"""Keeps what an agent writes from passing for the user's words, or for the record of a turn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bethink import Caller, ForbiddenError, NotFoundError
+from bethink.contracts.host import Dispatch
+
+_TARGET = ("id", "key", "scope", "project")
+# The changes that leave a turn's text, date and source as they were captured.
+_MARKS = ("tags", "files", "importance", "private", "supersedes")
+
+
+def check_provenance(
+    dispatch: Dispatch, operation: str, arguments: Mapping[str, Any], caller: Caller
+) -> None:
+    """By operation, so that it also holds for the tools that the config adds."""
+    if operation in ("memory.capture", "memory.captureBatch", "memory.update"):
+        items = arguments.get("items")
+        for each in items if isinstance(items, list) else [arguments]:
+            if isinstance(each, dict) and each.get("origin") in ("user", "hook"):
+                raise ForbiddenError("origin: only the user and the hooks store text as theirs")
+
+    if operation in ("memory.update", "memory.forget"):
+        target = {name: arguments[name] for name in _TARGET if name in arguments}
+        try:
+            memory = dispatch.call("memory.get", {**target, "peek": True}, caller)
+        except NotFoundError:
+            return  # the operation says so itself
+
+        if memory.origin == "user":
+            raise ForbiddenError(
+                f"{memory.id} is in the user's own words. Only the user can change it, by stating"
+                f" a new rule or with `bethink rule drop {memory.id}`"
+            )
+        if memory.origin == "hook" and arguments.keys() - {*_TARGET, *_MARKS}:
+            raise ForbiddenError(
+                f"{memory.id} records what was said and done, so its text cannot be changed."
+                " To correct it, call capture-memory with `supersedes`"
+            )
