@@ -54,7 +54,7 @@ class Composer:
         query = "" if says_nothing(request.query or "") else request.query or ""
         found = self.memories.for_error(request.error, settings.threshold) if request.error else []
         found += self.memories.for_files(request.files or [])
-        found += self.memories.for_query(query, settings.threshold) if query else []
+        found += self.memories.for_prompt(query, settings.threshold) if query else []
 
         text = " ".join(filter(None, [request.query, request.error]))
         most = settings.max_memories if query else min(settings.max_memories, _MOST_FOR_A_TOOL)

@@ -27,7 +27,9 @@ _GENERAL_KNOWLEDGE = re.compile(
 )
 _TO_DO = re.compile(
     r"\bto-?dos?\b|\[ \]|\b(?:still|left|yet) to (?:do|be|\w+)\b|\b(?:is|are|'s) left\b|^\W*left\b"
-    r"|\bstill (?:need|ha(?:ve|s) to|missing|open|pending|fail|use|broken)|\bremain(?:s|ing)?\b"
+    r"|\bstill (?:need|ha(?:ve|s) to|missing|open|pending|fail|use|broken)|^\W*remaining\b"
+    r"|\bremain(?:s|ing)? (?:to|work|steps?|tasks?|items?|open|is|are)\b"
+    r"|\b(?:only|what) (?:\S+ ){0,6}remains?\b"
     r"|\bnot (?:\w+ ){0,3}yet\b|n't (?:\w+ ){1,6}yet\b|\bnot (?:done|started|implemented)\b"
     r"|\bhave(?:n't| not)\b|\bnext steps?\b|^\W*next\b|\b(?:is|are|comes?) next\b|\boutstanding\b"
     r"|\bfollow-?ups?\b|\btomorrow\b|\bnext (?:time|week|session)\b|\bon monday\b|\bunfinished\b",
@@ -66,7 +68,7 @@ def handoff(
     prompts = [without_rules(turn.prompt, rules) for turn in thread]
     asked = [text for text in prompts if subject_of(text) and not says_nothing(text)]
     to_do = _still_open([*thread, *afterwards])
-    passages = [Passage("Working on", _leading(asked[0] if asked else "", 9))]
+    passages = [Passage("Working on" if is_work(thread) else "Asked", _leading(asked[0] if asked else "", 9))]
 
     for turn, prompt in zip(thread, prompts, strict=True):
         if turn.chosen or (turn.decides and subject_of(prompt)):
@@ -74,9 +76,11 @@ def handoff(
             passages.append(Passage(label, _leading(turn.chosen or prompt, 6)))
 
     standing = [turn for turn in thread if not (turn.is_turned_down or turn.option_taken)]
+    # The answers to questions on the way report no work.
+    worked = [turn for turn in standing if turn.actions or "?" not in turn.prompt] or standing[-1:]
     done = [
-        Sentence(f"{text.strip()} ", 4 + 4 * (place + 1) / len(standing) - number)
-        for place, turn in enumerate(standing)
+        Sentence(f"{text.strip()} ", 4 + 4 * (place + 1) / len(worked) - number)
+        for place, turn in enumerate(worked)
         for number, text in enumerate(_reported(turn.answer)[:_SENTENCES_OF_AN_ANSWER])
     ]
     if not (thread[-1].answer or thread[-1].is_turned_down) and len(asked) > 1:
@@ -86,7 +90,7 @@ def handoff(
     items = (_LIST_ITEM.sub("", text, count=1).strip() for text in dict.fromkeys(to_do))
     return [
         *passages,
-        Passage("Done", done),
+        Passage("Done" if is_work(thread) else "Concluded", done),
         Passage("Changed", [Sentence(", ".join(files[:_FILES_NAMED]), 6)]),
         Passage("To do", [Sentence(f"{_as_sentence(text)} ", 8.5) for text in items]),
     ]
@@ -97,12 +101,11 @@ def current_task(prompt: str) -> Passage:
 
 
 def _is_task(prompt: str) -> bool:
-    orders = (
-        sentence
-        for sentence in sentences(prompt)[:_SENTENCES_OF_A_TASK]
-        if _ASKS_FOR_WORK.match(sentence) or not (is_question(sentence) or _ASKS.match(sentence))
+    said = sentences(prompt)[:_SENTENCES_OF_A_TASK]
+    asks = any(
+        (is_question(each) or _ASKS.match(each)) and not _ASKS_FOR_WORK.match(each) for each in said
     )
-    return any(map(_TASK.search, orders))
+    return any(map(_TASK.match if asks else _TASK.search, said))
 
 
 def _leading(text: str, worth: float) -> list[Sentence]:

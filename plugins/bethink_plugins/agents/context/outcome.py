@@ -64,7 +64,7 @@ def outcome(turns: Sequence[Turn], query: str, found: str) -> list[Passage]:
             answer = [_turned_down(turn, reply, _CONTEXT if is_key else _EARLIER_ANSWER)]
         else:
             is_last = bool(standing) and turn is standing[-1]
-            label = "Since changed" if is_revised else "Concluded" if is_last else "Agent"
+            label = "Earlier" if is_revised else "Concluded" if is_last else "Agent"
             said = _each(turn.answer, _LAST_ANSWER if is_last else _EARLIER_ANSWER)
             if is_last or (is_found and not (is_revised or turn.opens)):
                 said = _with_best(said, terms, _KEY_SENTENCE)

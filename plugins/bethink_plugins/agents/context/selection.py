@@ -17,6 +17,11 @@ _LIST_LIMIT = 30
 _IMPORT_LIMIT = 5
 _MOST_RULES = 200
 
+_CHOSEN = ("deliberate", "mirror", "user")
+_SCORE_BEHIND = 0.15
+_SIMILARITY_BEHIND = 0.08
+_SIMILAR = 0.5
+
 _Sort = Literal["time", "importance"]
 
 
@@ -39,15 +44,18 @@ class MemorySelector:
         request = Search(
             project=self.project, query=query, limit=limit, filters=filters, include_trail=False
         )
+        request.explain = True
         page = self.memories.search(request, self.caller)
         self.warnings += page.warnings
 
-        # Being stale lowers a score, and must not hide a memory that is as relevant as ever.
-        return [
-            Entry(hit)
-            for hit in page.items
-            if hit.score >= threshold * (STALE_SHARE if _is_stale(hit) else 1)
-        ]
+        return [Entry(hit) for hit in page.items if _score(hit) >= threshold]
+
+    def for_prompt(self, prompt: str, threshold: float) -> list[Entry]:
+        """A good match lifts the scores of its neighbours, which nobody chose to store."""
+        hits = [e.memory for e in self.for_query(prompt, threshold) if isinstance(e.memory, Hit)]
+        best = max(hits, key=_score, default=None)
+
+        return [Entry(h) for h in hits if best and (h.origin in _CHOSEN or _keeps_up(h, best))]
 
     def for_files(self, files: list[str]) -> list[Entry]:
         memories = []
@@ -139,6 +147,18 @@ class MemorySelector:
         self.warnings += page.warnings
         unmerged = {m.id for m in page.items if m.freshness and m.freshness.unmerged}
         return [m for m in page.items if not (m.private or _is_trail(m) or m.id in unmerged)]
+
+
+def _score(hit: Hit) -> float:
+    """Being stale lowers a score, and must not hide a memory that is as relevant as ever."""
+    return hit.score / (STALE_SHARE if _is_stale(hit) else 1)
+
+
+def _keeps_up(hit: Hit, best: Hit) -> bool:
+    if hit.similarity is None or best.similarity is None:
+        return _score(hit) >= _score(best) - _SCORE_BEHIND
+
+    return hit.similarity >= min(best.similarity - _SIMILARITY_BEHIND, _SIMILAR)
 
 
 def _is_stale(memory: Hit | Memory) -> bool:

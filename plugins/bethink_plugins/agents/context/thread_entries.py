@@ -18,6 +18,8 @@ from bethink_support.agents.turns import TURN_TYPE
 _MOST_THREADS = 2
 _THREADS_SEARCHED_FOR_WORK = 12
 _HANDOFF_SIZE = 1000
+_OVERRULED = "the user objected to this"
+_REVISED = "taken up again later, and the last word holds"
 
 
 @dataclass(eq=False)
@@ -60,7 +62,7 @@ class ThreadEntries:
                 continue
 
             if not handoff.is_work(thread):
-                questions.append(entry)
+                questions.append(entry._replace(most=_HANDOFF_SIZE // 2))
             elif entry.unmerged:
                 elsewhere.append(entry._replace(reason="the latest work on another branch"))
             else:
@@ -86,8 +88,8 @@ class ThreadEntries:
         if not (turns := read_thread([*thread, *later], self.rules.known)):
             return None
 
-        is_overruled = later or any(t.is_turned_down for t in turns if t.memory.id == found.id)
-        reasons = ["overruled later" if is_overruled else entry.reason]
+        is_overruled = any(turn.is_turned_down for turn in turns if turn.memory.id == found.id)
+        reasons = [_REVISED if later else _OVERRULED if is_overruled else entry.reason]
         if not self._is_own(first := turns[0].memory):
             reasons.append(f"from a session of {first.owner[:40]}")
 

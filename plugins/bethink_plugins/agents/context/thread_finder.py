@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import filterfalse
 
 from bethink import Caller, Filters, Hit, Listing, Memories, Memory, Search, Traversal
-from bethink_support.agents.conversation import likeness, reverses_something, subject_of
+from bethink_support.agents.conversation import is_question, likeness, reverses_something, subject_of
 from bethink_support.agents.thread_links import LINK_TYPES, ThreadTurn, thread_turn
 from bethink_support.agents.turns import TURN_TYPE, parts_of_turn
+from bethink_support.sentences import sentences
 
 _NEAREST_TURNS = 40
 _LATER_HITS = 5
 _MOST_REVISIONS = 2
 _QUERY_PART = 300
 # How alike the subjects of two threads must be, if the later one reverses something and if not.
-_REVISED_ALIKE = 0.15
-_RESTATED_ALIKE = 0.4
+_ALIKE_WITH_A_REVERSAL = 0.22
+_ALIKE = 0.3
 
 
 @dataclass(eq=False)
@@ -58,18 +60,21 @@ class ThreadFinder:
 
         for hit in self.memories.search(search, caller).items:
             is_known = any(hit.id == turn.memory.id for each in found for turn in each)
-            if not is_known and likeness(subject, subject_of(hit.content)) >= _REVISED_ALIKE:
+            alike = likeness(subject, subject_of(hit.content))
+            if not is_known and alike >= _ALIKE_WITH_A_REVERSAL:
                 other = self.around(hit)
-                found += [other] if _revises(other, subject) else []
+                found += [other] if _revises(other, subject, alike) else []
 
-        turns = (turn for each in found[:_MOST_REVISIONS] for turn in each)
-        return sorted(turns, key=lambda turn: turn.memory.timestamp)
+        found.sort(key=lambda each: each[-1].memory.timestamp)
+        return [turn for each in found[-_MOST_REVISIONS:] for turn in each]
 
 
-def _revises(thread: list[ThreadTurn], subject: frozenset[str]) -> bool:
-    texts = [parts_of_turn(turn.memory.content) for turn in thread]
-    if any(reverses_something(text.prompt) for text in texts):
-        return True
+def _revises(thread: list[ThreadTurn], subject: frozenset[str], alike: float) -> bool:
+    """Only asking about the subject changes nothing."""
+    prompts = (sentences(parts_of_turn(turn.memory.content).prompt) for turn in thread)
+    statements = ("".join(filterfalse(is_question, each)) for each in prompts)
 
-    own = frozenset[str]().union(*(subject_of(turn.memory.content) for turn in thread))
-    return likeness(subject, own) >= _RESTATED_ALIKE
+    return any(
+        subject & subject_of(text) and (alike >= _ALIKE or reverses_something(text))
+        for text in statements
+    )

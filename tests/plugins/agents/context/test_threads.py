@@ -126,7 +126,7 @@ def test_a_decision_that_a_later_session_reversed_comes_with_the_reversal(
 
     context = claude("later").prompt("What sends the invoice emails?")
 
-    assert "Celery" in lines(context, "Since changed")
+    assert "Celery" in lines(context, "Earlier")
     assert "SKIP LOCKED" in lines(context, "Concluded")
     assert "logo" not in context
 
