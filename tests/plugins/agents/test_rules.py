@@ -237,7 +237,11 @@ def test_a_rule_cannot_leave_its_line(store, claude):
 
     brief = claude().start()
 
-    assert (brief.count("</bethink-rules>"), "\x1b" in brief, "\n## S" in brief) == (1, False, False)
+    assert (brief.count("</bethink-rules>"), "\x1b" in brief, "\n## S" in brief) == (
+        1,
+        False,
+        False,
+    )
 
 
 def test_rules_that_come_back_in_a_prompt_make_no_new_ones(store, claude):

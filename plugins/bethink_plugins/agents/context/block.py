@@ -87,7 +87,7 @@ def format_block(
         kept = sum(sizes[n] + _HEADER_SIZE for n in later if chosen[n].turns or not entry.turns)
         header = _header(entry)
         added = _THIRD_PARTY_NOTICE if entry.is_third_party and not notice else ""
-        least = room * 3 // 4 if entry.turns else room // 2
+        least = room * 3 // 4 if entry.turns or (terms and not place) else room // 2
         share = max(room - kept, least, min(room, 400)) - size(f"{added}{header}\n\n\n")
         share = min(share, entry.most or share)
 

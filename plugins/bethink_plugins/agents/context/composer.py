@@ -49,7 +49,7 @@ class Composer:
         if request.query is None and request.files is None and request.error is None:
             return self._brief()
         if request.query and asks_where_we_were(request.query):
-            return self._compose([], self._handoffs(), self._room(settings.max_size))
+            return self._compose([], self._own_handoffs(), self._room(settings.max_size))
 
         query = "" if says_nothing(request.query or "") else request.query or ""
         found = self.memories.for_error(request.error, settings.threshold) if request.error else []
@@ -63,23 +63,27 @@ class Composer:
     def _brief(self) -> Composition:
         request, room = self.request, self._room(self.settings.brief_size)
         rules = self._new_rules([*self.rules.of_task(), *self.rules.leading(room)])
-        entries = self.memories.for_start()
+        others = [r.id for r in self.rules.known if r.status == "active" and r.by != "user"]
+        entries = self.memories.for_start(others[:_MOST_IN_A_BLOCK])
 
         # A subagent has a task of its own, and a session that is resumed knows where it was.
-        if not request.subagent and (request.compacted or not self.threads.has_turns(request)):
-            entries = self._handoffs() + entries
+        if request.compacted and not request.subagent:
+            entries = self._own_handoffs() + entries
+        elif not (request.subagent or self.threads.has_turns(request)):
+            entries = self._last_handoffs() + entries
 
         entries = self._new_entries(self._without_own_rules(entries))
         return self._compose(rules, entries, room, has_more=len(rules) < len(self.rules.own))
 
-    def _handoffs(self) -> list[Entry]:
+    def _own_handoffs(self) -> list[Entry]:
         """Of this session's work if it has done any, and else of the last session's."""
         session, task = self.request.session_id, self.request.task or ""
         own = self.memories.latest_turns(session) if session else []
 
-        if entries := self.threads.handoffs(own, "this session's work so far", task):
-            return entries
+        entries = self.threads.handoffs(own, "this session's work so far", task)
+        return entries or self._last_handoffs()
 
+    def _last_handoffs(self) -> list[Entry]:
         return self.threads.handoffs(self.memories.latest_turns(), "where the last session stopped")
 
     def _about(self, text: str, found: list[Entry], due: list[Rule], most: int) -> Composition:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence, Set
 from bethink_support.agents.conversation import terms_of
 
 # A name, a number, a quoted value or a word in capitals: what nobody could guess.
-_LITERAL = re.compile(r"""`[^`]+`|(?<!\w)['"][^'"]{1,40}['"]|\S*(?:\w[_./]\w|\d)\S*|\b[A-Z]{2,}\b""")
+_LITERAL = re.compile(r"""^\W*[`'"]|\w[_./]\w|\d|[A-Z]{2}""")
 _SAID_ONCE = 0.15
 _LITERAL_BONUS = 0.6
 _ASKED_BONUS = 0.4
@@ -22,7 +22,8 @@ _BREVITY = 0.9
 def term_weights(messages: Sequence[str], asked: Set[str]) -> dict[str, float]:
     """What the talk keeps coming back to is its point, and what comes up once is a digression."""
     counts = Counter(term for message in messages for term in terms_of(message))
-    literals = terms_of(" ".join(found for text in messages for found in _LITERAL.findall(text)))
+    words = {word for message in messages for word in message.split()}
+    literals = {term for word in filter(_LITERAL.search, words) for term in terms_of(word)}
 
     return {
         term: (math.log2(min(count, 4)) or _SAID_ONCE)

@@ -68,7 +68,11 @@ def handoff(
     prompts = [without_rules(turn.prompt, rules) for turn in thread]
     asked = [text for text in prompts if subject_of(text) and not says_nothing(text)]
     to_do = _still_open([*thread, *afterwards])
-    passages = [Passage("Working on" if is_work(thread) else "Asked", _leading(asked[0] if asked else "", 9))]
+    passages = [
+        Passage(
+            "Working on" if is_work(thread) else "Asked", _leading(asked[0] if asked else "", 9)
+        )
+    ]
 
     for turn, prompt in zip(thread, prompts, strict=True):
         if turn.chosen or (turn.decides and subject_of(prompt)):

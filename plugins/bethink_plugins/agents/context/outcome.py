@@ -35,17 +35,20 @@ _OUTDATED = 0.6
 # The rest of a longer prompt is most often pasted.
 _TYPED_SENTENCES = 8
 _FEW_TERMS = 3
+# Of a longer answer, only the sentences that are worth more than this are shown.
+_LONG_ANSWER = 1800
+_BEARING = 1.35
 _FEW_TURNS = 5
 _ASIDE = re.compile(r"(?i)\b(?:unrelated|by the way|btw|separately|side note|fyi)\b")
 _IN_PART = re.compile(r"(?i)(?!\W*no).{0,170}\b(?:but|however|except)\b")
 _ACTION = re.compile(r"^(?=Failed:$|Changed: )", re.MULTILINE)
 
 
-def outcome(turns: Sequence[Turn], query: str, found: str) -> list[Passage]:
-    """`found` is the id of the turn that matched the query."""
+def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") -> list[Passage]:
+    """`found` is the id of the turn that matched the query, and `matched` the part that did."""
     terms = terms_of(query)
     if len(turns) == 1:
-        return _of_one(turns[0], terms)
+        return _of_one(turns[0], terms, matched)
 
     standing = [turn for turn in turns if subject_of(turn.answer) and not turn.is_turned_down]
     passages: list[Passage] = []
@@ -71,18 +74,30 @@ def outcome(turns: Sequence[Turn], query: str, found: str) -> list[Passage]:
             answer = [Passage(label, _with_closing_question(said, reply))]
 
         chosen = Passage("Chosen", _leading(_each(turn.chosen, _USERS_WORDS), _CHOICE, 2))
-        own = [_prompt(turn, is_first=not place, is_key=is_key), chosen, *failures, *answer, *changes]
+        own = [
+            _prompt(turn, is_first=not place, is_key=is_key),
+            chosen,
+            *failures,
+            *answer,
+            *changes,
+        ]
         passages += map(_outdated, own) if is_revised else own
 
     # An answer leads up to the next prompt, so the two are one round of the talk.
     answers = ["", *(turn.answer for turn in turns)]
-    messages = [f"{a} {b}" for a, b in zip_longest(answers, (t.prompt for t in turns), fillvalue="")]
+    messages = [
+        f"{a} {b}" for a, b in zip_longest(answers, (t.prompt for t in turns), fillvalue="")
+    ]
     return _ranked(passages, term_weights(messages, terms))
 
 
-def _of_one(turn: Turn, terms: Set[str]) -> list[Passage]:
-    asked = _leading(weighed(turn.prompt, terms, 1), _TOPIC, 1)
-    said = _with_best(weighed(turn.answer, terms, 1.2), terms, _KEY_SENTENCE)
+def _of_one(turn: Turn, terms: Set[str], matched: str) -> list[Passage]:
+    asked = _leading(weighed(turn.prompt, terms, 1, matched), _TOPIC, 1)
+    said = weighed(turn.answer, terms, 1, matched)
+    if terms and len(turn.answer) > _LONG_ANSWER:
+        said = [each if each.worth > _BEARING else each._replace(worth=0) for each in said]
+
+    said = _with_best(_with_closing_question(said, None), terms, _KEY_SENTENCE)
     failures, changes = _actions(turn, _CONTEXT, 2)
     label = "Concluded" if "Concluded: " in turn.memory.content else ""
 
@@ -139,7 +154,9 @@ def _turned_down(turn: Turn, reply: Turn | None, worth: float) -> Passage:
     prose = [each for each in said if not is_code(each.text)] or said
     label = "Corrected" if _IN_PART.match(objection) else "Turned down"
 
-    return Passage(label, _with_closing_question(_with_best(prose, terms_of(objection), worth), reply))
+    return Passage(
+        label, _with_closing_question(_with_best(prose, terms_of(objection), worth), reply)
+    )
 
 
 def _actions(turn: Turn, failed: float, changed: float) -> tuple[list[Passage], list[Passage]]:
@@ -161,12 +178,15 @@ def _with_closing_question(said: list[Sentence], reply: Turn | None) -> list[Sen
     if not (said and is_question(said[-1].text)):
         return said
 
-    is_short = reply and len(terms_of(reply.prompt)) <= _FEW_TERMS
-    return [*said[:-1], said[-1]._replace(worth=_CONTEXT if is_short else _DETAIL if reply else 0)]
+    if reply is None:
+        return said[:-1] or said
+
+    is_short = len(terms_of(reply.prompt)) <= _FEW_TERMS
+    return [*said[:-1], said[-1]._replace(worth=_CONTEXT if is_short else _DETAIL)]
 
 
 def _each(text: str, worth: float) -> list[Sentence]:
-    return [Sentence(each, worth) for each in unwrapped(text)]
+    return [Sentence(each, worth / 2 if is_code(each) else worth) for each in unwrapped(text)]
 
 
 def _leading(said: list[Sentence], worth: float, count: int) -> list[Sentence]:
@@ -186,9 +206,11 @@ def _with_best(said: list[Sentence], terms: Set[str], worth: float) -> list[Sent
     statements = (each for each in fits if not is_question(each.text))
     best = max(statements, key=lambda each: each.worth, default=None)
 
-    return [each._replace(worth=worth) if best and each.text == best.text else each for each in said]
+    return [
+        each._replace(worth=worth) if best and each.text == best.text else each for each in said
+    ]
 
 
 def _outdated(passage: Passage) -> Passage:
     said = (s if s.worth > _FRAME else s._replace(worth=_OUTDATED * s.worth) for s in passage[1])
-    return Passage(passage.label, list(said))
+    return Passage("User, earlier" if passage.label == "User" else passage.label, list(said))

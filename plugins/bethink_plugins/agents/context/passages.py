@@ -58,16 +58,20 @@ def unwrapped(text: str) -> list[str]:
     return whole
 
 
-def weighed(text: str, terms: Set[str], base: float) -> list[Sentence]:
-    """Each is worth from `base` to 3 more, and an earlier one a little more than a later one."""
+def weighed(text: str, terms: Set[str], base: float, matched: str = "") -> list[Sentence]:
+    """Each is worth `base`, and more for coming early, for the terms and for drawing a conclusion.
+
+    `matched` is the part of a long text that a search found, perhaps by meaning alone.
+    """
     texts = unwrapped(text)
     fits = relevance(texts, terms)
 
     def worth(place: int) -> float:
         # The sentence after the one that names the subject often holds the point.
         fit = max(fits[place], 0.6 * fits[place - 1] if place else 0)
+        fit += 0.4 * (texts[place].strip() in matched)
         is_conclusive = terms and not is_code(texts[place]) and _CONCLUSIVE.search(texts[place])
-        return base + 2 * fit + 0.7 * bool(is_conclusive) + 0.3 / (place + 1)
+        return base + 2 * fit + 0.7 * bool(is_conclusive) + 0.8 / (place + 1)
 
     return [Sentence(each, worth(place)) for place, each in enumerate(texts)]
 
@@ -110,7 +114,7 @@ def _joined(passages: Sequence[Passage], kept: list[tuple[int, int]]) -> str:
             if (p, s) in shown:
                 text += "\n" if is_code(sentence.text) and text[-1:] not in "\n" else ""
                 text += sentence.text
-            elif sentence.worth > 0 and not text.endswith(f"{_GAP} "):
+            elif not text.endswith(f"{_GAP} "):
                 text += f"{_GAP} "
 
         if text.strip(f"{_GAP} "):

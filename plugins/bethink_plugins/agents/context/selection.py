@@ -6,16 +6,16 @@ from typing import Any, Literal
 from bethink import Caller, Filters, Hit, InvalidInputError, Listing, Memories, Memory, Page, Search
 from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.memory import PREFERENCE_TYPES
-from bethink.contracts.rules import RULE_TYPE
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
+from bethink_support.agents.conversation import subject_of
 from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.phrases import error_signatures
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
 _IMPORT_LIMIT = 5
-_MOST_RULES = 200
+_TERMS_OF_A_REASON = 3
 
 _CHOSEN = ("deliberate", "mirror", "user")
 _SCORE_BEHIND = 0.15
@@ -73,7 +73,7 @@ class MemorySelector:
         memories.sort(
             key=lambda m: (m.origin == "deliberate", not _is_stale(m), m.timestamp), reverse=True
         )
-        return [Entry(memory, "about this file") for memory in memories]
+        return [Entry(memory, "about this file") for memory in memories if _explains(memory)]
 
     def for_error(self, error: str, threshold: float) -> list[Entry]:
         if not (signatures := error_signatures(error)):
@@ -86,7 +86,7 @@ class MemorySelector:
 
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
 
-    def for_start(self) -> list[Entry]:
+    def for_start(self, others_rules: list[str]) -> list[Entry]:
         """What was imported comes last, and without the standing that its type claims."""
         imported: list[Memory] = []
 
@@ -97,13 +97,12 @@ class MemorySelector:
             return [self._entry(m, reason) for m in memories if m.origin != "import"]
 
         # A rule holds on every branch, and however long it has gone unused.
-        rules = self._page(_LIST_LIMIT, "time", {"event_type": RULE_TYPE, "origin": "deliberate"})
-        teammates = self._page(_MOST_RULES, "time", {"event_type": RULE_TYPE, "origin": "user"})
+        rules = self._page(_LIST_LIMIT, "time", {"ids": others_rules}).items if others_rules else []
 
         lasting = [
             *by_importance("critical", event_type="system_critical"),
-            *(e for kind in PREFERENCE_TYPES for e in by_importance("preference", event_type=kind)),
-            *(self._entry(m, "") for m in teammates.items + rules.items if not m.private),
+            *by_importance("preference", event_type=list(PREFERENCE_TYPES)),
+            *(self._entry(m, "") for m in rules),
             *by_importance("system", system=True),
             *by_importance("hot", "importance", tiers=["hot"]),
         ]
@@ -147,6 +146,11 @@ class MemorySelector:
         self.warnings += page.warnings
         unmerged = {m.id for m in page.items if m.freshness and m.freshness.unmerged}
         return [m for m in page.items if not (m.private or _is_trail(m) or m.id in unmerged)]
+
+
+def _explains(memory: Memory) -> bool:
+    """A commit such as "Add modules" does not."""
+    return memory.event_type != "commit" or len(subject_of(memory.content)) >= _TERMS_OF_A_REASON
 
 
 def _score(hit: Hit) -> float:

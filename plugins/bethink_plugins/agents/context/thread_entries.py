@@ -94,7 +94,8 @@ class ThreadEntries:
             reasons.append(f"from a session of {first.owner[:40]}")
 
         memories = [turn.memory for turn in [*thread, *later]]
-        passages = outcome(turns, query, found.id)
+        matched = found.content if isinstance(found, Hit) and found.truncated else ""
+        passages = outcome(turns, query, found.id, matched)
         return Entry(found, ", ".join(filter(None, reasons)), passages, memories)
 
     def _threads_of(self, turns: list[Memory]) -> Iterator[list[Turn]]:

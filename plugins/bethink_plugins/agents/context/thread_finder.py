@@ -6,7 +6,12 @@ from datetime import timedelta
 from itertools import filterfalse
 
 from bethink import Caller, Filters, Hit, Listing, Memories, Memory, Search, Traversal
-from bethink_support.agents.conversation import is_question, likeness, reverses_something, subject_of
+from bethink_support.agents.conversation import (
+    is_question,
+    likeness,
+    reverses_something,
+    subject_of,
+)
 from bethink_support.agents.thread_links import LINK_TYPES, ThreadTurn, thread_turn
 from bethink_support.agents.turns import TURN_TYPE, parts_of_turn
 from bethink_support.sentences import sentences

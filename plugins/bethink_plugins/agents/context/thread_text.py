@@ -22,7 +22,8 @@ from bethink_support.sentences import sentences
 _ECHO = 0.6
 # No speaker can put words in another's mouth, as a line like one of our labels is indented.
 _LIKE_A_LABEL = re.compile(
-    r"^(?=(?:User|Agent|Turned down|Corrected|(?:Not c|C)hosen|Later, .*|Earlier):)", re.M
+    r"^(?=(?:User(?:, earlier)?|Agent|Turned down|Corrected|(?:Not c|C)hosen|Later, .*|Earlier):)",
+    re.M,
 )
 
 

@@ -71,7 +71,8 @@ def is_reply(prompt: str) -> bool:
 
 def rejects(prompt: str, answer: str) -> bool:
     said = without_assent(prompt)
-    if not (answer and (_NO.match(said) or _OBJECTION.match(said) or _YES_BUT.match(said))):
+    in_part = _YES_BUT.match(said) and "?" not in said
+    if not (answer and (_NO.match(said) or _OBJECTION.match(said) or in_part)):
         return False
 
     # A no to "Shall I also add a test?" leaves the rest of the answer standing.
