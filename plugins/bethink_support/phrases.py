@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from bethink_support.agents.errors import causes
+
 STOP_WORDS = frozenset(
     """
     a about after again all also am an and any are as at be because been before being both but
@@ -65,7 +67,8 @@ def is_small_talk(prompt: str) -> bool:
 
 def error_signatures(error: str) -> list[str]:
     """One for each line that says enough to tell one error from another."""
-    lines = (" ".join(_CIRCUMSTANCES.sub("", line[:300]).split()) for line in error.splitlines())
+    telling = causes([line.strip()[:300] for line in error.splitlines() if line.strip()])
+    lines = (" ".join(_CIRCUMSTANCES.sub("", line[:300]).split()) for line in telling)
     distinctive = (line for line in lines if len(re.findall(r"[^\W\d]{2,}", line)) >= 2)
 
     return [hashlib.sha256(line.encode()).hexdigest()[:16] for line in dict.fromkeys(distinctive)][

@@ -64,9 +64,9 @@ class Agent:
 class ClaudeCode(Agent):
     name = "claude-code"
 
-    def prompt(self, text):
-        self._turn = self._new_id()
-        self._message("user", text)
+    def prompt(self, text, **more):
+        self._turn, self._before_prompt = self._new_id(), self._last_row
+        self._message("user", text, **more)
         return self.hook("UserPromptSubmit", prompt=text, prompt_id=self._turn)
 
     def read(self, path, body="BODY OF THE FILE", **more):
@@ -83,7 +83,33 @@ class ClaudeCode(Agent):
         id = self._new_id()
         self._message("assistant", [{"type": "thinking", "thinking": "Hm"}], id)
         self._message("assistant", [{"type": "text", "text": text}], id)
-        return self.hook("Stop", last_assistant_message=text, prompt_id=self._turn)
+        context = self.hook("Stop", last_assistant_message=text, prompt_id=self._turn)
+        self.row(type="system", subtype="stop_hook_summary", **self._chained())
+        return context
+
+    def ask(self, question, options, reply):
+        choices = [{"label": label, "description": ""} for label in options]
+        arguments = {"questions": [{"question": question, "options": choices}]}
+        answers = {"answers": {question: reply}}
+        self._unhooked("AskUserQuestion", arguments, "Answered.", False, toolUseResult=answers)
+
+    def refuse(self, reason):
+        refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed,"
+        self._unhooked("Bash", {"command": "rm -r ."}, f"{refusal} the user said:\n{reason}", True)
+
+    def queue(self, text, **more):
+        queued = {"type": "queued_command", "commandMode": "prompt", "prompt": text, **more}
+        self.row(type="attachment", attachment=queued)
+
+    def rewind(self):
+        """To before the last prompt."""
+        self._last_row = self._before_prompt
+
+    def _unhooked(self, name, arguments, output, failed, **more):
+        use = {"type": "tool_use", "id": self._new_id(), "name": name, "input": arguments}
+        result = {"tool_use_id": use["id"], "content": output, "is_error": failed}
+        self._message("assistant", [use])
+        self._message("user", [{"type": "tool_result", **result}], **more)
 
     def _edited(self, path, before, old, new):
         arguments = {"file_path": str(self.project / path), "old_string": old, "new_string": new}
@@ -102,12 +128,17 @@ class ClaudeCode(Agent):
             return self.hook("PostToolUseFailure", error=error, **call)
         return self.hook("PostToolUse", tool_response={"stdout": output}, **call)
 
-    def _message(self, role, content, id=None):
+    def _message(self, role, content, id=None, **more):
         usage = {"id": id, "usage": {"input_tokens": 100, "output_tokens": 10}} if id else {}
-        where = {"sessionId": self.session, "cwd": str(self.project), "uuid": self._new_id()}
-        self.row(type=role, message={"role": role, "content": content, **usage}, **where)
+        where = {"sessionId": self.session, "cwd": str(self.project), **self._chained()}
+        self.row(type=role, message={"role": role, "content": content, **usage}, **where, **more)
+
+    def _chained(self):
+        parent, self._last_row = self._last_row, self._new_id()
+        return {"uuid": self._last_row, "parentUuid": parent}
 
     def _open_transcript(self):
+        self._last_row = None
         self.row(type="queue-operation", sessionId=self.session)
 
 
@@ -136,6 +167,21 @@ class Codex(Agent):
     def answer(self, text):
         self._item("AgentMessage", content=[{"type": "Text", "text": text}])
         return self.hook("Stop", last_assistant_message=text, turn_id=self._turn)
+
+    def ask(self, question, options, reply):
+        asked = {"id": "q", "question": question, "options": [{"label": o} for o in options]}
+        answers = {"answers": {"q": {"answers": [f"user_note: {reply}"]}}}
+        call = {"name": "request_user_input", "arguments": json.dumps({"questions": [asked]})}
+        id, output = self._new_id(), {"output": json.dumps(answers)}
+
+        for kind, fields in (("function_call", call), ("function_call_output", output)):
+            self.row(type="response_item", payload={"type": kind, "call_id": id, **fields})
+
+    def queue(self, text):
+        self._item("UserMessage", content=[{"type": "text", "text": text}])
+
+    def rewind(self):
+        self.row(type="event_msg", payload={"type": "thread_rolled_back", "num_turns": 1})
 
     def _edited(self, path, before, old, new):
         after = (self.project / path).read_text()
@@ -172,7 +218,8 @@ class GeminiCli(Agent):
     name = "gemini-cli"
 
     def prompt(self, text):
-        self.row(id=self._new_id(), type="user", content=[{"text": text}])
+        self._turn = self._new_id()
+        self.row(id=self._turn, type="user", content=[{"text": text}])
         return self.hook("BeforeAgent", prompt=text)
 
     def read(self, path, body="BODY OF THE FILE"):
@@ -190,6 +237,17 @@ class GeminiCli(Agent):
     def answer(self, text):
         self.row(id=self._new_id(), type="gemini", content=text, tokens={"total": 110})
         return self.hook("AfterAgent", prompt_response=text)
+
+    def ask(self, question, options, reply):
+        questions = [{"question": question, "options": [{"label": o} for o in options]}]
+        self._tool("ask_user", {"questions": questions}, json.dumps({"answers": {"0": reply}}))
+
+    def queue(self, text):
+        hint = f"User steering update:\n<user_input>\n{text}\n</user_input>\nInternal instruction"
+        self.row(id=self._new_id(), type="user", content=[{"text": hint}])
+
+    def rewind(self):
+        self.row(**{"$rewindTo": self._turn})
 
     def _edited(self, path, before, old, new):
         return self._tool("replace", {"file_path": path, "old_string": old, "new_string": new}, "")

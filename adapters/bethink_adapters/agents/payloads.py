@@ -9,16 +9,17 @@ from bethink_support.agents.events import (
     clean,
     clean_message,
     gemini_shell_result,
-    gemini_typed_text,
     leaves_a_trail,
     tool_event,
 )
+from bethink_support.agents.prompts import codex_typed_text, gemini_typed_text
 
 Payload = dict[str, object]
 Event = dict[str, object]
 
 AGENTS = ("claude-code", "codex", "gemini-cli")
 
+_TYPED_TEXT = {"codex": codex_typed_text, "gemini-cli": gemini_typed_text}
 _BODIES_AND_PATHS = (
     "content old_string new_string new_source instruction ai_proposed_content command file_path"
     " notebook_path"
@@ -71,16 +72,15 @@ def _reduced(agent: str, payload: Payload) -> Event | None:
             return {"kind": "start", "text": clean(_text(payload, "source"), 100)}
         case "SubagentStart" if _text(payload, "agent_id"):
             return {"kind": "start"}
-        case "UserPromptSubmit" if not payload.get("agent_id"):  # a subagent's is not the user's
-            return {"kind": "prompt", "text": clean_message(_text(payload, "prompt"))}
-        case "BeforeAgent":
-            typed = gemini_typed_text(_text(payload, "prompt"))
-            return {"kind": "prompt", "text": clean_message(typed)}
+        # A subagent's prompt is not the user's.
+        case "UserPromptSubmit" | "BeforeAgent" if not payload.get("agent_id"):
+            typed = _TYPED_TEXT.get(agent, str)(_text(payload, "prompt"))
+            return {"kind": "prompt", "text": clean_message(typed), **_transcript(payload)}
         case "PreToolUse" | "BeforeTool":
             return _memory_call(payload)
         case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
             return _tool_event(agent, payload)
-        case "Stop" | "AfterAgent":
+        case "Stop" | "AfterAgent" if not payload.get("agent_id"):
             answer = _text(payload, "last_assistant_message") or _text(payload, "prompt_response")
             return {"kind": "answer", "text": clean_message(answer), **_transcript(payload)}
         case "SessionEnd":
@@ -111,7 +111,9 @@ def _tool_event(agent: str, payload: Payload) -> Event | None:
         if tool == "run_shell_command":
             return tool_event(tool, arguments, *gemini_shell_result(_text(response, "llmContent")))
 
-    return tool_event(tool, arguments)
+    # A pipe may hide a failure, which then shows only in the output.
+    streams = response if isinstance(response, dict) else {}
+    return tool_event(tool, arguments, f"{_text(streams, 'stdout')}\n{_text(streams, 'stderr')}")
 
 
 def _small_fields(arguments: object) -> dict[str, object]:

@@ -67,7 +67,9 @@ def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> Non
         _report(total, dry_run)
 
     # Not one of its records but the file itself, as when it is cut short.
-    if any(skipped["place"] == os.path.realpath(path) for skipped in total["skipped"]):
+    is_unread = any(skipped["place"] == os.path.realpath(path) for skipped in total["skipped"])
+    gave_no_turn = "transcript" in total["formats"] and not (total["stored"] or total["known"])
+    if is_unread or (gave_no_turn and total["skipped"]):
         raise SystemExit(1)
 
 

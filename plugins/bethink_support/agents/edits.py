@@ -3,6 +3,7 @@
 import os
 import zlib
 
+# Comparing more would take the hook past its deadline, and the whole event would be lost.
 _LARGEST_FILE = 1_000_000
 _MOST_LINES = 60
 _MOST_PLACES = 5
@@ -37,14 +38,15 @@ def _replacements(
 ) -> dict[str, list[tuple[str, str]]]:
     path, patch, edits = (arguments.get(name) for name in ("file_path", "command", "edits"))
     if not isinstance(path, str):
-        return _hunks(patch) if isinstance(patch, str) else {}
+        return _hunks(patch) if isinstance(patch, str) and len(patch) <= _LARGEST_FILE else {}
 
     pairs = [(original or "", arguments.get("content"))]
     for edit in edits if isinstance(edits, list) else [arguments]:
         if isinstance(edit, dict):
             pairs.append((edit.get("old_string"), edit.get("new_string")))
 
-    return {path: [(a, b) for a, b in pairs if isinstance(a, str) and isinstance(b, str)]}
+    texts = [(old, new) for old, new in pairs if isinstance(old, str) and isinstance(new, str)]
+    return {path: [pair for pair in texts if max(map(len, pair)) <= _LARGEST_FILE]}
 
 
 def _hunks(patch: str) -> dict[str, list[tuple[str, str]]]:

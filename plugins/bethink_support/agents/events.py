@@ -6,6 +6,7 @@ Hooks and transcripts both pass through here. A hook imports it, so patterns com
 import re
 import zlib
 
+from bethink_support.agents.errors import error_lines, may_name_an_error
 from bethink_support.secrets import redact
 
 _READS = ("Read", "read_file")
@@ -17,19 +18,12 @@ _KEPT_OF_THE_START = 16_000
 _KEPT_OF_THE_END = 4000
 _LONGEST_READ_WHOLE = 500_000
 _LONGEST_COMMAND = 600
-_LONGEST_LINE = 240
-_ERROR_LINES = 4
 # Redaction reads further than what is kept, so that no cut leaves the start of a secret.
 _READ_AHEAD = 20_000
 
-_ERROR = (
-    r"\b\w*(?:Error|Exception)(?:\[\w+\])?(?::| TS\d)|\b(?:error|ERROR|fatal|panic)(?:\[\w+\])?:"
-    r"|\berror (?:TS|CS)\d|^npm (?:ERR!|error)|^(?:FAILED|FAIL|--- FAIL:|ERROR) |: \*\*\* "
-    r"|: (?:command )?not found|No such file or directory|Permission denied|No module named"
-    r"|Connection refused|Segmentation fault|panicked at"
-)
 _FILE_VIEWERS = "cat head tail sed nl bat less".split()
 _READ_ONLY = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat sort uniq true".split()
+_FILTERS = "tee awk cut tr egrep jq printf :".split()
 _GIT_READ_ONLY = ("git status", "git log", "git diff", "git show", "git grep", "git blame")
 _QUOTED = r"'[^']*'" r'|"(?:[^"\\]|\\.)*"'
 
@@ -100,43 +94,18 @@ def file_event(kind: str, paths: list[str]) -> dict[str, object] | None:
     return {"kind": kind, "paths": usable[:100]} if usable else None
 
 
-def gemini_typed_text(prompt: str) -> str:
-    """The prompt without what Gemini CLI adds: hooks' context, and the files that `@` names."""
-    if prompt.startswith("<hook_context>"):
-        prompt = prompt.partition("</hook_context>")[2] or prompt
-
-    # The line that ends the files is not always there, and a file may hold it too.
-    typed = prompt.partition("\n--- Content from referenced files ---")[0]
-    if "@" not in typed:
-        return prompt
-
-    return typed.partition("\n<system_note>\nThe user has explicitly selected")[0]
-
-
 def gemini_shell_result(report: str) -> tuple[str, bool]:
     """The output in Gemini CLI's report of a command, and whether the command failed."""
     output, found, code = report.rpartition("\nExit Code: ")
     failed = bool(found) and code[:1] in "123456789" and code.count("\n") <= 4
 
+    output = output if failed else report.partition("\nProcess Group PGID: ")[0]
     return output.partition("Output: ")[2].removeprefix("(empty)"), failed
 
 
 def is_read_only(command: str) -> bool:
     """Whether it only shows something, so that an error in its output is not its own."""
     return all(map(_is_read_only, _simple_commands(command)))
-
-
-def error_lines(output: str, *, any_line: bool) -> str:
-    """The few lines of a command's output that name the error; with `any_line`, else its last."""
-    tail = output[-_READ_AHEAD:]
-    if "\0" in tail or tail.count("\ufffd") > 8:
-        return ""
-
-    lines = [line.strip() for line in clean(tail, _READ_AHEAD).splitlines() if line.strip()]
-    matching = [line for line in lines if re.search(_ERROR, line[:1000])]
-    kept = list(dict.fromkeys(matching))[:_ERROR_LINES] or (lines[-2:] if any_line else [])
-
-    return "\n".join(line[:_LONGEST_LINE] for line in kept)
 
 
 def call_fingerprint(tool: str, arguments: object) -> str:
@@ -160,16 +129,31 @@ def _command_event(command: str, output: str, failed: bool | None) -> dict[str, 
         event["uncut"] = whole
 
     parts = _simple_commands(text)
+    sources = _simple_commands(text, filters=False)
     # Codex reads files with the shell. Which of these words are files is decided later.
-    viewed = [word for words in parts if words[0] in _FILE_VIEWERS for word in words[1:]]
+    viewed = [word for words in sources if words[0] in _FILE_VIEWERS for word in words[1:]]
     paths = [word for word in viewed if word[0] != "-" and not word.isdigit()][:12]
 
-    if failed is False or all(map(_is_read_only, parts)):
+    if failed is False and _hides_its_status(text, parts):
+        failed = None
+    if failed is False or all(map(_is_read_only, parts if failed else sources)):
         return event | {"paths": paths}
 
     # Beside a file's text, only a line that names an error is taken, and only if it surely failed.
-    error = error_lines(output, any_line=bool(failed) and not paths) if failed or not paths else ""
+    tail = output[-_READ_AHEAD:]
+    is_text = "\0" not in tail and tail.count("\ufffd") <= 8
+    error = ""
+    if is_text and (failed or (not paths and may_name_an_error(tail))):
+        error = error_lines(clean(tail, _READ_AHEAD), any_line=bool(failed) and not paths)
+
     return event | {"failed": bool(failed or error), "error": error}
+
+
+def _hides_its_status(command: str, parts: list[list[str]]) -> bool:
+    """As `pytest | tail` and `make || true` do, which succeed whatever their first part did."""
+    last = command.rpartition("&&")[2]
+    is_followed = len(parts) > 1 and any(mark in last for mark in "|;\n")
+    return is_followed and (_is_read_only(parts[-1]) or parts[-1][0] in _FILTERS)
 
 
 def _without_written_text(command: str) -> str:
@@ -185,17 +169,21 @@ def _without_written_text(command: str) -> str:
     return re.sub(rf"<<<\s*(?:{_QUOTED}|[^\s|;&<>])++", "<<< \u2026", command)
 
 
-def _simple_commands(command: str) -> list[list[str]]:
-    """The words of each, roughly. A quoted text that is more than a name becomes `_`."""
+def _simple_commands(command: str, *, filters: bool = True) -> list[list[str]]:
+    """The words of each, roughly. A quoted text that is more than a name becomes `_`.
+
+    Without `filters`, those that read from a pipe are left out.
+    """
     if "'" in command or '"' in command:
         command = re.sub(_QUOTED, _unquoted, command)
 
     for harmless in ("2>&1", "2>/dev/null", ">/dev/null"):
         command = command.replace(harmless, "")
-    for separator in "&|;":
+    for separator in ("||", "&", ";"):
         command = command.replace(separator, "\n")
 
-    return [words for line in command.splitlines() if (words := line.split())]
+    pipelines = (line.split("|")[: None if filters else 1] for line in command.splitlines())
+    return [words for pipeline in pipelines for part in pipeline if (words := part.split())]
 
 
 def _unquoted(quoted: re.Match[str]) -> str:

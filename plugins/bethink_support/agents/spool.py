@@ -57,6 +57,9 @@ class Spool:
                 file.write(f"\n{self._paused_since()} {time.time()}")
             os.remove(self._pause_file)
 
+    def was_paused(self, since: float, until: float) -> bool:
+        return any(start <= until and since <= end for start, end in self.pauses())
+
     def pauses(self) -> list[tuple[float, float]]:
         """When each pause began and ended, in seconds since 1970."""
         pauses = [(self._paused_since(), float("inf"))] if self.paused else []

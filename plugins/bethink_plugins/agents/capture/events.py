@@ -1,6 +1,6 @@
 """What capture works on: the events of hooks, and the turns that they add up to."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
@@ -11,6 +11,9 @@ from bethink.operations import Name, Time
 
 Agent = Literal["claude-code", "codex", "gemini-cli"]
 StepKind = Literal["file_read", "file_write", "command_run"]
+
+# Keeps in order what is dated alike.
+TICK = timedelta(microseconds=1)
 
 
 class Edit(Record, kw_only=True):
@@ -82,3 +85,11 @@ class Turn(Record, kw_only=True):
     place: str | None = None
     # It began while capture was paused or in an excluded project, so it makes no memory.
     withheld: bool = False
+    # The user said this while the agent was at work, so no hook may have seen it.
+    interjected: bool = False
+    # The steps since the agent began that work. A failure among them may be fixed in this turn.
+    lead_up: list[Step] = []
+    # Its answer is a question that the user went on to answer.
+    asks: bool = False
+    # What a machine sent in place of a prompt. It is never stored.
+    relayed: str = ""

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from bethink import (
     ForbiddenError,
@@ -16,10 +16,12 @@ from bethink import (
 )
 from bethink.operations import Caller, Name, Request, Result
 from bethink.validation import convert
-from bethink_plugins.agents.capture.events import Turn
+from bethink_plugins.agents.capture import revisions
+from bethink_plugins.agents.capture.events import Step, Turn
 from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.recorder import Recorder
-from bethink_plugins.agents.capture.seen_turns import SeenTurn, is_purged
+from bethink_plugins.agents.capture.seen_turns import is_purged, share_with
+from bethink_plugins.agents.capture.summary import summarise
 from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_support.agents.spool import Spool
@@ -98,40 +100,82 @@ class TranscriptImporter:
     ) -> None:
         scope, new_recorder = self.ingestion.scope, self.ingestion.new_recorder
         root, session = scope.root(caller), transcript.session
-        turns = [turn for turn in transcript.turns() if turn.prompt is not None]
+        read = [turn for turn in transcript.turns() if turn.prompt is not None]
+        if transcript.is_delegated:
+            result.warnings.append(f"{transcript.path}: passed over, as it is a subagent's")
+            return
+        if not (read or transcript.rewound()):
+            raise InvalidInputError(
+                f"{transcript.path}: no prompt was found in it. It is an empty session, or in a"
+                " format that this version cannot read"
+            )
 
-        # The last turn may still be going on, and is then the hooks'.
-        if turns and self.ingestion.has_open_turn(session):
-            result.passed_over += 1
-            turns.pop()
+        def recorder_for(name: str | None) -> Recorder:
+            place = self.projects.place(caller, name)
+            recorder = new_recorder(caller, place, session, transcript.agent, "import")
+            return replace(recorder, imported_from=recorded_place(transcript.path))
 
-        turns = self._without_paused(turns, transcript, result)
+        for turn in transcript.rewound() if known_session else ():
+            name = request.project or self._where_asked(transcript, turn, known_session, caller)
+            with trial_transaction(self.storage, dry_run=request.dry_run):
+                revisions.withdraw(recorder_for(name), [turn], read)
+
+        turns = self._without_paused(
+            self._without_unfinished(read, session, result), transcript, result
+        )
+        lead_up: list[Step] = []
+        is_gone = False
+
         for turn in turns:
             steps = (scope.filter_step(step, root, Path(result.folder)) for step in turn.steps)
             turn.steps = list(filter(None, steps))
+            turn.lead_up = lead_up if turn.interjected else []
+            lead_up = turn.lead_up + turn.steps
+
+            # Earlier versions made one memory of a turn and its interjections.
+            if turn.interjected and is_gone:
+                result.known += 1
+                continue
 
             name = request.project or self._where_asked(transcript, turn, known_session, caller)
 
             with trial_transaction(self.storage, dry_run=request.dry_run):
-                place = self.projects.place(caller, name)
-                recorder = new_recorder(caller, place, session, transcript.agent, "import")
-                recorder = replace(recorder, imported_from=recorded_place(transcript.path))
-                self._import_turn(recorder, turn, result)
+                recorder = recorder_for(name)
+                outcome = self._import_turn(recorder, turn, transcript.ancestors)
+                is_gone = outcome == "gone"
 
                 is_ours = known_session is None and self.sessions.find(caller, session)
                 if turn is turns[-1] and is_ours:
                     recorder.record_event(f"{turn.id}/end", "end", turn.ended_at, "imported")
 
+            result.stored += outcome == "stored"
+            result.known += outcome in ("known", "gone")
+            result.passed_over += outcome == "passed over"
+
+    def _without_unfinished(self, turns: list[Turn], session: str, result: Imported) -> list[Turn]:
+        """The last prompt may still be worked on, and is then the hooks' or a later import's."""
+        count = len(turns)
+
+        if self.ingestion.has_open_turn(session):
+            count = max((n for n, turn in enumerate(turns) if not turn.interjected), default=0)
+        elif turns and not turns[-1].answer and summarise(turns[-1]) is None:
+            count -= 1
+
+        result.passed_over += len(turns) - count
+        return turns[:count]
+
     def _without_paused(
         self, turns: list[Turn], transcript: Transcript, result: Imported
     ) -> list[Turn]:
-        pauses = self.spool.pauses()
+        kept, began_paused = [], False
 
-        def is_paused(turn: Turn) -> bool:
+        for turn in turns:
             began, ended = turn.started_at.timestamp(), turn.ended_at.timestamp()
-            return any(start <= max(began, ended) and began <= end for start, end in pauses)
+            if not turn.interjected:
+                began_paused = self.spool.was_paused(began, began)
+            if not (began_paused or self.spool.was_paused(began, ended)):
+                kept.append(turn)
 
-        kept = [turn for turn in turns if not is_paused(turn)]
         if count := len(turns) - len(kept):
             result.passed_over += count
             result.warnings.append(
@@ -149,22 +193,23 @@ class TranscriptImporter:
         is_there = transcript.folder and os.path.isdir(str(caller.cwd)) and not former
         return former if is_there or not session else session.workspace or session.project
 
-    def _import_turn(self, recorder: Recorder, turn: Turn, result: Imported) -> None:
-        fingerprint = SeenTurn.of(turn, recorder.session, recorder.origin)
-        if recorder.has_seen(turn) or is_purged(self.purges, fingerprint):
-            result.known += 1
-            return
+    def _import_turn(
+        self, recorder: Recorder, turn: Turn, ancestors: set[str]
+    ) -> Literal["stored", "known", "gone", "passed over"]:
+        fingerprint = recorder.fingerprint(turn)
+        if is_purged(self.purges, fingerprint):
+            return "gone"
 
-        caller, session, answer_id = recorder.caller, recorder.session, f"{turn.id}/answer"
+        is_inherited = share_with(self.storage, fingerprint, ancestors)
+        if recorder.has_seen(turn):
+            return revisions.complete(recorder, turn)
+        if is_inherited:
+            return "known"
+
+        caller, session = recorder.caller, recorder.session
         project, workspace = recorder.place
         self.sessions.ensure(caller, session, project, recorder.agent, turn.started_at, workspace)
-
-        recorder.replay(turn)
-        if turn.answer:
-            recorder.record_message(answer_id, "answer", turn.ended_at, turn.answer)
         self.sessions.count(session, tokens=turn.tokens)
 
-        if recorder.finish_turn(turn, answer_id):
-            result.stored += 1
-        else:
-            result.passed_over += 1
+        recorder.replay(turn)
+        return "stored" if recorder.finish_from_transcript(turn) else "passed over"

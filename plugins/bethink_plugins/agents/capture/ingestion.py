@@ -1,29 +1,28 @@
 """Follows live sessions, one hook event at a time, and closes their turns."""
 
-import logging
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
-from bethink import Caller, InvalidInputError, Projects, Sessions, Storage
+from bethink import Caller, Projects, Sessions, Storage
 from bethink.contracts.code import Anchored
 from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.project import Place
 from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.agents.capture import revisions
 from bethink_plugins.agents.capture.anchors import TurnAnchorer
 from bethink_plugins.agents.capture.announcements import agent_event
 from bethink_plugins.agents.capture.events import HookEvent, Step, Turn
 from bethink_plugins.agents.capture.folders import folder_of
+from bethink_plugins.agents.capture.following import Bookmark, read_on
+from bethink_plugins.agents.capture.interjections import Interjections
 from bethink_plugins.agents.capture.recorder import Recorder, RecorderFactory
 from bethink_plugins.agents.capture.scope import CaptureScope
-from bethink_plugins.agents.capture.transcripts import READERS
+from bethink_plugins.agents.capture.summary import takes_up
 from bethink_support.agents.events import is_read_only
-from bethink_support.phrases import is_go_ahead
-
-log = logging.getLogger(__name__)
 
 _STEPS_KEPT = 300
 
@@ -31,9 +30,7 @@ _STEPS_KEPT = 300
 @dataclass
 class _Progress:
     open_turn: Turn | None = None
-    transcript: str = ""
-    read_up_to: int = 0
-    last_counted: str = ""
+    bookmark: Bookmark = field(default_factory=Bookmark)
 
 
 @dataclass(eq=False)
@@ -44,6 +41,7 @@ class Ingestion:
     scope: CaptureScope
     new_recorder: RecorderFactory
     anchorer: TurnAnchorer | None
+    interjections: Interjections
     local_caller: Callable[[Path | None], Caller]
     filter_text: FilterText
     announce: Announce
@@ -75,8 +73,13 @@ class Ingestion:
 
         root = self.scope.root(caller)
         progress = self._progress(event.session)
-        written = self._read_transcript(event, progress) if event.kind in ("answer", "end") else []
         open_turn = progress.open_turn
+        reading = read_on(event, progress.bookmark, is_open=open_turn is not None)
+        if reading.is_delegated:
+            self._withhold(event, caller)
+            return
+
+        progress.bookmark, written = reading.bookmark, reading.turns
         anchored = self._anchor(event, open_turn)
 
         with self.storage.transaction():
@@ -92,7 +95,13 @@ class Ingestion:
                 if turn and (event.kind in ("file_write", "memory_call") or not turn.folder):
                     turn.folder, turn.place = str(caller.cwd), place.name
 
-                self.sessions.count(event.session, tokens=sum(turn.tokens for turn in written))
+                if event.kind in ("answer", "end") and not (open_turn and open_turn.withheld):
+                    self.interjections.catch_up(recorder, written, session.started_at, event.time)
+                if event.kind != "prompt":
+                    self.sessions.count(event.session, tokens=sum(t.tokens for t in written))
+
+                revisions.withdraw(recorder, reading.rewound, reading.standing)
+
                 self._save(event.session, progress)
 
                 step = self.step_of(event) if event.kind in TRAIL_TYPES else None
@@ -125,6 +134,9 @@ class Ingestion:
         """The rest of the turn must know of this, wherever its events come from."""
         if event.kind not in ("withheld", "prompt", "answer", "end"):
             return
+
+        if event.kind == "withheld":  # what was said before the pause is kept
+            self.abandon(event.session)
 
         turn = _turn_from(event, None)
         turn.withheld, turn.folder = True, str(caller.cwd)
@@ -182,9 +194,11 @@ class Ingestion:
         if event.kind in ("start", "memory_call"):
             return recorder.record_event(event.id, event.kind, at, event.text)
 
-        return self._prompt_or_end(event, recorder, progress)
+        return self._prompt_or_end(event, recorder, progress, written)
 
-    def _prompt_or_end(self, event: HookEvent, recorder: Recorder, progress: _Progress) -> bool:
+    def _prompt_or_end(
+        self, event: HookEvent, recorder: Recorder, progress: _Progress, written: list[Turn]
+    ) -> bool:
         at, unanswered = event.time, progress.open_turn
 
         if event.kind == "end":
@@ -192,14 +206,16 @@ class Ingestion:
             progress.open_turn = None
         else:
             is_new = recorder.record_message(event.id, "prompt", at, event.text)
-            if unanswered and unanswered.prompt and is_go_ahead(event.text):
-                return False  # "continue" takes up the turn that was interrupted
+            if unanswered and takes_up(unanswered, event.text):
+                return False
 
             progress.open_turn = _turn_from(event, self.filter_text(event.text).text)
 
         if is_new and unanswered:
             place = self._asked_in(unanswered, recorder.caller) or recorder.place
-            replace(recorder, place=place).finish_turn(unanswered, unanswered.id)
+            recorder = replace(recorder, place=place)
+            last = self.interjections.store_all_but_last(recorder, unanswered, written, event)
+            recorder.finish_turn(last, last.id)
 
         return is_new
 
@@ -211,18 +227,20 @@ class Ingestion:
         if turn.withheld:
             return recorder.record_event(event.id, "answer", event.time)
 
-        if last:
-            last.steps = list(filter(None, (self._filter_step(step, event) for step in last.steps)))
-
         # If the prompt's hook was missed, use the last turn only: others may have been paused.
-        if turn.prompt is None and last and last.prompt is not None:
-            turn = last
+        begun = max((n for n, other in enumerate(written) if not other.interjected), default=0)
+        found = (self._filter_step(step, event) for part in written[begun:] for step in part.steps)
+        steps = list(filter(None, found))
+
+        if turn.prompt is None and written and written[begun].prompt is not None:
+            turn = msgspec.structs.replace(written[begun], steps=steps)
             if not recorder.has_seen(turn):
                 recorder.replay(turn)
-        elif last:
-            _correct_outcomes(turn, last)
+        else:
+            _correct_outcomes(turn, steps)
 
-        answer = event.text or (last.answer if last else "")
+        turn = self.interjections.store_all_but_last(recorder, turn, written, event)
+        answer = "" if turn.withheld else event.text or (last.answer if last else "")
         if not recorder.record_message(event.id, "answer", event.time, answer):
             return False
 
@@ -231,26 +249,6 @@ class Ingestion:
             recorder.finish_turn(turn, event.id)
 
         return True
-
-    def _read_transcript(self, event: HookEvent, progress: _Progress) -> list[Turn]:
-        """The part that is new since the last answer."""
-        if not (event.transcript and os.path.isfile(event.transcript)):
-            return []
-
-        transcript = READERS[event.agent](Path(event.transcript))
-        is_known = event.transcript == progress.transcript
-        if is_known and progress.read_up_to <= os.path.getsize(event.transcript):
-            transcript.offset, transcript.last_counted = progress.read_up_to, progress.last_counted
-
-        try:
-            turns = list(transcript.turns(event.transcript_size))
-        except InvalidInputError as error:  # the hooks' own events still make the memory
-            log.warning("%s", error)
-            return []
-
-        progress.transcript, progress.read_up_to = event.transcript, transcript.offset
-        progress.last_counted = transcript.last_counted
-        return turns
 
     def _filter_step(self, step: Step, event: HookEvent) -> Step | None:
         root = self.scope.root(self.caller_of(event))
@@ -266,7 +264,7 @@ class Ingestion:
             " WHERE session = ?",
             [session],
         ):
-            return _Progress(packed and msgspec.json.decode(packed, type=Turn), *rest)
+            return _Progress(packed and msgspec.json.decode(packed, type=Turn), Bookmark(*rest))
 
         return _Progress()
 
@@ -276,13 +274,13 @@ class Ingestion:
         self.storage.execute("DELETE FROM capture_sessions WHERE session = ?", [session])
         self.storage.execute(
             "INSERT INTO capture_sessions VALUES (?, ?, ?, ?, ?)",
-            [session, packed, progress.transcript, progress.read_up_to, progress.last_counted],
+            [session, packed, *progress.bookmark],
         )
 
 
-def _correct_outcomes(turn: Turn, written: Turn) -> None:
+def _correct_outcomes(turn: Turn, written: list[Step]) -> None:
     """Codex's hook has no exit code, so it guessed. The transcript knows."""
-    known = {step.id: step for step in written.steps}
+    known = {step.id: step for step in written}
 
     for step in turn.steps:
         if step.kind == "command_run" and step.id in known:

@@ -33,6 +33,7 @@ from bethink_plugins.agents.capture.eraser import CaptureErasers
 from bethink_plugins.agents.capture.hook_responder import HookResponder
 from bethink_plugins.agents.capture.importer import Imported, ImportTranscript, TranscriptImporter
 from bethink_plugins.agents.capture.ingestion import Ingestion
+from bethink_plugins.agents.capture.interjections import Interjections
 from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.schema import MIGRATIONS
 from bethink_plugins.agents.capture.scope import CaptureScope, CaptureSettings
@@ -177,6 +178,7 @@ def _ingestion(host: Host) -> Ingestion:
         scope,
         new_recorder=partial(Recorder, storage, sessions, host.use(Memories), host.filter_text),
         anchorer=anchorer if host.provides(Anchoring) else None,
+        interjections=Interjections(Spool(host.home.path), host.use(Purges)),
         local_caller=host.caller,
         filter_text=host.filter_text,
         announce=host.announce,

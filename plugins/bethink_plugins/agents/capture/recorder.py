@@ -76,8 +76,11 @@ class Recorder:
 
         return True
 
+    def fingerprint(self, turn: Turn) -> SeenTurn:
+        return SeenTurn.of(turn, self.session, self.origin)
+
     def has_seen(self, turn: Turn) -> bool:
-        return seen_turns.contains(self.storage, SeenTurn.of(turn, self.session, self.origin))
+        return seen_turns.contains(self.storage, self.fingerprint(turn))
 
     def replay(self, turn: Turn) -> None:
         """Put a turn that only the transcript saw on the trail, up to its answer."""
@@ -87,7 +90,18 @@ class Recorder:
 
     def finish_turn(self, turn: Turn, answer_id: str) -> bool:
         """Returns whether the turn was worth a memory."""
-        seen_turns.add(self.storage, SeenTurn.of(turn, self.session, self.origin))
+        seen_turns.add(self.storage, self.fingerprint(turn))
+        return self.store_turn(turn, answer_id)
+
+    def finish_from_transcript(self, turn: Turn) -> bool:
+        """For a turn whose end no hook has reported."""
+        answer_id = f"{turn.id}/answer"
+        if turn.answer and not turn.withheld:
+            self.record_message(answer_id, "answer", turn.ended_at, turn.answer)
+
+        return self.finish_turn(turn, answer_id)
+
+    def store_turn(self, turn: Turn, answer_id: str) -> bool:
         if turn.withheld or (memory := summarise(turn)) is None:
             return False
 

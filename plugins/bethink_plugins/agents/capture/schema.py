@@ -21,5 +21,13 @@ MIGRATIONS = [
         );
         CREATE INDEX capture_turns_by_prompt ON capture_turns (prompt);
         """,
-    )
+    ),
+    # Earlier versions cut or dropped some of a turn's words, which an import can bring back.
+    Migration(
+        "mark_whole_turns",
+        """
+        ALTER TABLE capture_turns ADD COLUMN whole INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX capture_turns_by_session ON capture_turns (session, started_at);
+        """,
+    ),
 ]

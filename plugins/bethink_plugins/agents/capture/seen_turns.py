@@ -1,7 +1,9 @@
 """Fingerprints of the turns that were stored, so that no hook or import stores one twice."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
 
 from bethink import Exported, Item, Purges, Record, Storage
 from bethink.clock import from_micros, to_micros
@@ -13,6 +15,10 @@ from bethink_support.purging import compound_id, compound_prefix, parts_of
 
 # A hook and the transcript see the same prompt within this time.
 _SAME_MOMENT_MICROS = 5_000_000
+# A row's time moves by less than this when it is put in order.
+_SAME_ROW_MICROS = 1000
+_FIELDS = "prompt, answer, session, origin, started_at"
+_FORK = "fork"
 
 
 class SeenTurn(Record):
@@ -33,22 +39,79 @@ class SeenTurn(Record):
         return [self.prompt, self.answer, self.session, self.origin, to_micros(self.started_at)]
 
 
+class Match(NamedTuple):
+    """The fingerprint that a turn has in its own session, and when the next turn began."""
+
+    seen: SeenTurn
+    # False if an earlier version made it, which may have cut or dropped the turn's words.
+    is_whole: bool
+    next_at: datetime | None
+
+
 def add(storage: Storage, turn: SeenTurn) -> None:
-    storage.execute("INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?)", turn.row())
+    storage.execute("INSERT INTO capture_turns VALUES (?, ?, ?, ?, ?, 1)", turn.row())
 
 
 def contains(storage: Storage, turn: SeenTurn) -> bool:
     """Not by id, as not every agent has ids, and a resumed session copies earlier turns."""
     at = to_micros(turn.started_at)
-    moment = at - _SAME_MOMENT_MICROS, at + _SAME_MOMENT_MICROS
     sql = """
         SELECT 1 FROM capture_turns WHERE prompt = ? AND (
-            (session = ? AND origin <> ? AND (answer = ? OR started_at BETWEEN ? AND ?))
-            OR (answer = ? AND started_at = ?)
+            (session = ? AND origin <> ? AND (answer = ? OR abs(started_at - ?) <= ?))
+            OR (answer = ? AND abs(started_at - ?) <= ?)
+            OR (session = ? AND origin = 'import' AND started_at = ?)
         ) LIMIT 1
     """
-    params = [turn.prompt, turn.session, turn.origin, turn.answer, *moment, turn.answer, at]
+    params = [turn.prompt, turn.session, turn.origin, turn.answer, at, _SAME_MOMENT_MICROS]
+    params += [turn.answer, at, _SAME_ROW_MICROS, turn.session, at]
     return bool(storage.query(sql, params))
+
+
+def has_prompt(storage: Storage, turn: SeenTurn) -> bool:
+    sql = "SELECT 1 FROM capture_turns WHERE prompt = ? AND session = ? LIMIT 1"
+    return bool(storage.query(sql, [turn.prompt, turn.session]))
+
+
+def find(storage: Storage, turn: SeenTurn) -> Match | None:
+    at = to_micros(turn.started_at)
+    sql = f"""
+        SELECT {_FIELDS}, whole, (
+            SELECT min(started_at) FROM capture_turns
+            WHERE session = found.session AND started_at > found.started_at
+        )
+        FROM capture_turns AS found WHERE prompt = ? AND session = ? AND origin <> '{_FORK}'
+            AND (answer = ? OR abs(started_at - ?) <= ?)
+        ORDER BY answer <> ?, abs(started_at - ?) LIMIT 1
+    """
+    params = [turn.prompt, turn.session, turn.answer, at, _SAME_MOMENT_MICROS, turn.answer, at]
+
+    for prompt, answer, session, origin, started, whole, next_at in storage.query(sql, params):
+        seen = SeenTurn(prompt, answer, session, origin, from_micros(started))
+        return Match(seen, bool(whole), next_at and from_micros(next_at))
+
+    return None
+
+
+def complete(storage: Storage, seen: SeenTurn, answer: str) -> None:
+    sql = f"UPDATE capture_turns SET answer = ?, whole = 1 WHERE ({_FIELDS}) = (?, ?, ?, ?, ?)"
+    storage.execute(sql, [answer, *seen.row()])
+
+
+def share_with(storage: Storage, turn: SeenTurn, ancestors: Iterable[str]) -> bool:
+    """A fork dates its copies of turns anew, and may be imported before its ancestors.
+
+    Leaves each of them an undated fingerprint. Returns whether one of them had the turn.
+    """
+    sql = "SELECT 1 FROM capture_turns WHERE prompt = ? AND answer = ? AND session = ?"
+    is_known = False
+
+    for session in ancestors:
+        if storage.query(sql, [turn.prompt, turn.answer, session]):
+            is_known = True
+        else:
+            add(storage, SeenTurn(turn.prompt, turn.answer, session, _FORK, from_micros(0)))
+
+    return is_known
 
 
 def seal(storage: Storage, purges: Purges, session: str, at: int) -> Iterator[Item]:
@@ -62,6 +125,8 @@ def seal(storage: Storage, purges: Purges, session: str, at: int) -> Iterator[It
         f"SELECT prompt, answer FROM capture_turns WHERE {which}", key
     ):
         yield purged_turn(session, started_at, purges.seal(prompt + answer))
+        shared = "DELETE FROM capture_turns WHERE prompt = ? AND answer = ? AND origin = ?"
+        storage.execute(shared, [prompt, answer, _FORK])
 
     storage.execute(f"UPDATE capture_turns SET prompt = '', answer = '' WHERE {which}", key)
 
@@ -81,7 +146,9 @@ def is_purged(purges: Purges, turn: SeenTurn) -> bool:
 
 
 def export(storage: Storage) -> Iterator[Exported]:
-    sql = "SELECT DISTINCT * FROM capture_turns ORDER BY started_at, session, prompt, answer"
+    sql = (
+        f"SELECT DISTINCT {_FIELDS} FROM capture_turns ORDER BY started_at, session, prompt, answer"
+    )
     for prompt, answer, session, origin, at in storage.query(sql):
         yield Exported("seenTurn", SeenTurn(prompt, answer, session, origin, from_micros(at)))
 
@@ -90,7 +157,7 @@ def load(storage: Storage, purges: Purges, turn: SeenTurn) -> bool:
     if purges.ids("turn", compound_prefix(turn.session, to_micros(turn.started_at))):
         turn = SeenTurn("", "", turn.session, turn.origin, turn.started_at)
 
-    same = "(prompt, answer, session, origin, started_at) = (?, ?, ?, ?, ?)"
+    same = f"({_FIELDS}) = (?, ?, ?, ?, ?)"
     if is_new := not storage.query(f"SELECT 1 FROM capture_turns WHERE {same}", turn.row()):
         add(storage, turn)
 

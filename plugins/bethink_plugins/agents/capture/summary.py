@@ -16,26 +16,35 @@ _FILES_NAMED = 12
 _FAILURES_DESCRIBED = 3
 _STEPS_OF_A_FIX = 3
 # After "yes" or "go on", a shorter answer says nothing that the next session could use.
-_SHORTEST_LONE_ANSWER = 80
+SHORTEST_LONE_ANSWER = 80
 
-# Text that Bethink or the agent's own program put into the conversation.
+# Text that Bethink, the agent's own program or another agent put into the conversation.
 _INSERTED_TAGS = (
     f"{BLOCK_TAG} {RULES_TAG} hook_context session_context environment_context system-reminder"
-    " state_snapshot task-notification command-message local-command-stdout local-command-caveat"
-    " user-prompt-submit-hook ide_opened_file ide_selection bash-input bash-stdout bash-stderr"
+    " state_snapshot task-notification command-message local-command-stdout local-command-stderr"
+    " local-command-caveat user-prompt-submit-hook ide_opened_file ide_selection ide_diagnostics"
+    " bash-input bash-stdout bash-stderr bash-notification teammate-message cross-session-message"
+    " agent-message agent-notification scheduled-task subagent_notification user_instructions"
+    " user_shell_command turn_aborted hook_prompt codex_internal_context codex_delegation"
+    " in-app-browser-context"
 ).split()
 _OURS = rf"(?:{HEADING}|{RULES_HEADING})\s*"
 _INSERTED = re.compile(
-    rf"(?:{_OURS})?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?:>|&gt;).*?(?:<|&lt;)/\1(?:>|&gt;)"
+    rf"(?:{_OURS})?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?: [^<>]*)?(?:>|&gt;)"
+    r".*?(?:<|&lt;)/\1(?:>|&gt;)"
     rf"|{_OURS}(?:<|&lt;)(?:{BLOCK_TAG}|{RULES_TAG}).*|\[Request interrupted by user[^\]]*\]",
     re.DOTALL,
 )
 # How Claude Code's transcript spells a slash command, which its hook gives as it was typed.
 _COMMAND_TAG = re.compile(r"\s*</?command-(?:name|args)>\s*")
+_OUTPUT_FILTERS = re.compile(r" 2>&1|(?:\|\s*(?:tail|head|tee|grep|true)|;\s*echo)\b.*")
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
-_RECAP = re.compile(
+# Whole messages that no person wrote: a compaction's recap, or word from a machine.
+_NOBODYS = re.compile(
     r"This session is being continued from a previous conversation"
     r"|Another language model started to solve this problem"
+    r"|(?:Another Claude|A peer) session sent a message|Stop hook feedback:"
+    r"|# AGENTS\.md instructions\b|Background execution update:|System: Please continue\."
     r"|(?:<analysis>|<summary>).*</summary>$|/comp(?:act|ress)(?:\s|$)",
     re.DOTALL,
 )
@@ -50,15 +59,22 @@ class Failure(NamedTuple):
 def strip_inserted(text: str) -> str:
     """The text without what programs inserted. Nothing is left of a compaction's recap."""
     text = _COMMAND_TAG.sub(" ", _INSERTED.sub("", text)).strip()
-    return "" if _RECAP.match(text) else text
+    return "" if _NOBODYS.match(text) else text
+
+
+def takes_up(turn: Turn, prompt: str) -> bool:
+    """Whether a prompt only lets an unanswered turn go on, as "continue" or a machine's does."""
+    is_waiting = not turn.answer and bool(strip_inserted(turn.prompt or ""))
+    return is_waiting and (phrases.is_go_ahead(prompt) or not strip_inserted(prompt))
 
 
 def summarise(turn: Turn) -> Capture | None:
     """The memory to store, or None if the turn taught nothing."""
     prompt, answer = strip_inserted(turn.prompt or ""), strip_inserted(turn.answer)
     changed = _changed_files(turn.steps)
-    failures = _failures(turn.steps)
-    fixed = [failure for failure in failures if failure.fix]
+    failures = _failures([*turn.lead_up, *turn.steps])
+    fixed = [failure for failure in failures if failure.fix and failure.fix[-1] in turn.steps]
+    unfixed = [failure for failure in failures if not failure.fix and failure.step in turn.steps]
 
     if not (changed or fixed or _is_informative(turn, prompt, answer)):
         return None
@@ -68,7 +84,7 @@ def summarise(turn: Turn) -> Capture | None:
         *map(_describe_failure, fixed),
         answer and labelled("Concluded", answer),
         changed and labelled("Changed", _listed(changed)),
-        *(_describe_failure(failure) for failure in failures if not failure.fix),
+        *map(_describe_failure, unfixed),
     ]
     signatures = [s for failure in fixed for s in error_signatures(failure.step.error)]
     content = "\n".join(part for part in parts if part)
@@ -78,15 +94,18 @@ def summarise(turn: Turn) -> Capture | None:
 
 
 def _is_informative(turn: Turn, prompt: str, answer: str) -> bool:
+    if turn.asks or (turn.interjected and prompt):
+        return True
+
     # An agent also goes on by itself, as when a background task reports.
-    unprompted = turn.prompt is None or turn.prompt.startswith("<task-notification>")
+    unprompted = not turn.prompt or turn.prompt.startswith("<task-notification>")
     if phrases.is_courtesy(prompt) and not unprompted:  # an empty one is a courtesy too
         return False
 
     if phrases.is_refusal(prompt):
         return True
     if phrases.is_small_talk(prompt) or phrases.is_thanks(prompt):
-        return len(answer) >= _SHORTEST_LONE_ANSWER
+        return len(answer) >= SHORTEST_LONE_ANSWER
 
     # A command that the model never answered, such as /model, was for the agent's program.
     return bool(answer) or not (turn.answer or _SLASH_COMMAND.match(prompt))
@@ -113,8 +132,9 @@ def _fix_for(failed: Step, later: list[Step]) -> list[Step]:
     """The steps until the command succeeded as it was, or with other flags or a launcher."""
 
     def gist(step: Step) -> list[str]:
-        """Without flags, and without the 3 of python3."""
-        words = [word for word in step.text.split() if not word.startswith("-")]
+        """Without flags, what filters its output, and the 3 of python3."""
+        command = _OUTPUT_FILTERS.sub("", step.text)
+        words = [word for word in command.split() if not word.startswith("-")]
         return [w.rstrip("0123456789.") if w.startswith(("py", "pip")) else w for w in words]
 
     commands = [(place, step) for place, step in enumerate(later) if step.kind == "command_run"]

@@ -133,4 +133,4 @@ def _is_shown(storage: Storage, memory: str) -> bool:
 
 def _select(storage: Storage, condition: str, *values: object) -> list[EventRow]:
     select = f"SELECT {', '.join(EventRow._fields)} FROM session_events WHERE {condition}"
-    return [EventRow(*row) for row in storage.query(f"{select} ORDER BY number", values)]
+    return [EventRow(*row) for row in storage.query(f"{select} ORDER BY at, number", values)]

@@ -239,7 +239,9 @@ def test_a_hundred_stops_on_a_growing_transcript_read_each_turn_once(
     store, agent_kind, monkeypatch, server
 ):
     read, rows = [], Transcript.rows
-    monkeypatch.setattr(Transcript, "rows", lambda *a: (read.append(r) or r for r in rows(*a)))
+    monkeypatch.setattr(
+        Transcript, "rows", lambda *a, **k: (read.append(r) or r for r in rows(*a, **k))
+    )
 
     def deliver(name, payload):
         Spool(store.host.home.path).add(event_from(name, payload))
@@ -252,6 +254,7 @@ def test_a_hundred_stops_on_a_growing_transcript_read_each_turn_once(
         agent.prompt(f"Question {number}")
         agent.hooks_on = True
         agent.answer(f"Answer {number}")
+    agent.end()
     store.run_task("capture.drain")
 
     assert turns(store, limit=200) == [
@@ -296,3 +299,13 @@ def test_a_long_turn_is_known_by_what_earlier_versions_kept_of_it():
 
     assert old != new
     assert SeenTurn.of(old, "s", "import") == SeenTurn.of(new, "s", "import")
+
+
+def test_a_huge_write_is_listed_without_being_compared(store, agent, monkeypatch):
+    monkeypatch.delattr("bethink_support.agents.edits._changed")
+
+    agent.prompt("Dump the table")
+    agent.write("dump.sql", "INSERT INTO t VALUES (1);\n" * 50_000)
+    agent.answer("Dumped.")
+
+    assert turns(store) == ["Asked: Dump the table\nConcluded: Dumped.\nChanged: dump.sql"]

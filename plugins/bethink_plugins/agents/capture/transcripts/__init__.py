@@ -7,6 +7,7 @@ from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTranscript
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
+from bethink_support.files import text_files
 
 _KINDS: list[type[Transcript]] = [ClaudeCodeTranscript, CodexTranscript, GeminiCliTranscript]
 READERS = {kind.agent: kind for kind in _KINDS}
@@ -15,6 +16,9 @@ _SNIFF_BYTES = 2**22
 
 def is_transcript(path: Path) -> bool:
     try:
+        if path.suffix == ".json" and path.is_file():
+            return '"projectHash"' in text_files.head_of(path, 1000)
+
         return path.suffix == ".jsonl" and bool(open_transcript(path, _SNIFF_BYTES))
     except InvalidInputError:
         return False
@@ -22,8 +26,8 @@ def is_transcript(path: Path) -> bool:
 
 def open_transcript(path: Path, within: int | None = None) -> Transcript:
     """Detects the agent from the content, and finds the session and its folder."""
-    # All of them read rows alike. A wrong encoding is reported later, when the turns are read.
-    for row in CodexTranscript(path).rows(within, strict=False):
+    # Gemini CLI's reads the rows of all. A wrong encoding is reported later, with the turns.
+    for row in GeminiCliTranscript(path).rows(within, strict=False):
         for reader in READERS.values():
             if (transcript := reader(path)).recognises(row):
                 return transcript

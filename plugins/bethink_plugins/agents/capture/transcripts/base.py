@@ -5,21 +5,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import dropwhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from bethink import InvalidInputError
-from bethink_plugins.agents.capture.events import Agent, Step, Turn
+from bethink_plugins.agents.capture.events import TICK, Agent, Step, Turn
+from bethink_plugins.agents.capture.summary import strip_inserted, takes_up
 from bethink_support.agents.events import clean_message, tool_event
 from bethink_support.files import text_files
-from bethink_support.phrases import is_go_ahead
 
 Row = dict[str, Any]
 
 # Rows are read by their usual shape, and one of another shape fails in one of these ways.
 _UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Any
+    # What the agent wrote just before it.
+    preamble: str = ""
 
 
 class Transcript(ABC):
@@ -34,11 +42,18 @@ class Transcript(ABC):
         self.unreadable = 0
         # Agents repeat a message's token count on each of its rows.
         self.last_counted = ""
+        # It is a subagent's, so that none of its prompts is the user's.
+        self.is_delegated = False
+        # The sessions from which it was forked, and whose turns it repeats.
+        self.ancestors: set[str] = set()
+        # A row went back to something that was not read, as reading began further on.
+        self.looks_back = False
 
         self._now = datetime.fromtimestamp(0, UTC)
-        self._turn = Turn(id="", started_at=self._now, ended_at=self._now, prompt=None)
+        self._turns = [Turn(id="", started_at=self._now, ended_at=self._now, prompt=None)]
         self._steps: dict[str, Step] = {}
-        self._finished: list[Turn] = []
+        self._calls: dict[str, Call] = {}
+        self._rewound: set[int] = set()
 
     @abstractmethod
     def recognises(self, row: Row) -> bool:
@@ -46,7 +61,7 @@ class Transcript(ABC):
 
     @abstractmethod
     def read(self, row: Row) -> None:
-        """Pass what the row holds to `start_turn`, `add_call`, `set_answer` and `add_tokens`."""
+        """Pass what the row holds to `start_turn` and the methods after it."""
 
     def rows(self, stop: int | None = None, *, strict: bool = True) -> Iterator[Row]:
         """Unless `strict`, a row may hold replacement characters, and must not be stored."""
@@ -73,51 +88,107 @@ class Transcript(ABC):
         except text_files.UnreadableError as error:
             raise InvalidInputError(f"{self.path}: {error}") from error
 
-    def turns(self, stop: int | None = None) -> Iterator[Turn]:
+    def turns(self, stop: int | None = None) -> list[Turn]:
+        """Those that still stand. The first has no prompt: it is the rest of what came before."""
         for row in self.rows(stop):
-            with suppress(*_UNEXPECTED_SHAPE):
-                moment = datetime.fromisoformat(row["timestamp"])
-                self._now = moment.replace(tzinfo=moment.tzinfo or UTC)
-
             try:
+                self.note_time(row)
                 self.read(row)
             except _UNEXPECTED_SHAPE:
                 self.unreadable += 1
 
-            while self._finished:
-                yield self._finished.pop(0)
+            if self.is_delegated:
+                return []
 
-        self._finish()
-        yield from self._finished
+        self._turn.steps = list(self._steps.values())
+        return [turn for place, turn in enumerate(self._turns) if place not in self._rewound]
+
+    def rewound(self) -> list[Turn]:
+        """The turns that the user took back, once `turns` has read them."""
+        return [self._turns[place] for place in sorted(self._rewound)]
+
+    def note_time(self, row: Row) -> None:
+        with suppress(*_UNEXPECTED_SHAPE):
+            moment = datetime.fromisoformat(row["timestamp"])
+            self._now = moment.replace(tzinfo=moment.tzinfo or UTC)
 
     def start_turn(self, id: str, prompt: str) -> None:
-        resumes = self._turn.prompt and not self._turn.answer and is_go_ahead(prompt)
+        if not takes_up(self._turn, text := clean_message(prompt)):
+            self._begin(id, text)
 
-        if id != self._turn.id and not resumes:
-            self._finish()
-            text = clean_message(prompt)
-            self._turn = Turn(id=id, started_at=self._now, ended_at=self._now, prompt=text)
+    def relay(self, id: str, message: str) -> None:
+        """A machine has set the agent to work."""
+        if not takes_up(self._turn, ""):
+            self._begin(id, "").relayed = clean_message(message)
+
+    def interject(self, id: str, words: str) -> None:
+        """The user has spoken while the agent was at work."""
+        if strip_inserted(text := clean_message(words)):
+            self._begin(id, text).interjected = True
+
+    def add_replies(self, id: str, call: Call, replies: list[tuple[Row, str]]) -> None:
+        """Each of the agent's questions ends a turn, and the user's reply starts the next."""
+        answered = [(question, reply) for question, reply in replies if reply.strip()]
+
+        for number, (question, reply) in enumerate(answered):
+            preamble = "" if number else call.preamble
+            self.set_answer(f"{preamble}\n\n{_worded(question)}")
+            self._turn.asks = True
+            self.interject(f"{id}/reply/{number}", reply.replace(" (Recommended)", ""))
+
+    def begin_call(self, id: str, tool: str, arguments: object) -> None:
+        self._calls[id] = Call(tool, arguments, self._turn.answer)
+        self.set_answer("")
 
     def add_call(self, id: str, tool: str, arguments: object, output: str, failed: bool) -> None:
         if event := tool_event(tool, arguments, output, failed):
             self.add_step(id, event)
 
     def add_step(self, id: str, event: dict[str, object]) -> None:
-        self._steps[id] = msgspec.convert({**event, "id": id, "at": self._now}, Step)
-        self._turn.ended_at = self._now
+        self._steps[id] = msgspec.convert({**event, "id": id, "at": self._advance()}, Step)
 
     def set_answer(self, answer: str) -> None:
         """Empty when the agent goes on to a tool, as what it said so far is then no conclusion."""
-        self._turn.answer, self._turn.ended_at = clean_message(answer), self._now
+        self._turn.answer = clean_message(answer)
+        self._advance()
 
     def add_tokens(self, message: str, tokens: int) -> None:
         if message != self.last_counted and 0 < tokens < 2**40:
             self._turn.tokens += int(tokens)
             self.last_counted = message
 
-    def _finish(self) -> None:
+    def rewind(self, place: int) -> None:
+        """Take back the turns from the first prompt at or after this place in `_turns`."""
+        later = range(place, len(self._turns))
+
+        if taken_back := list(dropwhile(lambda n: self._turns[n].interjected, later)):
+            self._rewound.update(taken_back)
+            self._begin("", None)
+
+    @property
+    def _turn(self) -> Turn:
+        return self._turns[-1]
+
+    def _begin(self, id: str, prompt: str | None) -> Turn:
         self._turn.steps, self._steps = list(self._steps.values()), {}
-        self._finished.append(self._turn)
+        # Rows are not always dated in their order, or at all.
+        at = max(self._now, self._turn.ended_at + TICK)
+        self._turns.append(Turn(id=id, started_at=at, ended_at=at, prompt=prompt))
+        return self._turn
+
+    def _advance(self) -> datetime:
+        self._turn.ended_at = max(self._now, self._turn.ended_at)
+        return self._turn.ended_at
+
+
+def _worded(question: Row) -> str:
+    lines = [question.get("question") or question.get("header") or ""]
+
+    for number, option in enumerate(question.get("options") or (), 1):
+        parts = option["label"], option.get("description")
+        lines.append(f"{number}. {': '.join(filter(None, parts))}")
+
+    return "\n".join(lines)
 
 
 def text_of(content: Any) -> str:
@@ -125,7 +196,8 @@ def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
 
-    return "\n".join(b["text"] for b in content or () if "text" in b and not b.get("thought"))
+    blocks = [{"text": block} if isinstance(block, str) else block for block in content or ()]
+    return "\n".join(b["text"] for b in blocks if "text" in b and not b.get("thought"))
 
 
 def _parse_row(line: bytes, strict: bool) -> Row | None:

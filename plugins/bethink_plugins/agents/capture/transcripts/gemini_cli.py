@@ -1,14 +1,27 @@
+import json
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from bethink_plugins.agents.capture.transcripts.base import Row, Transcript, text_of
-from bethink_support.agents.events import gemini_shell_result, gemini_typed_text
+from bethink import InvalidInputError
+from bethink_plugins.agents.capture.transcripts.base import Call, Row, Transcript, text_of
+from bethink_support.agents.events import gemini_shell_result
+from bethink_support.agents.prompts import gemini_hint, gemini_typed_text
 from bethink_support.files import text_files
+
+_PLAN_REFUSED = "Plan rejected. User feedback: "
 
 
 class GeminiCliTranscript(Transcript):
-    """Rows repeat under one id as a message grows, and the last one counts."""
+    """Rows repeat under one id as a message grows. Before 0.39, all is one JSON document."""
 
     agent = "gemini-cli"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        # The place in `_turns` at each message that stands, in their order.
+        self._places: dict[str, int] = {}
+        self._finished_calls: set[str] = set()
 
     def recognises(self, row: Row) -> bool:
         if not (row.get("sessionId") and "projectHash" in row):
@@ -21,24 +34,88 @@ class GeminiCliTranscript(Transcript):
 
         return True
 
+    def rows(self, stop: int | None = None, *, strict: bool = True) -> Iterator[Row]:
+        """In a JSON document, `offset` counts the rows that it amounts to."""
+        if self.path.suffix != ".json":
+            yield from super().rows(stop, strict=strict)
+            return
+
+        try:
+            document = json.loads(text_files.read(self.path)[0])
+            rows = [{**document, "messages": []}, *document["messages"]]
+        except (text_files.UnreadableError, ValueError, LookupError, TypeError) as error:
+            raise InvalidInputError(f"{self.path}: it cannot be read: {error}") from error
+
+        unread, self.offset = rows[self.offset :], len(rows)
+        yield from unread
+
     def read(self, row: Row) -> None:
-        if row.get("type") == "user":
-            prompt = gemini_typed_text(text_of(row["content"]))
-            if prompt and not prompt.startswith("<session_context>"):
-                self.start_turn(str(row["id"]), prompt)
+        if "$rewindTo" in row:
+            self._rewind_to(row["$rewindTo"])
+        elif "id" in row:
+            self._read_message(row)
+        else:
+            fields = row.get("$set", row)
+            self.is_delegated = fields.get("kind") == "subagent"
+            self._read_history(fields.get("messages") or [])
 
-        elif row.get("type") == "gemini":
-            calls = row.get("toolCalls") or ()
-            self.add_tokens(str(row["id"]), (row.get("tokens") or {}).get("total", 0))
-            self.set_answer("" if calls else text_of(row["content"]))
+    def _read_history(self, messages: list[Row]) -> None:
+        """A history that only stops earlier was rewound. Any other may have been compressed."""
+        ids, known = [str(message["id"]) for message in messages], list(self._places)
+        self.looks_back |= bool(ids)
+        if 0 < len(ids) < len(known) and ids == known[: len(ids)]:
+            self._rewind_to(known[len(ids)])
 
-            for call in calls:
-                if call.get("status") == "success":
-                    self._read_call(call)
+        for message in messages:
+            self.note_time(message)
+            self._read_message({**message, "tokens": None})  # they may be counted already
 
-    def _read_call(self, call: Row) -> None:
-        responses = [part.get("functionResponse", {}) for part in call.get("result") or ()]
+    def _rewind_to(self, id: str) -> None:
+        self.looks_back = True
+
+        if (place := self._places.get(id)) is not None:
+            if all(turn.id != id for turn in self._turns[place : place + 1]):
+                self._turns[place - 1].answer = ""  # it is in the middle of that turn
+            self.rewind(place)
+
+            while id in self._places:
+                self._places.popitem()
+
+    def _read_message(self, message: Row) -> None:
+        id, kind = str(message["id"]), message.get("type")
+        is_new = id not in self._places
+        self._places.setdefault(id, len(self._turns))
+
+        if kind == "user" and is_new:
+            text = text_of(message["content"])
+            if hint := gemini_hint(text):
+                self.interject(id, hint)
+            elif (prompt := gemini_typed_text(text)) and not prompt.startswith("<session_context>"):
+                self.start_turn(id, prompt)
+        elif kind == "gemini" and id == next(reversed(self._places)):
+            self._read_reply(id, message)
+
+    def _read_reply(self, id: str, message: Row) -> None:
+        calls, text = message.get("toolCalls") or (), text_of(message["content"])
+        self.add_tokens(id, (message.get("tokens") or {}).get("total", 0))
+        self.set_answer("" if calls else text)
+
+        for call in calls:
+            if call.get("status") == "success" and call["id"] not in self._finished_calls:
+                self._finished_calls.add(call["id"])
+                self._read_call(str(call["id"]), Call(call["name"], call["args"], text), call)
+
+    def _read_call(self, id: str, call: Call, row: Row) -> None:
+        responses = [part.get("functionResponse", {}) for part in row.get("result") or ()]
         output = "".join(str(found.get("response", {}).get("output", "")) for found in responses)
-        shown = gemini_shell_result(output) if call["name"] == "run_shell_command" else ("", False)
 
-        self.add_call(str(call["id"]), call["name"], call["args"], *shown)
+        if call.tool == "ask_user" and "{" in output:
+            answers = json.loads(output[output.index("{") : output.rindex("}") + 1])["answers"]
+            questions = enumerate(call.arguments["questions"])
+            self.add_replies(id, call, [(q, answers.get(str(n), "")) for n, q in questions])
+        elif call.tool == "exit_plan_mode":
+            feedback = output.partition(_PLAN_REFUSED)[2].partition("\n\nThe plan is stored at")[0]
+            self.interject(f"{id}/refusal", feedback)
+        else:
+            shown = gemini_shell_result(output) if call.tool == "run_shell_command" else ("", False)
+            self.add_call(id, call.tool, call.arguments, *shown)
