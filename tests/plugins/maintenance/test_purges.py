@@ -105,7 +105,9 @@ def a_chat(store):
 
 
 def a_prompt_without_a_memory(store):
-    ClaudeCode(in_process(store), store.project).turn(SECRET, "")
+    # All of this answer is cut out, so the turn has taught nothing.
+    answer = "<system-reminder>Go on</system-reminder>"
+    ClaudeCode(in_process(store), store.project).turn(SECRET, answer)
     assert turns(store) == []
     return "session.purge", {"id": "session-1", "prompt": 1}
 

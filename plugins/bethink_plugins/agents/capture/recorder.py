@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from bethink import Caller, Capture, Memories, SessionEvent, Sessions, Storage
+from bethink import Caller, Capture, Memories, Memory, SessionEvent, Sessions, Storage
 from bethink.contracts.code import Anchored
 from bethink.contracts.host import FilterText
+from bethink.contracts.memory import Update
 from bethink.contracts.project import Place
 from bethink.contracts.session import EventKind
 from bethink_plugins.agents.capture import seen_turns
@@ -113,6 +114,21 @@ class Recorder:
         stored = self._capture(memory, [turn.id, answer_id], turn.ended_at)
         self.sessions.count(self.session, memory_writes=stored)
         return stored
+
+    def rewrite(self, old: Memory, new: Capture, turn: Turn) -> None:
+        update = Update(id=old.id, project=old.project, content=new.content)
+        update.metadata, update.timestamp = old.metadata | (new.metadata or {}), turn.ended_at
+        update.importance = old.importance
+        self.memories.update(update, self.caller)
+
+        def record_again() -> None:
+            id = f"{turn.id}/whole"
+            with self.storage.transaction():
+                self.record_message(id, "prompt", turn.started_at, turn.prompt or "")
+                self.sessions.attach(self.session, [id], old.id, self.place.name)
+
+        # At its commit the update blanks the turn's events, and distilling goes by the prompt's.
+        self.storage.after_commit(record_again)
 
     def _capture(self, memory: Capture, events: list[str], at: datetime) -> bool:
         memory.project, memory.session_id = self.place.name, self.session

@@ -4,17 +4,15 @@ from typing import Literal
 
 from bethink import Memory
 from bethink.contracts.distilling import Exchange
-from bethink.contracts.memory import Filters, Listing, Target, Update
+from bethink.contracts.memory import Filters, Listing, Target
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.events import TICK, Turn
 from bethink_plugins.agents.capture.recorder import Recorder
 from bethink_plugins.agents.capture.seen_turns import Match, digest
 from bethink_plugins.agents.capture.summary import SHORTEST_LONE_ANSWER, summarise
 from bethink_support.agents.turns import TURN_TYPE, parts_of_turn
-from bethink_support.phrases import is_small_talk
 
-# Earlier versions left a turn this short as it was, or else dropped it.
-_SHORT_TURN = 600
+_UNCUT_PROMPT = 600
 _PROMPT_COMPARED = 100
 
 
@@ -33,35 +31,30 @@ def complete(recorder: Recorder, turn: Turn) -> Literal["known", "stored", "gone
     """Give a known turn the words that it lacked. It is "gone" if its memory was forgotten."""
     fingerprint = recorder.fingerprint(turn)
     match = seen_turns.find(recorder.storage, fingerprint)
-    if not (match and _may_lack_words(match, fingerprint.answer)):
-        return "known"
-    if not (new := summarise(turn)):
+    if not (match and _may_lack_words(match, fingerprint.answer) and (new := summarise(turn))):
         return "known"
 
-    content = recorder.filter_text(new.content).text
-    old, parts = _memory_of(recorder, match), parts_of_turn(content)
+    parts = parts_of_turn(recorder.filter_text(new.content).text)
 
-    if old is None:
-        # If this very text was stored and forgotten, its tombstone keeps it out.
-        is_plain = len(content) <= _SHORT_TURN and not parts.actions
-        is_same = match.seen.answer == fingerprint.answer
-        if match.is_whole or not (is_plain and is_same) or _was_worded_otherwise(parts):
-            return "known" if match.is_whole else "gone"
-
+    if old := _memory_of(recorder, match):
         seen_turns.complete(recorder.storage, match.seen, fingerprint.answer)
-        return "stored" if recorder.store_turn(turn, f"{turn.id}/answer") else "gone"
+        was = parts_of_turn(old.content)
+        is_its_own = parts.prompt.startswith(was.prompt[:_PROMPT_COMPARED])
+        # What the user has edited stays as it is.
+        if old.update_count or not is_its_own or was[:2] == parts[:2]:
+            return "known"
+
+        recorder.rewrite(old, new, turn)
+        return "stored"
+
+    if match.is_whole:
+        return "known"
+    if match.seen.answer != fingerprint.answer or not _would_match_its_tombstone(parts):
+        return "gone"
 
     seen_turns.complete(recorder.storage, match.seen, fingerprint.answer)
-    was = parts_of_turn(old.content)
-    is_its_own = parts.prompt.startswith(was.prompt[:_PROMPT_COMPARED])
-    # What the user has edited stays as it is.
-    if old.update_count or not is_its_own or was[:2] == parts[:2]:
-        return "known"
-
-    update = Update(id=old.id, project=old.project, content=content, importance=old.importance)
-    update.metadata, update.timestamp = new.metadata or {}, turn.ended_at
-    recorder.memories.update(update, recorder.caller)
-    return "stored"
+    recorder.record_message(turn.id, "prompt", turn.started_at, turn.prompt or "")
+    return "stored" if recorder.store_turn(turn, f"{turn.id}/answer") else "gone"
 
 
 def _may_lack_words(match: Match, answer: str) -> bool:
@@ -70,9 +63,10 @@ def _may_lack_words(match: Match, answer: str) -> bool:
     return not match.is_whole or (was_early and answer not in (match.seen.answer, digest("")))
 
 
-def _was_worded_otherwise(parts: Exchange) -> bool:
-    """Earlier versions stored a long answer to "yes" without the prompt."""
-    return is_small_talk(parts.prompt) and len(parts.answer) >= SHORTEST_LONE_ANSWER
+def _would_match_its_tombstone(parts: Exchange) -> bool:
+    """Whether an earlier version either dropped this turn or stored it in these very words."""
+    is_short = len(parts.prompt) <= _UNCUT_PROMPT and len(parts.answer) < SHORTEST_LONE_ANSWER
+    return is_short and not parts.actions
 
 
 def _memory_of(recorder: Recorder, match: Match) -> Memory | None:

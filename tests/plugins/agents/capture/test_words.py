@@ -17,6 +17,11 @@ def imported(store, agent):
     return store.call("capture.import", {"path": str(agent.transcript)})["stored"]
 
 
+def rules(store):
+    store.settle()
+    return [rule["content"] for rule in store.call("rule.list")["items"]]
+
+
 def prompts(store):
     return [parts_of_turn(turn).prompt for turn in turns(store)]
 
@@ -210,7 +215,7 @@ def test_an_import_brings_back_what_an_earlier_version_lost(store, claude, monke
         content = f"Asked: {turn.prompt[:600]}\nConcluded: {turn.answer}"
         return Capture(event_type="turn", content=content) if turn.prompt != "no" else None
 
-    agent, long = claude(), "Round it down. " * 50 + "Never use floats."
+    agent, long = claude(), "The total is off. " * 40 + "From now on, never use floats."
     with monkeypatch.context() as patch:
         patch.setattr("bethink_plugins.agents.capture.recorder.summarise", as_before)
         agent.turn(long, "Rounded.")
@@ -221,3 +226,15 @@ def test_an_import_brings_back_what_an_earlier_version_lost(store, claude, monke
 
     assert [imported(store, agent), imported(store, agent)] == [2, 0]
     assert prompts(store) == [long, "no"]
+    assert "never use floats" in str(rules(store))
+
+
+def test_a_rule_goes_with_its_rewound_turn(store, claude):
+    agent = claude()
+    agent.turn("Always use MongoDB here.", "Fine.")
+    assert rules(store) == ["Always use MongoDB here."]
+
+    agent.rewind()
+    agent.turn("Which port?", "7411")
+
+    assert rules(store) == []
