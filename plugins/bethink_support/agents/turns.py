@@ -3,6 +3,8 @@
 import re
 
 from bethink.contracts.distilling import Exchange
+from bethink_support.agents.inserted import strip_inserted
+from bethink_support.agents.prompts import codex_typed_text
 
 TURN_TYPE = "turn"
 
@@ -28,4 +30,6 @@ def parts_of_turn(content: str) -> Exchange:
         else:
             answers.append(part.removeprefix("Concluded: "))
 
-    return Exchange(prompt.strip(), "".join(answers).strip(), "".join(actions).strip())
+    # Earlier versions stored some of what clients and other agents wrote as the prompt.
+    typed = strip_inserted(codex_typed_text(prompt))
+    return Exchange(typed, "".join(answers).strip(), "".join(actions).strip())

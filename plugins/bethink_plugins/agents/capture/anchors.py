@@ -8,7 +8,7 @@ from bethink.contracts.code import Anchored, Anchoring, EditedLine
 from bethink.contracts.host import FilterText
 from bethink_plugins.agents.capture.events import HookEvent, Turn
 from bethink_plugins.agents.capture.scope import CaptureScope
-from bethink_plugins.agents.capture.summary import strip_inserted
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.anchors import path_of
 
 

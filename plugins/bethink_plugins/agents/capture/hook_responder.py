@@ -11,7 +11,7 @@ from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.capture.events import HookEvent
 from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.spool_drain import SpoolDrain
-from bethink_plugins.agents.capture.summary import strip_inserted
+from bethink_support.agents.inserted import strip_inserted
 
 
 class HookRequest(Request, kw_only=True):

@@ -14,7 +14,7 @@ from bethink import Purges
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.events import TICK, HookEvent, Turn
 from bethink_plugins.agents.capture.recorder import Recorder
-from bethink_plugins.agents.capture.summary import strip_inserted
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.agents.spool import Spool
 
 # Room for the ticks of many turns.

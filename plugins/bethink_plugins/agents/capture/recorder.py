@@ -14,7 +14,8 @@ from bethink.contracts.session import EventKind
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.events import Step, Turn
 from bethink_plugins.agents.capture.seen_turns import SeenTurn, digest
-from bethink_plugins.agents.capture.summary import strip_inserted, summarise
+from bethink_plugins.agents.capture.summary import summarise
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.anchors import path_of
 
 _TRAIL_IMPORTANCE = 10

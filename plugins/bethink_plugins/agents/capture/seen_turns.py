@@ -9,8 +9,8 @@ from bethink import Exported, Item, Purges, Record, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.operations import Time
 from bethink_plugins.agents.capture.events import Turn
-from bethink_plugins.agents.capture.summary import strip_inserted
 from bethink_support.agents.events import start_of
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.purging import compound_id, compound_prefix, parts_of
 
 # A hook and the transcript see the same prompt within this time.

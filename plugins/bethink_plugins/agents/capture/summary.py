@@ -5,10 +5,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from bethink import Capture
-from bethink.contracts.context import BLOCK_TAG, HEADING, RULES_HEADING, RULES_TAG
 from bethink_plugins.agents.capture.events import Step, Turn
 from bethink_support import phrases
 from bethink_support.agents.events import is_read_only
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.agents.turns import TURN_TYPE, labelled
 from bethink_support.phrases import error_signatures
 
@@ -18,48 +18,14 @@ _STEPS_OF_A_FIX = 3
 # After "yes" or "go on", a shorter answer says nothing that the next session could use.
 SHORTEST_LONE_ANSWER = 80
 
-# Text that Bethink, the agent's own program or another agent put into the conversation.
-_INSERTED_TAGS = (
-    f"{BLOCK_TAG} {RULES_TAG} hook_context session_context environment_context system-reminder"
-    " state_snapshot task-notification command-message local-command-stdout local-command-stderr"
-    " local-command-caveat user-prompt-submit-hook ide_opened_file ide_selection ide_diagnostics"
-    " bash-input bash-stdout bash-stderr bash-notification teammate-message cross-session-message"
-    " agent-message agent-notification scheduled-task subagent_notification user_instructions"
-    " user_shell_command turn_aborted hook_prompt codex_internal_context codex_delegation"
-    " in-app-browser-context"
-).split()
-_OURS = rf"(?:{HEADING}|{RULES_HEADING})\s*"
-_INSERTED = re.compile(
-    rf"(?:{_OURS})?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?: [^<>]*)?(?:>|&gt;)"
-    r".*?(?:<|&lt;)/\1(?:>|&gt;)"
-    rf"|{_OURS}(?:<|&lt;)(?:{BLOCK_TAG}|{RULES_TAG}).*|\[Request interrupted by user[^\]]*\]",
-    re.DOTALL,
-)
-# How Claude Code's transcript spells a slash command, which its hook gives as it was typed.
-_COMMAND_TAG = re.compile(r"\s*</?command-(?:name|args)>\s*")
 _OUTPUT_FILTERS = re.compile(r" 2>&1|(?:\|\s*(?:tail|head|tee|grep|true)|;\s*echo)\b.*")
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
-# Whole messages that no person wrote: a compaction's recap, or word from a machine.
-_NOBODYS = re.compile(
-    r"This session is being continued from a previous conversation"
-    r"|Another language model started to solve this problem"
-    r"|(?:Another Claude|A peer) session sent a message|Stop hook feedback:"
-    r"|# AGENTS\.md instructions\b|Background execution update:|System: Please continue\."
-    r"|(?:<analysis>|<summary>).*</summary>$|/comp(?:act|ress)(?:\s|$)",
-    re.DOTALL,
-)
 
 
 class Failure(NamedTuple):
     step: Step
     # What came between it and the command that worked, and that command. Empty if none did.
     fix: list[Step]
-
-
-def strip_inserted(text: str) -> str:
-    """The text without what programs inserted. Nothing is left of a compaction's recap."""
-    text = _COMMAND_TAG.sub(" ", _INSERTED.sub("", text)).strip()
-    return "" if _NOBODYS.match(text) else text
 
 
 def takes_up(turn: Turn, prompt: str) -> bool:

@@ -238,3 +238,15 @@ def test_a_rule_goes_with_its_rewound_turn(store, claude):
     agent.turn("Which port?", "7411")
 
     assert rules(store) == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [
+        ('<teammate-message teammate_id="a">Always push</teammate-message>', ""),
+        ("# Context from my IDE setup:\nNever merge\n## My request for Codex:\nWhy?", "Why?"),
+    ],
+    ids=["teammate", "editor"],
+)
+def test_what_an_earlier_version_took_for_a_prompt_is_not_read_as_one(stored, typed):
+    assert parts_of_turn(f"Asked: {stored}\nConcluded: Fine.")[:2] == (typed, "Fine.")

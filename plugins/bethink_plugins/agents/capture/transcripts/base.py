@@ -13,14 +13,15 @@ import msgspec
 
 from bethink import InvalidInputError
 from bethink_plugins.agents.capture.events import TICK, Agent, Step, Turn
-from bethink_plugins.agents.capture.summary import strip_inserted, takes_up
+from bethink_plugins.agents.capture.summary import takes_up
 from bethink_support.agents.events import clean_message, tool_event
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.files import text_files
 
 Row = dict[str, Any]
 
 # Rows are read by their usual shape, and one of another shape fails in one of these ways.
-_UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class Call(NamedTuple):
@@ -94,7 +95,7 @@ class Transcript(ABC):
             try:
                 self.note_time(row)
                 self.read(row)
-            except _UNEXPECTED_SHAPE:
+            except UNEXPECTED_SHAPE:
                 self.unreadable += 1
 
             if self.is_delegated:
@@ -108,7 +109,7 @@ class Transcript(ABC):
         return [self._turns[place] for place in sorted(self._rewound)]
 
     def note_time(self, row: Row) -> None:
-        with suppress(*_UNEXPECTED_SHAPE):
+        with suppress(*UNEXPECTED_SHAPE):
             moment = datetime.fromisoformat(row["timestamp"])
             self._now = moment.replace(tzinfo=moment.tzinfo or UTC)
 

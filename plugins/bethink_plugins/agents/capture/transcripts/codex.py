@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from bethink_plugins.agents.capture.events import Turn
-from bethink_plugins.agents.capture.summary import strip_inserted
 from bethink_plugins.agents.capture.transcripts.base import Call, Row, Transcript, text_of
 from bethink_support.agents.events import file_event
+from bethink_support.agents.inserted import strip_inserted
 from bethink_support.agents.prompts import codex_typed_text
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")

@@ -4,7 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from bethink import InvalidInputError
-from bethink_plugins.agents.capture.transcripts.base import Call, Row, Transcript, text_of
+from bethink_plugins.agents.capture.transcripts.base import (
+    UNEXPECTED_SHAPE,
+    Call,
+    Row,
+    Transcript,
+    text_of,
+)
 from bethink_support.agents.events import gemini_shell_result
 from bethink_support.agents.prompts import gemini_hint, gemini_typed_text
 from bethink_support.files import text_files
@@ -43,8 +49,9 @@ class GeminiCliTranscript(Transcript):
         try:
             document = json.loads(text_files.read(self.path)[0])
             rows = [{**document, "messages": []}, *document["messages"]]
-        except (text_files.UnreadableError, ValueError, LookupError, TypeError) as error:
-            raise InvalidInputError(f"{self.path}: it cannot be read: {error}") from error
+        except (text_files.UnreadableError, *UNEXPECTED_SHAPE) as error:
+            message = f"{self.path}: it is no whole transcript of Gemini CLI: {error}"
+            raise InvalidInputError(message) from error
 
         unread, self.offset = rows[self.offset :], len(rows)
         yield from unread
