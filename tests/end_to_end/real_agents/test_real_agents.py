@@ -72,7 +72,7 @@ def test_the_second_session_is_told_the_rule_and_finding_of_the_first(client, pr
         assert RULE in rules_in(of_the_subagent)
 
     assert FINDING in requests[0]
-    assert "Then worked, after changing limits.txt" in requests[0]
+    assert "Changed: limits.txt" in requests[0]
     assert git(program.project, "status", "--porcelain") == "?? limits.txt"
 
     first, second = sessions(program)
@@ -139,7 +139,8 @@ def test_a_worktree_that_claude_code_enters_is_its_own_checkout(client, program,
     turns = program.call("memory.list", filters={"eventType": "turn"}, order="asc")["items"]
     assert (turns[0]["files"], turns[0]["gitBranch"]) == (["limits.txt"], "worktree-fix")
     assert (len(turns), len(program.call("project.list")["items"])) == (2, 1)
-    assert FINDING not in on_main
+    assert re.search(rf"### [^\\]*UNMERGED[^#]*{re.escape(FINDING)}", on_main)
+    assert on_main.count(FINDING) == 1
 
 
 def test_the_claude_code_plugin_is_valid_and_works(client, program, tmp_path):

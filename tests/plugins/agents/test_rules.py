@@ -298,3 +298,13 @@ def test_an_export_brings_rules_as_they_were(store, start, claude, tmp_path):
     assert imported(fresh, tmp_path / "export.jsonl")[2] == []
 
     assert rules(fresh, includeHistory=True) == before
+
+
+def test_a_teammate_cannot_change_a_rule_by_claiming_to_be_the_user(store):
+    rule = store.call("rule.add", {"content": "Always indent with tabs"})["id"]
+    teammate = store.as_caller(user="teammate")
+
+    with pytest.raises(ForbiddenError, match="own words"):
+        teammate.update(rule, content="Use spaces", origin="user")
+    with pytest.raises(ForbiddenError, match="own words"):
+        teammate.remember("Use spaces", event_type="rule", origin="user", supersedes=rule)
