@@ -119,7 +119,7 @@ async def test_stored_text_is_shown_as_text(start):
     store.call("execution.wait", {"id": job["id"]})
 
     async with dashboard_of(store, project=name) as person:
-        for key, shown in [("1", SHOWN), ("2", SHOWN), ("4", name), ("5", SHOWN), ("6", SHOWN)]:
+        for key, shown in [("1", SHOWN), ("2", SHOWN), ("5", name), ("6", SHOWN), ("7", SHOWN)]:
             await person.press(key)
             await person.sees(shown, no=["\x1b", "\x9b", "\u202e", "Loading"])
 
