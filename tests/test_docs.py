@@ -121,6 +121,7 @@ def test_ci_runs_the_readmes_test_command():
 def test_the_plugin_guide_works_as_written(program):
     *examples, _ = blocks("plugins", "python")  # the last one is a test
     program.install_plugin("glossary", "\n".join(examples))
+    program.run("config", "set", "disable", '["grammar"]')
 
     for line in blocks("plugins", "sh")[0].splitlines():
         output = program.run(*shlex.split(line)[1:]).stdout
@@ -130,6 +131,10 @@ def test_the_plugin_guide_works_as_written(program):
     assert msgspec.json.decode(reply)["terms"] == {"sku": "Changed"}
     assert program.run("define", "SKU", "A code").stdout == "Terms in the glossary: 1\n"
     assert "statusSeconds" in program.json("status")
+
+    for rule in ("Always use npm", "Always use yarn"):  # this distiller replaces none
+        program.run("rule", "add", rule)
+    assert len(program.json("rule", "list")["items"]) == 2
 
 
 def test_the_readmes_examples_run(cli, user):

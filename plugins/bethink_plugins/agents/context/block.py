@@ -109,10 +109,11 @@ def _header(entry: Entry) -> str:
 
     score = f"score {memory.score:.2f}" if isinstance(memory, Hit) else ""
     date = f"{memory.timestamp.astimezone():%Y-%m-%d}"
-    anchors = ", ".join(_location(memory, file)[-120:] for file in memory.files[:_ANCHORS_SHOWN])
+    files = [] if entry.most else memory.files[:_ANCHORS_SHOWN]
+    anchors = ", ".join(_location(memory, file)[-120:] for file in files)
     source = "" if entry.turns else attribution(memory, _SOURCE_SHOWN)
     parts = [memory.id, entry.reason, score, date, _kind(entry, memory), source, anchors]
-    parts += [_branch(entry), _staleness(memory)]
+    parts += [_branch(entry), "" if entry.most else _staleness(memory)]
 
     # No file's name can add a part of its own.
     return one_line("### " + " | ".join(part.replace("|", "\u00a6") for part in parts if part))

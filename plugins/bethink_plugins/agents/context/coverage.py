@@ -41,7 +41,7 @@ def by_coverage(
 
     def gain(index: int) -> float:
         added = sum(left.get(term, 0) for term in terms_of(texts[index]))
-        return priors[index] * added / (len(texts[index]) + 40) ** _BREVITY
+        return priors[index] * added / math.pow(len(texts[index]) + 40, _BREVITY)
 
     def cover(text: str) -> None:
         left.update({term: _REPEATED * left.get(term, 0) for term in terms_of(text)})

@@ -68,11 +68,8 @@ def handoff(
     prompts = [without_rules(turn.prompt, rules) for turn in thread]
     asked = [text for text in prompts if subject_of(text) and not says_nothing(text)]
     to_do = _still_open([*thread, *afterwards])
-    passages = [
-        Passage(
-            "Working on" if is_work(thread) else "Asked", _leading(asked[0] if asked else "", 9)
-        )
-    ]
+    task, result = ("Working on", "Done") if is_work(thread) else ("Asked", "Concluded")
+    passages = [Passage(task, _leading(asked[0] if asked else "", 9))]
 
     for turn, prompt in zip(thread, prompts, strict=True):
         if turn.chosen or (turn.decides and subject_of(prompt)):
@@ -94,10 +91,15 @@ def handoff(
     items = (_LIST_ITEM.sub("", text, count=1).strip() for text in dict.fromkeys(to_do))
     return [
         *passages,
-        Passage("Done" if is_work(thread) else "Concluded", done),
+        Passage(result, done),
         Passage("Changed", [Sentence(", ".join(files[:_FILES_NAMED]), 6)]),
         Passage("To do", [Sentence(f"{_as_sentence(text)} ", 8.5) for text in items]),
     ]
+
+
+def without_results(passages: Sequence[Passage]) -> list[Passage]:
+    """For work on another branch, where what was done does not hold in this checkout."""
+    return [passages[0], passages[-1]]
 
 
 def current_task(prompt: str) -> Passage:

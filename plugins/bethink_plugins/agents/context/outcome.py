@@ -74,20 +74,13 @@ def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") ->
             answer = [Passage(label, _with_closing_question(said, reply))]
 
         chosen = Passage("Chosen", _leading(_each(turn.chosen, _USERS_WORDS), _CHOICE, 2))
-        own = [
-            _prompt(turn, is_first=not place, is_key=is_key),
-            chosen,
-            *failures,
-            *answer,
-            *changes,
-        ]
+        prompt = _prompt(turn, is_first=not place, is_key=is_key)
+        own = [prompt, chosen, *failures, *answer, *changes]
         passages += map(_outdated, own) if is_revised else own
 
     # An answer leads up to the next prompt, so the two are one round of the talk.
-    answers = ["", *(turn.answer for turn in turns)]
-    messages = [
-        f"{a} {b}" for a, b in zip_longest(answers, (t.prompt for t in turns), fillvalue="")
-    ]
+    answers, prompts = ["", *(turn.answer for turn in turns)], [turn.prompt for turn in turns]
+    messages = list(map(" ".join, zip_longest(answers, prompts, fillvalue="")))
     return _ranked(passages, term_weights(messages, terms))
 
 

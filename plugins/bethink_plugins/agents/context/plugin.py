@@ -75,9 +75,8 @@ def _injector(host: Host) -> ContextInjector:
     def new_composer(request: InjectionRequest, caller: Caller) -> Composer:
         size, project = settings.brief_size, request.project
         its_rules = RuleSelector(rules, distiller, sessions, given, clock, size, request, caller)
-        threads = ThreadEntries(
-            ThreadFinder(memories, caller, project), its_rules, sessions, caller
-        )
+        finder = ThreadFinder(memories, caller, project)
+        threads = ThreadEntries(finder, its_rules, sessions, caller, bool(request.query))
         selector = MemorySelector(memories, caller, project)
         return Composer(settings, request, caller, given, selector, its_rules, threads)
 

@@ -15,7 +15,7 @@ from bethink_support.phrases import error_signatures
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
 _IMPORT_LIMIT = 5
-_TERMS_OF_A_REASON = 3
+_TERMS_OF_A_REASON = 2
 
 _CHOSEN = ("deliberate", "mirror", "user")
 _SCORE_BEHIND = 0.15

@@ -18,6 +18,7 @@ from bethink_support.agents.turns import TURN_TYPE
 _MOST_THREADS = 2
 _THREADS_SEARCHED_FOR_WORK = 12
 _HANDOFF_SIZE = 1000
+_ELSEWHERE = "the latest work on another branch"
 _OVERRULED = "the user objected to this"
 _REVISED = "taken up again later, and the last word holds"
 
@@ -30,6 +31,8 @@ class ThreadEntries:
     rules: RuleSelector
     sessions: Sessions | None
     caller: Caller
+    # The request is a prompt, and not the start of a session.
+    asked: bool
     _known_sessions: dict[str | None, bool] = field(default_factory=dict)
 
     def expand(self, entries: list[Entry], query: str, most: int) -> list[Entry]:
@@ -64,10 +67,15 @@ class ThreadEntries:
             if not handoff.is_work(thread):
                 questions.append(entry._replace(most=_HANDOFF_SIZE // 2))
             elif entry.unmerged:
-                elsewhere.append(entry._replace(reason="the latest work on another branch"))
+                elsewhere.append(entry._replace(reason=_ELSEWHERE))
             else:
                 here.append(entry)
                 break
+
+        if not self.asked:
+            elsewhere = [
+                e._replace(passages=handoff.without_results(e.passages)) for e in elsewhere
+            ]
 
         entries = here + elsewhere[:1] or questions[:1]
         if task and not says_nothing(task):

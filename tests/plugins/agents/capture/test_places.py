@@ -89,7 +89,8 @@ def test_a_worktree_inside_the_repository_is_a_checkout_of_its_own(store, launch
 
     [memory] = store.list(filters={"event_type": "turn"}).items
     assert (memory.files, memory.git_branch) == (["cart.py::total"], "fix")
-    assert launch(store, store.project, "on main").start() == ""
+    on_main = launch(store, store.project, "on main").start()
+    assert ("UNMERGED: from branch fix" in on_main, "now two" in on_main) == (True, False)
 
     git(tree, "commit", "--all", "-m", "Make it two")
     git(store.project, "merge", "fix")

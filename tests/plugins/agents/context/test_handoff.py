@@ -108,7 +108,9 @@ def test_work_on_another_branch_is_labelled_and_comes_second(store, claude):
     _, here, there = claude("wednesday").start().split("###")
 
     assert ("login" in here, "on branch main" in here) == (True, True)
-    assert (HANDOFF in there, "UNMERGED: from branch csv-export" in there) == (True, True)
+    assert "UNMERGED: from branch csv-export" in there
+    assert ("> To do: Pagination" in there, "> Done" in there) == (True, False)
+    assert HANDOFF in claude("thursday").prompt("Where were we?")
 
 
 def test_a_handoff_does_not_keep_the_whole_thread_from_the_session(claude):

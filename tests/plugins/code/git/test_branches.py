@@ -43,20 +43,21 @@ def merge(shop, way):
         git(shop, "merge", "--ff-only", "coupons")
 
 
-def test_unmerged_work_is_labelled_and_not_injected(store, shop, coupons):
+def test_unmerged_work_is_labelled_and_kept_out_of_the_brief(store, shop, coupons):
     query = {"query": "when do coupons apply?"}
 
     [hit] = store.recall(**query)
     assert (hit.freshness.unmerged, hit.freshness.issues) == (True, [])
-    assert (
-        store.call("context.inject", query)["ids"]
-        == store.call("context.build", query)["ids"]
-        == []
-    )
+    for operation in ("context.inject", "context.build"):
+        assert "UNMERGED: from branch coupons" in store.call(operation, query)["text"]
+
+    store.update(coupons, system=True)
+    assert store.call("context.inject")["ids"] == []
 
     git(shop, "switch", "coupons")
     assert store.recall(**query)[0].freshness is None
     assert store.call("context.inject", query)["ids"] == [coupons]
+    assert "UNMERGED" not in store.call("context.inject", query)["text"]
 
 
 @pytest.mark.parametrize("way", ["merge", "squash", "rebase"])
@@ -210,7 +211,7 @@ def test_a_new_branch_of_the_same_name_lacks_the_old_ones_work(store, shop, is_c
     assert is_unmerged(store, id)
 
     commit_files(shop, {"src/vouchers.py": "VOUCHERS = []\n"})
-    assert store.call("context.inject", {"query": "when do coupons apply?"})["ids"] == []
+    assert "UNMERGED" in store.call("context.inject", {"query": "when do coupons apply?"})["text"]
 
     git(shop, "switch", "main")
     merge(shop, "merge")
