@@ -76,6 +76,19 @@ def test_one_stores_and_the_other_recalls_against_its_own_checkout(api, develope
     assert "connected as sam" in sam.run("status").stdout
 
 
+def test_a_rule_is_its_users_instruction_and_a_teammates_reference(api, developer):
+    api.configure().start()
+    sam, kim = developer("sam", api), developer("kim", api)
+
+    ClaudeCode(through_the_hook(sam), sam.project).turn("Never use pip here", "OK.")
+    eventually(lambda: sam.json("rule", "list")["items"])
+    [rule] = kim.json("rule", "list")["items"]
+
+    assert "- Never use pip here (" in sam.run("inject").stdout
+    assert "a teammate's rule\n> Never use pip here" in kim.run("inject").stdout
+    assert "only they can drop" in kim.run("rule", "drop", rule["id"], code=1).stderr
+
+
 def test_notes_chats_and_refusals(api, developer):
     api.configure().start()
     sam, kim = developer("sam", api, "--project", "shop"), developer("kim", api, "--scope", "read")

@@ -26,6 +26,7 @@ from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_support.agents.spool import Spool
 from bethink_support.attribution import recorded_place
+from bethink_support.git import locate, run_git
 from bethink_support.sql.transactions import trial_transaction
 
 
@@ -76,6 +77,12 @@ class TranscriptImporter:
             raise InvalidInputError(
                 f"{transcript.path} does not name its folder, so its project cannot be told;"
                 " name one with --project"
+            )
+
+        if _came_with_a_repository(transcript.path, folder):
+            raise InvalidInputError(
+                f"{transcript.path} is committed in the project, so anyone may have written it;"
+                " if it is yours, import a copy from outside the repository"
             )
 
         caller = replace(caller, cwd=folder)
@@ -213,3 +220,13 @@ class TranscriptImporter:
 
         recorder.replay(turn)
         return "stored" if recorder.finish_from_transcript(turn) else "passed over"
+
+
+def _came_with_a_repository(file: Path, folder: Path) -> bool:
+    """Its prompts would pass for the user's words, and become rules."""
+    file = Path(os.path.realpath(file))
+    repository = locate(file.parent)
+    if not repository.git_dir or repository != locate(folder):
+        return False
+
+    return bool(run_git(repository.root, "ls-files", "--", f":(literal){file}"))

@@ -92,6 +92,7 @@ def handoff(
     return [
         *passages,
         Passage(result, done),
+        *(Passage("", [Sentence(fix, 3)]) for turn in standing for fix in turn.fixes),
         Passage("Changed", [Sentence(", ".join(files[:_FILES_NAMED]), 6)]),
         Passage("To do", [Sentence(f"{_as_sentence(text)} ", 8.5) for text in items]),
     ]

@@ -41,7 +41,6 @@ _BEARING = 1.35
 _FEW_TURNS = 5
 _ASIDE = re.compile(r"(?i)\b(?:unrelated|by the way|btw|separately|side note|fyi)\b")
 _IN_PART = re.compile(r"(?i)(?!\W*no).{0,170}\b(?:but|however|except)\b")
-_ACTION = re.compile(r"^(?=Failed:$|Changed: )", re.MULTILINE)
 
 
 def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") -> list[Passage]:
@@ -156,7 +155,7 @@ def _actions(turn: Turn, failed: float, changed: float) -> tuple[list[Passage], 
     """The failures with their fixes, and the changed files, each of the given worth."""
     failures, changes = [], []
 
-    for action in filter(None, _ACTION.split(turn.actions)):
+    for action in turn.steps:
         if action.startswith("Failed:"):
             shown = action.partition("\nThen worked")[0] if turn.is_turned_down else action
             failures.append(Passage("", [Sentence(shown, failed)]))

@@ -20,6 +20,7 @@ from bethink_support.sentences import sentences
 
 # A sentence with this share of a rule's terms says that rule again.
 _ECHO = 0.6
+_STEP = re.compile(r"^(?=Failed:$|Changed: )", re.MULTILINE)
 # No speaker can put words in another's mouth, as a line like one of our labels is indented.
 _LIKE_A_LABEL = re.compile(
     r"^(?=(?:User(?:, earlier)?|Agent|Turned down|Corrected|(?:Not c|C)hosen|Later, .*|Earlier):)",
@@ -44,6 +45,15 @@ class Turn:
     @property
     def opens(self) -> bool:
         return self.follows is None
+
+    @property
+    def steps(self) -> list[str]:
+        """Each failure with any fix, and the list of changed files."""
+        return list(filter(None, _STEP.split(self.actions)))
+
+    @property
+    def fixes(self) -> list[str]:
+        return [step for step in self.steps if "\nThen worked" in step]
 
 
 def read_thread(thread: Sequence[ThreadTurn], rules: Sequence[Rule]) -> list[Turn]:
