@@ -5,7 +5,7 @@ from typing import Annotated, Protocol
 from msgspec import Meta
 
 from bethink.contracts.memory import InProject, Names
-from bethink.operations import Caller, Name, Result
+from bethink.operations import Caller, Name, Record, Result, Time
 
 HEADING = "## Relevant Context"
 BLOCK_TAG = "bethink-memories"
@@ -14,6 +14,13 @@ RULES_TAG = "bethink-rules"
 
 # In UTF-8 bytes.
 Size = Annotated[int, Meta(ge=0, le=1_000_000)]
+
+
+class OpenPrompt(Record, kw_only=True):
+    """A prompt whose turn has not ended, and so is not stored yet."""
+
+    text: str
+    at: Time
 
 
 class InjectionRequest(InProject, kw_only=True):
@@ -30,6 +37,8 @@ class InjectionRequest(InProject, kw_only=True):
     compacted: bool = False
     # The prompt that the session is working on, whose turn is not stored yet.
     task: str | None = None
+    # Those of the project's other sessions, whose agents are still at work or were killed.
+    open_prompts: list[OpenPrompt] = []
     # The caller shows `notices` to the user.
     wants_notices: bool = False
     max_size: Size | None = None

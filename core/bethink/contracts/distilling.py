@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple, Protocol
 from bethink.contracts.memory import Scope
 from bethink.operations import Caller
 
-Relation = Literal["replaces", "restates", "unrelated"]
+# A rule "withdraws" another if it only takes that one back, and asks for nothing itself.
+Relation = Literal["replaces", "withdraws", "restates", "unrelated"]
 
 
 class Exchange(NamedTuple):

@@ -155,6 +155,33 @@ def test_a_dropped_rule_is_given_no_more_until_it_is_said_again(store, claude):
     assert texts(store) == ["Always use yarn."]
 
 
+@pytest.mark.parametrize("days", [(1, 2), (2, 1)])
+def test_a_withdrawal_ends_a_rule_and_is_not_given_itself(store, claude, days):
+    said = {1: "Always add docstrings.", 2: "Forget the rule about docstrings."}
+    for day in days:
+        imported(store, transcript(store, f"day-{day}", day, said[day]))
+        store.settle()
+
+    told = store.call("context.inject", {"sessionId": "later", "wantsNotices": True})
+
+    assert "docstrings" not in told["text"]
+    assert told["notices"] == ['Bethink no longer gives "Always add docstrings".']
+    claude().turn(said[1], "OK.")
+    assert texts(store) == [said[1]]
+
+
+def test_a_rule_said_to_an_agent_that_was_killed_reaches_the_next_session(store, claude, tmp_path):
+    make_repository(store.project)
+    claude("killed").prompt("Always use npm. Now add a login page.")
+    other = ClaudeCode(in_process(store), make_repository(tmp_path / "other"), "other")
+
+    assert (given(claude("next").start()), other.start()) == (["Always use npm."], "")
+
+    store.host.clock.advance(minutes=1)
+    add(store, "Always use pnpm")
+    assert given(claude("last").start()) == ["Always use pnpm"]
+
+
 def test_bad_requests_name_the_cause(store):
     with pytest.raises(NotFoundError, match="No rule has the id"):
         store.call("rule.drop", {"id": store.remember("A note").id})
@@ -235,7 +262,7 @@ def test_the_user_is_told_of_a_new_rule_once(store, claude):
     claude().turn("Always use yarn.", "OK.")
 
     assert notices("one") == [
-        'Bethink has a new rule: "Always use yarn.", in place of "Always use npm".'
+        'Bethink has a new rule: "Always use yarn", in place of "Always use npm".'
         f" To drop it: bethink rule drop {rules(store)[0]['id']}"
     ]
     assert notices("one") == notices("two") == []

@@ -45,7 +45,7 @@ class HookResponder:
                 failures.append(str(error))
 
         caller = replace(self.ingestion.caller_of(event), deadline=deadline)
-        if not (self.injector and (injection := self._injection_request(event))):
+        if not (self.injector and (injection := self._injection_request(event, caller))):
             return Context(warnings=failures)
 
         with self.storage.deadline(caller.deadline):
@@ -53,13 +53,14 @@ class HookResponder:
 
         return msgspec.structs.replace(context, warnings=failures)
 
-    def _injection_request(self, event: HookEvent) -> InjectionRequest | None:
+    def _injection_request(self, event: HookEvent, caller: Caller) -> InjectionRequest | None:
         request = InjectionRequest(session_id=event.session, subagent=event.subagent)
         # A notice is given once, so it waits for a moment at which the user is looking.
         request.wants_notices = event.kind in ("start", "prompt") and not event.subagent
 
         if event.kind == "start":
             request.compacted = event.text == "compact"
+            request.open_prompts = self.ingestion.open_prompts_beside(event.session, caller)
             if request.compacted or event.subagent:
                 request.task = strip_inserted(self.ingestion.open_prompt(event.session))
         elif event.kind == "prompt":

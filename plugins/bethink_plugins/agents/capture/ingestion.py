@@ -9,6 +9,7 @@ import msgspec
 
 from bethink import Caller, Projects, Sessions, Storage
 from bethink.contracts.code import Anchored
+from bethink.contracts.context import OpenPrompt
 from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.project import Place
 from bethink.contracts.session import TRAIL_TYPES
@@ -23,6 +24,7 @@ from bethink_plugins.agents.capture.recorder import Recorder, RecorderFactory
 from bethink_plugins.agents.capture.scope import CaptureScope
 from bethink_plugins.agents.capture.summary import takes_up
 from bethink_support.agents.events import is_read_only
+from bethink_support.agents.inserted import strip_inserted
 
 _STEPS_KEPT = 300
 
@@ -126,6 +128,22 @@ class Ingestion:
     def open_prompt(self, session: str) -> str:
         turn = self._progress(session).open_turn
         return (turn and turn.prompt) or ""
+
+    def open_prompts_beside(self, session: str, caller: Caller) -> list[OpenPrompt]:
+        """Those of the other sessions in the caller's project."""
+        rows = self.storage.query(
+            "SELECT open_turn FROM capture_sessions WHERE open_turn IS NOT NULL AND session <> ?",
+            [session],
+        )
+        turns = [msgspec.json.decode(packed, type=Turn) for (packed,) in rows]
+        project = self.projects.find(caller) if turns else None
+
+        return [
+            OpenPrompt(text=strip_inserted(turn.prompt), at=turn.started_at)
+            for turn in turns
+            if project and turn.prompt and turn.place and not turn.withheld
+            if self.projects.find(caller, turn.place) == project
+        ]
 
     def has_open_turn(self, session: str) -> bool:
         return self._progress(session).open_turn is not None

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from bethink import Caller, Clock, Sessions
-from bethink.contracts.context import InjectionRequest
+from bethink.contracts.context import InjectionRequest, OpenPrompt
 from bethink.contracts.distilling import Distiller, Exchange
 from bethink.contracts.rules import Rule, RuleListing, Rules
 from bethink_plugins.agents.context.given import GivenLog, Recipient
@@ -59,15 +59,23 @@ class RuleSelector:
         return fitting(self.own, int(_SHARE * room))
 
     def of_task(self) -> list[Rule]:
-        """Those in the prompt that is being worked on, which are not stored until it ends."""
-        task, user, now = self.request.task, self.caller.user, self.clock.now()
-        if not (task and self.rules and (distiller := self.distiller()) and distiller.is_fast):
+        """Those in the prompts that are being worked on, which are not stored until they end."""
+        task, user = self.request.task, self.caller.user
+        own = [OpenPrompt(text=task, at=self.clock.now())] if task else []
+        prompts = own + self.request.open_prompts
+        if not (prompts and self.rules and (distiller := self.distiller()) and distiller.is_fast):
             return []
 
-        return [
-            Rule(id="", content=text, scope=scope, owner=user, stated_at=now, created_at=now)
-            for text, scope in distiller.read(Exchange(task), []).rules
-        ]
+        stated = (
+            Rule(id="", content=text, scope=scope, owner=user, stated_at=p.at, created_at=p.at)
+            for p in prompts
+            for text, scope in distiller.read(Exchange(p.text), []).rules
+        )
+        return [rule for rule in stated if not self._is_outdated(rule, distiller)]
+
+    def _is_outdated(self, rule: Rule, distiller: Distiller) -> bool:
+        later = (r for r in self.known if r.by == "user" and r.stated_at > rule.stated_at)
+        return any(distiller.compare(r.content, [rule.content])[0] != "unrelated" for r in later)
 
     def due(self, text: str, files: Sequence[str]) -> list[Rule]:
         """Those that no brief can have given: any that are newer, or had no room and now apply."""
@@ -90,10 +98,12 @@ class RuleSelector:
     def notices(self) -> dict[str, str]:
         """By the id of each rule that was made of a conversation, and not yet announced."""
         since = self.clock.now() - _NEW_FOR
+        replacing = {rule.replaced_by for rule in self.known}
         recent = [
             rule
             for rule in self.known
-            if rule.status == "active" and rule.by != "teammate" and rule.created_at > since
+            if rule.by != "teammate" and rule.created_at > since
+            if rule.status == "active" or (rule.status == "dropped" and rule.id in replacing)
             if rule.session_id or rule.by == "agent"
         ]
         told = self.given.among(Recipient.of(self.caller), [rule.id for rule in recent])

@@ -51,6 +51,9 @@ def notices_of(new: Sequence[Rule], known: Sequence[Rule]) -> dict[str, str]:
 
 
 def _notice(rule: Rule, replaced: list[Rule]) -> str:
+    if rule.status == "dropped":
+        return f"Bethink no longer gives {' or '.join(map(_quoted, replaced))}."
+
     whose = "a new rule" if rule.by == "user" else "a new rule from the agent"
     where = " for all projects" if rule.scope == "global" else ""
     instead = f", in place of {_quoted(replaced[0])}" if replaced else ""
@@ -60,7 +63,7 @@ def _notice(rule: Rule, replaced: list[Rule]) -> str:
 
 
 def _quoted(rule: Rule) -> str:
-    text = one_line(rule.content)
+    text = one_line(rule.content).removesuffix(".")
     return f'"{text}"' if len(text) <= _NOTICE_LENGTH else f'"{text[:_NOTICE_LENGTH]}\u2026"'
 
 

@@ -54,17 +54,19 @@ def affix_in(rule: str) -> Affix | None:
         return None
 
     side = min(sides, key=lambda side: abs(side.start() - value.start()))
-    named = _SUBJECT.findall(_OWNER.sub("", _VALUE.sub("", rule)))
-    subject = terms(" ".join(named)) - _NAMING
-    if subject & terms("arguments parameters"):
-        subject -= terms("function")
     joined = _AND.split(rule)[1:]
     return Affix(
         prefix=bool(side["prefix"]),
-        subject=subject,
+        subject=named_in(rule),
         value=value[0].strip("\"'`\u2018\u2019\u201c\u201d").rstrip(",."),
         says_more=any(_ORDER.match(part) and terms(part) - _COMPLYING for part in joined),
     )
+
+
+def named_in(rule: str) -> frozenset[str]:
+    """The terms of the things whose names the rule is about."""
+    named = terms(" ".join(_SUBJECT.findall(_OWNER.sub("", _VALUE.sub("", rule))))) - _NAMING
+    return named - terms("function") if named & terms("arguments") else named
 
 
 def separated(rule: str) -> list[str]:

@@ -49,7 +49,9 @@ def rule_start(sentence: str, setting: Setting) -> int | None:
 
         begin = start if scope is None else scope
         end = start + len(without_reason(sentence[start:]))
-        if duration.ONE_OFF.search(sentence, 0, end) or remarks.PLEASANTRY.search(sentence, 0, end):
+        if any(
+            form.search(sentence, first, end) for form in (duration.ONE_OFF, remarks.PLEASANTRY)
+        ):
             return None
         if _is_rule(sentence[start:end], sentence[begin:end], setting):
             return begin
@@ -98,29 +100,42 @@ def _is_for_the_future(clause: str, rule: str) -> bool:
     future = duration.FUTURE.search(rule)
     if not future or (future.start() and duration.PURPOSE.search(rule)):
         return False
-    return _matches(clause, orders.ORDER) and not orders.PLAN.match(clause)
+    is_plan = orders.PLAN.match(clause) and not orders.INSISTENCE.match(clause)
+    return _matches(clause, orders.ORDER) and not is_plan
 
 
 def _has_lasting_scope(clause: str, rule: str) -> bool:
     if duration.HABIT.search(rule) or duration.EVERYWHERE.match(rule):
         return _matches(clause, orders.ORDER, orders.CUSTOM)
     placed = duration.PROJECT.search(rule) or duration.EVERYWHERE.search(rule)
-    return bool(placed) and _matches(clause, orders.CUSTOM, orders.USING, orders.PROHIBITION)
+    forms = orders.CUSTOM, orders.USING, orders.PROHIBITION, orders.INVARIANT
+    return bool(placed) and _matches(clause, *forms)
 
 
 def _is_convention(clause: str, rule: str, about_naming: bool) -> bool:
     if _matches(clause, orders.PREFERENCE, orders.CONVENTION, orders.REMINDER):
         return True
-    if not _matches(clause, orders.ORDER, orders.CUSTOM, orders.WISH):
+    is_order = _matches(clause, orders.ORDER, orders.CUSTOM, orders.WISH)
+    if affix_in(rule) and (about_naming or _NAMED_KIND.search(rule)):
+        return is_order or (about_naming and bool(orders.OBLIGATION.match(clause)))
+    if not is_order:
         return False
     if duration.GENERIC.search(rule) or orders.EXCLUSION.match(clause):
+        return True
+    insists = _matches(clause, orders.INSISTENCE, orders.CUSTOM, orders.TAKING_UP)
+    if insists and duration.EVERY_ONE.search(rule):
+        return True
+    if orders.RESTRICTION.match(clause) and _is_about_practice(clause):
         return True
     # "We use uv" and "use uv, not pip" are standing choices, where "use uv" may not be.
     if options_named(rule) >= (1 if orders.CUSTOM.match(clause) else 2):
         return True
-    if affix_in(rule) and (about_naming or _NAMED_KIND.search(rule)):
-        return True
     return _forbids_in_general(clause) and bool(_KIND_OF_WORK.search(clause))
+
+
+def _is_about_practice(clause: str) -> bool:
+    named = duration.PROCESS.search(clause) or _KIND_OF_WORK.search(clause)
+    return bool(named) and not duration.DEFINITE.match(clause)
 
 
 def _is_correction(clause: str, corrected: frozenset[str]) -> bool:

@@ -37,6 +37,6 @@ class GrammarDistiller:
 
 def _relation(new: str, old: str) -> Relation:
     if matters.replaces(new, old):
-        return "replaces"
+        return "withdraws" if matters.withdraws(new) else "replaces"
 
     return "restates" if new == old or matters.restates(new, old) else "unrelated"

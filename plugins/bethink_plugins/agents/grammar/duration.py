@@ -4,7 +4,8 @@ from bethink_plugins.agents.grammar.vocabulary import KIND_OF_WORK, NAMED_THING,
 
 FROM_NOW_ON = phrases(r"""
     from (?:now|here) on(?:wards?| out)? | from (?:this point|today) (?:on|forward)\w* | henceforth
-    (?:going|moving) forwards? | starting (?:now|today) | as a (?:general )?rule
+    (?:going|moving) forwards? | starting (?:from )?(?:now|today) | as a (?:general )?rule
+    from today(?=,) | as of (?:now|today)(?=,? (?:i want|i'd|please|use))
 """)
 FUTURE = phrases(rf"""
     {FROM_NOW_ON.pattern} | in (?:the )?future | for (?:the )?future(?: reference)?
@@ -14,7 +15,10 @@ FUTURE = phrases(rf"""
 PURPOSE = phrases(r"(?:so|in case|because|to|if|that|for)\b.{1,120}(?:future|next time)")
 HABIT = phrases(r"""
     (?:whenever|(?:every|each|any) ?time) you(?!'re| are| can| get| have| want| like)
-    when(?:ever)? i say | at all times | (?<=, )ever | ^in general(?=,) | under any circumstances
+    when(?:ever)? i say | at all times | (?<=, )(?:ever|always)(?=\W*$) | ever again
+    ^in general(?=,) | ^as a (?:\w+ )?practice
+    under any circumstances | ^(?:when|if) in doubt | in (?:anything|everything) you
+    ^(?:before|after) (?:every|each|any) (?:commit|push|change|edit|pr|merge|release|task)
     (?:run|check|lint|test|format|update|pull|rebase|ask)\b.{0,80} (?:before|after)
     ... (?:every|each|any) (?:commit|push|change|edit|pr|merge|release|task)
     (?:don'?t|not|no) .{1,80} without (?:asking|my (?:ok|approval|permission))
@@ -44,15 +48,27 @@ ONE_OFF = phrases(r"""
 # An order about a whole kind of thing outlasts the task, and one that points at something does not.
 GENERIC = phrases(rf"""
     (?:in|for|to|on) (?:all (?:of )?)?(?:your|our|future) (?!new )(?:\w+ )?{KIND_OF_WORK}
-    in your code | keep (?:your )?(?:answers|replies|responses) | when (?:naming|committing)
-    when (?:you(?:'re)? )?(?:nam|writ|creat|defin|declar|add)(?:e|ing)? (?:\w+ )?{KIND_OF_WORK}
+    (?:in|throughout|(?<=s )to) (?:all )?your code | all your {KIND_OF_WORK}
+    keep (?:your )?(?:answers|replies|responses) | when (?:naming|committing|you commit)
+    when (?:you(?:'re)? )?(?:nam|writ|creat|defin|declar|add|work)(?:e|ing)?
+    ... (?:\w+ )?{KIND_OF_WORK}
     (?<!the )(?<!er ){NAMED_THING} names | (?<!the )commit messages
-    ^for (?:all )?(?!the )(?:\w+ )?{KIND_OF_WORK}(?=,)
+    ^for (?:all )?(?!the )(?:\w+ )?{KIND_OF_WORK}(?=,) | ^(?:for|in) (?:all|any) new code
+    (?:{KIND_OF_WORK}|{NAMED_THING}|code)(?: that)? you (?:write|create|define|work on)
+""")
+# These may be those of the task, as in "add docstrings to all functions", unless the user insists.
+EVERY_ONE = phrases(rf"""
+    (?:all|every|each)(?: of)?(?: your| our)? (?!the )(?:\w+ )?
+    ...(?:{KIND_OF_WORK}|{NAMED_THING}|script)
+    ...(?! (?:in|of|under|from|that|we|(?:to )?pass)\b
+    ...(?! (?:your|\w*case|the (?:\w+ )?(?:module|library))))
+    (?:in|for|to|on|with) {KIND_OF_WORK} | your {KIND_OF_WORK} | (?:module|decorator) in your
 """)
 PARTICULAR = phrases(r"""
-    (?:this|these|those)(?! (?:repo|repository|project|code ?base|team|way|helps|will|point)\b)
+    (?:this|these|those)(?!:| (?:repo|repository|project|code ?base|team|way|helps|will|point)\b)
     above | below | line \d+ | option \w | go back | rename | existing
-    ^(?:please )?(?:update|fix|change|check|review|list|show|print|remove|clean|refactor|explain)
+    ^(?:please |(?:remember|don'?t forget) to )?
+    ...(?:update|fix|change|check|review|list|show|print|remove|clean|refactor|explain)
 """)
 DEFINITE = cue(r"(?:(?!that )\S+ ){1,5}?(?:the|that(?! \w+ \w)|it|them|any|here)\b")
 TASK = cue(r"""
@@ -63,12 +79,20 @@ TASK = cue(r"""
 # How the work is done, which is no detail of the task in hand.
 PROCESS = phrases(r"""
     commits? | prs? | pull requests | branch(?:es)? | deploy\w* | ci | releases | tabs | docstrings
+    conventions?
 """)
-NAMING = phrases(rf"(?<!the ){NAMED_THING} names? | naming conventions?")
+NAMING = phrases(rf"""
+    (?<!the ){NAMED_THING} names? | naming conventions? | their names
+    nam(?:e|ing) (?:your |our )?{KIND_OF_WORK}
+""")
+
+# A whole sentence that makes the one before it stand, as in "Don't use sudo. Ever."
+EMPHASIS = cue(rf"(?:ever|always|remember that|{FROM_NOW_ON.pattern})[.!]*$")
 
 # In "fix it, and from now on run the linter", what is true of one side is not of the other.
 NEW_STATEMENT = cue(rf"""
     (?<=, )(?=why |(?:ok|okay|got it|understood)\?)
+    (?<=\s)(?=\d\) )
     (?<=\s)(?=(?:and|but) {FUTURE.pattern},? \w)
     (?:(?<=; )|(?<=, )(?=and )|(?<=\s)(?=but ))(?=.*{ONE_OFF.pattern})
 """)
@@ -78,6 +102,7 @@ _I_WILL = "i(?:'ll| will| won'?t)"
 PROMISE = phrases(rf"""
     {FUTURE.pattern},? {_I_WILL} | {_I_WILL} .{{0,160}}{FUTURE.pattern}
     i(?:'ll| will) (?:always|never|remember) | (?:won'?t|will not) (?:do|happen|use).{{0,40}} again
+    i(?:'ll| will) (?:make sure|be sure) to(?= .{{0,120}}(?:{KIND_OF_WORK}|my code))
 """)
 
 RULES_HEADING = cue(rf"""

@@ -32,7 +32,7 @@ def rules_in(prompt: str, before: str = "", after: str = "") -> list[str]:
         return []
 
     setting = Setting(
-        sets_task=any(duration.TASK.match(s.plain, after_lead_in(s.plain)) for s in typed),
+        sets_task=any(_sets_task(sentence.plain) for sentence in typed),
         about_naming=any(duration.NAMING.search(s.plain) for s in typed),
         corrected=terms(before) if remarks.CORRECTION.match(typed[0].plain) else None,
         promised=_promised(after, typed),
@@ -52,6 +52,12 @@ def _statements(prompt: str) -> Iterator[Sentence]:
             cuts = [cut.start() for cut in duration.NEW_STATEMENT.finditer(sentence.plain)]
             for start, end in pairwise([0, *cuts, len(sentence.text)]):
                 yield sentence.part(start, end)
+
+
+def _sets_task(sentence: str) -> bool:
+    """As "add a test" does, where "add a docstring to all your functions" does not."""
+    asks = duration.TASK.match(sentence, after_lead_in(sentence))
+    return bool(asks) and not duration.GENERIC.search(sentence)
 
 
 def _promised(after: str, typed: list[Sentence]) -> frozenset[str]:
@@ -76,6 +82,10 @@ def _rules(typed: list[Sentence], setting: Setting) -> Iterator[str]:
         elif heading and duration.RULES_HEADING.match(heading.plain):
             if not (remarks.QUESTION.search(sentence.plain) or _is_for_the_task(sentence.plain)):
                 yield sentence.text
+        elif previous and previous is not given and duration.EMPHASIS.match(sentence.plain):
+            first = after_lead_in(previous.plain)
+            if rule_start(f"from now on, {previous.plain[first:]}", setting) is not None:
+                yield f"{previous.text[first:]} {sentence.text}"
         elif (start := rule_start(sentence.plain, setting)) is not None:
             # A sentence that only points back at a rule adds nothing to it.
             fresh = previous is not given or affix_in(sentence.text)

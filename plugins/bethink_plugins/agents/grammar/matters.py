@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from bethink_plugins.agents.grammar.affixes import Affix, affix_in
-from bethink_plugins.agents.grammar.choices import CHOICES
+from bethink_plugins.agents.grammar.affixes import Affix, affix_in, named_in
+from bethink_plugins.agents.grammar.choices import CASES, CHOICES
 from bethink_plugins.agents.grammar.duration import EVERYWHERE
 from bethink_plugins.agents.grammar.remarks import POINTS_BACK, without_reason
 from bethink_plugins.agents.grammar.terms import terms
@@ -25,15 +25,18 @@ _NEGATION = phrases(r"""
 """)
 _REMINDER = phrases(r"(?:don'?t|do not|never) forget")
 _WITHDRAWN = phrases(r"(?:forget|scrap|ignore|disregard)(?=.{0,40}\b(?:rule|what i (?:said|told)))")
+_ASKING_FIRST = cue(r"^(?:always )?ask (?:me )?(?:first )?before (?:you )?(.+)")
 _INSTEAD = phrases(r"instead(?! of) | switch to")
 _SCOPE = phrases("in | for | on | when(?:ever)? | if | unless | under | before | after")
 # Joined to the next word, these tell "lint before tests" from "tests before lint".
-_SEQUENCE = cue(r"\b(before|after) (?:the |an? |you )?")
+_SEQUENCE = cue(r"\b(before|after) (?:the |an? |you |each |every |any )?")
 _NUMBER = cue(r"\d+(?:\.\d+)*")
 _UPPER_LIMIT = terms("""
     max maximum most under below limit exceed up long length wrap chars characters columns
 """)
-_SUPPLYING = terms("add include write put leave start")
+# These say only that there is to be such a thing, as in "add comments to your code".
+_SUPPLYING = terms("add include incorporate write put leave start begin end code statements")
+_PURPOSE = cue(r" for (?!.*\band\b)[^,;]+$")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class _Stance:
     wanted: frozenset[frozenset[str]]
     forbidden: frozenset[frozenset[str]]
     affix: Affix | None
+    # The things whose names it is about, if it asks for nothing else.
+    named: frozenset[str]
+    # What "use X for Y" asks for, whatever its purpose.
+    means: frozenset[str]
     withdraws: bool
     instead: bool
 
@@ -61,6 +68,11 @@ def replaces(new: str, old: str) -> bool:
         return _changes_affix(later.affix, earlier.affix)
     tests = (_reverses, _chooses_otherwise, _substitutes, _changes_number)
     return any(test(later, earlier) for test in tests)
+
+
+def withdraws(rule: str) -> bool:
+    """Whether it only takes another rule back, as "forget the rule about tabs" does."""
+    return _stance(rule).withdraws
 
 
 def restates(new: str, old: str) -> bool:
@@ -82,6 +94,9 @@ def _changes_affix(later: Affix, earlier: Affix) -> bool:
 
 
 def _reverses(later: _Stance, earlier: _Stance) -> bool:
+    if not earlier.forbidden and earlier.means in later.forbidden:
+        return True
+
     turned = (later.wanted & earlier.forbidden) | (later.forbidden & earlier.wanted)
     rest = earlier.terms - later.terms
     # What else "never pip, always uv" says is only the other side of the same choice.
@@ -90,10 +105,13 @@ def _reverses(later: _Stance, earlier: _Stance) -> bool:
 
 
 def _chooses_otherwise(later: _Stance, earlier: _Stance) -> bool:
+    differences, shared = later.terms ^ earlier.terms, later.terms & earlier.terms
+
     for choice in CHOICES:
         now, was = (choice.options & frozenset[str]().union(*s.wanted) for s in (later, earlier))
-        differences = later.terms ^ earlier.terms
-        if now and was and not now & was and differences <= choice.options | choice.matter:
+        same_names = choice.options == CASES and later.named and later.named == earlier.named
+        same_matter = same_names or differences <= choice.options | choice.matter
+        if now and was and not now & was and same_matter and choice.needs <= shared:
             return True
     return False
 
@@ -117,12 +135,15 @@ def _changes_number(later: _Stance, earlier: _Stance) -> bool:
 def _stance(rule: str) -> _Stance:
     rule = _REMINDER.sub("", rule.replace("\u2019", "'"))
     rule = ". ".join(without_reason(sentence.rstrip(". \n")) for sentence in sentences(rule))
+    rule = _ASKING_FIRST.sub(r"never \1 without asking", rule)
     rule, withdrawals = _WITHDRAWN.subn("", rule)
     clauses = list(_clauses(_SEQUENCE.sub(r"\1-", rule)))
     return _Stance(
         wanted=frozenset(about for about, negated in clauses if not negated),
         forbidden=frozenset(about for about, negated in clauses if negated),
         affix=affix_in(rule),
+        named=frozenset() if " and " in rule else named_in(rule) - CASES,
+        means=terms(_PURPOSE.sub("", rule)) - _SUPPLYING,
         withdraws=withdrawals > 0,
         instead=bool(_INSTEAD.search(rule)),
     )

@@ -2,6 +2,7 @@
 
 from bethink_plugins.agents.grammar.vocabulary import (
     KIND_OF_WORK,
+    NAMED_THING,
     PROGRAM_VERB,
     SOFTWARE,
     VERB,
@@ -12,18 +13,29 @@ from bethink_plugins.agents.grammar.vocabulary import (
 
 _NOT = "(?:don'?t|do not)"
 _MUST = r"(?:should|must|ha(?:ve|s) to|needs? to|are to|shall)(?:n'?t)?"
-_PLEASE = r"(?:(?:please|pls|plz|just|also|only|simply|now),? ){0,3}"
-_NORM = "(?:rule|practice|convention|policy|standard|guideline|habit|requirement)s?"
+_PLEASE = r"(?:(?:please|pls|plz|just|also|only|simply|now|consistently),? ){0,3}"
+_NORM = "(?:rule|practice|convention|policy|standard|guideline|habit|requirement|instruction)s?"
 _INSISTING = either(rf"""
-    it(?:'s| is) (?:\w+ )?(?:important|essential|crucial|vital|mandatory) (?:to|that you|that we)
-    i(?: want to|'d like to)? (?:\w+ )?(?:stress|emphasi[sz]e) (?:the importance of|that you)
-    [\w' ]{{0,40}}{_NORM}[\w' ]{{0,50}} is (?:to|that you|that we)
+    it(?:'s| is) (?:\w+ )?(?:important|essential|crucial|vital|mandatory)
+    ... (?:to|for you to|that(?: you| we)?)
+    (?:it|there)(?:'s| is) (?:\w+ ){{0,3}}{_NORM} (?:(?:for you )?to|that(?: you| we)?)
+    i(?: \w+)?(?: want(?:ed)? to|(?:'d| would)(?: \w+)? like to)? (?:\w+ )?(?:stress|emphasi[sz]e)
+    ... (?:the (?:importance|use) of|that(?: you| we)?)
+    (?:[\w' ]{{0,40}}{_NORM}[\w' ]{{0,50}}|(?:one|another) [\w' ]{{0,20}}thing [\w' ]{{1,40}})
+    ... is(?: to| that(?: you| we)?|(?= \w+ing\b))
+    (?:an? )?(?:\w+ )?reminder to | i(?:'d)?(?: \w+){{0,3}} remind you (?:to|that)
+    (?:always )?(?:remember|don'?t forget) to | let'?s make sure to
+    (?:i|we) (?:\w+ )?(?:expect|require|encourage|insist)(?: that)?(?: you)?(?: to)?
 """)
 _ASKING = either(rf"""
-    (?:i|we)(?:'d| would)? (?:also |really )?(?:want|like|need|expect|ask|prefer|require)
-    ...(?: that)? (?:you|us)(?: to)?
+    (?:i|we)(?:'d| would|'ll|(?:'m| am) going to)? (?:also |really |now |just |\w+ly )?
+    ...(?:want|like|need|ask|prefer|recommend|suggest|advise)(?: that)?
+    ... (?:you|us|everyone)(?: to)?
+    (?:i(?:'d| would) (?:\w+ )?(?:appreciate|prefer|like)(?: it)?|it(?:'d| would) be \w+)
+    ... if you(?: could| would)?
     (?:you|we)(?:'ll| will)? {_MUST} | let'?s | try to | (?:can|could|would) you | {_INSISTING}
-    (?:always )?(?:make sure|be sure|ensure|remember|don'?t forget)(?: to| that)?(?: you| we)?
+    (?:always )?(?:make sure|be sure|ensure|remember|don'?t forget|(?:keep|bear) in mind)
+    ...(?: to| that)?(?: you| we)?
 """)
 _OPENING = rf"{_PLEASE}(?:{_ASKING} {_PLEASE}){{0,3}}"
 # After "always" or "never", these begin a report with no subject, as in "always fails on CI".
@@ -42,19 +54,22 @@ _ANY_VERB = rf"(?:{VERB}|(?!{_REPORT}|{_LINK})\w{{4,}}(?<!ly)(?= (?:the|an?|your
 
 # These say by themselves that the order stands.
 ABSOLUTE = cue(rf"""
-    {_OPENING}\**(?:always|never(?: ever)?|{_NOT} (?:you )?ever)\** (?!have to|end up|remember that)
+    {_OPENING}\**(?:always|never(?: ever)*|{_NOT} (?:you )?ever)\**
+    ... (?!have to|end up|remember that)
     ...(?:{VERB}|(?!{_REPORT})[\w`'"]+(?! (?:is|means|mode|option|flag)\b)\b|[`'"])
     we (?:always|never) (?!have|set|read|put|run into){VERB} | {_INSISTING} (?:always|never) \w+ing
+    [\w' ]{{0,60}}(?:{_NORM}|importance) of (?:always|never) \w+ing
     i don'?t want you to ever | i (?:never|always|don'?t ever) want\b
     i (?:hate|dislike|don'?t like) (?:it )?when you
-    {_OPENING}(?:get in(?:to)? the|make (?:it )?a) habit (?:of|to)\b
+    {_OPENING}(?:get in(?:to)? the|make (?:it )?a) (?:habit|rule|point) (?:of|to)\b
     [\w' ]{{0,60}}\b(?:i|we) (?:want|expect)[\w' ]{{0,60}} the habit of \w+ing\b
     under no circumstances | you(?:'re| are) (?:not|never) allowed to
+    you must(?: not|n'?t) (?!have)
 """)
 STOP = cue(rf"""
     {_OPENING}(?:stop|quit) (?!\w*thing|working|trying|looking|searching|investigating|waiting)
     ...\w{{2,}}ing\b(?! (?:the|this|that|these|those|on|now|when|if|after)\b(?!\W*$))
-    {_PLEASE}no more {KIND_OF_WORK}
+    {_PLEASE}no more (?:\w+ )?{KIND_OF_WORK}(?! (?:needed|left|are|to|fail))
 """)
 REPEATED = cue(r"""
     (?:as |like )?i(?:'ve| have)? (?:already |just )?(?:told|asked) you
@@ -94,14 +109,18 @@ CONVENTION = cue(rf"""
     (?:every|each|any) (?:new \w+|pr|pull request|public \w+|bug ?fix) (?:{_MUST}|needs|gets)\b
     (?:\w+ ){{1,3}}(?:go(?:es)?|lives?|belongs?) .{{1,60}}, never \w
     i want all (?:\w+ )?{KIND_OF_WORK} to
-    we require (?:that )?(?:all|every) | our (?:\w+ ){{0,2}}(?:convention|policy|rule|style) is\b
+    (?:i|we)(?:'ve| have)? (?:require|expect|decided|agreed) (?:that )?(?:all|every)
+    ... (?:\w+ )?(?:{KIND_OF_WORK}|{NAMED_THING})(?! (?:to|will) pass)
+    our (?:\w+ ){{0,2}}(?:convention|policy|rule|style) is\b
+    it(?:'s| is) our {_NORM} (?:to|that)\b
+    all (?:new )?(?:\w+ ){{1,2}}{_MUST} (?:go (?:through|via)|live in)\b
     the (?:convention|rule) here is\b | (?:the|our) \w+(?: \w+)?, never (?:the|an?) \w
     (?:this|our) (?:repo|project|codebase|team) (?:only )?(?:uses|follows|requires|prefers)\b
 """)
 REMINDER = cue(rf"""
     {_PLEASE}(?:always )?remember
     ...(?: that (?!time|bug|error|issue|\w+ (?:you|we|i) )| this: |: | (?=we |i |our ))
-    for future reference[,:] \w
+    (?:note )?for (?:future reference|the future)[,:] \w
     (?:(?:new|house|ground|general|global|project|standing|one) )?(?:rule|convention): \S
 """)
 
@@ -116,20 +135,31 @@ PROHIBITION = cue(rf"""
     {_OPENING}(?:(?:{_NOT}|not) (?:use|add|put|include|leave|mention|mock|hardcode)|avoid|refrain)\b
     no (?:\w+ )?{KIND_OF_WORK}(?: in \w+(?: \w+)?| please| pls)\W*$
 """)
+INSISTENCE = cue(rf"{_OPENING}{_INSISTING}")
 CUSTOM = cue(rf"""
-    we(?:'re| are) (?:now )?using\b
-    we(?: will|'ll|(?:'ve| have)? decided to)?(?: now| be)? (?:start|end)(?:ing)?\b.* with\b
+    we(?:'re| are|(?:'ll| will) now be) (?:now )?using\b
+    we(?: will|'ll|'re| are|(?:'ve| have)? decided to)?(?: now| be)?
+    ... (?:start|end)(?:ing)?\b.* with\b
     we (?:(?:only|all|now|generally|usually|{_NOT}|no longer) )?(?:use|prefer|follow|name|indent
     ...|deploy|squash|rebase|pin|write|keep|put|commit|push|publish|require|allow|do|prefix|mock)\b
 """)
+RESTRICTION = cue(
+    rf"we (?:only|{_NOT}|no longer|follow) (?!need|have) | {_PLEASE}only (?:ever )?use\b"
+)
 PLAN = cue(r"we\b | let'?s")
 USING = cue(rf"{_OPENING}(?:use|prefer|stick)\b")
 WISH = cue(rf"""
-    (?:i|we)(?:'d| would| {_NOT})? (?:want|like|expect|need|require|prefer)\b
-    ...(?! to (?:talk|discuss|mention|introduce|know|see|understand|update you|tell you))
+    (?:i|we)(?:'d| would| {_NOT})? (?:also |now )?(?:want|like|expect|need|require|prefer)\b
+    ...(?! to (?:talk|discuss|mention|introduce|know|understand|update you|tell you))
 """)
 TAKING_UP = cue(rf"{_PLEASE}{_ASKING} (?:start|begin) \w+ing\b")
-OBLIGATION = cue(rf"(?!it |this |that )(?:[\w'`./-]+ ){{1,7}}?(?:{_MUST}|go(?:es)?|needs?|gets?)\b")
+OBLIGATION = cue(rf"""
+    (?!it |this |that )(?:[\w'`./-]+ ){{1,7}}?(?:{_MUST}|go(?:es)?|needs?|gets?)\b
+    (?:(?:all|every|our|your) (?:\w+ ){{1,3}}?|(?:\w+ )?{KIND_OF_WORK} )
+    ...(?:is|are|will|live|{VERB})\b
+""")
+# A fact about a whole kind of thing, as in "money is always stored in cents".
+INVARIANT = cue(r"(?!it |the |this |that )(?:\w+ ){1,3}(?:is|are) (?:always|never) \w+(?:ed|n)\b")
 EXCLUSION = cue(r"""
     (?:.{1,80}(?:,| [-\u2013\u2014]| and) )?never (?:the|an?|on|in|to|from|with|via|directly|by)\b
     .{1,80}, never [\w`'"]+(?: \w+)?\W*$

@@ -51,7 +51,7 @@ _INTRODUCTION = cue(rf"""
     \w:\d+:\d+:\s | \b{_HERE_IS}[^:]{{0,30}}{_WRITING}[^:.]{{0,30}}(?::|\.?$)
 """)
 _OWN_WORDS = phrases(r"""
-    (?<!their )(?:rules?|conventions?|preferences) | remember | from now on | going forward
+    (?<!their )(?:rules?|conventions?|preferences) | remember | from now on | going forward | future
     i(?:'ve)? said | my (?:feedback|advice) | (?:about|regarding|on) the
 """)
 _SPEECH = re.compile(r"[a-z]|(?:Also|Anyway|BTW|Btw|And|OK|Ok|Okay|So|No|Oh)\b")

@@ -39,7 +39,7 @@ _WORK_VERB = words("""
     declare decorate define delete deploy describe do document edit end ensure explain export
     favou?r finish fix focus follow force format give go group guess handle hardcode have implement
     import include incorporate indent inject install keep label leave limit link lint list make mark
-    mention merge mock modify move name omit open pass pin place prefer prefix prepend preserve
+    mention merge mock modify move name nest omit open pass pin place prefer prefix prepend preserve
     provide publish pull push put read rebase refactor reformat refrain remove rename reply reuse
     review rewrite run save separate set sign speak specify spell split squash start stay stick
     suffix suggest summari[sz]e switch tag talk tell test touch treat type update use utili[sz]e
@@ -63,7 +63,7 @@ KIND_OF_WORK = phrases(rf"""
     components | constants | dependencies | deploys | deployments | docstrings | emojis?
     endpoints | filenames | functions | identifiers | imports | interfaces | methods | migrations
     mocks | modules | parameters | releases | replies | responses | scripts | secrets
-    semicolons | tests | timestamps | variables
+    semicolons | styles | tests | timestamps | variables
 """).pattern
 
 _SOFTWARE_WORD = words(r"""

@@ -135,6 +135,8 @@ class RuleBook:
         if successor and relation == "restates":
             return AddedRule(id=successor.id, status="known")
 
+        # Once it has done its work, "forget the rule about tabs" is history too.
+        new.private = any(relation == "withdraws" for _, relation in related)
         new.supersedes = [rule.id for rule in replaced]
         captured = self.memories.capture(new, caller)
         if captured.status == "skipped":
@@ -142,6 +144,7 @@ class RuleBook:
 
         if successor:
             change = Update(project=new.project, id=successor.id, supersedes=captured.id)
+            change.private = successor.private or relation == "withdraws"
             self.memories.update(change, caller)
 
         shown = (structs.replace(rule, superseded_by=captured.id) for rule in replaced)

@@ -89,6 +89,20 @@ OUTRIGHT = lines("""
     «you can use pip now»
     «forget the rule about docstrings»
     «you no longer need to run the slow suite»
+    «All SQL must go through the repository layer.»
+    «Before every commit run clippy.»
+    «When in doubt, ask rather than guess.»
+    «It's our policy to pin every dependency.»
+    «we follow conventional commits»
+    «in this repo, money is always stored in cents»
+    «You must not modify anything under vendor/.»
+    «don't use `any`. ever.»
+    «Remember this: the dev db is on port 5433»
+    «I'd appreciate it if you logged errors in all your scripts.»
+    «Please add a licence header to all your modules.»
+    «It is essential to use the audit wrapper for all endpoints.»
+    «Another convention I'd like you to follow is ending table names with '_log'.»
+    «Make sure that every migration you write can be undone.»
     «ab jetzt bitte immer auf Deutsch antworten»
     «nunca uses any en TypeScript»
     «n'utilise jamais sudo ici»
@@ -233,6 +247,14 @@ NOT_RULES = lines("""
     fix main.go:1:9: avoid package names that shadow builtins
     strip the dash before each commit
     we used to always vendor deps
+    I expect all tests to pass now
+    we don't need tests for that
+    only use the first two arguments
+    you must not have saved the file
+    all requests go through the proxy, so check its logs
+    don't forget to update all imports
+    apply the patch to your code
+    no more tests needed
 """)
 
 PASTED = [

@@ -45,6 +45,15 @@ def pairs(text):
     end enum names with '_a' -> stop ending enum names with '_a'
     start constants with k_ -> About constants. Always start them with c_ so that they stand out
     forget the rule about docstrings -> always add docstrings
+    never add comments -> always comment your code
+    always use single quotes -> strings should always be double-quoted
+    always use default exports -> use named exports only
+    always target the develop branch with PRs -> open pull requests against main
+    always use requests for HTTP calls -> use httpx for HTTP
+    always use moment for dates -> never use moment
+    always ask before pushing -> from now on push without asking
+    start argument names with 'a_' -> parameters should begin with 'p_'
+    use UPPERCASE for enum names -> when you define enums, give them PascalCase names
 """)
 def test_a_later_rule_on_the_same_matter_replaces(old, new):
     assert replaces(new, old)
@@ -87,6 +96,12 @@ def test_a_later_rule_on_the_same_matter_replaces(old, new):
     never use pip -> forget the rule about docstrings
     always run the tests -> don't forget to run the tests and the linter
     always use uv -> never use pip, always uv
+    always use named arguments -> always use default arguments
+    always use absolute paths -> always use relative imports
+    always branch off develop -> always open PRs against main
+    always use sqlite for tests -> always use postgres for production
+    use snake_case for variables in Python -> use camelCase for variables in Go
+    always run tests with make test -> run tests with just test
     以后都用中文回答 -> 永远不要用pip
 """)
 def test_rules_that_can_both_hold_are_both_kept(old, new):
@@ -100,6 +115,8 @@ def test_rules_that_can_both_hold_are_both_kept(old, new):
     always use uv -> Please always use uv.
     never add emojis -> I told you not to add emojis
     always run the tests -> don't forget to run the tests
+    always run the linter before committing -> before every commit, run the linter
+    always use type hints -> always add type annotations
     stop adding comments -> don't add comments
     end enum names with '_a' -> enums should always have the suffix `_a`
 """)
