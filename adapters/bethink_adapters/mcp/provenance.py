@@ -5,6 +5,7 @@ from typing import Any
 
 from bethink import Caller, ForbiddenError, NotFoundError
 from bethink.contracts.host import Dispatch
+from bethink.contracts.memory import DERIVED_FROM
 
 _TARGET = ("id", "key", "scope", "project")
 # The changes that leave a turn's text, date and source as they were captured.
@@ -37,4 +38,13 @@ def check_provenance(
             raise ForbiddenError(
                 f"{memory.id} records what was said and done, so its text cannot be changed."
                 " To correct it, call capture-memory with `supersedes`"
+            )
+
+        rules = {**target, "types": [DERIVED_FROM], "direction": "in"}
+        removes = operation == "memory.forget" or arguments.get("private")
+        is_turn = memory.origin in ("hook", "import")
+        if removes and is_turn and dispatch.call("memory.traverse", rules, caller).items:
+            raise ForbiddenError(
+                f"{memory.id} states a rule in the user's own words, which would go with it."
+                f" Only the user can remove it, with `bethink forget {memory.id}`"
             )

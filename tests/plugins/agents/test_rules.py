@@ -170,8 +170,29 @@ def test_a_withdrawal_ends_a_rule_and_is_not_given_itself(store, claude, days):
     assert texts(store) == [said[1]]
 
 
+def test_a_global_rule_is_withdrawn_from_any_project(store, claude, tmp_path):
+    add(store, "Always answer in French", scope="global")
+    store.host.clock.advance(minutes=1)
+    claude().turn("Forget the rule about French.", "OK.")
+
+    assert texts(store) == []
+    assert ClaudeCode(in_process(store), make_repository(tmp_path / "other"), "other").start() == ""
+
+
+def test_a_rule_moves_with_its_turn(store, claude):
+    store.remember("A note", project="other")
+    claude().turn(UV, "OK.")
+    store.settle()
+
+    store.call("memory.move", {"to": "other", "ids": [turn_id(store)]})
+
+    assert (texts(store), texts(store, project="other")) == ([], [UV])
+
+
 def test_a_rule_said_to_an_agent_that_was_killed_reaches_the_next_session(store, claude, tmp_path):
     make_repository(store.project)
+    add(store, "Always use yarn")
+    store.host.clock.advance(minutes=1)
     claude("killed").prompt("Always use npm. Now add a login page.")
     other = ClaudeCode(in_process(store), make_repository(tmp_path / "other"), "other")
 

@@ -56,26 +56,40 @@ class RuleSelector:
 
     def leading(self, room: int) -> list[Rule]:
         """The latest that a brief has room for."""
-        return fitting(self.own, int(_SHARE * room))
+        unstored = self.of_task()
+        holding = [rule for rule in self.own if not self._gives_way(rule, unstored)]
+        return fitting(holding, int(_SHARE * room))
 
     def of_task(self) -> list[Rule]:
         """Those in the prompts that are being worked on, which are not stored until they end."""
+        stored = [rule for rule in self.known if rule.by == "user"]
+        return [rule for rule in self._unstored if not self._gives_way(rule, stored)]
+
+    @cached_property
+    def _unstored(self) -> list[Rule]:
         task, user = self.request.task, self.caller.user
         own = [OpenPrompt(text=task, at=self.clock.now())] if task else []
         prompts = own + self.request.open_prompts
         if not (prompts and self.rules and (distiller := self.distiller()) and distiller.is_fast):
             return []
 
-        stated = (
+        return [
             Rule(id="", content=text, scope=scope, owner=user, stated_at=p.at, created_at=p.at)
             for p in prompts
             for text, scope in distiller.read(Exchange(p.text), []).rules
-        )
-        return [rule for rule in stated if not self._is_outdated(rule, distiller)]
+        ]
 
-    def _is_outdated(self, rule: Rule, distiller: Distiller) -> bool:
-        later = (r for r in self.known if r.by == "user" and r.stated_at > rule.stated_at)
-        return any(distiller.compare(r.content, [rule.content])[0] != "unrelated" for r in later)
+    def _gives_way(self, rule: Rule, others: list[Rule]) -> bool:
+        """Whether a later one replaces it, or said the same and has since ended."""
+        later = [each for each in others if each.stated_at > rule.stated_at]
+        if not (later and (distiller := self.distiller())):
+            return False
+
+        return any(
+            relation != "unrelated" and (relation != "restates" or each.status != "active")
+            for each in later
+            for relation in distiller.compare(each.content, [rule.content])
+        )
 
     def due(self, text: str, files: Sequence[str]) -> list[Rule]:
         """Those that no brief can have given: any that are newer, or had no room and now apply."""

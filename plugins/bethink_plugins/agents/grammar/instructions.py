@@ -1,5 +1,6 @@
 """Finds the standing instructions in a prompt, in the user's own words."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from bethink_plugins.agents.grammar.vocabulary import NAMED_THING, cue
 from bethink_support.sentences import sentences
 
 _LONGEST_SENTENCE = 500
+_OPTION = re.compile(r"^\d+\. (.+?)(?: \(Recommended\))?(?:: .*)?$", re.MULTILINE)
 _NAMED_THING = cue(NAMED_THING)
 # "I have a few new conventions for function names" announces a rule, and is none.
 _ANNOUNCING = terms("""
@@ -27,7 +29,7 @@ _VAGUE = _ANNOUNCING | terms("""
 
 def rules_in(prompt: str, before: str = "", after: str = "") -> list[str]:
     """`before` is the agent's previous answer, and `after` is its reply to the prompt."""
-    typed = list(_statements(prompt))
+    typed = list(_statements(_without_chosen_options(prompt, before)))
     if not typed:
         return []
 
@@ -44,6 +46,13 @@ def rules_in(prompt: str, before: str = "", after: str = "") -> list[str]:
 def holds_everywhere(rule: str) -> bool:
     """Whether the rule says that it is for all of the user's projects."""
     return duration.EVERYWHERE.search(blank_quotations(rule)) is not None
+
+
+def _without_chosen_options(prompt: str, before: str) -> str:
+    """An option that the user clicks is in the agent's words. Their notes follow its line."""
+    chosen, _, notes = prompt.partition("\n")
+    offered = set(_OPTION.findall(before))
+    return notes if chosen in offered or offered.issuperset(chosen.split(", ")) else prompt
 
 
 def _statements(prompt: str) -> Iterator[Sentence]:

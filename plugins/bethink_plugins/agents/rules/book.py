@@ -122,7 +122,7 @@ class RuleBook:
             return AddedRule(id=same.id, status="created")
 
         before = [rule for rule in known if at is None or rule.timestamp <= at]
-        related = self._related(new.content, before)
+        related = self._related(new.content, before) + self._globals_withdrawn_by(new, caller)
 
         for rule, relation in related:
             if relation == "restates" and rule.origin == "user" and _holds_at(rule, at):
@@ -150,6 +150,14 @@ class RuleBook:
         shown = (structs.replace(rule, superseded_by=captured.id) for rule in replaced)
         rules = [_as_rule(rule, caller) for rule in shown]
         return AddedRule(id=captured.id, status="created", replaced=rules)
+
+    def _globals_withdrawn_by(self, new: Capture, caller: Caller) -> list[tuple[Memory, Relation]]:
+        """A project's rule only overrides a global one, but "forget the rule" means the rule."""
+        wider = (
+            self._own(structs.replace(new, scope="global"), caller) if new.scope != "global" else []
+        )
+        before = [rule for rule in wider if not new.timestamp or rule.timestamp <= new.timestamp]
+        return [pair for pair in self._related(new.content, before) if pair[1] == "withdraws"]
 
     def _restate(self, rule: Memory, new: Capture, caller: Caller) -> None:
         if new.timestamp and _is_active(rule):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bethink import Caller, Event, InvalidInputError, NotFoundError, Projects, Result, Storage
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Filters, InProject, Target
+from bethink.contracts.memory import DERIVED_FROM, Filters, InProject, Target
 from bethink.contracts.project import Place
 from bethink.operations import Name
 from bethink_plugins.memory.indexing.indexer import Indexer
@@ -19,11 +19,13 @@ from bethink_plugins.memory.records.merge import disambiguated_key, split_projec
 from bethink_plugins.memory.records.repository import VISIBLE, MemoryRepository, private_to
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 
-# A memory and those that it replaced, or that replaced it, make sense only together.
+# A memory makes sense only with those that it replaced, that replaced it or were taken from it.
 _RELATIVES = f"""
     SELECT seq FROM memories AS m WHERE space IN ? AND {VISIBLE} AND (
         id IN (SELECT superseded_by FROM memories WHERE seq IN ?)
         OR superseded_by IN (SELECT id FROM memories WHERE seq IN ?)
+        OR origin = 'user'
+            AND seq IN (SELECT source FROM memory_links WHERE target IN ? AND type = ?)
     )
 """
 _PLACES = """
@@ -125,7 +127,7 @@ class Mover:
         found = list(seqs)
 
         while found:
-            params = [visible.project_spaces, visible.user, found, found]
+            params = [visible.project_spaces, visible.user, found, found, found, DERIVED_FROM]
             found = [seq for (seq,) in self.storage.query(_RELATIVES, params) if seq not in seqs]
             seqs = seqs.union(found)
 

@@ -329,6 +329,15 @@ def test_forbidding_what_the_agent_just_did_is_a_rule():
     check("no, don't use sleep to wait", before="Shall I go on?")
 
 
+def test_an_option_that_the_user_clicks_is_not_in_their_words():
+    asked = "On a timeout?\n1. Always retry (Recommended): Safer\n2. Never log it"
+
+    check("Always retry", before=asked)
+    check("Always retry, Never log it", before=asked)
+    check("Always retry\n«never use sleep»", before=asked)
+    check("«Always ask me first»", before=asked)
+
+
 def test_any_mix_of_text_gives_only_words_of_the_prompt():
     chance = random.Random(0)
     pieces = [*OUTRIGHT, *NOT_RULES, *PASTED, *"`\"'<>:.,;?\0\u0130", "\r\n", "\n\n", "```"]
