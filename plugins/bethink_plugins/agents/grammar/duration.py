@@ -47,7 +47,8 @@ ONE_OFF = phrases(r"""
 
 # An order about a whole kind of thing outlasts the task, and one that points at something does not.
 GENERIC = phrases(rf"""
-    (?:in|for|to|on) (?:all (?:of )?)?(?:your|our|future) (?!new )(?:\w+ )?{KIND_OF_WORK}
+    (?:in|into|for|to|on|names of|keep) (?:all (?:of )?)?(?:your|our|future) (?!new )
+    ...(?:\w+ )?{KIND_OF_WORK} | use \S+(?: \S+)? for {KIND_OF_WORK}(?=\W*$)
     (?:in|throughout|(?<=s )to) (?:all )?your code | all your {KIND_OF_WORK}
     keep (?:your )?(?:answers|replies|responses) | when (?:naming|committing|you commit)
     when (?:you(?:'re)? )?(?:nam|writ|creat|defin|declar|add|work)(?:e|ing)?
@@ -60,9 +61,8 @@ GENERIC = phrases(rf"""
 EVERY_ONE = phrases(rf"""
     (?:all|every|each)(?: of)?(?: your| our)? (?!the )(?:\w+ )?
     ...(?:{KIND_OF_WORK}|{NAMED_THING}|script)
-    ...(?! (?:in|of|under|from|that|we|(?:to )?pass)\b
-    ...(?! (?:your|\w*case|the (?:\w+ )?(?:module|library))))
-    (?:in|for|to|on|with) {KIND_OF_WORK} | your {KIND_OF_WORK} | (?:module|decorator) in your
+    ...(?! (?:in|of|under|from|that|we|(?:to )?pass)\b(?! your| \w*case))
+    (?:in|for|to|on|with) {KIND_OF_WORK} | your {KIND_OF_WORK}
 """)
 PARTICULAR = phrases(r"""
     (?:this|these|those)(?!:| (?:repo|repository|project|code ?base|team|way|helps|will|point)\b)

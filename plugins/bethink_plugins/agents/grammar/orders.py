@@ -54,7 +54,7 @@ _ANY_VERB = rf"(?:{VERB}|(?!{_REPORT}|{_LINK})\w{{4,}}(?<!ly)(?= (?:the|an?|your
 
 # These say by themselves that the order stands.
 ABSOLUTE = cue(rf"""
-    {_OPENING}\**(?:always|never(?: ever)*|{_NOT} (?:you )?ever)\**
+    {_OPENING}\**(?:always|never(?:,? ever)*|{_NOT} (?:you )?ever)\**
     ... (?!have to|end up|remember that)
     ...(?:{VERB}|(?!{_REPORT})[\w`'"]+(?! (?:is|means|mode|option|flag)\b)\b|[`'"])
     we (?:always|never) (?!have|set|read|put|run into){VERB} | {_INSISTING} (?:always|never) \w+ing
@@ -101,7 +101,8 @@ PREFERENCE = cue(rf"""
 """)
 CONVENTION = cue(rf"""
     (?:(?:all|our|your|new|any|public|private|unit|integration|database|db) ){{0,3}}{KIND_OF_WORK}
-    ...(?: here| in this \w+)? (?:{_MUST}|(?:always |never |only )?(?:go|live|belong)
+    ...(?: here| in this \w+)? (?:{_MUST}|need(?= an? )
+    ...|(?:always |never |only )?(?:go|live|belong)
     ...(?= (?:in|into|through|under|via|next|to)\b))\b
     ...(?! (?:now (?!start|end|begin)\w+|still|already|also|have been)\b)
     ...(?!.* here\W*$)
@@ -119,9 +120,11 @@ CONVENTION = cue(rf"""
 """)
 REMINDER = cue(rf"""
     {_PLEASE}(?:always )?remember
-    ...(?: that (?!time|bug|error|issue|\w+ (?:you|we|i) )| this: |: | (?=we |i |our ))
+    ...(?: that (?!time|bug|error|issue|\w+ (?:you|we|i) )| this: |: |,? (?=we |i |our ))
     (?:note )?for (?:future reference|the future)[,:] \w
     (?:(?:new|house|ground|general|global|project|standing|one) )?(?:rule|convention): \S
+    (?:i|we)(?: also)? have (?:an?|one|another) (?:\w+ ){{0,2}}(?:rule|convention|guideline)
+    ...(?: for you)?: {VERB}
 """)
 
 
@@ -143,9 +146,9 @@ CUSTOM = cue(rf"""
     we (?:(?:only|all|now|generally|usually|{_NOT}|no longer) )?(?:use|prefer|follow|name|indent
     ...|deploy|squash|rebase|pin|write|keep|put|commit|push|publish|require|allow|do|prefix|mock)\b
 """)
-RESTRICTION = cue(
-    rf"we (?:only|{_NOT}|no longer|follow) (?!need|have) | {_PLEASE}only (?:ever )?use\b"
-)
+RESTRICTION = cue(rf"""
+    we (?:only|{_NOT}|no longer|follow) (?!need|have) | {_PLEASE}only (?:ever )?use\b
+""")
 PLAN = cue(r"we\b | let'?s")
 USING = cue(rf"{_OPENING}(?:use|prefer|stick)\b")
 WISH = cue(rf"""
@@ -159,7 +162,7 @@ OBLIGATION = cue(rf"""
     ...(?:is|are|will|live|{VERB})\b
 """)
 # A fact about a whole kind of thing, as in "money is always stored in cents".
-INVARIANT = cue(r"(?!it |the |this |that )(?:\w+ ){1,3}(?:is|are) (?:always|never) \w+(?:ed|n)\b")
+INVARIANT = cue(r"(?!it |the |this |that )(?:\w+ ){1,3}(?:is|are) (?:always|never) \w")
 EXCLUSION = cue(r"""
     (?:.{1,80}(?:,| [-\u2013\u2014]| and) )?never (?:the|an?|on|in|to|from|with|via|directly|by)\b
     .{1,80}, never [\w`'"]+(?: \w+)?\W*$

@@ -17,7 +17,9 @@ _OPENER = either(r"""
     ...(?= ?[,.!:\u2013\u2014-])
 """)
 _LEAD_IN = cue(rf"(?:[\s,:;!.*\u2013\u2014-]|{_INTERJECTION}|\b{_OPENER})*+")
-CLAUSE_BREAK = cue(r"[,;:]\s(?:which is to\s)? | \s[-\u2013]+\s | \u2014 | \s(?=(?:and|but|so)\s)")
+CLAUSE_BREAK = cue(
+    r"[,;:]\s(?:(?:which|and that) is to\s)? | \s[-\u2013]+\s | \u2014 | \s(?=(?:and|but|so)\s)"
+)
 
 # A clause that limits the order after it, and so belongs to the rule.
 SCOPE = phrases(rf"""

@@ -103,6 +103,10 @@ OUTRIGHT = lines("""
     «It is essential to use the audit wrapper for all endpoints.»
     «Another convention I'd like you to follow is ending table names with '_log'.»
     «Make sure that every migration you write can be undone.»
+    «Never, ever edit the schema by hand»
+    «All PRs need a linked issue.»
+    «keep your commits small»
+    «I want you to use factories for tests.»
     «ab jetzt bitte immer auf Deutsch antworten»
     «nunca uses any en TypeScript»
     «n'utilise jamais sudo ici»
