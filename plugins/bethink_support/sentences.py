@@ -4,7 +4,7 @@ import re
 
 _FENCED = r"^[ \t]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n(?s:.*?)(?:^[ \t]*(?P=fence)[`~]*[ \t]*$|\Z)"
 # No sentence ends inside inline code, after an abbreviation or after the number of a list item.
-_NO_END = r"`[^`\n]{1,200}`|\b(?i:e\.g|i\.e|vs|cf|approx|incl)\.|^[ \t]*\d{1,2}\."
+_NO_END = r"`[^`\n]{1,200}`|\b(?i:e\.g|i\.e|vs|cf|approx|incl)\.|^[ \t#*|]*+\d{1,2}\."
 _END = r"""(?<![.!?])[.!?]+["')\]*\u201d\u2019]*(?=\s)|[\u3002\uff01\uff1f]|$"""
 _PIECE = re.compile(rf"(?P<code>{_FENCED})|{_NO_END}|(?P<end>{_END})", re.MULTILINE)
 _SPACE = re.compile(r"[ \t]*(?:\r?\n(?:[ \t]*\r?\n)*)?")

@@ -1,4 +1,4 @@
-"""What plugins must read alike in a conversation: its subjects, chores, options and reversals."""
+"""What plugins must read alike in a conversation: its subjects, chores and reversals."""
 
 import math
 import re
@@ -30,20 +30,33 @@ _READ = 4000
 _CHORE = re.compile(
     r"\W*(?:(?:ok(?:ay)?|now|then|and|please|just|also|great|thanks|good|nice|looks good|lgtm|yes"
     r"|go ahead|(?:can|could) you|git|let'?s)\W+)*"
-    r"(?:commit|push|pull|stage|stash|amend|rebase|lint|format|ship it"
-    r"|(?:open|create|make) (?:a|the) (?:commit|pr|pull request)|(?:git )?(?:status|diff)\W*$"
-    r"|(?:re-?)?run (?:all )?(?:of )?(?:the )?(?:tests?|suite|linter|lint|formatter))"
+    r"(?:commit|push|pull|stage|stash|amend|rebase|merge|squash|lint|format|ship it|git \w+"
+    r"|(?:open|create|make|write) (?:a|the) (?:commit|pr|pull request)"
+    r"|(?:show (?:me )?the )?(?:status|diff)\W*$"
+    r"|(?:re-?)?run (?:all )?(?:of )?(?:the )?(?:\w*tests?|suite|linter|lint|formatter|build))"
     r"(?:\W+(?:it|this|that|these|them|the|all|everything|changes?|work|and|then|push|commit|to"
-    r"|again|now|please|thanks|for|me|up|origin|main|master|branch|what|we|have|so|far|too))*\W*",
+    r"|again|now|please|thanks|for|me|up|origin|main|master|branch|what|we|have|so|far|too|a|with"
+    r"|good|short|message|open|create|pr|pull|request|run|tests?|lint|code|into|feature))*\W*",
     re.IGNORECASE,
 )
+_WE = r"(?:we|i|you)"
 _WHERE_WERE_WE = re.compile(
-    r"\bwhere (?:were|was|are|did|had) (?:we|i|you)(?: at| leave off| left off| stop| get to)?"
-    r"(?: (?:last time|yesterday|again|on \w+))?\W*$|\bwhere (?:we|i|you) (?:left off|stopped)\b"
-    r"|\bwhat (?:were|was|are|have) (?:we|i|you) (?:been )?(?:doing|working on|up to)"
-    r"(?: (?:last time|yesterday|again|on \w+))?\W*$|\bcatch me up\W*$"
-    r"|\bwhat(?:'?s| is) (?:left|next|remaining|still open|the status)(?: to do)?\W*$"
-    r"|\bwhat did (?:we|i|you) do (?:last|yesterday)",
+    r"(?:\W*(?:ok(?:ay)?|so|hi|hey|hello|(?:good )?morning|claude|alright|right|now|and|please"
+    r"|let'?s|(?:can|could) (?:you|we)|(?:remind|tell) me(?: of)?|do you remember|i forg[eo]t)\b)*"
+    r"\W*"
+    rf"(?:(?:(?:continue|resume|carry on|pick (?:it |this |things )?up)(?: from)? )?"
+    rf"where(?:'d| were| was| are| am| did| had| do)? (?:{_WE}|things)"
+    r"(?: (?:were|was|are|le(?:ave|ft)|stop|stopped|stand|g[eo]t|end|ended))?"
+    rf"|what (?:(?:were|was|are|am|have) {_WE}|{_WE} (?:were|was|are))(?: been| last)?"
+    r" (?:doing|working on|up to|in the middle of)"
+    rf"|what (?:(?:did|have) {_WE} (?:do|done|get done|work on) (?:last|yesterday|so far|on \w+day)"
+    rf"|was the last thing {_WE} (?:did|worked on)|remains)"
+    r"|what(?:'?s| is) (?:still )?(?:left|next|remaining|open|to do|the (?:current )?status)"
+    r"|(?:continue|resume|carry on|pick up) (?:from )?(?:yesterday|last)|catch me up"
+    r"|(?:bring|get) me up to speed|(?:give me )?(?:a )?(?:quick )?(?:recap|status update)"
+    r"|summari[sz]e (?:the |our )?(?:last|previous) session)"
+    r"(?:\W+(?:at|off|up|to|do|things|it|this|that|with|of|on|in|the|our|work|project|here|now|again"
+    r"|last|time|week|night|session|\w+day|morning|evening|before|lunch|weekend|exactly|please))*\W*",
     re.IGNORECASE,
 )
 _REVERSAL = re.compile(
@@ -51,18 +64,15 @@ _REVERSAL = re.compile(
     r"|chang\w+ (?:of plans?|(?:my|our) minds?|(?:it|that|this|the [\w -]{1,40}) to)|mistake"
     r"|(?:switch|mov|migrat)\w* (?:[\w-]+ ){0,5}(?:to|from|off|away)|replac\w+|revert\w*|revers\w+"
     r"|revis\w+|amend\w*|supersed\w+|undo|(?:roll\w*|go|going) back|drop\w*|abandon\w*|scrap\w*"
-    r"|ditch\w*|get rid of|was wrong|(?:did|does)(?:n'?t| not) work|new (?:rule|plan))\b",
+    r"|ditch\w*|rip\w* (?:\w+ )?out|swap\w*|stop using|rather than|get rid of"
+    r"|was wrong|(?:did|does)(?:n'?t| not) work|new (?:rule|plan))\b",
     re.IGNORECASE,
 )
-_OPTION = re.compile(
-    r"^[ \t>#*_-]*(?:(?:option|approach|alternative|plan)\s+(?P<named>\d|[a-e])\b"
-    r"|\(?(?P<listed>\d|[a-e])[.)])"
-    r"|(?<=\s)(?:\*\*)?(?:option (?P<inline>\d|[a-e])\b(?=\W*(?:[:\u2013\u2014(-]|is\b|would\b))"
-    r"|\(?(?P<bracketed>\d|[a-e])\))",
-    re.IGNORECASE | re.MULTILINE,
-)
-_RECOMMENDATION = re.compile(
-    r"\b(?:recommend|suggest|i(?:'d| would) (?:go|pick|choose|lean)|my (?:pick|vote|preference))",
+_REQUEST = re.compile(r"\W*(?:can|could|would|will) (?:you|we)\b", re.IGNORECASE)
+_PLEASANTRY = re.compile(
+    r"\W*(?:let me know|feel free|happy to|hope th|see you|have a (?:good|great|nice)|good luck"
+    r"|(?:you(?:'re| are) (?:\w+ )?(?:right|welcome)|(?:good|great) (?:catch|point|question|call)"
+    r"|perfect|great|excellent|sure|sounds good)\W*$)",
     re.IGNORECASE,
 )
 
@@ -93,7 +103,8 @@ def says_nothing(prompt: str) -> bool:
 
 
 def asks_where_we_were(prompt: str) -> bool:
-    return len(prompt) <= 120 and bool(_WHERE_WERE_WE.search(prompt.replace("\u2019", "'")))
+    said = sentences(prompt.replace("\u2019", "'")) if len(prompt) <= 120 else []
+    return any(map(_WHERE_WERE_WE.fullmatch, said))
 
 
 def reverses_something(text: str) -> bool:
@@ -104,38 +115,11 @@ def is_question(sentence: str) -> bool:
     return sentence.rstrip(" \n*_)\"'").endswith(("?", "\uff1f"))
 
 
-def is_recommendation(sentence: str) -> bool:
-    return bool(_RECOMMENDATION.search(sentence))
+def is_request(sentence: str) -> bool:
+    """Such as "Could you rename it?", which is a question only in form."""
+    return bool(_REQUEST.match(sentence))
 
 
-def options_in(answer: str) -> list[str]:
-    """The last run of choices numbered from 1 or A, each without any recommendation."""
-    run: list[re.Match[str]] = []
-    longest: list[re.Match[str]] = []
-
-    for mark in _OPTION.finditer(answer):
-        label = mark[mark.lastgroup or 0].lower()
-        number = int(label) if label.isdigit() else ord(label) - ord("a") + 1
-        # "Option 1" heads a choice, and a plain list under it is only its steps.
-        is_step = bool(run and run[0]["named"] and mark["listed"])
-        if number == len(run) + 1 and not is_step:
-            run.append(mark)
-        elif number == 1 and not is_step:
-            run = [mark]
-        longest = run if len(run) > 1 else longest
-
-    ends = [mark.start() for mark in longest[1:]] + [len(answer)]
-    return [_option(answer[mark.start() : end]) for mark, end in zip(longest, ends, strict=False)]
-
-
-def _option(text: str) -> str:
-    first, *rest = sentences(text)
-    kept = [first]
-
-    for sentence in rest:
-        is_apart = kept[-1].endswith("\n\n") and len(kept) > 1
-        if is_apart or is_recommendation(sentence) or is_question(sentence):
-            break
-        kept.append(sentence)
-
-    return "".join(kept).strip()
+def is_pleasantry(sentence: str) -> bool:
+    """Of an agent's, such as "Let me know if you need more"."""
+    return len(sentence) <= 120 and bool(_PLEASANTRY.match(sentence.replace("\u2019", "'")))

@@ -47,6 +47,8 @@ class Entry(NamedTuple):
     turns: Sequence[Memory] = ()
     # A handoff is short, and leaves the thread to be given in full when it is needed.
     most: int | None = None
+    # The ids of the turns in which the user overruled an answer or took the subject up again.
+    verdicts: Sequence[str] = ()
 
     @property
     def ids(self) -> list[str]:

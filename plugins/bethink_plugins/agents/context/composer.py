@@ -65,6 +65,7 @@ class Composer:
         rules = self._new_rules([*self.rules.of_task(), *self.rules.leading(room)])
         others = [r.id for r in self.rules.known if r.status == "active" and r.by != "user"]
         entries = self.memories.for_start(others[:_MOST_IN_A_BLOCK])
+        entries = self.threads.expand(entries, "", len(entries))
 
         # A subagent has a task of its own, and a session that is resumed knows where it was.
         if request.compacted and not request.subagent:
@@ -91,6 +92,7 @@ class Composer:
         rules = self._new_rules([*due, *(rule for rule in self.rules.own if rule.id in ids)])
         entries = self._new_entries(self._without_own_rules(found))
         entries = self.threads.expand(entries, text, most)
+        entries = self._overruled_since(found, entries, text) + entries
 
         has_thread = any(len(entry.turns) > 1 for entry in entries)
         room = self.settings.size_with_a_thread if has_thread else self.settings.max_size
@@ -98,6 +100,20 @@ class Composer:
             room = max(room, self.settings.brief_size)
 
         return self._compose(rules, entries, self._room(room), most=most, text=text)
+
+    def _overruled_since(self, found: list[Entry], new: list[Entry], text: str) -> list[Entry]:
+        """The best match again, if it was given before the user overruled it in another session."""
+        if not (text and found and self._given_among(found[0].ids)):
+            return []
+
+        known = {id for entry in new for id in entry.ids}
+        for entry in self.threads.expand(found[:1], text, 1):
+            known |= self._given_among(entry.verdicts)
+            known |= {t.id for t in entry.turns if t.session_id == self.request.session_id}
+            if not known.issuperset(entry.verdicts):
+                return [entry]
+
+        return []
 
     def _compose(
         self,

@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence, Set
-from itertools import zip_longest
+from dataclasses import replace
+from itertools import filterfalse, zip_longest
 
 from bethink_plugins.agents.context.coverage import by_coverage, term_weights
 from bethink_plugins.agents.context.passages import Passage, Sentence, unwrapped, weighed
 from bethink_plugins.agents.context.thread_text import Turn
-from bethink_support.agents.conversation import (
-    is_question,
-    is_recommendation,
-    options_in,
-    subject_of,
-    terms_of,
-)
-from bethink_support.sentences import is_code
+from bethink_support.agents.conversation import is_pleasantry, is_question, subject_of, terms_of
+from bethink_support.agents.options import is_recommendation, options_in, untagged
+from bethink_support.sentences import is_code, sentences
 
 # These sentences are the thread's frame, and are kept first, in this order.
 _CHOICE = 15
@@ -39,6 +35,7 @@ _FEW_TERMS = 3
 _LONG_ANSWER = 1800
 _BEARING = 1.35
 _FEW_TURNS = 5
+_LATEST_TURNS = 14
 _ASIDE = re.compile(r"(?i)\b(?:unrelated|by the way|btw|separately|side note|fyi)\b")
 _IN_PART = re.compile(r"(?i)(?!\W*no).{0,170}\b(?:but|however|except)\b")
 
@@ -46,6 +43,8 @@ _IN_PART = re.compile(r"(?i)(?!\W*no).{0,170}\b(?:but|however|except)\b")
 def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") -> list[Passage]:
     """`found` is the id of the turn that matched the query, and `matched` the part that did."""
     terms = terms_of(query)
+    keys = _key_turns(turns, found)
+    turns = [_without_pleasantries(turn) for turn in _abridged(turns, keys)]
     if len(turns) == 1:
         return _of_one(turns[0], terms, matched)
 
@@ -56,8 +55,7 @@ def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") ->
         later = turns[place + 1 :]
         reply = next((each for each in later if each.prompt), None)
         is_found, is_revised = turn.memory.id == found, any(each.opens for each in later)
-        # In a long thread, not every objection can have a place for sure.
-        is_key = len(turns) <= _FEW_TURNS or found in (turn.memory.id, turn.follows)
+        is_key = turn.memory.id in keys
         failures, changes = _actions(turn, _CONTEXT if is_found else _DETAIL, _EARLIER_ANSWER)
 
         if turn.option_taken:
@@ -68,6 +66,8 @@ def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") ->
             is_last = bool(standing) and turn is standing[-1]
             label = "Earlier" if is_revised else "Concluded" if is_last else "Agent"
             said = _each(turn.answer, _LAST_ANSWER if is_last else _EARLIER_ANSWER)
+            if _is_overtaken(turn, later):
+                said = [each for each in said if not is_recommendation(each.text)]
             if is_last or (is_found and not (is_revised or turn.opens)):
                 said = _with_best(said, terms, _KEY_SENTENCE)
             answer = [Passage(label, _with_closing_question(said, reply))]
@@ -81,6 +81,34 @@ def outcome(turns: Sequence[Turn], query: str, found: str, matched: str = "") ->
     answers, prompts = ["", *(turn.answer for turn in turns)], [turn.prompt for turn in turns]
     messages = list(map(" ".join, zip_longest(answers, prompts, fillvalue="")))
     return _ranked(passages, term_weights(messages, terms))
+
+
+def _key_turns(turns: Sequence[Turn], found: str) -> set[str]:
+    """In a long thread, only the objections that bear on the found turn have a place for sure."""
+    if len(turns) <= _FEW_TURNS:
+        return {turn.memory.id for turn in turns}
+
+    own = [turn for turn in turns if turn.memory.id == found]
+    brought_in = {term for t in own for term in subject_of(t.answer) - subject_of(t.prompt)}
+    against = [t.memory.id for t in turns if t.decides and brought_in & subject_of(t.prompt)]
+    replies = [turn.memory.id for turn in turns if turn.follows == found]
+
+    return {found, *replies, *against[-1:]}
+
+
+def _abridged(turns: Sequence[Turn], keys: Set[str]) -> list[Turn]:
+    """The key turns, the openings and the latest, each with the objections that it led to."""
+    kept = {turn.memory.id for turn in turns[-_LATEST_TURNS:]} | keys
+
+    for turn in turns:
+        if turn.opens or (turn.decides and turn.follows in kept):
+            kept.add(turn.memory.id)
+
+    return [turn for turn in turns if turn.memory.id in kept]
+
+
+def _without_pleasantries(turn: Turn) -> Turn:
+    return replace(turn, answer="".join(filterfalse(is_pleasantry, sentences(turn.answer))))
 
 
 def _of_one(turn: Turn, terms: Set[str], matched: str) -> list[Passage]:
@@ -133,11 +161,22 @@ def _options(turn: Turn) -> Iterator[Passage]:
     """Without the agent's recommendation, which the user's choice has made moot."""
     options = options_in(turn.answer)
     findings = _each(turn.answer.partition(options[0])[0], _EARLIER_ANSWER)
+    if findings and re.search(r"^#|:\W*$", findings[-1].text):  # it only announces the options
+        findings.pop()
 
     yield Passage("Agent", [each for each in findings if not is_recommendation(each.text)])
     for number, option in enumerate(options, 1):
         if number != turn.option_taken:
-            yield Passage("Not chosen", _leading(_each(option, _DETAIL), _CONTEXT, 1))
+            yield Passage("Not chosen", _leading(_each(untagged(option), _DETAIL), _CONTEXT, 1))
+
+
+def _is_overtaken(turn: Turn, later: Sequence[Turn]) -> bool:
+    """Options were open at this turn, and the user has since chosen, or come back to them."""
+    if later and later[0].opens:
+        return bool(options_in(turn.answer))
+
+    ahead = {each.memory.id for each in later}
+    return any(each.chosen and each.follows not in ahead for each in later)
 
 
 def _turned_down(turn: Turn, reply: Turn | None, worth: float) -> Passage:

@@ -117,6 +117,10 @@ def _joined(passages: Sequence[Passage], kept: list[tuple[int, int]]) -> str:
             elif not text.endswith(f"{_GAP} "):
                 text += f"{_GAP} "
 
+        # A gap at the end needs no line of its own, unless that would be a fence's.
+        if text.endswith(f"\n{_GAP} ") and not text.rstrip(f"{_GAP} \n").endswith(("```", "~~~")):
+            text = f"{text[:-2].rstrip()} {_GAP}"
+
         if text.strip(f"{_GAP} "):
             start = f"{label}:\n" if is_code(text) else f"{label}: "
             lines.append((start if label else "") + text.strip())

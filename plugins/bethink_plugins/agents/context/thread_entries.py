@@ -11,15 +11,19 @@ from bethink_plugins.agents.context.outcome import outcome
 from bethink_plugins.agents.context.rule_selection import RuleSelector
 from bethink_plugins.agents.context.thread_finder import ThreadFinder
 from bethink_plugins.agents.context.thread_text import Turn, read_thread
-from bethink_support.agents.conversation import says_nothing
+from bethink_support.agents.conversation import is_question, says_nothing
 from bethink_support.agents.thread_links import ThreadTurn
 from bethink_support.agents.turns import TURN_TYPE
+from bethink_support.anchors import path_of
+from bethink_support.sentences import sentences
 
 _MOST_THREADS = 2
 _THREADS_SEARCHED_FOR_WORK = 12
 _HANDOFF_SIZE = 1000
 _ELSEWHERE = "the latest work on another branch"
 _OVERRULED = "the user objected to this"
+_REWORKED = "a fix that was changed afterwards"
+_STILL_OPEN = "earlier work that is not finished"
 _REVISED = "taken up again later, and the last word holds"
 
 
@@ -60,11 +64,13 @@ class ThreadEntries:
         ]
 
         for thread in self._threads_of(own):
-            entry = self._handoff(thread, own, reason)
-            if handoff.is_off_topic(thread) or entry.is_of_a_deleted_branch:
+            if handoff.is_off_topic(thread):
                 continue
 
-            if not handoff.is_work(thread):
+            entry = self._handoff(thread, own, reason)
+            if entry.is_of_a_deleted_branch:
+                continue
+            if not handoff.is_work(thread) or handoff.is_trivial(thread):
                 questions.append(entry._replace(most=_HANDOFF_SIZE // 2))
             elif entry.unmerged:
                 elsewhere.append(entry._replace(reason=_ELSEWHERE))
@@ -78,6 +84,7 @@ class ThreadEntries:
             ]
 
         entries = here + elsewhere[:1] or questions[:1]
+        entries += self._unfinished(own, here[0]) if here else []
         if task and not says_nothing(task):
             entries.insert(0, Entry(None, "in progress", [handoff.current_task(task)]))
 
@@ -96,15 +103,18 @@ class ThreadEntries:
         if not (turns := read_thread([*thread, *later], self.rules.known)):
             return None
 
-        is_overruled = any(turn.is_turned_down for turn in turns if turn.memory.id == found.id)
-        reasons = [_REVISED if later else _OVERRULED if is_overruled else entry.reason]
+        if len(turns) == 1 and _is_only_a_question(turns[0]):
+            return None
+
+        reasons = [_REVISED if later else _fate(found, turns) or entry.reason]
         if not self._is_own(first := turns[0].memory):
             reasons.append(f"from a session of {first.owner[:40]}")
 
         memories = [turn.memory for turn in [*thread, *later]]
         matched = found.content if isinstance(found, Hit) and found.truncated else ""
         passages = outcome(turns, query, found.id, matched)
-        return Entry(found, ", ".join(filter(None, reasons)), passages, memories)
+        verdicts = [turn.memory.id for turn in turns[1:] if turn.decides or turn.opens]
+        return Entry(found, ", ".join(filter(None, reasons)), passages, memories, None, verdicts)
 
     def _threads_of(self, turns: list[Memory]) -> Iterator[list[Turn]]:
         seen, left = set[str](), _THREADS_SEARCHED_FOR_WORK
@@ -115,13 +125,23 @@ class ThreadEntries:
                 seen, left = seen | {each.memory.id for each in thread}, left - 1
                 yield from filter(None, [read_thread(thread, self.rules.known)])
 
+    def _unfinished(self, latest: list[Memory], shown: Entry) -> list[Entry]:
+        """A small job does not hide what was left of the one before it."""
+        others = [
+            turn
+            for turn in latest
+            if turn.files and turn.id not in shown.ids and handoff.leaves_work(turn.content)
+        ]
+        for thread in self._threads_of(others[:1]):
+            entry = self._handoff(thread, latest, _STILL_OPEN)
+            if entry.passages[-1].sentences and not entry.unmerged:
+                return [entry._replace(passages=handoff.without_results(entry.passages))]
+
+        return []
+
     def _handoff(self, thread: list[Turn], latest: list[Memory], reason: str) -> Entry:
         last, rules = thread[-1].memory, self.rules.known
-        afterwards = [
-            ThreadTurn(turn)
-            for turn in reversed(latest)
-            if turn.session_id == last.session_id and turn.timestamp > last.timestamp
-        ]
+        afterwards = [ThreadTurn(t) for t in reversed(latest) if t.timestamp > last.timestamp]
         passages = handoff.handoff(thread, read_thread(afterwards, rules), rules)
         return Entry(last, reason, passages, [turn.memory for turn in thread], _HANDOFF_SIZE)
 
@@ -140,6 +160,21 @@ class ThreadEntries:
             self._known_sessions[session] = bool(found)
 
         return self._known_sessions[session]
+
+
+def _is_only_a_question(turn: Turn) -> bool:
+    return not (turn.answer or turn.actions) and all(map(is_question, sentences(turn.prompt)))
+
+
+def _fate(found: Hit | Memory, turns: list[Turn]) -> str:
+    """A fix whose files were changed again may have been turned down in words that we missed."""
+    own = next((turn for turn in turns if turn.memory.id == found.id), None)
+    if own and own.is_turned_down:
+        return _OVERRULED
+
+    later = (turn.memory for turn in turns if turn.memory.timestamp > found.timestamp)
+    changed = {path_of(file) for turn in later for file in turn.files}
+    return _REWORKED if own and own.fixes and changed & set(map(path_of, found.files)) else ""
 
 
 def _with(entries: list[Entry], new: Entry | None) -> list[Entry]:

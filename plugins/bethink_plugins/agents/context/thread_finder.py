@@ -1,28 +1,32 @@
 """Finds a turn's thread, which is the turns of its session on its topic, and later ones."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import filterfalse
 
 from bethink import Caller, Filters, Hit, Listing, Memories, Memory, Search, Traversal
 from bethink_support.agents.conversation import (
     is_question,
+    is_request,
     likeness,
     reverses_something,
     subject_of,
 )
 from bethink_support.agents.thread_links import LINK_TYPES, ThreadTurn, thread_turn
 from bethink_support.agents.turns import TURN_TYPE, parts_of_turn
+from bethink_support.anchors import path_of
 from bethink_support.sentences import sentences
 
-_NEAREST_TURNS = 40
+_NEAREST_TURNS = 100
 _LATER_HITS = 5
 _MOST_REVISIONS = 2
 _QUERY_PART = 300
 # How alike the subjects of two threads must be, if the later one reverses something and if not.
 _ALIKE_WITH_A_REVERSAL = 0.22
 _ALIKE = 0.3
+# A terse prompt has at most this many terms, and this share of them must be the thread's.
+_TERSE = 12
+_NAMED = 0.4
 
 
 @dataclass(eq=False)
@@ -44,13 +48,25 @@ class ThreadFinder:
         request = Listing(project=project, filters=filters, order="asc", limit=near + 1)
         turns = self.memories.list(request, caller).items
 
-        return [thread_turn(each, links.get(each.id)) for each in turns if not each.private]
+        # An answer whose objection is private is not given without it.
+        private = {each.id for each in turns if each.private}
+        thread = [thread_turn(each, links.get(each.id)) for each in turns]
+        hidden = private | {t.follows for t in thread if t.rejects and t.memory.id in private}
+        return [each for each in thread if each.memory.id not in hidden]
 
     def revisions(self, thread: Sequence[ThreadTurn]) -> list[ThreadTurn]:
         """The later threads in which the user changed what this one had settled.
 
         They are looked for only now, as old transcripts are imported in any order.
         """
+        found = self._revising(thread)
+        # What replaced it may have been replaced in turn, in words that this thread never had.
+        if found and any(reverses_something(_statements(each.memory)) for each in found[-1]):
+            found += self._revising(found[-1])
+
+        return [turn for each in found[-_MOST_REVISIONS:] for turn in each]
+
+    def _revising(self, thread: Sequence[ThreadTurn]) -> list[list[ThreadTurn]]:
         project, caller = self.project, self.caller
         first, last = thread[0].memory, thread[-1].memory
         later = Filters(event_type=TURN_TYPE, since=last.timestamp + timedelta(microseconds=1))
@@ -61,25 +77,36 @@ class ThreadFinder:
         search = Search(project=project, query=query, filters=later, limit=_LATER_HITS)
         search.include_trail = False
         subject = frozenset[str]().union(*(subject_of(each.memory.content) for each in thread))
+        files = {path_of(file) for each in thread for file in each.memory.files}
         found: list[list[ThreadTurn]] = []
+        seen = {each.memory.id for each in thread}
 
         for hit in self.memories.search(search, caller).items:
-            is_known = any(hit.id == turn.memory.id for each in found for turn in each)
             alike = likeness(subject, subject_of(hit.content))
-            if not is_known and alike >= _ALIKE_WITH_A_REVERSAL:
-                other = self.around(hit)
-                found += [other] if _revises(other, subject, alike) else []
+            same_files = not files.isdisjoint(map(path_of, hit.files))
+            may_revise = alike >= _ALIKE_WITH_A_REVERSAL or reverses_something(hit.content)
 
-        found.sort(key=lambda each: each[-1].memory.timestamp)
-        return [turn for each in found[-_MOST_REVISIONS:] for turn in each]
+            if hit.id not in seen and (may_revise or same_files):
+                other = [each for each in self.around(hit) if each.memory.id not in seen]
+                said = (_statements(each.memory) for each in other)
+                if any(_revises(text, subject, alike, same_files=same_files) for text in said):
+                    found.append(other)
+                    seen |= {each.memory.id for each in other}
+
+        return sorted(found, key=lambda each: each[-1].memory.timestamp)
 
 
-def _revises(thread: list[ThreadTurn], subject: frozenset[str], alike: float) -> bool:
-    """Only asking about the subject changes nothing."""
-    prompts = (sentences(parts_of_turn(turn.memory.content).prompt) for turn in thread)
-    statements = ("".join(filterfalse(is_question, each)) for each in prompts)
+def _statements(turn: Memory) -> str:
+    """Only asking about a subject changes nothing."""
+    said = sentences(parts_of_turn(turn.content).prompt)
+    return "".join(each for each in said if is_request(each) or not is_question(each))
 
-    return any(
-        subject & subject_of(text) and (alike >= _ALIKE or reverses_something(text))
-        for text in statements
-    )
+
+def _revises(text: str, subject: Set[str], alike: float, *, same_files: bool) -> bool:
+    own = subject_of(text)
+    if alike >= _ALIKE_WITH_A_REVERSAL:
+        return bool(own & subject) and (alike >= _ALIKE or reverses_something(text))
+
+    # A terse reversal is not much like a long thread, but it names what it reverses.
+    needed = 1 if same_files else max(2, _NAMED * len(own))
+    return len(own) <= _TERSE and len(own & subject) >= needed and reverses_something(text)

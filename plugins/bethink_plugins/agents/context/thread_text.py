@@ -9,10 +9,10 @@ from bethink.contracts.rules import Rule
 from bethink_support.agents.conversation import (
     asks_where_we_were,
     is_chore,
-    options_in,
     subject_of,
     terms_of,
 )
+from bethink_support.agents.options import options_in, untagged
 from bethink_support.agents.thread_links import ThreadTurn
 from bethink_support.agents.turns import parts_of_turn
 from bethink_support.phrases import is_thanks
@@ -47,6 +47,11 @@ class Turn:
         return self.follows is None
 
     @property
+    def stands(self) -> bool:
+        """Its answer still holds. One that only offered options has had its use."""
+        return not self.is_turned_down and bool(self.actions or not self.option_taken)
+
+    @property
     def steps(self) -> list[str]:
         """Each failure with any fix, and the list of changed files."""
         return list(filter(None, _STEP.split(self.actions)))
@@ -70,7 +75,7 @@ def read_thread(thread: Sequence[ThreadTurn], rules: Sequence[Rule]) -> list[Tur
         if each.option and each.option <= len(options):
             if first_choice := choosers.get(each.follows):
                 first_choice.chosen, first_choice.is_turned_down = "", True
-            before.option_taken, turn.chosen = each.option, options[each.option - 1]
+            before.option_taken, turn.chosen = each.option, untagged(options[each.option - 1])
             choosers[each.follows] = turn
 
     return [turn for turn in turns.values() if not _is_aside(turn, rules)]

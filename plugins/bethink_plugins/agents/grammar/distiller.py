@@ -28,7 +28,7 @@ class GrammarDistiller:
                 return Reading(rules, place, option=option)
 
         follows = topics.followed(turn, earlier)
-        rejects = follows is not None and replies.rejects(turn.prompt, earlier[follows].answer)
+        rejects = follows is not None and replies.rejects(turn.prompt, earlier[follows])
         return Reading(rules, follows, rejects)
 
     def compare(self, rule: str, earlier: Sequence[str]) -> list[Relation]:

@@ -6,7 +6,13 @@ from functools import lru_cache
 
 from bethink.contracts.distilling import Exchange
 from bethink_plugins.agents.grammar.replies import is_reply, rejects, without_assent
-from bethink_support.agents.conversation import is_question, likeness, says_nothing, subject_of
+from bethink_support.agents.conversation import (
+    is_chore,
+    is_question,
+    likeness,
+    says_nothing,
+    subject_of,
+)
 from bethink_support.sentences import sentences
 
 _NEW_TOPIC = re.compile(
@@ -21,6 +27,7 @@ _POINTS_BACK = re.compile(r"\b(?:it|that|this|them|those|these|there|too|instead
 _ALIKE = 0.2
 _NEIGHBOURS_ALIKE = 0.09
 _FEW_TERMS = 3
+_ASIDES = 3
 _TERMS_OF_A_REPLY = 20
 
 
@@ -32,11 +39,27 @@ def followed(turn: Exchange, earlier: Sequence[Exchange]) -> int | None:
     announced = _NEW_TOPIC.match(without_assent(turn.prompt))
     alike = [likeness(own, _subject(each)) for each in earlier]
 
+    if not announced and (meant := _meant_before_an_aside(turn.prompt, earlier)) is not None:
+        return meant
     if not announced and (alike[last] >= _NEIGHBOURS_ALIKE or _answers(turn, earlier[last])):
         return last
 
     best = max(reversed(range(len(earlier))), key=alike.__getitem__)
     return best if alike[best] >= _ALIKE else None
+
+
+def _meant_before_an_aside(prompt: str, earlier: Sequence[Exchange]) -> int | None:
+    """An objection is to the latest work that it names, though a chore or a question came since."""
+    about = subject_of(prompt)
+
+    for place in range(len(earlier))[: -_ASIDES - 2 : -1]:
+        before, is_last = earlier[place], place == len(earlier) - 1
+        is_named = bool(about & _subject(before))
+        if is_named or before.actions:
+            is_meant = is_named or all(is_chore(each.prompt) for each in earlier[place + 1 :])
+            return place if is_meant and not is_last and rejects(prompt, before) else None
+
+    return None
 
 
 def _answers(turn: Exchange, before: Exchange) -> bool:
@@ -50,7 +73,7 @@ def _answers(turn: Exchange, before: Exchange) -> bool:
     closing, touches = sentences(before.answer)[-2:], bool(about & _subject(before))
     is_short = len(about) <= _FEW_TERMS and not is_question(prompt)
 
-    if rejects(prompt, before.answer):
+    if rejects(prompt, before):
         return is_short or touches
     if not any(map(is_question, closing)):
         return False

@@ -61,6 +61,38 @@ def test_asking_where_we_were_gets_the_same(claude, question):
     assert HANDOFF in claude("tuesday").start()
 
 
+def test_a_markdown_answer_is_read_as_sentences(claude):
+    agent = claude()
+    agent.prompt("Migrate the users table to UUID keys")
+    agent.write("db/uuid.sql")
+    agent.answer(
+        "Perfect!\n\n## Progress\n\n- [x] Added the column\n- [x] Backfilled the rows\n\n"
+        "| Step | State |\n|---|---|\n| backfill | done |\n\nI haven't changed the API.\n\n"
+        "**Next steps**\n\n1. Switch the foreign keys\n\nLet me know if you want more!"
+    )
+    agent.turn("ok, enough of the users table for today", "See you tomorrow!")
+
+    brief = claude("later").start()
+
+    assert "> Done: Added the column. Backfilled the rows. I haven't changed the API.\n" in brief
+    assert "> To do: Switch the foreign keys.\n" in brief
+
+
+def test_a_small_job_does_not_hide_unfinished_work(claude):
+    def job(day, prompt, answer):
+        (agent := claude(day)).prompt(prompt)
+        agent.write(f"src/{day}.py")
+        agent.answer(answer)
+        return claude(f"after-{day}").start()
+
+    work(claude("monday"))
+
+    assert HANDOFF in job("tuesday", "fix the typo in the readme", "It says receive now.")
+    _, latest, earlier = job("wednesday", "Fix the login redirect", "It is fixed.").split("###")
+    assert ("login" in latest, "> To do: Pagination" in earlier) == (True, True)
+    assert "To do" not in job("thursday", "Paginate", "Large exports have pagination now.")
+
+
 def test_an_imported_transcript_is_the_users_own_session(store, claude):
     old = ClaudeCode(None, store.project, "old")
     old.hooks_on = False

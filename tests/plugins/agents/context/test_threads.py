@@ -13,6 +13,11 @@ OPTIONS = {
     "headed": "**Option A: Redis**\n1. Install it.\n2. Keep the sessions in Redis.\n\n"
     "**Option B: signed cookies**\nNo server is needed.\n\nI recommend B. Which do you want?",
     "inline": "We could (1) keep the sessions in Redis, or (2) use signed cookies. I recommend 2.",
+    "markdown": "## Options\n\n### 1. Redis\nShared.\n\n### 2. Signed cookies\nNo server.\n\n"
+    "I recommend 2.\n\nNext steps:\n1. Add the middleware\n2. Add tests",
+    "bulleted": "Options:\n- **Redis**: shared.\n- **Signed cookies** (recommended): no server.",
+    "table": "| Option | Note |\n|---|---|\n| 1. Redis | shared |\n| 2. Signed cookies | simple |",
+    "prose": "You could use Redis, or you could use signed cookies. I recommend cookies.",
 }
 
 
@@ -57,6 +62,112 @@ def test_a_rejected_fix_comes_only_with_what_replaced_it(store, claude, ask):
     assert [text for text in ("fixed this error", "tmux", "4f2a1c9") if text in context] == []
 
 
+def test_an_objection_reaches_back_past_a_chore_and_a_question(claude):
+    earlier = claude("earlier")
+    earlier.turn("The worker test is flaky", "I added a sleep. Let me know if you need more!")
+    earlier.turn("run the linter", "No problems.")
+    earlier.turn("how do i exit vim", "Type `:q`.")
+    earlier.turn("that sleep is a band-aid", "You're absolutely right! It now waits on an Event.")
+
+    context = claude("later").prompt("The worker test is flaky again")
+
+    assert lines(context, "Turned down") == "> Turned down: I added a sleep."
+    assert lines(context, "Concluded") == "> Concluded: It now waits on an Event."
+
+
+def test_a_fix_that_was_reworked_in_unknown_words_is_not_called_the_fix(claude):
+    earlier = claude("earlier")
+    earlier.prompt("The worker test is flaky, please fix it")
+    earlier.run("pytest worker", RACE, code=1)
+    earlier.write("src/worker.py")
+    earlier.run("pytest worker")
+    earlier.answer("I added a sleep.")
+    earlier.prompt("A sleep? Seriously?")
+    earlier.write("src/worker.py")
+    earlier.answer("The worker test now waits on an Event.")
+
+    context = claude("later").run("pytest worker", RACE, code=1)
+
+    assert ("changed afterwards" in context, "fixed this error" in context) == (True, False)
+
+
+def test_a_rejected_answer_is_not_given_alone_when_it_is_hot_or_its_objection_private(
+    store, claude
+):
+    fix_the_race(claude("earlier"))
+    claude("other").turn("Add a footer to the landing page", "I added the footer.")
+    listing = {"filters": {"eventType": "turn"}, "order": "asc"}
+    rejected, objection, *_ = store.call("memory.list", listing)["items"]
+
+    store.call("memory.update", {"id": rejected["id"], "importance": 1.0, "tier": "hot"})
+    assert "added a sleep" in lines(claude("one").start(), "Turned down")
+
+    store.call("memory.update", {"id": objection["id"], "private": True})
+    later = claude("two")
+    assert "sleep" not in later.start() + later.prompt("The worker test is flaky again")
+
+
+def test_a_session_that_was_given_an_answer_learns_once_that_it_was_turned_down(claude):
+    one, other = claude("one"), claude("other")
+    one.turn("Pick a date library for the frontend", "I installed moment.js for the frontend.")
+    assert "moment.js" in other.turn("Which date library does the frontend use?", "One moment.")
+    one.turn("no, too big", "It is dayjs now.")
+
+    assert "dayjs" in other.turn("Pick the frontend's date library for invoices", "Done.")
+    assert "dayjs" not in other.turn("Pick the frontend's date library for orders", "Done.")
+
+
+def test_a_reversal_that_was_reversed_comes_with_the_last_word(claude):
+    for day, (prompt, answer) in enumerate(
+        [
+            ("What should run the background jobs?", "Celery is set up, with one worker."),
+            ("can we rip out celery? use rq for background jobs", "They run on RQ now."),
+            ("could you replace rq with dramatiq?", "It is Dramatiq now."),
+        ]
+    ):
+        (agent := claude(f"day-{day}")).prompt(prompt)
+        agent.write("src/tasks.py")
+        agent.answer(answer)
+
+    assert "Dramatiq" in lines(claude("later").prompt("Is Celery set up?"), "Concluded")
+
+
+@pytest.mark.parametrize(("prompt", "reverses"), [("swap celery for rq", 1), ("swap the logo", 0)])
+def test_a_terse_reversal_of_a_long_answer_is_found(claude, prompt, reverses):
+    details = " ".join(f"Worker w{n} has the queue q{n}." for n in range(40))
+    for day, turn in enumerate([("Set up Celery for jobs", details), (prompt, "Swapped.")]):
+        (agent := claude(f"day-{day}")).prompt(turn[0])
+        agent.write("src/tasks.py")
+        agent.answer(turn[1])
+
+    assert claude("later").prompt("Which worker has which queue?").count("> Later, on") == reverses
+
+
+def test_a_long_thread_keeps_its_task_and_the_objection_to_the_turn_that_fits(claude):
+    earlier = claude("earlier")
+    earlier.turn("Build the invoice generator", "The invoice generator uses reportlab.")
+    for n in range(44):
+        earlier.turn(f"also move the invoice's field f{n}", f"The invoice's field f{n} is moved.")
+        if n == 3:
+            earlier.turn("no, reportlab cannot do Arabic", "The invoice is made by WeasyPrint.")
+
+    later = claude("later")
+    assert lines(later.start(), "Working on") == "> Working on: Build the invoice generator"
+    context = later.prompt("Does the invoice generator use reportlab?")
+    assert ("WeasyPrint" in context, "Later, on" in context) == (True, False)
+
+
+def test_a_recommendation_made_while_the_user_was_choosing_is_left_out(claude):
+    earlier = claude("earlier")
+    earlier.turn("Where should we keep the login sessions?", OPTIONS["listed"])
+    earlier.turn("what does redis cost?", "Redis costs $20. I still recommend option 2.")
+    earlier.turn("go with option 1", "Done.")
+
+    context = claude("later").prompt("Where do we keep the login sessions?")
+
+    assert ("$20" in context, "recommend" in context) == (True, False)
+
+
 def test_a_no_to_an_offer_leaves_the_answer_standing(claude):
     earlier = claude("earlier")
     earlier.turn("Fix the cart's rounding", "It now rounds half up. Shall I add a changelog entry?")
@@ -76,6 +187,10 @@ def test_a_no_to_an_offer_leaves_the_answer_standing(claude):
         ("headed", "A"),
         ("headed", "redis please"),
         ("inline", "the former"),
+        ("markdown", "1. we have twelve pods"),
+        ("bulleted", "take the first one"),
+        ("table", "option 1"),
+        ("prose", "use redis"),
     ],
 )
 def test_a_choice_is_resolved_against_the_options(claude, offer, choice):
