@@ -26,7 +26,8 @@ _STEPS = re.compile(r"\b(?:steps|remaining|left|to[ -]?do|changed|findings)\b", 
 _OR = re.compile(r",? or ")
 _RECOMMENDATION = re.compile(
     r"\b(?:recommend|suggest|i(?:'d| would) (?:go|pick|choose|lean|use|take|start)"
-    r"|i (?:prefer|lean)|my (?:pick|vote|preference)|go with|(?:best|better) (?:fit|choice|option|bet))",
+    r"|i (?:prefer|lean)|my (?:pick|vote|preference)|go with"
+    r"|(?:best|better) (?:fit|choice|option|bet))",
     re.IGNORECASE,
 )
 _LEAD_IN = 160

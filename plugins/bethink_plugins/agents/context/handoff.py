@@ -10,6 +10,7 @@ from bethink_support.agents.conversation import (
     is_pleasantry,
     is_question,
     is_request,
+    reverses_something,
     says_nothing,
     subject_of,
 )
@@ -161,6 +162,8 @@ def _still_open(thread: Sequence[Turn], afterwards: Sequence[Turn]) -> list[str]
         # A new account of what is left replaces the last one.
         if stated or (is_own and _NOTHING_TO_DO.search(turn.answer)):
             items = []
+        if not is_own and _ends(turn.prompt, thread[0].prompt):
+            items = []
         if items and (is_own or turn.actions):
             done = subject_of(" ".join(_reported(turn.answer)))
             about = [(item, subject_of(_TO_DO.sub("", item))) for item in items]
@@ -171,6 +174,12 @@ def _still_open(thread: Sequence[Turn], afterwards: Sequence[Turn]) -> list[str]
             items += (item for item in _open_items(turn.prompt) if subject_of(_TO_DO.sub("", item)))
 
     return items
+
+
+def _ends(prompt: str, task: str) -> bool:
+    """Whether a later prompt has the task finished or given up."""
+    is_final = reverses_something(prompt) or re.search(r"(?i)\b(?:finish|complete)\b", prompt)
+    return bool(is_final) and len(subject_of(prompt) & subject_of(task)) >= 2
 
 
 def _open_items(text: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from bethink import Caller, Filters, Hit, Listing, Memories, Memory, Search, Traversal
 from bethink_support.agents.conversation import (
@@ -84,19 +85,20 @@ class ThreadFinder:
         for hit in self.memories.search(search, caller).items:
             alike = likeness(subject, subject_of(hit.content))
             same_files = not files.isdisjoint(map(path_of, hit.files))
-            may_revise = alike >= _ALIKE_WITH_A_REVERSAL or reverses_something(hit.content)
+            revises = partial(_revises, subject=subject, alike=alike, same_files=same_files)
+            # A hit is only an excerpt of one turn, but reading each one's thread takes time.
+            is_near = alike >= _ALIKE_WITH_A_REVERSAL or same_files or revises(_statements(hit))
 
-            if hit.id not in seen and (may_revise or same_files):
+            if is_near and hit.id not in seen:
                 other = [each for each in self.around(hit) if each.memory.id not in seen]
-                said = (_statements(each.memory) for each in other)
-                if any(_revises(text, subject, alike, same_files=same_files) for text in said):
+                if any(revises(_statements(each.memory)) for each in other):
                     found.append(other)
                     seen |= {each.memory.id for each in other}
 
         return sorted(found, key=lambda each: each[-1].memory.timestamp)
 
 
-def _statements(turn: Memory) -> str:
+def _statements(turn: Hit | Memory) -> str:
     """Only asking about a subject changes nothing."""
     said = sentences(parts_of_turn(turn.content).prompt)
     return "".join(each for each in said if is_request(each) or not is_question(each))

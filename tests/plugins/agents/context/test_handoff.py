@@ -78,7 +78,10 @@ def test_a_markdown_answer_is_read_as_sentences(claude):
     assert "> To do: Switch the foreign keys.\n" in brief
 
 
-def test_a_small_job_does_not_hide_unfinished_work(claude):
+@pytest.mark.parametrize(
+    "last", [("Paginate", "Large exports have pagination."), ("Scrap the CSV export", "Gone.")]
+)
+def test_a_small_job_does_not_hide_unfinished_work(claude, last):
     def job(day, prompt, answer):
         (agent := claude(day)).prompt(prompt)
         agent.write(f"src/{day}.py")
@@ -90,7 +93,7 @@ def test_a_small_job_does_not_hide_unfinished_work(claude):
     assert HANDOFF in job("tuesday", "fix the typo in the readme", "It says receive now.")
     _, latest, earlier = job("wednesday", "Fix the login redirect", "It is fixed.").split("###")
     assert ("login" in latest, "> To do: Pagination" in earlier) == (True, True)
-    assert "To do" not in job("thursday", "Paginate", "Large exports have pagination now.")
+    assert "To do" not in job("thursday", *last)
 
 
 def test_an_imported_transcript_is_the_users_own_session(store, claude):
