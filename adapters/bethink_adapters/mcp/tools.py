@@ -138,7 +138,7 @@ _BUILT_IN = [
         " on: check before relying on it.",
         _retrieved,
         notes={"query": "A question or some keywords", "limit": "Default 10"},
-        hidden=("explain", "includeTrail", "includeCode"),
+        hidden=("explain", "keywordsOnly", "includeTrail", "includeCode"),
     ),
     Tool(
         "build-context",

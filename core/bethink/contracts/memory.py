@@ -211,6 +211,8 @@ class Search(InProject, kw_only=True):
     limit: Limit = 10
     filters: Filters | None = None
     explain: bool = False
+    # Quicker, and it never waits for the model.
+    keywords_only: bool = False
     # Also the files and commands that agents touched, below any finding.
     include_trail: bool = True
     # Leave each hit's `code` in, for a caller that judges freshness itself.

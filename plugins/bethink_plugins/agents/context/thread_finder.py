@@ -76,7 +76,7 @@ class ThreadFinder:
 
         query = " ".join(dict.fromkeys(each.content[:_QUERY_PART] for each in (first, last)))
         search = Search(project=project, query=query, filters=later, limit=_LATER_HITS)
-        search.include_trail = False
+        search.include_trail, search.keywords_only = False, True
         subject = frozenset[str]().union(*(subject_of(each.memory.content) for each in thread))
         files = {path_of(file) for each in thread for file in each.memory.files}
         found: list[list[ThreadTurn]] = []

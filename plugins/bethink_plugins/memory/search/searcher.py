@@ -101,7 +101,8 @@ class Searcher:
             return []
 
         try:
-            meaning = self._meaning(query, deadline, warnings)
+            skips_model = request.keywords_only and self.keywords.text
+            meaning = None if skips_model else self._meaning(query, deadline, warnings)
             return self._rank(request, query, condition, meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
