@@ -77,10 +77,14 @@ _PLEASANTRY = re.compile(
 )
 
 
-@lru_cache(maxsize=2048)
 def terms_of(text: str) -> frozenset[str]:
     """The stems of the words that mean something."""
-    found = (term for chunk in chunks(text[:_READ]) for term in chunk.parts + chunk.wholes)
+    return _terms_of(text[:_READ])
+
+
+@lru_cache(maxsize=2048)
+def _terms_of(text: str) -> frozenset[str]:
+    found = (term for chunk in chunks(text) for term in chunk.parts + chunk.wholes)
     return frozenset(term for term in found if len(term) > 1 or not term.isascii()) - _EMPTY
 
 

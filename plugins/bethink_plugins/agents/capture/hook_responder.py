@@ -13,6 +13,8 @@ from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.spool_drain import SpoolDrain
 from bethink_support.agents.inserted import strip_inserted
 
+_LONGEST_WAIT = 600
+
 
 class HookRequest(Request, kw_only=True):
     event: HookEvent
@@ -32,7 +34,7 @@ class HookResponder:
         if caller.cwd is None:
             raise ForbiddenError("Only a hook on the server's machine can ask this")
 
-        event, seconds_left = request.event, request.until - time.time()
+        event, seconds_left = request.event, min(request.until - time.time(), _LONGEST_WAIT)
         deadline, waiting, failures = time.monotonic() + seconds_left, self.drain.spool.waiting, []
 
         # A turn that has just ended may hold the answer, and a tool's prompt tells its project.

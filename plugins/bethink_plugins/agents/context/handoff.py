@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from bethink.contracts.rules import Rule
 from bethink_plugins.agents.context.passages import Passage, Sentence, unwrapped
@@ -190,8 +191,10 @@ def _reported(answer: str) -> list[str]:
     return [clause for clause, is_open in _clauses(answer) if not is_open and subject_of(clause)]
 
 
-def _clauses(text: str) -> Iterator[tuple[str, bool]]:
+@lru_cache(maxsize=128)
+def _clauses(text: str) -> list[tuple[str, bool]]:
     """Each with whether it names work that is left. So do the items under "Still to do:"."""
+    found: list[tuple[str, bool]] = []
     under_heading = is_first = False
 
     for sentence in unwrapped(text.replace("\u2019", "'")):
@@ -203,13 +206,15 @@ def _clauses(text: str) -> Iterator[tuple[str, bool]]:
             under_heading = is_first = _names_open_work(sentence)
         elif is_first or (under_heading and _LIST_ITEM.match(sentence)):
             is_first = False
-            yield sentence, True
+            found.append((sentence, True))
         else:
             under_heading = under_heading and not sentence.endswith("\n\n")
             clauses = _CLAUSE_END.split(sentence)
             opens = next((n for n, each in enumerate(clauses) if _names_open_work(each)), None)
             parts = [(clauses[:opens], False), (clauses[opens:] if opens is not None else [], True)]
-            yield from ((" ".join(part), is_open) for part, is_open in parts if part)
+            found += ((" ".join(part), is_open) for part, is_open in parts if part)
+
+    return found
 
 
 def _names_open_work(text: str) -> bool:

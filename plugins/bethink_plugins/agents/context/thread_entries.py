@@ -59,18 +59,17 @@ class ThreadEntries:
     def handoffs(self, latest: list[Memory], reason: str, task: str = "") -> list[Entry]:
         """`latest` has turns, the newest first. Work on another branch comes second."""
         here, elsewhere, questions = list[Entry](), list[Entry](), list[Entry]()
-        own = [
-            t for t in latest if t.tier != "cold" and self._is_conversation(t) and self._is_own(t)
-        ]
+        own = [turn for turn in latest if turn.tier != "cold" and self._is_own(turn)]
 
         for thread in self._threads_of(own):
-            if handoff.is_off_topic(thread):
+            is_work = handoff.is_work(thread) and not handoff.is_trivial(thread)
+            if handoff.is_off_topic(thread) or (questions and not is_work):
                 continue
 
             entry = self._handoff(thread, own, reason)
             if entry.is_of_a_deleted_branch:
                 continue
-            if not handoff.is_work(thread) or handoff.is_trivial(thread):
+            if not is_work:
                 questions.append(entry._replace(most=_HANDOFF_SIZE // 2))
             elif entry.unmerged:
                 elsewhere.append(entry._replace(reason=_ELSEWHERE))
@@ -120,7 +119,7 @@ class ThreadEntries:
         seen, left = set[str](), _THREADS_SEARCHED_FOR_WORK
 
         for turn in turns:
-            if left and turn.id not in seen:
+            if left and turn.id not in seen and self._is_conversation(turn):
                 thread = self.finder.around(turn)
                 seen, left = seen | {each.memory.id for each in thread}, left - 1
                 yield from filter(None, [read_thread(thread, self.rules.known)])
@@ -141,7 +140,8 @@ class ThreadEntries:
 
     def _handoff(self, thread: list[Turn], latest: list[Memory], reason: str) -> Entry:
         last, rules = thread[-1].memory, self.rules.known
-        afterwards = [ThreadTurn(t) for t in reversed(latest) if t.timestamp > last.timestamp]
+        later = (turn for turn in reversed(latest) if turn.timestamp > last.timestamp)
+        afterwards = [ThreadTurn(turn) for turn in later if self._is_conversation(turn)]
         passages = handoff.handoff(thread, read_thread(afterwards, rules), rules)
         return Entry(last, reason, passages, [turn.memory for turn in thread], _HANDOFF_SIZE)
 

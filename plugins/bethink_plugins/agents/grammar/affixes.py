@@ -15,7 +15,7 @@ _VALUE = cue(_LITERAL)
 # A value that is given up, with the words that say so.
 _FORMER = cue(rf"""
     \b(?:instead of|rather than|not|no longer|never|don'?t(?! forget)|stop|avoid|previously|used to
-    ...|from(?! now| this| here| today))\b([^.]{{0,60}}?){_LITERAL}
+    ...|from(?! now| this| here| today))\b([^.,]{{0,60}}?){_LITERAL}
 """)
 _OWNER = cue(r" (?:in|of|within) (?:an?|your) (?:class|function)(?:e?s)?\b")
 _SIDE = cue(r"""

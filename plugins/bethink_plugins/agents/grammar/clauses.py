@@ -119,7 +119,7 @@ def _is_convention(clause: str, rule: str, about_naming: bool) -> bool:
     if affix_in(rule) and (about_naming or _NAMED_KIND.search(rule)):
         return is_order or (about_naming and bool(orders.OBLIGATION.match(clause)))
     if not is_order:
-        return False
+        return bool(orders.PRACTICE.match(clause) and duration.GENERIC.search(rule))
     if duration.GENERIC.search(rule) or orders.EXCLUSION.match(clause):
         return True
     insists = _matches(clause, orders.INSISTENCE, orders.CUSTOM, orders.TAKING_UP)

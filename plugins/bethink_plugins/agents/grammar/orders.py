@@ -109,6 +109,7 @@ CONVENTION = cue(rf"""
     ...(?! (?:all )?(?:pass|work|fail|run\W*$|be (?:fine|ok|green|\w+ing|done|there|fixed|updated)))
     (?:every|each|any) (?:new \w+|pr|pull request|public \w+|bug ?fix) (?:{_MUST}|needs|gets)\b
     (?:\w+ ){{1,3}}(?:go(?:es)?|lives?|belongs?) .{{1,60}}, never \w
+    {_PLEASE}i(?:'d like| would like| want) you to start using\b
     i want all (?:\w+ )?{KIND_OF_WORK} to
     (?:i|we)(?:'ve| have)? (?:require|expect|decided|agreed) (?:that )?(?:all|every)
     ... (?:\w+ )?(?:{KIND_OF_WORK}|{NAMED_THING})(?! (?:to|will) pass)
@@ -140,7 +141,8 @@ PROHIBITION = cue(rf"""
 """)
 INSISTENCE = cue(rf"{_OPENING}{_INSISTING}")
 CUSTOM = cue(rf"""
-    we(?:'re| are|(?:'ll| will) now be) (?:now )?using\b
+    we(?:'re| are|(?:'ll| will)(?: now)? be) (?:now )?using\b
+    we have an? (?:\w+ ){{0,2}}{_NORM} (?:of \w+ing|to|that|where)\b
     we(?: will|'ll|'re| are|(?:'ve| have)? decided to)?(?: now| be)?
     ... (?:start|end)(?:ing)?\b.* with\b
     we (?:(?:only|all|now|generally|usually|{_NOT}|no longer) )?(?:use|prefer|follow|name|indent
@@ -149,6 +151,7 @@ CUSTOM = cue(rf"""
 RESTRICTION = cue(rf"""
     we (?:only|{_NOT}|no longer|follow) (?!need|have) | {_PLEASE}only (?:ever )?use\b
 """)
+PRACTICE = cue(rf"we (?:also |now )?(?!have|read|put|set){VERB}")
 PLAN = cue(r"we\b | let'?s")
 USING = cue(rf"{_OPENING}(?:use|prefer|stick)\b")
 WISH = cue(rf"""

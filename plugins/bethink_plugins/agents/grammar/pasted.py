@@ -53,6 +53,8 @@ _INTRODUCTION = cue(rf"""
 _OWN_WORDS = phrases(r"""
     (?<!their )(?:rules?|conventions?|preferences) | remember | from now on | going forward | future
     i(?:'ve)? said | my (?:feedback|advice) | (?:about|regarding|on) the
+    (?:for|onto|to) the (?:\w+ )?(?:guidelines|instructions)(?=:)
+    (?:guidelines|instructions) (?:for you|i (?:want|need)|i'd like|we follow)
 """)
 _SPEECH = re.compile(r"[a-z]|(?:Also|Anyway|BTW|Btw|And|OK|Ok|Okay|So|No|Oh)\b")
 

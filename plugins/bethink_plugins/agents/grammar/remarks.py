@@ -12,6 +12,7 @@ _INTERJECTION = words("""
 _OPENER = either(r"""
     by the way | one (?:more|last|other) thing | \d\) | before i forget | just so you know
     (?:while|since) we're (?:at it|on the (?:topic|subject)) | for the record
+    (?:i|we)(?:'ve| have) (?:decided|agreed) that(?= we)
     no+(?= (?:no|never|always|don'?t|stop|we|use)\b)
     (?:no+|first|next|second|good|great|right|sure|wait|wrong|important|note)
     ...(?= ?[,.!:\u2013\u2014-])
@@ -43,7 +44,8 @@ QUESTION = cue(r"""
 ORDER_AS_QUESTION = cue(rf"""
     (?:{FUTURE.pattern},? )(?:can|could|would) you | how many times (?:do|have|must) i
     (?:[^,]{{1,60}}, )?(?:can|could|would) you (?:please )?{VERB} .{{0,80}}your {NAMED_THING} names
-    (?:can|could|would) you (?:please |pls )?(?:always|never|stop \w+ing|.{{1,200}} from now on)\b
+    (?:can|could|would) you (?:please |pls )?(?:make sure (?:to|you) |remember to )?
+    ...(?:always|never|stop \w+ing|.{{1,200}} from now on)\b
 """)
 HEDGE = phrases(r"""
     maybe | perhaps | probably | might | i (?:wonder|guess|think(?! it's time)|feel|thought)

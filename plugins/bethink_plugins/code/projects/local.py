@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from bethink import Caller, InvalidInputError
@@ -103,4 +104,11 @@ def _observe(caller: Caller) -> Observation:
     if caller.cwd is None:
         raise InvalidInputError("project is required for a caller without a working directory")
 
+    return observe(caller.cwd) if caller.deadline is None else _observe_once(caller)
+
+
+@lru_cache(maxsize=16)
+def _observe_once(caller: Caller) -> Observation:
+    """A caller with a deadline is one request, such as a hook's, which asks a dozen times."""
+    assert caller.cwd
     return observe(caller.cwd)

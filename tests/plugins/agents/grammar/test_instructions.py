@@ -22,6 +22,11 @@ OUTRIGHT = lines("""
     «always run the linter before you commit»
     «ALWAYS use the Makefile targets»
     «pls never force push»
+    «Can you make sure to always squash before merging?»
+    «we add type hints to all our functions»
+    «We have a convention of ending fixture names with `_fx`.»
+    I've decided that «we'll be using pnpm»
+    «Your commits have no body. I'd like you to start using them.»
     «dont ever touch the vendor folder»
     «Don\u2019t ever edit generated files by hand.»
     «never monkeypatch the clock, it hides real bugs»
