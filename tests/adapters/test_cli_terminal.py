@@ -87,7 +87,7 @@ def test_long_work_has_a_bar_only_on_a_terminal(program, cli):
 def test_the_dashboard_hands_the_terminal_to_the_editor_and_takes_it_back(program):
     id = program.run("note", "add", "Totals round up").stdout.strip()
     editor = shlex.join(["sh", "-c", 'echo Write now; read text; echo "$text" > "$0"'])
-    keys = {"backlog": "5", "Created": "e", "Write now": "Typed\n", "Saved as": "q"}
+    keys = {"backlog": "6", "Created": "e", "Write now": "Typed\n", "Saved as": "q"}
 
     on_a_terminal(program, "tui", keys=keys, VISUAL=editor)
 

@@ -58,7 +58,9 @@ def add(file, settings):
 
 
 def trust_in_codex(user):
-    for event in "session_start user_prompt_submit post_tool_use stop session_end".split():
+    events = "session_start subagent_start user_prompt_submit post_tool_use stop session_end"
+
+    for event in events.split():
         state = f'[hooks.state."{user}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "sha256:0"\n'
         add(user / ".codex/config.toml", state)
 
