@@ -8,6 +8,7 @@ from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.memory import PREFERENCE_TYPES
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
+from bethink_plugins.agents.context.judgement import Judgement
 from bethink_support.agents.conversation import subject_of
 from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.phrases import error_signatures
@@ -33,6 +34,8 @@ class MemorySelector:
     caller: Caller
     project: str | None
     warnings: list[str] = field(default_factory=list)
+    # By memory id, for each candidate that a search has found.
+    judged: dict[str, Judgement] = field(default_factory=dict)
 
     def for_query(
         self,
@@ -47,6 +50,10 @@ class MemorySelector:
         request.explain = True
         page = self.memories.search(request, self.caller)
         self.warnings += page.warnings
+
+        for hit in page.items:
+            objection = "" if _score(hit) >= threshold else f"its score is below {threshold}"
+            self.judged[hit.id] = Judgement(hit.score, ("matches the prompt",), objection)
 
         return [Entry(hit) for hit in page.items if _score(hit) >= threshold]
 
