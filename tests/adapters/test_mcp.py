@@ -202,3 +202,37 @@ def test_no_tool_reaches_rule_add(store):
     assert "rule.add" not in {tool.operation for tool in tools_for(operations, [], config).values()}
     with pytest.raises(ConfigError, match="would let an agent speak for the user"):
         tools_for(operations, ["rule.add"], config)
+
+
+async def test_an_agent_mutes_and_unmutes_but_not_the_users_rule(program, cli):
+    rule = cli.run("rule", "add", "Never use pip").stdout.strip()
+    id = cli.call(
+        "memory.capture",
+        eventType="turn",
+        content="Asked: Are prices floats?\nConcluded: Prices are floats.",
+        origin="hook",
+    )["id"]
+    cli.serve()
+
+    async with program.mcp() as client:
+        [update] = [t for t in (await client.list_tools()).tools if t.name == "update-memory"]
+        assert {"muted", "reason"} <= update.input_schema["properties"].keys()
+
+        for arguments, expected in (
+            ({"id": rule, "muted": True}, "user's own words"),
+            ({"id": id, "muted": "yes"}, "true or false"),
+            ({"id": id, "reason": "Wrong"}, "true or false"),
+            ({"id": id, "muted": True, "tags": ["t"]}, "without tags"),
+        ):
+            result = await client.call_tool("update-memory", arguments)
+            assert (result.is_error, expected in result.content[0].text) == (True, True), arguments
+
+        reply = await texts(client, "update-memory", id=id, muted=True, reason="They are cents")
+        assert reply == [f"Muted {id}"]
+        hits, remark = await texts(client, "retrieve-memories", query="are prices floats?")
+        assert json.loads(hits)[0]["muted"]["reason"] == "They are cents"
+        assert f"do not rely on: {id}" in remark
+        assert id not in (await texts(client, "build-context", query="are prices floats?"))[0]
+
+        assert await texts(client, "update-memory", id=id, muted=False) == [f"Unmuted {id}"]
+        assert id in (await texts(client, "build-context", query="are prices floats?"))[0]

@@ -14,6 +14,7 @@ from bethink_adapters.cli import (
     chats,
     completion,
     config,
+    curation,
     demo,
     doctor,
     executions,
@@ -36,7 +37,7 @@ from bethink_adapters.cli.plugin_commands import plugin_commands
 from bethink_adapters.formatting.text import safe
 
 _SECTIONS = {
-    "Memories": "demo remember recall show forget purge tui",
+    "Memories": "demo remember recall list show mute unmute forget purge tui",
     "Code": "index check diff confirm files project",
     "Agents": "setup rule capture sessions inject mcp",
     "Notes, chats and jobs": "note markdown chat run jobs hooks",
@@ -91,6 +92,9 @@ for command in (
     memories.remember,
     memories.recall,
     memories.show,
+    curation.list_,
+    curation.mute,
+    curation.unmute,
     memories.forget,
     purge.purge,
     memories.inject,

@@ -19,9 +19,24 @@ if TYPE_CHECKING:
     from bethink.client import Client
 
 T = TypeVar("T")
+C = TypeVar("C", bound=Callable[..., None])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project_option = click.option("--project", help="A project's id or name [default: this one].")
+
+
+def filter_options(command: C) -> C:
+    """Each is named as the field of `Filters` that it fills."""
+    options = [
+        click.option("--type", "event_type", multiple=True, help="Only this type. Repeatable."),
+        click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable."),
+        click.option("--file", "files", multiple=True, help="Only about this file or folder."),
+        click.option("--branch", "git_branch", help="Only what was captured on this branch."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+
+    return command
 
 
 def _keep_config(context: click.Context, option: click.Parameter, path: str | None) -> None:

@@ -10,6 +10,7 @@ import click
 from bethink_adapters.cli.common import (
     by_id_or_key,
     call_or_print,
+    filter_options,
     json_option,
     open_client,
     project_option,
@@ -27,6 +28,7 @@ from bethink_adapters.cli.output import (
 )
 from bethink_adapters.cli.progress import working
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
+from bethink_adapters.formatting.muting import since_and_why
 from bethink_adapters.formatting.text import absolute, indented
 
 if TYPE_CHECKING:
@@ -79,10 +81,7 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
 )
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
-@click.option("--type", "event_type", multiple=True, help="Only this type. Repeatable.")
-@click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable.")
-@click.option("--file", "files", multiple=True, help="Only about this file or folder.")
-@click.option("--branch", "git_branch", help="Only what was captured on this branch.")
+@filter_options
 @click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
 @project_option
 @json_option
@@ -181,6 +180,8 @@ def print_hit(hit: "Hit") -> None:
     say(f"{hit.score:.2f}  {hit.id}  {'  '.join(labels)}", fg="cyan")
     say(indented(hit.content))
 
+    if hit.muted:
+        say(indented(f"! MUTED {since_and_why(hit.muted)}"), fg="yellow")
     if hit.freshness and hit.freshness.labels:
         say(indented(f"! {describe_freshness(hit.freshness)}"), fg="yellow")
 
@@ -199,6 +200,7 @@ def _print_memory(memory: "Memory") -> None:
         "id": memory.id,
         "key": memory.key,
         "type": memory.event_type,
+        "muted": memory.muted and since_and_why(memory.muted),
         "source": source_label(memory),
         "time": absolute(memory.timestamp),
         "scope": memory.scope + (", private" if memory.private else ""),

@@ -59,10 +59,12 @@ def print_json(data: Any) -> None:
     click.echo(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
-    """If there are no rows, it prints only `empty`, to stderr."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "", *, cut: bool = False
+) -> None:
+    """If there are no rows, it prints only `empty`, to stderr. `cut` keeps a row to one line."""
     if cells := _cells(rows):
-        _print_columns([list(header), *cells], has_header=True)
+        _print_columns([list(header), *cells], has_header=True, cut=cut)
     elif empty:
         print_info(empty)
 
@@ -88,9 +90,9 @@ def _cells(rows: Iterable[Sequence[object]]) -> list[list[str]]:
     return [[" ".join(safe(str(cell)).expandtabs(1).splitlines()) for cell in row] for row in rows]
 
 
-def _print_columns(rows: list[list[str]], *, has_header: bool) -> None:
+def _print_columns(rows: list[list[str]], *, has_header: bool, cut: bool = False) -> None:
     on_terminal = sys.stdout.isatty()
-    lines = _fitted(rows) if on_terminal else _padded(rows)
+    lines = _fitted(rows, cut) if on_terminal else _padded(rows)
 
     for number, line in enumerate(lines):
         say(line.rstrip(), bold=has_header and number == 0)
@@ -101,7 +103,7 @@ def _padded(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)) for row in rows]
 
 
-def _fitted(rows: list[list[str]]) -> list[str]:
+def _fitted(rows: list[list[str]], cut: bool) -> list[str]:
     """Only the last column wraps, so that an id can still be copied."""
     from rich.cells import cell_len, set_cell_size
     from rich.console import Console
@@ -115,7 +117,10 @@ def _fitted(rows: list[list[str]]) -> list[str]:
 
     for *cells, last in rows:
         start = "".join(f"{set_cell_size(*pair)}  " for pair in zip(cells, widths, strict=True))
-        can_wrap = room >= _NARROWEST_LAST_COLUMN and " " in last
+        if cut and cell_len(last) > (most := max(room, _NARROWEST_LAST_COLUMN)):
+            last = set_cell_size(last, most - 1) + "\u2026"
+
+        can_wrap = not cut and room >= _NARROWEST_LAST_COLUMN and " " in last
         first, *more = map(str, Text(last).wrap(console, room)) if can_wrap else [last]
         lines += [start + first, *(" " * indent + line for line in more)]
 

@@ -104,4 +104,5 @@ def _rules(project: str | None, *, history: bool, only_global: bool) -> "Page[Ru
 def _row(found: "Rule") -> tuple[str, ...]:
     state = f"replaced by {found.replaced_by}" if found.replaced_by else found.status
     text = found.content if found.status == "active" else f"({state}) {found.content}"
+    text = f"(muted) {text}" if found.muted else text
     return found.id, when(found.stated_at), whose(found), source(found), found.scope, text

@@ -19,7 +19,7 @@ from bethink import BethinkError, Caller, InvalidInputError
 from bethink.contracts.host import Dispatch
 from bethink.errors import suggest
 from bethink.version import VERSION
-from bethink_adapters.mcp import folders
+from bethink_adapters.mcp import folders, muting
 from bethink_adapters.mcp.provenance import check_provenance
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.session_tracker import SessionTracker
@@ -111,9 +111,9 @@ class Endpoint:
             message = f"Unknown tool {params.name}{suggest(params.name, self._tools)}"
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
-        arguments, operation = params.arguments or {}, self._dispatch.operations[tool.operation]
-
         try:
+            tool, arguments = muting.routed(tool, params.arguments or {})
+            operation = self._dispatch.operations[tool.operation]
             if operation.access != "read" and (hidden := sorted(arguments.keys() & tool.hidden)):
                 raise InvalidInputError(f"{tool.name} does not take {', '.join(hidden)}")
 
@@ -162,11 +162,13 @@ class Endpoint:
 
     def _describe(self, tool: Tool) -> types.Tool:
         operation = self._dispatch.operations[tool.operation]
+        schema = input_schema(operation.request, tool.notes, tool.hidden)
+        schema["properties"] |= tool.more_arguments
 
         return types.Tool(
             name=tool.name,
             description=tool.description,
-            input_schema=input_schema(operation.request, tool.notes, tool.hidden),
+            input_schema=schema,
             annotations=types.ToolAnnotations(read_only_hint=True)
             if operation.access == "read"
             else types.ToolAnnotations(destructive_hint=tool.destructive),

@@ -7,7 +7,7 @@ from bethink import Caller, ForbiddenError, NotFoundError
 from bethink.contracts.host import Dispatch
 from bethink.contracts.memory import DERIVED_FROM
 
-_TARGET = ("id", "key", "scope", "project")
+TARGET = ("id", "key", "scope", "project")
 # The changes that leave a turn's text, date and source as they were captured.
 _MARKS = ("tags", "files", "importance", "private", "supersedes")
 
@@ -22,8 +22,8 @@ def check_provenance(
             if isinstance(each, dict) and each.get("origin") in ("user", "hook"):
                 raise ForbiddenError("origin: only the user and the hooks store text as theirs")
 
-    if operation in ("memory.update", "memory.forget"):
-        target = {name: arguments[name] for name in _TARGET if name in arguments}
+    if operation in ("memory.update", "memory.forget", "memory.mute"):
+        target = {name: arguments[name] for name in TARGET if name in arguments}
         try:
             memory = dispatch.call("memory.get", {**target, "peek": True}, caller)
         except NotFoundError:
@@ -34,7 +34,9 @@ def check_provenance(
                 f"{memory.id} is in the user's own words. Only the user can change it, by stating"
                 f" a new rule or with `bethink rule drop {memory.id}`"
             )
-        if memory.origin == "hook" and arguments.keys() - {*_TARGET, *_MARKS}:
+        if operation == "memory.mute":
+            return  # it changes no text, and a rule that a turn states still holds
+        if memory.origin == "hook" and arguments.keys() - {*TARGET, *_MARKS}:
             raise ForbiddenError(
                 f"{memory.id} records what was said and done, so its text cannot be changed."
                 " To correct it, call capture-memory with `supersedes`"

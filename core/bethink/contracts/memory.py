@@ -37,6 +37,13 @@ class Version(Record, kw_only=True):
     replaced_by: str | None = None
 
 
+class Muted(Record, kw_only=True):
+    """The caller has marked a memory as wrong or unhelpful, and is no longer given it."""
+
+    reason: str | None = None
+    at: Time
+
+
 class Memory(Result, kw_only=True):
     id: str
     # The project's id; None for a global memory.
@@ -80,6 +87,7 @@ class Memory(Result, kw_only=True):
     imported_from: str | None = None
     # While `importance` has faded: what it was at the last use, and will be again at the next.
     earned_importance: float | None = None
+    muted: Muted | None = None
     code: CodeState | None = None
     # These two are worked out for the caller's working tree, and never stored.
     freshness: Freshness | None = None
@@ -203,6 +211,7 @@ class Filters(Request, kw_only=True):
     max_importance: Importance | None = None
     tiers: list[Tier] | None = None
     system: bool | None = None
+    muted: bool | None = None
     metadata: Annotated[dict[str, Any], Meta(max_length=32)] | None = None
 
 
@@ -240,6 +249,7 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     project: str | None = None
     # True when this shows only part of the memory; `memory.get` has it whole.
     truncated: bool = False
+    muted: Muted | None = None
     origin: Origin = "deliberate"
     # Of a mirror or an import: the note, file or commit that it quotes.
     source: str | None = None
@@ -343,6 +353,8 @@ class Memories(Protocol):
     def update(self, request: Update, caller: Caller) -> Memory: ...
 
     def forget(self, request: Target, caller: Caller) -> Result: ...
+
+    def unmute(self, request: Target, caller: Caller) -> Result: ...
 
     def get(self, request: Get, caller: Caller) -> Memory: ...
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta
 
-from bethink.contracts.memory import InProject, Scope
+from bethink.contracts.memory import InProject, Muted, Scope
 from bethink.operations import Caller, Cursor, Limit, Name, Page, Record, Result, Time
 
 RULE_TYPE = "rule"
@@ -27,6 +27,7 @@ class Rule(Record, kw_only=True):
     source: str | None = None
     session_id: str | None = None
     replaced_by: str | None = None
+    muted: Muted | None = None
 
 
 class AddRule(InProject, kw_only=True):

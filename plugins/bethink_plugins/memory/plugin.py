@@ -44,6 +44,7 @@ from bethink_plugins.memory.records.loader import MemoryLoader
 from bethink_plugins.memory.records.merge import merge_projects
 from bethink_plugins.memory.records.mirrors import MirrorStore
 from bethink_plugins.memory.records.moves import Mover
+from bethink_plugins.memory.records.mutes import ExportedMute, Mutes, label_muted
 from bethink_plugins.memory.records.reader import Reader
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
@@ -73,6 +74,7 @@ class _Components:
         text_index, backups = host.optional(TextIndex), partial(host.optional, Backups)
         purges = host.use(Purges)
 
+        self.storage = storage
         self.records = records = MemoryRepository(storage)
         self.tombstones = tombstones = Tombstones(storage, purges)
         spaces, filters = Spaces(storage, projects), FilterCompiler(storage, projects)
@@ -91,6 +93,7 @@ class _Components:
         moved = partial(host.answers, "bethink_move_memories")
         self.mover = Mover(storage, spaces, records, filters, projects, indexer, announce, moved)
         self.links = links = Links(storage, spaces, records, purges, clock, announce)
+        self.mutes = Mutes(*tables, links, purges, clock, announce)
         self.loader = loader = MemoryLoader(*tables, indexer, purges, announce)
         self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
 
@@ -118,7 +121,9 @@ class _Components:
         self.load_searcher = searcher
 
     def search(self, request: Search, caller: Caller) -> Page[Hit]:
-        return self.load_searcher()(request, caller)
+        page = self.load_searcher()(request, caller)
+        label_muted(self.storage, page.items, caller.user)  # the cache is every user's
+        return page
 
 
 @hookimpl
@@ -170,6 +175,9 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield shared(editor.update, "memory.update", "write", summary, forwarding=UPDATE)
     forget, summary = editor.forget, "Delete a memory for good."
     yield shared(forget, "memory.forget", "write", summary, repeatable=True, forwarding=FORGET)
+    summary = "Mark a memory as wrong or unhelpful, so that the caller is no longer given it."
+    yield shared(parts.mutes.mute, "memory.mute", "write", summary, repeatable=True)
+    yield shared(parts.mutes.unmute, "memory.unmute", "write", "Undo a mute.", repeatable=True)
     summary = "Link two memories, or change the link's weight."
     yield shared(links.link, "memory.link", "write", summary, repeatable=True)
     yield shared(links.unlink, "memory.unlink", "write", "Remove a link.")
@@ -299,6 +307,7 @@ def bethink_export(host: Host) -> Iterator[Exported]:
         "tombstone": parts.tombstones.all(),
         "memory": parts.records.exportable(),
         "link": parts.links.all(),
+        "mute": parts.mutes.all(),
         "quarantined": parts.quarantine.all(),
     }
     return (Exported(kind, record) for kind, records in sources.items() for record in records)
@@ -309,5 +318,6 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
     parts = host.use(_Components)
     yield Loader("memory", Memory, parts.loader.imported)
     yield Loader("link", Link, parts.loader.link)
+    yield Loader("mute", ExportedMute, parts.mutes.load)
     yield Loader("tombstone", Tombstone, parts.loader.tombstone)
     yield Loader("quarantined", Quarantined, parts.quarantine.load)

@@ -199,6 +199,18 @@ MIGRATIONS = [
             SELECT id, access_count, accessed_at FROM memories WHERE access_count > 0;
         """,
     ),
+    Migration(
+        "create_mutes",
+        """
+        CREATE TABLE memory_mutes (
+            id TEXT NOT NULL,
+            owner TEXT NOT NULL,
+            reason TEXT,
+            muted_at INTEGER NOT NULL,
+            PRIMARY KEY (id, owner)
+        );
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.

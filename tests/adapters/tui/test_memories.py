@@ -271,3 +271,18 @@ async def test_a_note_is_not_offered_for_editing_as_a_memory(store):
         await person.sees("mirror")
         await person.press("e")
         await person.sees("only repeats a note", no=["Edit the memory"])
+
+
+@pytest.mark.parametrize("view", ["Memories", "Rules"])
+async def test_one_key_mutes_and_unmutes(store, view):
+    id = store.call("rule.add", {"content": "Never use pip"})["id"]
+
+    async with dashboard_of(store, view) as person:
+        await person.sees("Never use pip")
+        await person.press("m")
+        await person.sees("muted", "since 20")
+        assert store.get(id).muted
+
+        await person.press("m")
+        await person.sees("Unmuted", no=["since 20"])
+        assert not store.get(id).muted

@@ -69,6 +69,9 @@ class Memories(Browser[Memory | Hit]):
         Binding("a", "add", "Add", tooltip="Add a memory"),
         Binding("e", "edit", "Edit", tooltip="Edit this memory"),
         Binding("s", "supersede", "Supersede", tooltip="Supersede this memory with a new one"),
+        Binding(
+            "m", "mute", "Mute", tooltip="Mute this memory as wrong or unhelpful, or unmute it"
+        ),
         Binding("x", "forget", "Forget", tooltip="Forget this memory"),
         Binding("P", "mark('private')", "Mark it private, or not", show=False),
         Binding("S", "mark('system')", "Mark it as a system memory, or not", show=False),
@@ -149,6 +152,9 @@ class Memories(Browser[Memory | Hit]):
 
     def action_mark(self, mark: str) -> None:
         self.with_current(lambda item: memory_editing.toggle(self, item.id, mark))
+
+    def action_mute(self) -> None:
+        self.with_current(lambda item: memory_editing.toggle_muted(self, item.id))
 
     def action_forget(self) -> None:
         self.with_current(lambda item: memory_editing.forget(self, item.id))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bethink import ConflictError, InvalidInputError, Memory
+from bethink_adapters.formatting import muting
 from bethink_adapters.formatting.text import one_line
 from bethink_adapters.tui.widgets.dialogs import Confirm
 from bethink_adapters.tui.widgets.form import Form
@@ -74,6 +75,15 @@ async def toggle(pane: Pane, id: str, mark: str) -> None:
     is_set = not getattr(await _own(pane, id), mark)
     done = f"Marked {mark}" if is_set else f"No longer {mark}"
     await pane.change(done, "memory.update", id=id, **{mark: is_set})
+
+
+async def toggle_muted(pane: Browser[Any], id: str) -> None:
+    muted = not (await whole(pane, id)).muted
+    operation = "memory.mute" if muted else "memory.unmute"
+    result = await pane.ask(dict, operation, id=id, project=pane.project)
+
+    pane.tell(muting.outcome(id, result["changed"], muted=muted), result["warnings"])
+    pane.reload()
 
 
 async def forget(pane: Browser[Any], id: str) -> None:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from bethink import Freshness, Hit, Memory
 from bethink.contracts.memory import Reached
+from bethink_adapters.formatting.muting import since_and_why
 from bethink_adapters.formatting.text import absolute, counted
 from bethink_adapters.tui.rendering import (
     age,
@@ -23,14 +24,21 @@ from bethink_adapters.tui.rendering import (
 )
 from bethink_support.attribution import attribution, is_third_party, source_of
 
-_LABEL_STYLES = {"stale": "bold yellow", "unmerged": "magenta", "private": "cyan", "system": "cyan"}
+_LABEL_STYLES = {
+    "stale": "bold yellow",
+    "unmerged": "magenta",
+    "private": "cyan",
+    "system": "cyan",
+    "muted": "red",
+}
 _STATUS_STYLES = {"fresh": "green", "changed": "yellow", "missing": "red", "unchecked": "dim"}
 _MOST_LISTED = 30
 _LONGEST_VERSION = 2000
 
 
 def memory_row(item: Memory | Hit) -> Text:
-    labels = item.freshness.labels if item.freshness else []
+    labels = ["muted"] if item.muted else []
+    labels += item.freshness.labels if item.freshness else []
 
     if isinstance(item, Hit):
         start = Text(f"{item.score:.2f}", "green" if item.score >= 0.5 else "dim")
@@ -55,6 +63,7 @@ def source_heading(item: Memory | Hit) -> Text | None:
 def memory_detail(
     memory: Memory, links: list[Reached], hit: Hit | None
 ) -> Iterator[RenderableType | None]:
+    yield line(f"Muted {since_and_why(memory.muted)}", "red") if memory.muted else None
     yield source_heading(memory)
     yield highlighted_markdown(memory.content)
 

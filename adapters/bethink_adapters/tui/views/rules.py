@@ -5,6 +5,7 @@ from textual.binding import Binding
 
 from bethink import Client, InvalidInputError, Page
 from bethink.contracts.rules import AddedRule, Rule
+from bethink_adapters.formatting.muting import since_and_why
 from bethink_adapters.formatting.rules import NO_RULES, NOT_BACK, source, whose
 from bethink_adapters.formatting.text import absolute
 from bethink_adapters.tui import rendering
@@ -22,6 +23,7 @@ class Rules(Browser[Rule]):
     BINDINGS = [
         Binding("a", "add", "Add", tooltip="Add a rule"),
         Binding("e", "edit", "Edit", tooltip="Edit this rule"),
+        Binding("m", "mute", "Mute", tooltip="Mute this rule for your agents, or unmute it"),
         Binding("x", "drop", "Drop", tooltip="Stop giving this rule to agents"),
         Binding("A", "include_history", "History", tooltip="Include old rules, or not"),
     ]
@@ -42,6 +44,7 @@ class Rules(Browser[Rule]):
     async def describe(self, item: Rule) -> None:
         about = {
             "status": item.status,
+            "muted": since_and_why(item.muted) if item.muted else None,
             "replaced by": item.replaced_by,
             "by": whose(item),
             "stated": absolute(item.stated_at),
@@ -57,6 +60,9 @@ class Rules(Browser[Rule]):
 
     def action_edit(self) -> None:
         self.with_current(lambda item: memory_editing.edit(self, item.id))
+
+    def action_mute(self) -> None:
+        self.with_current(lambda item: memory_editing.toggle_muted(self, item.id))
 
     def action_drop(self) -> None:
         self.with_current(self._drop)
@@ -90,6 +96,7 @@ def _row(rule: Rule) -> Text:
     marks = {
         whose(rule): rule.by != "user",
         "global": rule.scope == "global",
+        "muted": bool(rule.muted),
         rule.status: rule.status != "active",
     }
     return rendering.row(

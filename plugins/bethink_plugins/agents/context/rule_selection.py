@@ -6,6 +6,8 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from bethink import Caller, Clock, Sessions
 from bethink.contracts.context import InjectionRequest, OpenPrompt
 from bethink.contracts.distilling import Distiller, Exchange
@@ -48,7 +50,8 @@ class RuleSelector:
                 break
             listing.cursor = page.next
 
-        return known
+        # To an agent, a muted rule is one that was dropped.
+        return [replace(r, status="dropped") if r.muted and not r.replaced_by else r for r in known]
 
     @cached_property
     def own(self) -> list[Rule]:
@@ -116,7 +119,7 @@ class RuleSelector:
         recent = [
             rule
             for rule in self.known
-            if rule.by != "teammate" and rule.created_at > since
+            if rule.by != "teammate" and rule.created_at > since and not rule.muted
             if rule.status == "active" or (rule.status == "dropped" and rule.id in replacing)
             if rule.session_id or rule.by == "agent"
         ]

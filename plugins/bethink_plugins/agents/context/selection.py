@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from bethink import Caller, Filters, Hit, InvalidInputError, Listing, Memories, Memory, Page, Search
 from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.memory import PREFERENCE_TYPES
@@ -48,14 +50,15 @@ class MemorySelector:
             project=self.project, query=query, limit=limit, filters=filters, include_trail=False
         )
         request.explain = True
-        page = self.memories.search(request, self.caller)
+        page = self._search(request)
         self.warnings += page.warnings
 
         for hit in page.items:
             objection = "" if _score(hit) >= threshold else f"its score is below {threshold}"
+            objection = "it is muted" if hit.muted else objection
             self.judged[hit.id] = Judgement(hit.score, ("matches the prompt",), objection)
 
-        return [Entry(hit) for hit in page.items if _score(hit) >= threshold]
+        return [Entry(hit) for hit in page.items if not self.judged[hit.id].objection]
 
     def for_prompt(self, prompt: str, threshold: float) -> list[Entry]:
         """A good match lifts the scores of its neighbours, which nobody chose to store."""
@@ -127,6 +130,18 @@ class MemorySelector:
 
         return [turn for turn in turns.values() if not turn.private]
 
+    def _search(self, request: Search) -> Page[Hit]:
+        """Muted hits stay, to be judged, but the turns of a muted thread crowd nothing out."""
+        page = self.memories.search(request, self.caller)
+        muted = [hit for hit in page.items if hit.muted]
+
+        if len(page.items) == request.limit and len(muted) > request.limit // 2:
+            unmuted = replace(request.filters or Filters(), muted=False)
+            page = self.memories.search(replace(request, filters=unmuted), self.caller)
+            page.items += muted
+
+        return page
+
     def _entry(self, memory: Memory, reason: str) -> Entry:
         whose = "" if memory.owner == self.caller.user else f"stored by {memory.owner[:40]}"
         return Entry(memory, ", ".join(filter(None, [reason, whose])))
@@ -146,7 +161,8 @@ class MemorySelector:
         return self._injectable(self._page(limit, sort, filters))
 
     def _page(self, limit: int, sort: _Sort, filters: dict[str, Any]) -> Page[Memory]:
-        request = Listing(project=self.project, filters=Filters(**filters), limit=limit, sort=sort)
+        unmuted = Filters(**filters, muted=False)
+        request = Listing(project=self.project, filters=unmuted, limit=limit, sort=sort)
         return self.memories.list(request, self.caller)
 
     def _injectable(self, page: Page[Memory]) -> list[Memory]:

@@ -25,6 +25,7 @@ _OVERRULED = "the user objected to this"
 _REWORKED = "a fix that was changed afterwards"
 _STILL_OPEN = "earlier work that is not finished"
 _REVISED = "taken up again later, and the last word holds"
+_REVISED_IN_MUTED = "may no longer hold, as a later turn on it is muted"
 
 
 @dataclass(eq=False)
@@ -47,6 +48,8 @@ class ThreadEntries:
             memory, threads = entry.memory, [each for each in expanded if each.turns]
             if len(expanded) == most or not memory or any(memory.id in e.ids for e in threads):
                 continue
+            if memory.muted:  # every entry but a handoff passes here, however it was selected
+                continue
 
             is_turn = self._is_conversation(memory)
             if not is_turn and (memory.event_type, memory.origin) != ("decision", "deliberate"):
@@ -59,7 +62,9 @@ class ThreadEntries:
     def handoffs(self, latest: list[Memory], reason: str, task: str = "") -> list[Entry]:
         """`latest` has turns, the newest first. Work on another branch comes second."""
         here, elsewhere, questions = list[Entry](), list[Entry](), list[Entry]()
-        own = [turn for turn in latest if turn.tier != "cold" and self._is_own(turn)]
+        own = [
+            turn for turn in latest if turn.tier != "cold" and not turn.muted and self._is_own(turn)
+        ]
 
         for thread in self._threads_of(own):
             is_work = handoff.is_work(thread) and not handoff.is_trivial(thread)
@@ -97,6 +102,8 @@ class ThreadEntries:
     def _thread_entry(self, entry: Entry, found: Hit | Memory, query: str) -> Entry | None:
         thread = self.finder.around(found)
         later = self.finder.revisions(thread) if thread else []
+        if found.id in self.finder.revised_in_muted:
+            entry = entry._replace(reason=_REVISED_IN_MUTED)
         if found.event_type != TURN_TYPE and not later:
             return entry
         if not (turns := read_thread([*thread, *later], self.rules.known)):

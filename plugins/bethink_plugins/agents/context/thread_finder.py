@@ -1,7 +1,7 @@
 """Finds a turn's thread, which is the turns of its session on its topic, and later ones."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
@@ -35,6 +35,8 @@ class ThreadFinder:
     memories: Memories
     caller: Caller
     project: str | None
+    # The turns of the threads whose revision was found to be muted.
+    revised_in_muted: set[str] = field(default_factory=set)
 
     def around(self, turn: Hit | Memory) -> list[ThreadTurn]:
         """The oldest first. Of a very long thread, the part near this turn."""
@@ -49,10 +51,10 @@ class ThreadFinder:
         request = Listing(project=project, filters=filters, order="asc", limit=near + 1)
         turns = self.memories.list(request, caller).items
 
-        # An answer whose objection is private is not given without it.
-        private = {each.id for each in turns if each.private}
+        # An answer whose objection is private or muted is not given without it.
+        withheld = {each.id for each in turns if each.private or each.muted}
         thread = [thread_turn(each, links.get(each.id)) for each in turns]
-        hidden = private | {t.follows for t in thread if t.rejects and t.memory.id in private}
+        hidden = withheld | {t.follows for t in thread if t.rejects and t.memory.id in withheld}
         return [each for each in thread if each.memory.id not in hidden]
 
     def revisions(self, thread: Sequence[ThreadTurn]) -> list[ThreadTurn]:
@@ -89,7 +91,10 @@ class ThreadFinder:
             # A hit is only an excerpt of one turn, but reading each one's thread takes time.
             is_near = alike >= _ALIKE_WITH_A_REVERSAL or same_files or revises(_statements(hit))
 
-            if is_near and hit.id not in seen:
+            if hit.muted:
+                if revises(_statements(hit)):
+                    self.revised_in_muted |= {each.memory.id for each in thread}
+            elif is_near and hit.id not in seen:
                 other = [each for each in self.around(hit) if each.memory.id not in seen]
                 if any(revises(_statements(each.memory)) for each in other):
                     found.append(other)

@@ -27,7 +27,7 @@ from bethink import (
     Update,
 )
 from bethink.contracts.distilling import Distiller, Relation
-from bethink.contracts.memory import DERIVED_FROM
+from bethink.contracts.memory import DERIVED_FROM, Target
 from bethink.contracts.rules import RULE_TYPE, AddedRule, AddRule, Rule, RuleListing
 from bethink.operations import Name, next_offset
 
@@ -160,6 +160,10 @@ class RuleBook:
         return [pair for pair in self._related(new.content, before) if pair[1] == "withdraws"]
 
     def _restate(self, rule: Memory, new: Capture, caller: Caller) -> None:
+        # Not for an old transcript, which was written before the user muted the rule.
+        if rule.muted and (new.timestamp is None or new.timestamp > rule.muted.at):
+            self.memories.unmute(Target(project=new.project, id=rule.id), caller)
+
         if new.timestamp and _is_active(rule):
             change = Update(project=new.project, id=rule.id, timestamp=new.timestamp)
             self.memories.update(change, caller)
@@ -238,6 +242,7 @@ def _as_rule(memory: Memory, caller: Caller) -> Rule:
         source=memory.source,
         session_id=memory.session_id,
         replaced_by=memory.superseded_by,
+        muted=memory.muted,
     )
 
 

@@ -15,6 +15,7 @@ from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint, check_size
 from bethink_plugins.memory.records.links import derived_from
+from bethink_plugins.memory.records.mutes import label_muted
 from bethink_plugins.memory.records.repository import (
     MemoryRepository,
     MemoryRow,
@@ -110,6 +111,7 @@ class Editor:
                 changes["origin"] = "import"
 
             memory = self.change(stored, changes | {"updated_by": caller.user}, content_terms)
+            label_muted(self.storage, [memory], caller.user)
             return self.records.with_history(stored._replace(memory=memory), caller.user)
 
     def forget(self, request: Target, caller: Caller) -> Result:

@@ -95,6 +95,10 @@ class FilterCompiler:
             files_of = "FROM memory_facets AS f WHERE f.seq = m.seq AND f.name = ?"
             condition.add(f"NOT EXISTS (SELECT 1 {files_of})", facets.FILE)
 
+        if filters.muted is not None:
+            mutes = "SELECT id FROM memory_mutes WHERE owner = ?"
+            condition.add(f"m.id {'IN' if filters.muted else 'NOT IN'} ({mutes})", caller.user)
+
         for key, test in (filters.metadata or {}).items():
             _add_metadata(condition, key, test)
 

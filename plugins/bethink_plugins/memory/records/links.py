@@ -107,7 +107,8 @@ class Links:
             frontier = [start]
 
             for depth in range(1, request.depth + 1):
-                steps, frontier = self._steps(frontier, request, visible), []
+                steps = self._steps(frontier, request.types, request.direction, visible)
+                frontier = []
                 for seq, link in steps:
                     if seq != start and seq not in reached:
                         reached[seq] = depth, link
@@ -126,6 +127,17 @@ class Links:
         cut = [f"Only the nearest {request.limit} are shown"] if len(reached) > len(items) else []
         return Page(items=items, warnings=cut)
 
+    def connected(self, start: int, types: list[str], visible: Visibility) -> list[int]:
+        """The seqs of all the other memories that links of these types lead to, either way."""
+        reached, frontier = {start}, {start}
+
+        while frontier:
+            steps = self._steps(list(frontier), types, "both", visible)
+            frontier = {seq for seq, _ in steps} - reached
+            reached |= frontier
+
+        return list(reached - {start})
+
     def all(self) -> Iterator[Link]:
         for page in self.storage.scan(f"{_SELECT} ORDER BY a.id, b.id, l.type"):
             yield from map(_link, page)
@@ -135,12 +147,12 @@ class Links:
         return list(map(_link, self.storage.query(sql, [seq, seq])))
 
     def _steps(
-        self, frontier: list[int], request: Traversal, visible: Visibility
+        self, frontier: list[int], types: list[str] | None, way: str, visible: Visibility
     ) -> list[tuple[int, Link]]:
         steps = []
 
         for direction, near, far, far_column in _DIRECTIONS:
-            if request.direction in (direction, "both"):
+            if way in (direction, "both"):
                 rows = self.storage.query(
                     f"{_SELECT} WHERE l.{near} IN ? AND {far}.space IN ?"
                     f" AND ({far}.private = 0 OR {far}.owner = ?)",
@@ -148,7 +160,7 @@ class Links:
                 )
                 steps += [(row[far_column], _link(row)) for row in rows]
 
-        wanted = [step for step in steps if not request.types or step[1].type in request.types]
+        wanted = [step for step in steps if not types or step[1].type in types]
         return sorted(wanted, key=lambda step: (-step[1].weight, step[0]))
 
     def _ends(self, request: LinkEnds, visible: Visibility) -> tuple[StoredMemory, StoredMemory]:

@@ -10,6 +10,7 @@ from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin, Periods
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
+from bethink_plugins.memory.records.mutes import label_muted
 from bethink_plugins.memory.records.repository import VISIBLE, MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.usage import ReadCounter
@@ -33,6 +34,7 @@ class Reader:
             if not request.peek:
                 self.reads.count(stored.seq, stored.memory)
 
+        label_muted(self.storage, [stored.memory], caller.user)
         return self.records.with_history(stored, caller.user)
 
     def list_page(self, request: Listing, caller: Caller) -> Page[Memory]:
@@ -52,6 +54,7 @@ class Reader:
             rows.sort(reverse=request.order == "desc")
             page = rows[: request.limit]
             found = self.records.by_seq([seq for _, seq in page])
+            label_muted(self.storage, [each.memory for each in found.values()], caller.user)
 
         more = len(rows) > len(page)
         return Page(

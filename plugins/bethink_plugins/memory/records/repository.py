@@ -160,6 +160,13 @@ class MemoryRepository:
         self._write_facets(stored.seq, stored.memory)
 
     def delete(self, seq: int) -> None:
+        # A mirror may come back under its id, and so may a memory in quarantine.
+        self._storage.execute(
+            "DELETE FROM memory_mutes WHERE id NOT IN (SELECT id FROM memory_quarantine)"
+            " AND id IN (SELECT id FROM memories WHERE seq = ? AND origin != 'mirror')",
+            [seq],
+        )
+
         for table in ("memories", "memory_facets", "memory_versions"):
             self._storage.execute(f"DELETE FROM {table} WHERE seq = ?", [seq])
 

@@ -29,7 +29,7 @@ from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.schema import MEMORIES, VERSIONS
 from bethink_plugins.memory.upkeep.quarantine import Quarantined
-from bethink_support.purging import parts_of, redact_json
+from bethink_support.purging import as_text, parts_of, redact_json, rewrite_rows
 
 T = TypeVar("T", Memory, Body, Version)
 
@@ -74,6 +74,7 @@ class MemoryErasers:
         yield Eraser(kind="userMemories", erase=self._find_users_memories)
         yield Eraser(kind="privateMemory", erase=self._make_private)
         yield Eraser(kind="link", erase=self._unlink)
+        yield Eraser(kind="mute", erase=self._unmute)
 
     def _erase(self, storage: Storage, ids: Sequence[str]) -> list[Item]:
         records, indexer = MemoryRepository(storage), self._indexer_of(storage)
@@ -94,6 +95,7 @@ class MemoryErasers:
                 self.announce(forgotten_event(raw))
 
         storage.execute("DELETE FROM memory_quarantine WHERE id IN ?", [list(ids)])
+        storage.execute("DELETE FROM memory_mutes WHERE id IN ?", [list(ids)])
         return tombstones.seal(ids) + derived
 
     def _rewrite(self, storage: Storage, redactor: Callable[[str], Redact]) -> Iterator[Item]:
@@ -116,6 +118,9 @@ class MemoryErasers:
 
         for id, data in storage.query("SELECT id, record FROM memory_quarantine"):
             _rewrite_quarantined(storage, id, data, redactor(id))
+
+        reasons = {"reason": as_text}
+        rewrite_rows(storage, "memory_mutes", ["id", "owner"], reasons, lambda id, _: redactor(id))
 
     def _rewrite_memory(self, storage: Storage, raw: MemoryRow, redact: Redact) -> Iterator[Item]:
         try:
@@ -165,6 +170,10 @@ class MemoryErasers:
     def _unlink(self, storage: Storage, ids: Sequence[str]) -> None:
         seq = "(SELECT seq FROM memories WHERE id = ?)"
         delete = f"DELETE FROM memory_links WHERE source = {seq} AND target = {seq} AND type = ?"
+        storage.execute_many(delete, map(parts_of, ids))
+
+    def _unmute(self, storage: Storage, ids: Sequence[str]) -> None:
+        delete = "DELETE FROM memory_mutes WHERE id = ? AND owner = ?"
         storage.execute_many(delete, map(parts_of, ids))
 
     def _indexer_of(self, storage: Storage) -> Indexer | _BackupIndexer:
