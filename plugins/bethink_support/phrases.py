@@ -1,9 +1,6 @@
-"""What plugins must read alike: empty words, small talk, and whether two errors are the same."""
+"""What plugins must read alike: empty words and small talk."""
 
-import hashlib
 import re
-
-from bethink_support.agents.errors import causes
 
 STOP_WORDS = frozenset(
     """
@@ -34,11 +31,6 @@ _CLOSINGS = frozenset(
 )
 _LONGEST_SMALL_TALK = 8
 
-# What differs from one occurrence of an error to the next: folders, addresses, times, positions.
-_CIRCUMSTANCES = re.compile(
-    r"[^\s'\"(]*/(?=[\w.-]+)|0x[0-9a-f]+|[0-9a-f]{8,}|(?<![a-z\d])\d+(?:\.\d+)*", re.IGNORECASE
-)
-
 
 def is_courtesy(prompt: str) -> bool:
     """A greeting or thanks, and nothing else."""
@@ -63,17 +55,6 @@ def is_go_ahead(prompt: str) -> bool:
 def is_small_talk(prompt: str) -> bool:
     """A courtesy, a go-ahead or a refusal: it names no subject."""
     return _only(_COURTESIES | _GO_AHEADS, prompt)
-
-
-def error_signatures(error: str) -> list[str]:
-    """One for each line that says enough to tell one error from another."""
-    telling = causes([line.strip()[:300] for line in error.splitlines() if line.strip()])
-    lines = (" ".join(_CIRCUMSTANCES.sub("", line[:300]).split()) for line in telling)
-    distinctive = (line for line in lines if len(re.findall(r"[^\W\d]{2,}", line)) >= 2)
-
-    return [hashlib.sha256(line.encode()).hexdigest()[:16] for line in dict.fromkeys(distinctive)][
-        :8
-    ]
 
 
 def _only(vocabulary: frozenset[str], prompt: str) -> bool:

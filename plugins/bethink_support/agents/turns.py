@@ -10,6 +10,7 @@ TURN_TYPE = "turn"
 
 _LABELS = r"Asked: |Concluded: |Changed: |Failed:$"
 _LABEL = re.compile(rf"^(?={_LABELS})", re.MULTILINE)
+_FIXED_ERROR = re.compile(r"(?ms)^````?\nwith: (.*?)\nThen worked")
 
 
 def labelled(label: str, text: str) -> str:
@@ -33,3 +34,9 @@ def parts_of_turn(content: str) -> Exchange:
     # Earlier versions stored some of what clients and other agents wrote as the prompt.
     typed = strip_inserted(codex_typed_text(prompt))
     return Exchange(typed, "".join(answers).strip(), "".join(actions).strip())
+
+
+def fixed_errors(content: str) -> list[str]:
+    """The errors that the turn got past."""
+    failures = (part for part in _LABEL.split(content) if part.startswith("Failed:"))
+    return [found[1] for part in failures if (found := _FIXED_ERROR.search(part))]

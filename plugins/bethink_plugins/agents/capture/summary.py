@@ -7,10 +7,10 @@ from typing import NamedTuple
 from bethink import Capture
 from bethink_plugins.agents.capture.events import Step, Turn
 from bethink_support import phrases
+from bethink_support.agents.error_causes import error_signatures
 from bethink_support.agents.events import is_read_only
 from bethink_support.agents.inserted import strip_inserted
 from bethink_support.agents.turns import TURN_TYPE, labelled
-from bethink_support.phrases import error_signatures
 
 _FILES_NAMED = 12
 _FAILURES_DESCRIBED = 3
@@ -89,7 +89,8 @@ def _failures(steps: list[Step]) -> list[Failure]:
     for place, step in enumerate(actions):
         if step.failed and step.error:
             later = [other for other in actions[place + 1 :] if not other.failed]
-            found[tuple(error_signatures(step.error))] = Failure(step, _fix_for(step, later))
+            same = tuple(error_signatures(step.error) or [step.error])
+            found[same] = Failure(step, _fix_for(step, later))
 
     return sorted(found.values(), key=lambda failure: not failure.fix)[:_FAILURES_DESCRIBED]
 

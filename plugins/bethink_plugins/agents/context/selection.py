@@ -10,10 +10,11 @@ from bethink.contracts.code import STALE_SHARE
 from bethink.contracts.memory import PREFERENCE_TYPES
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
+from bethink_plugins.agents.context.fixes import earlier_fixes
 from bethink_plugins.agents.context.judgement import Judgement
 from bethink_support.agents.conversation import subject_of
+from bethink_support.agents.error_causes import cause_of
 from bethink_support.agents.turns import TURN_TYPE
-from bethink_support.phrases import error_signatures
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
@@ -86,12 +87,12 @@ class MemorySelector:
         return [Entry(memory, "about this file") for memory in memories if _explains(memory)]
 
     def for_error(self, error: str, threshold: float) -> list[Entry]:
-        if not (signatures := error_signatures(error)):
+        if not (cause := cause_of(error)):
             return []
 
-        fixes = self._list(metadata={"fixedErrors": {"$in": signatures}})
+        fixes = earlier_fixes(error, self._list, self.memories, self.caller, self.project)
         # A turn is similar to an error for many reasons; it counts only if it fixed this one.
-        similar = self.for_query(error, threshold)
+        similar = self.for_query(cause, threshold)
         matches = [e for e in similar if e.memory and e.memory.event_type != TURN_TYPE]
 
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]

@@ -11,7 +11,7 @@ from bethink.contracts.session import TRAIL_TYPES, PromptedTurn
 from bethink_plugins.agents.sessions import eraser
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_plugins.agents.sessions.schema import EVENTS
-from bethink_support.phrases import error_signatures
+from bethink_support.agents.error_causes import error_signatures
 
 _COUNTERS = {
     "prompt": "interactions",

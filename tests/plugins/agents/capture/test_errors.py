@@ -2,8 +2,8 @@
 
 import pytest
 
+from bethink_support.agents.error_causes import error_signatures
 from bethink_support.agents.events import tool_event
-from bethink_support.phrases import error_signatures
 from tests.helpers.agents import turns
 
 
