@@ -6,43 +6,41 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import Stemmer
 
+from bethink_support.languages.detection import function_words, is_among
+from bethink_support.languages.folding import POINTS, fold
+from bethink_support.languages.stemming import stem_by_script
+from bethink_support.languages.unspaced import UNSPACED, characters, pairs, telling_pairs
+from bethink_support.languages.words import OF_OTHER_SCRIPTS
 from bethink_support.phrases import STOP_WORDS
 
 # Raise this with any change to the terms that a text gives: stores then rebuild their index.
-VERSION = 1
+VERSION = 2
 
 _LONGEST_TERM = 64
 _LONGEST_CACHED = 64
 
-# Scripts that put no spaces between words: Thai, kana, Han and Hangul.
-_UNSPACED = (
-    "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
-    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0002fa1f"
-)
-# Indic vowel signs are part of a word, though \w does not match them.
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+# Accents, vowel points and Indic vowel signs are part of a word, though \w does not match them.
+_LETTER = rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f{POINTS}\u0900-\u0963\u0966-\u0dff])"
 _CHUNK = re.compile(
-    rf"[{_UNSPACED}]+"
+    rf"[{UNSPACED}]+"
     rf"|(?:(?<![\w-])--?)?{_LETTER}++(?:(?:[./\\'\u2019-]|::?){_LETTER}++)*+(?:(?:\+\+|#)(?!\w))?"
     r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _JOINER = re.compile(r"[./\\:-]+")
 _PATH_SEPARATOR = re.compile(r"[/\\:]+")
 _PART_BOUNDARY = re.compile(
     r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
     r"|(?<=[A-Za-z]{3})(?=[0-9]+$)|(?<=^[A-Z])(?=[0-9]{3,}$)|(?<=^[A-Z]{2})(?=[0-9]{3,}$)"
 )
+_APOSTROPHE = re.compile("['\u2019]")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "\u2019": "'"}
-)
+# French and Italian join an article to its noun, as in "l'image".
+_ELISION = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=[aeiouh][a-z]{2})")
 
 # Stemmers leave these alone, so "bought" would never meet "buy".
 _IRREGULAR = dict(
@@ -72,19 +70,18 @@ class Chunk(NamedTuple):
     wholes: tuple[str, ...] = ()
     # Terms that are stored, but that a query does not ask for.
     extras: tuple[str, ...] = ()
-
-
-def fold(text: str) -> str:
-    """Drop case and accents."""
-    if text.isascii():
-        return text.lower()
-
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    # Terms that are stored, and that a query asks for only when it has nothing else.
+    fillers: tuple[str, ...] = ()
 
 
 def stem(word: str) -> str:
-    word = _CLITIC.sub("", fold(word)).replace("'", "")[:_LONGEST_TERM]
+    if not word.isascii() and (stemmed := stem_by_script(_APOSTROPHE.sub("", word))):
+        return stemmed[:_LONGEST_TERM]
+
+    word = fold(word)
+    if "'" in word:
+        word = _ELISION.sub("", _CLITIC.sub("", word)).replace("'", "")
+    word = word[:_LONGEST_TERM]
 
     with _stemmer_lock:
         return str(_stemmer.stemWord(_IRREGULAR.get(word, word)))
@@ -94,13 +91,23 @@ def chunks(text: str) -> Iterator[Chunk]:
     return map(_chunk, _split(text))
 
 
+def telling_terms(text: str) -> list[str]:
+    """A text's terms in order, each once, without the function words of its language."""
+    words = list(dict.fromkeys(_split(text)))
+    if empty := function_words(text):
+        words = [word for word in words if not is_among(word, empty)]
+
+    found = (term for chunk in map(_chunk, words) for term in chunk.parts + chunk.wholes)
+    return [term for term in dict.fromkeys(found) if term not in STOP_TERMS]
+
+
 def count_terms(text: str) -> Counter[str]:
     """Every term to store for a text, in order of first appearance."""
     counts: Counter[str] = Counter()
 
     for found, times in Counter(_split(text)).items():
         chunk = _chunk(found)
-        for term in chunk.parts + chunk.wholes + chunk.extras:
+        for term in chunk.parts + chunk.wholes + chunk.fillers + chunk.extras:
             counts[term] += times
 
     return counts
@@ -116,8 +123,7 @@ def _chunk(found: str) -> Chunk:
 
 def _analyse(chunk: str) -> Chunk:
     if _IS_UNSPACED.match(chunk):
-        pairs = tuple(first + second for first, second in pairwise(chunk))
-        return Chunk(pairs, extras=tuple(chunk)) if pairs else Chunk((chunk,))
+        return _analyse_unspaced(chunk)
 
     parts: list[str] = []
     wholes: list[str] = []
@@ -134,10 +140,24 @@ def _analyse(chunk: str) -> Chunk:
         if _JOINER.search(compound):
             wholes.append(fold(compound).replace("'", "").replace("\\", "/")[-_LONGEST_TERM:])
 
+    if parts and OF_OTHER_SCRIPTS.issuperset(parts):
+        return Chunk(tuple(parts), fillers=tuple(wholes))
+
     return Chunk(tuple(parts), tuple(wholes))
+
+
+def _analyse_unspaced(run: str) -> Chunk:
+    """Every pair and every character is stored, so a word is found whatever surrounds it."""
+    parts = tuple(telling_pairs(run))
+    telling = set(parts)
+    fillers = tuple(pair for pair in pairs(run) if pair not in telling)
+    known = telling.union(fillers)
+    extras = tuple(each for each in characters(run) if each not in known)
+
+    return Chunk(parts, extras=extras, fillers=fillers)
 
 
 _analyse_cached = lru_cache(maxsize=20_000)(_analyse)
 
 # Stored like any term, but a query uses them only when it has nothing else.
-STOP_TERMS = frozenset(map(stem, STOP_WORDS))
+STOP_TERMS = frozenset(map(stem, STOP_WORDS)) | OF_OTHER_SCRIPTS

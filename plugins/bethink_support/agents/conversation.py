@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Set
-from functools import lru_cache
+from functools import cache, lru_cache
 
+from bethink_support.languages.detection import is_english
+from bethink_support.languages.words import OF_ANY_CODE
 from bethink_support.phrases import is_small_talk
 from bethink_support.sentences import sentences
-from bethink_support.terms import STOP_TERMS, chunks, stem
+from bethink_support.terms import stem, telling_terms
 
-_EMPTY = STOP_TERMS | frozenset(
+_EMPTY = frozenset(
     map(
         stem,
         """
@@ -84,12 +86,23 @@ def terms_of(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=2048)
 def _terms_of(text: str) -> frozenset[str]:
-    found = (term for chunk in chunks(text) for term in chunk.parts + chunk.wholes)
+    found = telling_terms(text)
     return frozenset(term for term in found if len(term) > 1 or not term.isascii()) - _EMPTY
 
 
 def subject_of(text: str) -> frozenset[str]:
-    return terms_of(text) - _OF_ANY_CODE
+    return _subject_of(text[:_READ])
+
+
+@lru_cache(maxsize=2048)
+def _subject_of(text: str) -> frozenset[str]:
+    subject = _terms_of(text) - _OF_ANY_CODE
+    return subject if is_english(text) else subject - _of_any_code_in_other_languages()
+
+
+@cache
+def _of_any_code_in_other_languages() -> frozenset[str]:
+    return frozenset(telling_terms(OF_ANY_CODE))
 
 
 def likeness(one: Set[str], other: Set[str]) -> float:

@@ -87,3 +87,28 @@ def test_bare_punctuation_is_an_empty_search(start, query):
     store.remember("Prices are integer cents")
 
     assert store.search(query).items == []
+
+
+OTHER_LANGUAGES = {
+    "как добавить миграцию?": "Миграции запускаются только через alembic",
+    "πότε λήγει το τιμολόγιο;": "Παλιά τιμολόγια δεν διαγράφονται ποτέ",
+    "איך משחזרים מגיבוי?": "הגיבויים של המסד רצים בכל לילה",
+    "أين هي الترجمة؟": "الترجمات موجودة في المجلد",
+    "Wo ist die Sicherung?": "Die Sicherungen laufen in der Nacht",
+    "où est l'annuaire ?": "Un annuaire est synchronisé avec LDAP",
+    "ありがとう": "返信はありがとうで始める",
+}
+
+
+def test_other_languages_match_by_their_words_and_not_by_their_grammar(start):
+    store = start('embedder = "none"')
+    capture_all(store, list(OTHER_LANGUAGES.values()))
+    unrelated = [
+        "только через час",
+        "δεν βρέχει ποτέ",
+        "של הילדים",
+        "Wo ist die Katze in der Küche?",
+    ]
+
+    assert {query: contents(store.recall(query))[0] for query in OTHER_LANGUAGES} == OTHER_LANGUAGES
+    assert [query for query in unrelated if store.recall(query)] == []

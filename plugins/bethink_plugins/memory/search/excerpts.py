@@ -11,7 +11,7 @@ from bethink import Hit, Memory, Ranked
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.text.fields import value_text
 from bethink_support.attribution import source_of
-from bethink_support.terms import fold
+from bethink_support.languages.folding import fold
 
 _LONGEST_SHOWN = 2400
 _LONGEST_EXTRA = 1000

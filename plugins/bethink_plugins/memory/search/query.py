@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
-from bethink_support.terms import STOP_TERMS, chunks, stem
+from bethink_support.terms import chunks, stem, telling_terms
 
 LONGEST_QUERY = 8000
 
@@ -36,8 +36,10 @@ class Query:
         self.totals = keywords.totals(spaces)
         self.documents = sum(totals.documents for totals in self.totals.values())
 
-        found = dict.fromkeys(t for chunk in chunks(self.text) for t in chunk.parts + chunk.wholes)
-        wanted = [term for term in found if term not in STOP_TERMS] or list(found)
+        telling = telling_terms(self.text)
+        # If not, the terms are function words: enough to search by, but evidence of nothing.
+        self.has_telling_terms = bool(telling)
+        wanted = telling or _all_terms(self.text)
         self._frequencies = keywords.frequencies(self.totals, wanted)
 
         terms = [self._term(text, complete=len(wanted) <= _SHORT_QUERY) for text in wanted]
@@ -108,3 +110,8 @@ class Query:
         shorter = [text[:-cut] for cut in (1, 2, 3, 4) if len(text) - cut >= _SHORTEST_STEM]
 
         return [t for t in dict.fromkeys(longer + (shorter if unknown else [])) if t != text]
+
+
+def _all_terms(text: str) -> list[str]:
+    found = (term for chunk in chunks(text) for term in chunk.parts + chunk.wholes + chunk.fillers)
+    return list(dict.fromkeys(found))
