@@ -32,6 +32,7 @@ from bethink_adapters.cli import (
     tokens,
     transfer,
     user_hooks,
+    why,
 )
 from bethink_adapters.cli.plugin_commands import plugin_commands
 from bethink_adapters.formatting.text import safe
@@ -39,7 +40,7 @@ from bethink_adapters.formatting.text import safe
 _SECTIONS = {
     "Memories": "demo remember recall list show mute unmute forget purge tui",
     "Code": "index check diff confirm files project",
-    "Agents": "setup rule capture sessions inject mcp",
+    "Agents": "setup rule capture sessions why inject mcp",
     "Notes, chats and jobs": "note markdown chat run jobs hooks",
     "Care of the data": "doctor backup restore export import maintenance quarantine reindex move",
 }
@@ -114,6 +115,7 @@ for command in (
     rules.rule,
     capture.capture,
     sessions.sessions,
+    why.why,
     tokens.token,
     system.call,
     system.status,

@@ -19,6 +19,7 @@ _NOUNS = {
     "chatMessage": "chat message",
     "event": "timeline event",
     "execution": "job",
+    "injection": "injection record",
     "openTurn": "open turn",
 }
 _IDS_SHOWN = 10

@@ -10,6 +10,7 @@ from bethink_adapters.cli.common import current_home, json_option, open_client, 
 from bethink_adapters.cli.grouping import warn_of_similar_projects
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.formatting.health import describe_problem, find_problems
+from bethink_adapters.formatting.injections import totals
 from bethink_adapters.formatting.text import counted
 from bethink_support.server import link
 
@@ -84,6 +85,9 @@ def _print_status(report: dict[str, Any]) -> None:
 
     if capture := report.get("capture"):
         rows.append(("capture", "paused" if capture["paused"] else "on"))
+
+    if injections := report.get("injections"):
+        rows += totals(injections)
 
     if jobs := report.get("executions"):
         rows.append(("jobs", f"{jobs['running']} running, {jobs['queued']} queued"))

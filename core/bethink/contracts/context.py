@@ -42,6 +42,8 @@ class InjectionRequest(InProject, kw_only=True):
     # The caller shows `notices` to the user.
     wants_notices: bool = False
     max_size: Size | None = None
+    # The event of the session's timeline that asks, if a hook has reported one.
+    event_id: Name | None = None
 
 
 class Context(Result, kw_only=True):

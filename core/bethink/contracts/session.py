@@ -73,6 +73,41 @@ class FeedItem(Record, kw_only=True):
     event: SessionEvent
 
 
+class Candidate(Record, kw_only=True):
+    """A memory that an agent was given, or might have been."""
+
+    id: str
+    score: float | None = None
+    evidence: list[str] = []
+    # Why it was held back. Unlike the evidence, it must not quote the prompt.
+    objection: str = ""
+    # This is looked up for each listing, and never stored.
+    excerpt: str = ""
+
+
+class Injection(Record, kw_only=True):
+    """One request for context, and what came of it."""
+
+    id: str
+    session_id: str
+    at: Time
+    # It is unknown only if no more than the timeline's ids are left.
+    kind: Literal["start", "prompt", "file", "error", "unknown"]
+    project: str | None = None
+    subagent: str | None = None
+    # The event that asked. It holds the prompt, so that `text` is stored only without one.
+    event_id: str | None = None
+    text: str = ""
+    given: list[Candidate] = []
+    # How many more were given, which have since been deleted or put out of the user's reach.
+    gone: int = 0
+    held_back: Candidate | None = None
+    # Such as why nothing was searched for.
+    note: str = ""
+    # Of all that was given, in UTF-8 bytes.
+    size: int | None = None
+
+
 class PromptedTurn(NamedTuple):
     """The memory of a turn that began with a prompt."""
 
@@ -99,6 +134,9 @@ class Sessions(Protocol):
 
     def record(self, session: str, event: SessionEvent) -> bool:
         """Add to the trail and count it. False, and nothing changes, if its id is known."""
+
+    def record_injection(self, caller: Caller, injection: Injection) -> None:
+        """Nothing is kept if its session, or the event that it names, was not captured."""
 
     def attach(self, session: str, events: Sequence[str], memory: str, place: str) -> None:
         """Name the memory that was made of these events, and its workspace or project."""
@@ -133,3 +171,9 @@ class EventQueue(Protocol):
 
     def folder_of(self, session: str) -> Path | None:
         """The checkout of the session's open turn."""
+
+    def is_capturing(self, caller: Caller) -> bool:
+        """False while capture is paused, and in a project that it leaves out."""
+
+    def add_injection(self, caller: Caller, injection: Injection) -> None:
+        """Have it recorded after the events that are waiting. This never waits for the store."""

@@ -50,6 +50,21 @@ async def test_a_session_is_a_timeline_that_leads_to_its_memories(store, claude)
         await person.sees("Concluded: The mail queue", "turn, hook")
 
 
+async def test_a_session_shows_what_its_prompts_were_given_and_why(store, claude):
+    id, agent = store.remember("Prices are [b]integer[/b] cents").id, claude()
+    agent.prompt("thanks")
+    agent.prompt("Are prices integer cents?")
+    agent.prompt("Are the prices integer cents, really?")
+
+    async with dashboard_of(store, "Sessions") as person:
+        await person.sees("was given nothing", "has no topic", "was given 1 memory, about", no=[id])
+        await person.sees("memory    Prices are [b]integer[/b] cents", "score ")
+        await person.sees("held back Prices are", "this session was already given it")
+
+        await person.press("enter", "G", "enter")
+        await person.sees("Hits (1)")
+
+
 async def test_a_chat_is_read_and_cleared(store):
     store.call("chat.exchange", {"chatId": 42, "user": "Is it open?", "assistant": "Until six."})
 

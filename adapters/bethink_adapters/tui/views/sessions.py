@@ -6,24 +6,14 @@ from rich.text import Text
 from textual.widget import Widget
 from textual.widgets import OptionList
 
-from bethink import Client, Page, Session, SessionEvent
+from bethink import Client, Page, Session
 from bethink_adapters.formatting.text import absolute, counted
-from bethink_adapters.tui.rendering import age, cell, fields, line, row
+from bethink_adapters.tui.rendering import age, cell, fields, row
 from bethink_adapters.tui.views.feed import show_one_of
+from bethink_adapters.tui.views.timeline import Step, load_timeline
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source
 from bethink_adapters.tui.widgets.pane import Browser
 
-_KINDS = {
-    "start": ("○ started", "dim"),
-    "prompt": ("● asked", "bold blue"),
-    "answer": ("● answered", "green"),
-    "file_read": ("│ read", "dim"),
-    "file_write": ("│ changed", "yellow"),
-    "command_run": ("│ ran", "cyan"),
-    "memory_call": ("│ called", "magenta"),
-    "injection": ("│ was given", "magenta"),
-    "end": ("○ ended", "dim"),
-}
 _NO_SESSIONS = (
     "No sessions in this project yet.\n\nConnect an agent with `bethink setup claude-code` (or"
     " codex, gemini-cli), and each of its sessions shows up here."
@@ -35,7 +25,7 @@ class Sessions(Browser[Session]):
 
     def __init__(self, client: Client, project: str | None) -> None:
         super().__init__(client, project)
-        self._timeline: PagedList[SessionEvent] = PagedList("Timeline")
+        self._timeline: PagedList[Step] = PagedList("Timeline")
         self._followed: str | None = None
 
     def beside(self) -> Iterable[Widget]:
@@ -58,17 +48,11 @@ class Sessions(Browser[Session]):
             return
 
         self._followed = item.id
-        timeline = Source(
-            fetch=self.pages(Page[SessionEvent], "session.timeline", id=item.id),
-            row=_event_row,
-            if_empty="Nothing has happened yet.",
-        )
-        self._timeline.open(timeline)
+        self._timeline.open(load_timeline(self, item.id))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if event.option_list is self._timeline and (step := self._timeline.current):
-            given = step.text.split() if step.kind == "injection" else []
-            self.attempt(show_one_of, self, [step.memory] if step.memory else given)
+            self.attempt(show_one_of, self, step.memories)
 
 
 def _session_row(session: Session) -> Text:
@@ -97,15 +81,3 @@ def _facts(session: Session) -> dict[str, str]:
         "work": ", ".join(work),
         "memories": f"{of.memory_reads:,} read, {of.memory_writes:,} written",
     }
-
-
-def _event_row(event: SessionEvent) -> Text:
-    label, style = _KINDS[event.kind]
-    text = {
-        "injection": counted(len(event.text.split()), "memory", "memories"),
-        "memory_call": "one of Bethink's tools",
-    }.get(event.kind, event.text or "(no text, or forgotten)")
-
-    failure = None if event.error is None else line(f"failed: {event.error}", "red")
-    time = Text(absolute(event.at)[-5:], "dim")
-    return row(time, cell(label, 11, style), line(text), failure)

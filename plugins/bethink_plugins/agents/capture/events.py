@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from bethink import Record, Request
 from bethink.contracts.code import EditedLine
+from bethink.contracts.session import Injection
 from bethink.operations import Name, Time
 
 Agent = Literal["claude-code", "codex", "gemini-cli"]
@@ -56,6 +57,14 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     @property
     def time(self) -> datetime:
         return datetime.fromtimestamp(self.at, UTC)
+
+
+class SpooledInjection(Record, kw_only=True):
+    """A file of the spool too, so that no hook waits for it to be stored."""
+
+    kind: Literal["injection"] = "injection"
+    user: str
+    injection: Injection
 
 
 class Step(Record, kw_only=True, omit_defaults=True):

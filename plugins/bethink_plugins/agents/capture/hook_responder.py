@@ -57,6 +57,7 @@ class HookResponder:
 
     def _injection_request(self, event: HookEvent, caller: Caller) -> InjectionRequest | None:
         request = InjectionRequest(session_id=event.session, subagent=event.subagent)
+        request.event_id = event.id
         # A notice is given once, so it waits for a moment at which the user is looking.
         request.wants_notices = event.kind in ("start", "prompt") and not event.subagent
 
@@ -69,6 +70,8 @@ class HookResponder:
             request.query = strip_inserted(event.text)
         elif event.kind in TRAIL_TYPES and (step := self.ingestion.step_of(event)):
             request.files, request.error = step.paths, step.error
+            if step.kind != "command_run":  # it has an event for each of its files
+                request.event_id = f"{step.id}/0"
         else:
             return None
 

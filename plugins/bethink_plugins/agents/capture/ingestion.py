@@ -12,7 +12,7 @@ from bethink.contracts.code import Anchored
 from bethink.contracts.context import OpenPrompt
 from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.project import Place
-from bethink.contracts.session import TRAIL_TYPES
+from bethink.contracts.session import TRAIL_TYPES, Injection
 from bethink_plugins.agents.capture import revisions
 from bethink_plugins.agents.capture.anchors import TurnAnchorer
 from bethink_plugins.agents.capture.announcements import agent_event
@@ -108,6 +108,14 @@ class Ingestion:
 
                 step = self.step_of(event) if event.kind in TRAIL_TYPES else None
                 self._notify(event, step, place.project, root)
+
+    def record_injection(self, user: str, injection: Injection) -> None:
+        caller = Caller(user=user)
+        turn = self._progress(injection.session_id).open_turn if injection.event_id else None
+        if asked := self._asked_in(turn, caller):  # the agent may have left its first project
+            injection.project = asked.project
+
+        self.sessions.record_injection(caller, injection)
 
     def abandon(self, session_id: str) -> None:
         """Close the turn of a session that has expired, as when its agent was killed."""

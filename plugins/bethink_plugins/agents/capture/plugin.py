@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from bethink import (
     Eraser,
     Exported,
@@ -22,7 +24,7 @@ from bethink.contracts.code import Anchoring, ExcludedPaths
 from bethink.contracts.context import Injector
 from bethink.contracts.host import Dispatch
 from bethink.contracts.remote import Forwarder
-from bethink.contracts.session import EventQueue
+from bethink.contracts.session import EventQueue, Injection
 from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.transfer import Importer, Loader, Source, Tally
 from bethink.events import Event
@@ -30,6 +32,7 @@ from bethink.operations import Caller, Operation, Request, Result
 from bethink_plugins.agents.capture import seen_turns
 from bethink_plugins.agents.capture.anchors import TurnAnchorer
 from bethink_plugins.agents.capture.eraser import CaptureErasers
+from bethink_plugins.agents.capture.events import SpooledInjection
 from bethink_plugins.agents.capture.hook_responder import HookResponder
 from bethink_plugins.agents.capture.importer import Imported, ImportTranscript, TranscriptImporter
 from bethink_plugins.agents.capture.ingestion import Ingestion
@@ -54,9 +57,17 @@ class _EventQueue:
 
     dispatch: Dispatch
     folder_of: Callable[[str], Path | None]
+    spool: Spool
+    scope: CaptureScope
 
     def drain(self, caller: Caller) -> None:
         self.dispatch.call("capture.drain", Request(), caller)
+
+    def is_capturing(self, caller: Caller) -> bool:
+        return not (self.spool.paused or (caller.cwd and self.scope.excludes(caller)))
+
+    def add_injection(self, caller: Caller, injection: Injection) -> None:
+        self.spool.add(msgspec.to_builtins(SpooledInjection(user=caller.user, injection=injection)))
 
 
 @hookimpl
@@ -79,13 +90,17 @@ def bethink_services(host: Host) -> Iterator[Service]:
     def spool_drain() -> SpoolDrain:
         return SpoolDrain(host.home, host.config_text, Spool(host.home.path), host.use(Ingestion))
 
+    def event_queue() -> EventQueue:
+        ingestion = host.use(Ingestion)
+        return _EventQueue(host, ingestion.folder_of, Spool(host.home.path), ingestion.scope)
+
     yield Service(
         CaptureScope, lambda: CaptureScope(host.settings(CaptureSettings), host.use(Projects))
     )
     yield Service(ExcludedPaths, lambda: host.use(CaptureScope))
     yield Service(Ingestion, lambda: _ingestion(host))
     yield Service(SpoolDrain, spool_drain)
-    yield Service(EventQueue, lambda: _EventQueue(host, host.use(Ingestion).folder_of))
+    yield Service(EventQueue, event_queue)
 
 
 @hookimpl

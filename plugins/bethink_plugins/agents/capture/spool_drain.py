@@ -12,7 +12,7 @@ from filelock import Timeout
 
 from bethink import BethinkError, DeadlineError, StorageError, UnavailableError, causes
 from bethink.home import Home
-from bethink_plugins.agents.capture.events import HookEvent
+from bethink_plugins.agents.capture.events import HookEvent, SpooledInjection
 from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_support.agents.spool import Spool
 from bethink_support.files.locks import file_lock
@@ -61,15 +61,23 @@ class SpoolDrain:
 
     def _ingest(self, path: Path) -> None:
         try:
-            event = msgspec.json.decode(path.read_bytes(), type=HookEvent)
-            with causes.because_of(event.causes):
-                self.ingestion.ingest(event)
+            self._store(path)
         except (DeadlineError, StorageError, UnavailableError):
             raise  # the store's fault, so the event waits
         except Exception as error:
             self._reject(path, error)
         else:
             path.unlink()
+
+    def _store(self, path: Path) -> None:
+        if path.name.endswith("-injection.json"):
+            spooled = msgspec.json.decode(path.read_bytes(), type=SpooledInjection)
+            self.ingestion.record_injection(spooled.user, spooled.injection)
+            return
+
+        event = msgspec.json.decode(path.read_bytes(), type=HookEvent)
+        with causes.because_of(event.causes):
+            self.ingestion.ingest(event)
 
     def _reject(self, path: Path, error: Exception) -> None:
         """Set the event aside, so that it holds up no other."""

@@ -1,14 +1,16 @@
 """Puts together what one request is given: the rules, then the reference material."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from bethink import Caller, Context, Filters
 from bethink.contracts.context import InjectionRequest
 from bethink.contracts.rules import Rule
+from bethink_plugins.agents.context import explanation as why
 from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
+from bethink_plugins.agents.context.explanation import Explanation
 from bethink_plugins.agents.context.given import GivenLog, Recipient
 from bethink_plugins.agents.context.quotes import size
 from bethink_plugins.agents.context.rule_selection import RuleSelector
@@ -38,6 +40,10 @@ class Composer:
     memories: MemorySelector
     rules: RuleSelector
     threads: ThreadEntries
+    explanation: Explanation = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.explanation = Explanation(self.memories.judged, self.rules.reasons)
 
     def for_search(self, query: str, threshold: float, filters: Filters | None) -> Composition:
         limit = min(max(self._room(self.settings.max_size) // 200, 10), _MOST_IN_A_BLOCK)
@@ -49,9 +55,13 @@ class Composer:
         if request.query is None and request.files is None and request.error is None:
             return self._brief()
         if request.query and asks_where_we_were(request.query):
+            self.explanation.if_silent = why.NO_HANDOFF
             return self._compose([], self._own_handoffs(), self._room(settings.max_size))
 
         query = "" if says_nothing(request.query or "") else request.query or ""
+        if request.query and not query:
+            self.explanation.if_silent = why.NO_TOPIC
+
         found = self.memories.for_error(request.error, settings.threshold) if request.error else []
         found += self.memories.for_files(request.files or [])
         found += self.memories.for_prompt(query, settings.threshold) if query else []
@@ -65,7 +75,7 @@ class Composer:
         rules = self._new_rules([*self.rules.of_task(), *self.rules.leading(room)])
         others = [r.id for r in self.rules.known if r.status == "active" and r.by != "user"]
         entries = self.memories.for_start(others[:_MOST_IN_A_BLOCK])
-        entries = self.threads.expand(entries, "", len(entries))
+        entries = self._expand(entries, "", len(entries))
 
         # A subagent has a task of its own, and a session that is resumed knows where it was.
         if request.compacted and not request.subagent:
@@ -91,7 +101,7 @@ class Composer:
         ids = {entry.memory.id for entry in found if entry.memory}
         rules = self._new_rules([*due, *(rule for rule in self.rules.own if rule.id in ids)])
         entries = self._new_entries(self._without_own_rules(found))
-        entries = self.threads.expand(entries, text, most)
+        entries = self._expand(entries, text, most)
         entries = self._overruled_since(found, entries, text) + entries
 
         has_thread = any(len(entry.turns) > 1 for entry in entries)
@@ -100,6 +110,12 @@ class Composer:
             room = max(room, self.settings.brief_size)
 
         return self._compose(rules, entries, self._room(room), most=most, text=text)
+
+    def _expand(self, entries: list[Entry], text: str, most: int) -> list[Entry]:
+        expanded = self.threads.expand(entries, text, most)
+        reason = why.over_the_limit(most) if len(expanded) >= most else why.NO_THREAD
+        self.explanation.narrow(entries, expanded, reason)
+        return expanded
 
     def _overruled_since(self, found: list[Entry], new: list[Entry], text: str) -> list[Entry]:
         """The best match again, if it was given before the user overruled it in another session."""
@@ -111,6 +127,7 @@ class Composer:
             known |= self._given_among(entry.verdicts)
             known |= {t.id for t in entry.turns if t.session_id == self.request.session_id}
             if not known.issuperset(entry.verdicts):
+                self.explanation.add_evidence(entry.ids[0], why.OVERRULED)
                 return [entry]
 
         return []
@@ -136,7 +153,8 @@ class Composer:
             notices=list(dict.fromkeys(notices.values())),
             warnings=list(dict.fromkeys(self.memories.warnings)),
         )
-        shown = (entry for entry in entries if set(entry.ids) & set(second.ids))
+        shown = [entry for entry in entries if set(entry.ids) & set(second.ids)]
+        self.explanation.lay_out(rules, entries, shown, context.ids, most)
         return Composition(context, first.ids + [k for e in shown for k in _keys(e)], list(notices))
 
     def _room(self, default: int) -> int:
@@ -148,19 +166,26 @@ class Composer:
 
     def _new_rules(self, rules: list[Rule]) -> list[Rule]:
         given = self._given_among([rule.id for rule in rules])
+        self.explanation.hold_rules(given)
         return list({r.content: r for r in rules if r.id not in given}.values())
 
     def _new_entries(self, entries: list[Entry]) -> list[Entry]:
         request = self.request
         given = self._given_among([key for entry in entries for key in _keys(entry)[:1]])
 
-        def is_new(entry: Entry) -> bool:
+        def is_its_own(entry: Entry) -> bool:
             made_it = entry.memory and entry.memory.session_id == request.session_id
-            knows_it = request.session_id and made_it and not request.compacted
-            return not knows_it and given.isdisjoint(_keys(entry)[:1])
+            return bool(request.session_id and made_it and not request.compacted)
 
         # A near-duplicate of what it was given is not new either, so those go first.
-        return list(filter(is_new, deduplicate(entries)))
+        distinct = deduplicate(entries)
+        others = [entry for entry in distinct if not is_its_own(entry)]
+        new = [entry for entry in others if given.isdisjoint(_keys(entry)[:1])]
+
+        self.explanation.narrow(entries, distinct, why.DUPLICATE)
+        self.explanation.narrow(distinct, others, why.ITS_OWN)
+        self.explanation.narrow(others, new, why.ALREADY_GIVEN)
+        return new
 
     def _given_among(self, keys: Sequence[str]) -> set[str]:
         return self.given.among(self._recipient, list(keys)) if self._recipient else set()

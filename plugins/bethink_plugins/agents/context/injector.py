@@ -1,7 +1,6 @@
 """Answers requests for context, and records what was given."""
 
 import time
-import uuid
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,14 +8,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bethink import Caller, Context, Projects, SessionEvent, Sessions, Storage
-from bethink.clock import Clock
+from bethink import Caller, Context, Projects, Storage
 from bethink.contracts.context import InjectionRequest, Size
 from bethink.contracts.distilling import Distilling
 from bethink.contracts.memory import Content, Filters, InProject
-from bethink.errors import DeadlineError
+from bethink.errors import BethinkError, DeadlineError
 from bethink_plugins.agents.context.composer import Composer, Composition
 from bethink_plugins.agents.context.given import GivenLog, Recipient
+from bethink_plugins.agents.context.reporter import Reporter
 
 # Left for the answer to reach the hook.
 _DELIVERY_SECONDS = 0.02
@@ -32,11 +31,10 @@ class BuildContext(InProject, kw_only=True):
 @dataclass(eq=False)
 class ContextInjector:
     storage: Storage
-    clock: Clock
     given: GivenLog
     projects: Projects
     new_composer: Callable[[InjectionRequest, Caller], Composer]
-    sessions: Sessions | None
+    reporter: Reporter
     distilling: Distilling | None
 
     def build(self, request: BuildContext, caller: Caller) -> Context:
@@ -45,17 +43,36 @@ class ContextInjector:
         return composer.for_search(request.query, request.min_score, request.filters).context
 
     def inject(self, request: InjectionRequest, caller: Caller) -> Context:
+        composer = self._composer(request, caller)
+
+        try:
+            context, is_in_time = self._inject(composer, request, caller)
+        except BethinkError as error:
+            self.reporter.report_failure(request, caller, composer.explanation, error)
+            raise
+
+        if is_in_time:
+            self.reporter.report(request, caller, composer.explanation, context)
+        else:
+            self.reporter.report_failure(request, caller, composer.explanation, _too_late())
+
+        return context
+
+    def _inject(
+        self, composer: Composer, request: InjectionRequest, caller: Caller
+    ) -> tuple[Context, bool]:
         if request.session_id and request.compacted:
             self.given.clear(Recipient.of(caller, request.session_id, request.subagent))
 
-        composition = self._composer(request, caller).for_request()
+        composition = composer.for_request()
         if request.wants_notices and request.query is None:
             self._add_project_notices(composition, caller)
 
-        if request.session_id and (composition.given or composition.told):
-            self._record(composition, request.session_id, request.subagent, caller)
+        session, context = request.session_id, composition.context
+        if session and (composition.given or composition.told):
+            return context, self._record(composition, session, request.subagent, caller)
 
-        return composition.context
+        return context, True
 
     def _composer(self, request: InjectionRequest, caller: Caller) -> Composer:
         if self.distilling:
@@ -72,27 +89,27 @@ class ContextInjector:
 
     def _record(
         self, composition: Composition, session: str, subagent: str | None, caller: Caller
-    ) -> None:
+    ) -> bool:
+        """Returns whether the hook is still waiting."""
         agent, user = Recipient.of(caller, session, subagent), Recipient.of(caller)
-        ids = composition.context.ids
 
         with self.storage.transaction():
             # A hook that has given up would never pass them on.
             if _is_late(caller):
-                raise DeadlineError("The deadline passed before the context was ready")
+                raise _too_late()
 
             self.given.add(agent, composition.given)
             self.given.add(user, composition.told)
 
-            if ids and self.sessions and self.sessions.find(caller, session):
-                now, text = self.clock.now(), " ".join(ids)
-                event = SessionEvent(id=uuid.uuid4().hex, kind="injection", at=now, text=text)
-                self.sessions.record(session, event)
-                self.sessions.count(session, memory_reads=len(ids))
-
-        if _is_late(caller):  # the commit was slow, so offer them again
+        if is_late := _is_late(caller):  # the commit was slow, so offer them again
             self.given.remove(agent, composition.given)
             self.given.remove(user, composition.told)
+
+        return not is_late
+
+
+def _too_late() -> DeadlineError:
+    return DeadlineError("The deadline passed before the context was ready")
 
 
 def _is_late(caller: Caller) -> bool:

@@ -21,9 +21,11 @@ from bethink.contracts.context import InjectionRequest, Injector
 from bethink.contracts.distilling import Distiller, Distilling
 from bethink.contracts.memory import Memories
 from bethink.contracts.rules import Rules
+from bethink.contracts.session import EventQueue
 from bethink_plugins.agents.context.composer import Composer
 from bethink_plugins.agents.context.given import MIGRATION, GivenLog
 from bethink_plugins.agents.context.injector import ContextInjector
+from bethink_plugins.agents.context.reporter import Reporter
 from bethink_plugins.agents.context.rule_selection import RuleSelector
 from bethink_plugins.agents.context.selection import MemorySelector
 from bethink_plugins.agents.context.settings import ContextSettings
@@ -81,4 +83,6 @@ def _injector(host: Host) -> ContextInjector:
         return Composer(settings, request, caller, given, selector, its_rules, threads)
 
     projects, distilling = host.use(Projects), host.optional(Distilling)
-    return ContextInjector(storage, clock, given, projects, new_composer, sessions, distilling)
+    queue = partial(host.optional, EventQueue)
+    reporter = Reporter(clock, projects, sessions, queue, host.filter_text)
+    return ContextInjector(storage, given, projects, new_composer, reporter, distilling)

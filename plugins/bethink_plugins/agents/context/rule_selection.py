@@ -1,7 +1,7 @@
 """Selects the user's rules for a brief, a prompt or a file, and those that the user is told of."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -23,6 +23,7 @@ _SHARE = 0.75
 _BEARS = 0.3
 _MOST_THAT_BEAR = 8
 _NEW_FOR = timedelta(days=7)
+_APPLIES = "a rule of yours that had no room in the brief, and applies here"
 
 
 @dataclass(eq=False)
@@ -37,6 +38,8 @@ class RuleSelector:
     brief_size: int
     request: InjectionRequest
     caller: Caller
+    # By id, why each rule is due.
+    reasons: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def known(self) -> list[Rule]:
@@ -99,8 +102,10 @@ class RuleSelector:
         request, leading = self.request, self.leading(self.brief_size)
         left_out = [rule for rule in self.own if rule not in leading]
         applying = _bearing_on(left_out, text, files) if left_out else []
+        self.reasons |= {rule.id: _APPLIES for rule in applying}
 
         if request.subagent:  # not every agent tells its hooks when one starts
+            self.reasons |= {rule.id: "a rule of yours, for a new subagent" for rule in leading}
             return applying + leading
 
         session = request.session_id if leading else None
@@ -110,6 +115,7 @@ class RuleSelector:
             for rule in leading
             if started and rule.created_at > started.started_at and rule.session_id != session
         ]
+        self.reasons |= {rule.id: "a rule of yours, newer than this session" for rule in newer}
         return applying + newer
 
     def notices(self) -> dict[str, str]:

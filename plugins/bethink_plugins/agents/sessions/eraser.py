@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bethink import Eraser, Item, Storage
 from bethink.contracts.purge import Redact
 from bethink.contracts.session import TRAIL_TYPES
+from bethink_plugins.agents.sessions import injection_log
 from bethink_plugins.agents.sessions.schema import EVENTS, SESSIONS
 from bethink_support.phrases import is_go_ahead
 from bethink_support.purging import (
@@ -47,6 +48,14 @@ def erasers() -> Iterator[Eraser]:
     yield Eraser(kind="memory", erase=_find_events_of_memories)
     yield Eraser(kind="event", erase=_erase_events, rewrite=_rewrite_events)
     yield Eraser(kind="session", erase=_erase_sessions, rewrite=_rewrite_sessions)
+
+    # Evidence has single words of a text, in which a search would not know the secret again.
+    yield Eraser(kind="memory", erase=injection_log.drop_memories, drop_hashes=_drop_evidence_of)
+    yield Eraser(kind="event", drop_hashes=_drop_evidence_of_events)
+    yield Eraser(kind="session", erase=injection_log.drop_sessions)
+    yield Eraser(
+        kind="injection", rewrite=injection_log.rewrite, drop_hashes=injection_log.drop_evidence
+    )
 
 
 def withdraw(storage: Storage, memory: str, *, keep_files: bool = False) -> list[str]:
@@ -124,6 +133,18 @@ def _rewrite_sessions(storage: Storage, redactor: Callable[[str], Redact]) -> No
 def _blank(storage: Storage, events: Iterable[EventRow]) -> None:
     if keys := [(event.session, event.id) for event in events]:
         storage.execute_many(_BLANK, keys)
+        injection_log.drop_words_of_events(storage, keys)
+
+
+def _drop_evidence_of(storage: Storage, memories: Sequence[str]) -> None:
+    events = _select(storage, "memory IN ?", list(memories))
+    injection_log.drop_words_of_events(storage, [(event.session, event.id) for event in events])
+    injection_log.drop_evidence_for(storage, memories)
+
+
+def _drop_evidence_of_events(storage: Storage, ids: Sequence[str]) -> None:
+    keys = [(session, id) for session, _, id in map(parts_of, ids)]
+    injection_log.drop_words_of_events(storage, keys)
 
 
 def _is_shown(storage: Storage, memory: str) -> bool:

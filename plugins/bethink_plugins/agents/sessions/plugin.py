@@ -12,6 +12,7 @@ from bethink import (
     Exported,
     Host,
     Loader,
+    Memories,
     Operation,
     Projects,
     Purges,
@@ -26,6 +27,7 @@ from bethink.contracts.session import Session, Sessions
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.contracts.upkeep import MemoryUpkeep
 from bethink.events import Event
+from bethink_plugins.agents.sessions import injection_log
 from bethink_plugins.agents.sessions.eraser import erasers
 from bethink_plugins.agents.sessions.export import (
     ExportedEvent,
@@ -33,6 +35,7 @@ from bethink_plugins.agents.sessions.export import (
     load_event,
     load_session,
 )
+from bethink_plugins.agents.sessions.injection_reader import InjectionReader
 from bethink_plugins.agents.sessions.operations import SessionOperations
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_plugins.agents.sessions.schema import EVENTS, MIGRATIONS, SESSIONS
@@ -85,10 +88,22 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(sessions.timeline, "session.timeline", "read", "List its events.")
     yield of(sessions.feed, "session.feed", "read", "List all sessions' latest events.")
 
+    reader = InjectionReader(trail.storage, projects, trail.registry, host.optional(Memories))
+    yield of(reader.listing, "session.injections", "read", "List what agents were given, and why.")
+
 
 @hookimpl
 def bethink_tasks(host: Host) -> Iterator[Task]:
     yield Task(name="sessions.sweep", run=_registry(host).sweep, every_seconds=300, exclusive=True)
+
+    sweep = partial(injection_log.sweep, host.use(Storage), host.use(Timekeeper))
+    yield Task(name="sessions.sweepInjections", run=sweep, every_seconds=3600, exclusive=True)
+
+
+@hookimpl
+def bethink_status(host: Host) -> dict[str, object]:
+    storage, user = host.use(Storage), host.caller().user
+    return {"injections": injection_log.totals(storage, user, host.clock.now())}
 
 
 @hookimpl
@@ -100,6 +115,11 @@ def bethink_event(host: Host, event: Event) -> None:
     elif event.name == "memory.forgotten" or withdrawn:
         _trail(host).withdraw(event.data["id"], keep_files=withdrawn == "content")
 
+    if event.name in ("memory.expired", "memory.forgotten"):
+        injection_log.drop_memories(host.use(Storage), [event.data["id"]])
+    elif withdrawn:
+        injection_log.drop_evidence_for(host.use(Storage), [event.data["id"]])
+
 
 @hookimpl
 def bethink_erasers() -> Iterator[Eraser]:
@@ -108,7 +128,9 @@ def bethink_erasers() -> Iterator[Eraser]:
 
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
-    host.use(Storage).execute("UPDATE sessions SET project = ? WHERE project = ?", [target, source])
+    for table in ("sessions", "session_injections"):
+        update = f"UPDATE {table} SET project = ? WHERE project = ?"
+        host.use(Storage).execute(update, [target, source])
 
 
 @hookimpl

@@ -76,4 +76,36 @@ MIGRATIONS = [
             WHERE kind = 'prompt' AND memory IS NOT NULL AND distilled = 0 AND text != '';
         """,
     ),
+    Migration(
+        "create_injections",
+        """
+        CREATE TABLE session_injections (
+            session TEXT NOT NULL,
+            id TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            project TEXT,
+            subagent TEXT,
+            event TEXT,
+            text TEXT NOT NULL,
+            note TEXT NOT NULL,
+            given INTEGER NOT NULL,
+            size INTEGER NOT NULL,
+            PRIMARY KEY (id)
+        );
+        CREATE INDEX session_injections_by_event ON session_injections (session, event);
+        CREATE INDEX session_injections_in_order ON session_injections (at);
+
+        CREATE TABLE session_candidates (
+            injection TEXT NOT NULL,
+            place INTEGER NOT NULL,
+            memory TEXT NOT NULL,
+            score REAL,
+            evidence TEXT NOT NULL,
+            objection TEXT NOT NULL,
+            PRIMARY KEY (injection, place)
+        );
+        CREATE INDEX session_candidates_by_memory ON session_candidates (memory);
+        """,
+    ),
 ]

@@ -7,11 +7,13 @@ from datetime import datetime, timedelta
 from bethink import Caller, Clock, NotFoundError, Params, Session, SessionEvent, Storage
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.project import Place
-from bethink.contracts.session import TRAIL_TYPES, PromptedTurn
-from bethink_plugins.agents.sessions import eraser
+from bethink.contracts.session import TRAIL_TYPES, Injection, PromptedTurn
+from bethink_plugins.agents.sessions import eraser, injection_log
 from bethink_plugins.agents.sessions.registry import SessionRegistry
 from bethink_plugins.agents.sessions.schema import EVENTS
 from bethink_support.agents.error_causes import error_signatures
+
+LONGEST_TEXT = 600
 
 _COUNTERS = {
     "prompt": "interactions",
@@ -23,7 +25,6 @@ _COUNTERS = {
 _UNDISTILLED = (
     "session_events WHERE kind = 'prompt' AND memory IS NOT NULL AND distilled = 0 AND text != ''"
 )
-_LONGEST_TEXT = 600
 _FAILURES_COMPARED = 20
 # A call may wait that long for the user's approval.
 _CALL_ANNOUNCED_WITHIN = timedelta(hours=1)
@@ -68,6 +69,18 @@ class Trail:
                 self.registry.end(session, text or "ended", event.at)
 
         return True
+
+    def record_injection(self, caller: Caller, injection: Injection) -> None:
+        id, ids = injection.session_id, [candidate.id for candidate in injection.given]
+        if not (session := self.find(caller, id)):
+            return
+
+        with self.storage.transaction():
+            if injection_log.add(self.storage, injection, session.project) and ids:
+                text = " ".join(ids)
+                event = SessionEvent(id=injection.id, kind="injection", at=injection.at, text=text)
+                self.record(id, event)
+                self.count(id, memory_reads=len(ids))
 
     def load(self, session: str, event: SessionEvent) -> bool:
         """Store an exported event. It is not counted, as its session brings its own counters."""
@@ -154,7 +167,10 @@ class Trail:
         return [event for _, event in numbered]
 
     def erase_text_of(self, memory: str) -> None:
-        if self.storage.query("SELECT 1 FROM session_events WHERE memory = ? LIMIT 1", [memory]):
+        if events := self.storage.query(
+            "SELECT session, id FROM session_events WHERE memory = ?", [memory]
+        ):
+            injection_log.drop_words_of_events(self.storage, events)
             self.storage.execute(
                 "UPDATE session_events SET text = '', text_checksum = NULL, memory = NULL,"
                 " error = CASE WHEN error IS NOT NULL THEN '' END WHERE memory = ?",
@@ -170,7 +186,7 @@ class Trail:
         [(number,)] = self.storage.execute(
             "UPDATE sessions SET events = events + 1 WHERE id = ? RETURNING events", [session]
         )
-        at, text = to_micros(event.at), event.text[:_LONGEST_TEXT].replace("\0", "")
+        at, text = to_micros(event.at), event.text[:LONGEST_TEXT].replace("\0", "")
         checksum = EVENTS.checksum(text, event.error)
         self.storage.execute(
             "INSERT INTO session_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)",
