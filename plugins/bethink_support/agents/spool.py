@@ -11,6 +11,7 @@ MOST_EVENTS = 5000
 _RESERVE = 1000
 # For an agent that works for other people, whose words are not the user's.
 OFF_VARIABLE = "BETHINK_HOOK_OFF"
+INJECTION_SUFFIX = "-injection.json"
 
 
 def hooks_are_off() -> bool:
@@ -44,6 +45,11 @@ class Spool:
             return []
 
         return [os.path.join(self.folder, name) for name in names]
+
+    def count_events(self) -> int:
+        """A record of an injection belongs to its event, and counts only once that has gone."""
+        waiting = self.waiting()
+        return sum(not path.endswith(INJECTION_SUFFIX) for path in waiting) or len(waiting)
 
     @property
     def paused(self) -> bool:

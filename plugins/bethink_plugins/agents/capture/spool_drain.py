@@ -14,7 +14,7 @@ from bethink import BethinkError, DeadlineError, StorageError, UnavailableError,
 from bethink.home import Home
 from bethink_plugins.agents.capture.events import HookEvent, SpooledInjection
 from bethink_plugins.agents.capture.ingestion import Ingestion
-from bethink_support.agents.spool import Spool
+from bethink_support.agents.spool import INJECTION_SUFFIX, Spool
 from bethink_support.files.locks import file_lock
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class SpoolDrain:
             path.unlink()
 
     def _store(self, path: Path) -> None:
-        if path.name.endswith("-injection.json"):
+        if path.name.endswith(INJECTION_SUFFIX):
             spooled = msgspec.json.decode(path.read_bytes(), type=SpooledInjection)
             self.ingestion.record_injection(spooled.user, spooled.injection)
             return

@@ -54,7 +54,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
             "user": caller.user,
             "backends": {key: getattr(host.config, key) for key in BACKEND_KEYS},
             "plugins": list(host.plugin_names),
-            "pendingEvents": len(Spool(host.home.path).waiting()),
+            "pendingEvents": Spool(host.home.path).count_events(),
         }
 
         for entries in host.answers("bethink_status"):

@@ -152,14 +152,19 @@ class TestReasons:
         assert reason in objection(injection)[1]
 
     def test_a_brief_and_an_error_are_listed_only_if_they_were_given_something(self, store, agent):
+        failure = "OSError: port 8080 is in use"
         agent.start()
-        fix_the_cart(agent)
+        agent.prompt("Start the server")
+        agent.run("./serve", failure, code=1)
+        agent.write("src/cart.py")
+        agent.run("./serve", "Listening")
+        agent.answer("It listens on another port now.")
         assert [injection["kind"] for injection in listed(store)] == ["prompt"]
 
         store.call("rule.add", {"content": "Always use pnpm"})
         store.remember("Answer tersely", event_type="preference")
         claude_in(store, "starting").start()
-        claude_in(store, "failing").run("pytest -q", "AssertionError: total 1999 != 2000", code=1)
+        claude_in(store, "failing").run("make run", failure, code=1)
 
         error, brief, _ = listed(store)
         assert [each["evidence"] for each in brief["given"]] == [
@@ -167,7 +172,7 @@ class TestReasons:
             ["where the last session stopped"],
             ["a preference"],
         ]
-        assert (error["kind"], error["text"][:25]) == ("error", "pytest -q: AssertionError")
+        assert (error["kind"], error["text"]) == ("error", f"make run: {failure}")
         assert "fixed this error" in error["given"][0]["evidence"]
 
     def test_a_rule_says_why_it_was_due(self, store, claude):
@@ -250,7 +255,7 @@ class TestTheHook:
             patch.setattr(store.host.use(Storage), "_write_transaction", locked)
             assert store.call("capture.answerHook", {"event": event, "until": 1e10})["text"] == ""
 
-        assert len(Spool(store.host.home.path).waiting("-injection.json")) == 1
+        assert store.call("system.status")["pendingEvents"] == 1
 
     def test_it_gives_its_context_though_nothing_can_be_recorded(
         self, store, claude, monkeypatch, caplog
