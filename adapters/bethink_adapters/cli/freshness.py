@@ -18,7 +18,7 @@ _LONGEST_SHOWN = 300
 
 @click.command(epilog="Example: bethink check --exit-code")
 @click.option("--file", "files", multiple=True, help="Only about this file or folder.")
-@click.option("--all", "everything", is_flag=True, help="Also captured turns and commits.")
+@click.option("--all", "everything", is_flag=True, help="Also captured turns and imports.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any is stale, as for a CI job.")
 @json_option
 def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bool) -> None:
@@ -60,6 +60,9 @@ def diff(name: str, as_json: bool) -> None:
         say(change["issue"], fg="yellow")
         if change["diff"]:
             print_diff(change["diff"])
+
+    for anchor, name in (result["freshness"] or {}).get("renamed", {}).items():
+        say(f"Renamed: {anchor} is now {name}")
 
     warn(result["warnings"])
     if not result["items"]:

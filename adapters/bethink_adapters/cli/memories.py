@@ -184,6 +184,8 @@ def print_hit(hit: "Hit") -> None:
         say(indented(f"! MUTED {since_and_why(hit.muted)}"), fg="yellow")
     if hit.freshness and hit.freshness.labels:
         say(indented(f"! {describe_freshness(hit.freshness)}"), fg="yellow")
+    for anchor, name in hit.freshness.renamed.items() if hit.freshness else ():
+        say(indented(f"Renamed: {anchor} is now {name}"), dim=True)
 
     if hit.signals:
         shares = sorted(hit.signals.items(), key=lambda entry: -entry[1])

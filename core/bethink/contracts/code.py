@@ -40,6 +40,8 @@ class Anchor(Record, kw_only=True, omit_defaults=True):
     directives: Name | None = None
     # The code held bytes that are not Unicode.
     legacy: bool = False
+    # How many other symbols had this code, here or in uncommitted files. None if not counted.
+    twins: int | None = None
 
 
 class Marks(Record, kw_only=True, omit_defaults=True):
@@ -77,10 +79,12 @@ class CodeState(Record, kw_only=True, omit_defaults=True):
     before: "CodeState | None" = None
 
 
-class Freshness(Record, kw_only=True):
+class Freshness(Record, kw_only=True, omit_defaults=True):
     status: Status
     issues: list[str]
     unmerged: bool
+    # For each anchor whose symbol has another name now, that name.
+    renamed: dict[str, str] = {}
 
     @property
     def stale(self) -> bool:

@@ -31,7 +31,7 @@ class Review(Browser[Memory]):
         Binding("c", "confirm", "Confirm", tooltip="Confirm that this memory still holds"),
         Binding("e", "correct", "Correct", tooltip="Correct this memory, and anchor it anew"),
         Binding("x", "forget", "Forget", tooltip="Forget this memory"),
-        Binding("A", "include_automatic", "Include turns and commits, or not", show=False),
+        Binding("A", "include_automatic", "Include turns and imports, or not", show=False),
     ]
 
     def __init__(self, client: Client, project: str | None) -> None:

@@ -115,7 +115,7 @@ def _header(entry: Entry) -> str:
     anchors = ", ".join(_location(memory, file)[-120:] for file in files)
     source = "" if entry.turns else attribution(memory, _SOURCE_SHOWN)
     parts = [memory.id, entry.reason, score, date, _kind(entry, memory), source, anchors]
-    parts += [_branch(entry), "" if entry.most else _staleness(memory)]
+    parts += [_branch(entry), "" if entry.most else _staleness(memory), _new_names(memory)]
 
     # No file's name can add a part of its own.
     return one_line("### " + " | ".join(part.replace("|", "\u00a6") for part in parts if part))
@@ -136,6 +136,7 @@ def _location(memory: Hit | Memory, anchor: str) -> str:
         return anchor
 
     now, symbol = AnchorTarget.parse(memory.locations[anchor]), AnchorTarget.parse(anchor).symbol
+    symbol = memory.freshness.renamed.get(anchor, symbol) if memory.freshness else symbol
     return f"{now.path}:{now.lines[0]} ({symbol})" if symbol and now.lines else str(now)
 
 
@@ -157,6 +158,13 @@ def _staleness(memory: Hit | Memory) -> str:
         return ""
 
     return ": ".join([f"STALE ({freshness.status})", *(i[:160] for i in freshness.issues[:1])])
+
+
+def _new_names(memory: Hit | Memory) -> str:
+    """The memory's text has the old ones."""
+    renamed = list(memory.freshness.renamed.items())[:_ANCHORS_SHOWN] if memory.freshness else []
+    names = [f"{AnchorTarget.parse(old).symbol} is now {new}"[:160] for old, new in renamed]
+    return f"RENAMED: {', '.join(names)}" if names else ""
 
 
 def _body(entry: Entry) -> str:

@@ -102,7 +102,11 @@ class AnchorBuilder:
         if (source := self.context.tree.source(path)) is None:
             raise UnresolvedError(f"File not found: {path}")
 
-        return fingerprints.take(source, target)
+        anchor = fingerprints.take(source, target)
+        with suppress(GitError):  # `stamp` reports it
+            anchor.twins = self.context.renamed_symbols.count_twins(anchor)
+
+        return anchor
 
     def _excerpt(self, anchor: Anchor) -> str | None:
         """For a later diff, as git may never hold this version. Not of a file that it ignores."""

@@ -117,4 +117,5 @@ def _current_target(file: str, memory: Memory) -> str:
 
     now = AnchorTarget.parse(location)
     lines = written.lines and (now.lines or written.lines)
-    return str(written._replace(path=now.path, lines=lines))
+    renamed = memory.freshness.renamed if memory.freshness else {}
+    return str(AnchorTarget(now.path, renamed.get(file, written.symbol), lines))

@@ -6,6 +6,7 @@ from bethink_plugins.code.git.branches.ancestry import Ancestry
 from bethink_plugins.code.git.branches.work import WorkSampler
 from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.moves import MoveFinder
+from bethink_plugins.code.git.renamed_symbols import RenameFinder
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.git import Location, locate
 
@@ -15,6 +16,7 @@ class TreeContext:
         self._excluded = excluded
         self.tree = tree = WorkingTree(location)
         self.moves = MoveFinder(tree)
+        self.renamed_symbols = RenameFinder(tree)
         # None without a repository, or without git.
         self.sampler: WorkSampler | None = None
         self.ancestry: Ancestry | None = None

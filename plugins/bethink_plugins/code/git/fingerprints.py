@@ -100,11 +100,21 @@ def _compare(source: Source, anchor: Anchor) -> Match:
         return Match("same", anchor.lines, symbol_of(anchor))
 
     found = _compare_fingerprint(source, anchor)
-    is_recorded = found.outcome == "same" and anchor.directives and source.language
-    if is_recorded and anchor.directives != _of_directives(source, found.lines):
+    if found.outcome == "same" and not has_directives(source, anchor, found.lines):
         return found._replace(outcome="different")
 
     return found
+
+
+def has_directives(source: Source, anchor: Anchor, lines: Lines | None) -> bool:
+    """Whether these lines have the anchor's, if it has recorded them."""
+    is_recorded = anchor.directives and source.language
+    return not is_recorded or anchor.directives == _of_directives(source, lines)
+
+
+def is_made_of(anchor: Anchor, tokens: Iterable[Token]) -> bool:
+    """For the anchor of a symbol or a block."""
+    return anchor.fingerprint.endswith(f":{_digest(tokens)}")
 
 
 def _compare_fingerprint(source: Source, anchor: Anchor) -> Match:

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from bethink import Caller, Freshness, Hit, Memory, Page
-from bethink.contracts.code import STALE_SHARE, Anchor, Status
+from bethink.contracts.code import STALE_SHARE, Anchor, CodeState, Status
 from bethink.contracts.memory import Filters, Listing, Search, Target
 from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
+from bethink_plugins.code.git.fingerprints import symbol_of
 from bethink_plugins.code.git.moves import AnchorAtCommit
 from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
 from bethink_support.anchors import AnchorTarget, path_of, relative_anchors
@@ -23,6 +24,7 @@ R = TypeVar("R", Search, Listing)
 _WORST_FIRST: tuple[Status, ...] = ("missing", "changed", "unchecked", "fresh")
 _JUDGED_FIRST = 5
 _MOST_ISSUES = 5
+_HISTORY = "A commit is history, and does not tell what its code is now"
 
 
 @dataclass(eq=False)
@@ -111,9 +113,12 @@ def _judge(memories: list[Hit | Memory], context: TreeContext) -> list[str]:
     with suppress(GitError):  # reported below
         _undo_unmerged_confirmations(memories, context)
 
-    anchored = [memory for memory in memories if memory.files]
-    for memory, verdicts in zip(anchored, _verdicts(context, anchored), strict=True):
-        _label(memory, context, verdicts)
+    for of_commits in (False, True):
+        anchored = [m for m in memories if m.files and _is_a_commit(m) == of_commits]
+        # Looking for new names takes time, and could not spare a commit any label.
+        found = _verdicts(context, anchored, follow_renames=not of_commits)
+        for memory, verdicts in zip(anchored, found, strict=True):
+            _label(memory, context, verdicts)
 
     try:
         _label_unmerged(memories, context)
@@ -128,8 +133,8 @@ def anchors_of(memory: Hit | Memory) -> list[Anchor]:
 
 
 def stamped_anchors(memory: Hit | Memory) -> list[AnchorAtCommit]:
-    commit = memory.code.commit if memory.code else None
-    return [AnchorAtCommit(anchor, commit) for anchor in anchors_of(memory)]
+    state = memory.code or CodeState()
+    return [AnchorAtCommit(anchor, state.commit, state.dirty) for anchor in anchors_of(memory)]
 
 
 def unread_files(memory: Hit | Memory) -> list[str]:
@@ -138,7 +143,13 @@ def unread_files(memory: Hit | Memory) -> list[str]:
     return [file for file in memory.files if file not in read]
 
 
-def _verdicts(context: TreeContext, memories: list[Hit | Memory]) -> list[dict[str, Verdict]]:
+def _is_a_commit(memory: Hit | Memory) -> bool:
+    return memory.event_type == "commit"
+
+
+def _verdicts(
+    context: TreeContext, memories: list[Hit | Memory], *, follow_renames: bool
+) -> list[dict[str, Verdict]]:
     """Once a memory with many anchors is found stale, the rest are not worth parsing for."""
     found: list[dict[str, Verdict]] = [{} for _ in memories]
 
@@ -149,8 +160,8 @@ def _verdicts(context: TreeContext, memories: list[Hit | Memory]) -> list[dict[s
             if not any(verdict.is_stale for verdict in verdicts.values())
             for stamped in stamped_anchors(memory)[part]
         ]
-        answers = judge(context, [stamped for _, stamped in waiting])
-        for (verdicts, (anchor, _)), verdict in zip(waiting, answers, strict=True):
+        answers = judge(context, [stamped for _, stamped in waiting], follow_renames=follow_renames)
+        for (verdicts, (anchor, *_)), verdict in zip(waiting, answers, strict=True):
             verdicts[anchor.target] = verdict
 
     return found
@@ -169,6 +180,15 @@ def _label(memory: Hit | Memory, context: TreeContext, verdicts: dict[str, Verdi
         issues.append(f"Further anchors, which a diff shows: {passed_over}")
 
     memory.freshness = Freshness(status=ordered[0].status, issues=issues, unmerged=False)
+    if _is_a_commit(memory) and memory.freshness.stale:
+        memory.freshness = Freshness(status="unchecked", issues=[_HISTORY], unmerged=False)
+
+    memory.freshness.renamed = {
+        anchor.target: now.symbol
+        for anchor in anchors_of(memory)
+        if (now := verdicts.get(anchor.target)) and now.status == "fresh"
+        if now.symbol and now.symbol != symbol_of(anchor)
+    }
     memory.locations = {
         target: location
         for target, verdict in verdicts.items()
@@ -193,7 +213,7 @@ def _label_unmerged(memories: list[Hit | Memory], context: TreeContext) -> None:
     answers = context.ancestry.unmerged([state for _, state in stamped])
     for place, (memory, state) in enumerate(stamped):
         # Unlike other memories, a commit's message is about that commit and nothing else.
-        if memory.event_type == "commit" and state.commit and not answers[place]:
+        if _is_a_commit(memory) and state.commit and not answers[place]:
             answers[place] = context.ancestry.is_discarded(state.commit)
 
     for memory, state in compress(stamped, answers):

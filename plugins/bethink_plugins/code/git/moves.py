@@ -23,6 +23,8 @@ class AnchorAtCommit(NamedTuple):
     anchor: Anchor
     # HEAD at capture.
     commit: str | None
+    # There were uncommitted changes.
+    dirty: bool = False
 
 
 class Move(NamedTuple):
@@ -38,10 +40,12 @@ class MoveFinder:
 
     def find(self, anchors: Sequence[AnchorAtCommit]) -> list[Move | None]:
         """Together, as one search of the tree then serves them all."""
-        names = [symbol_of(anchor) or "" for anchor, _ in anchors]
+        names = [symbol_of(anchor) or "" for anchor, *_ in anchors]
         files = self.candidate_files(names)
 
-        return [self._find(*stamped, files[n]) for stamped, n in zip(anchors, names, strict=True)]
+        return [
+            self._find(a.anchor, a.commit, files[n]) for a, n in zip(anchors, names, strict=True)
+        ]
 
     def _was_there(self, commit: str | None, path: str, symbol: str | None) -> bool:
         """What was already there at capture is a duplicate, and nothing has moved to it."""

@@ -27,7 +27,9 @@ class Verdict(NamedTuple):
         return self.status in ("changed", "missing")
 
 
-def judge(context: TreeContext, anchors: Sequence[AnchorAtCommit]) -> list[Verdict]:
+def judge(
+    context: TreeContext, anchors: Sequence[AnchorAtCommit], *, follow_renames: bool = True
+) -> list[Verdict]:
     tree, moves = context.tree, context.moves
     verdicts = [_unless_duplicate(moves, a, _in_its_own_file(tree, a.anchor)) for a in anchors]
     lost = [n for n, v in enumerate(verdicts) if v.status == "missing" and anchors[n].anchor.blob]
@@ -41,6 +43,11 @@ def judge(context: TreeContext, anchors: Sequence[AnchorAtCommit]) -> list[Verdi
     except GitError as error:
         for n in lost:
             verdicts[n] = Verdict("missing", f"{verdicts[n].issue} (it may have moved; {error})")
+        return verdicts
+
+    for n in lost if follow_renames else ():
+        if verdicts[n].status == "missing":
+            verdicts[n] = _under_a_new_name(context, anchors[n], verdicts[n])
 
     return verdicts
 
@@ -63,9 +70,18 @@ def judge_unanchored(tree: WorkingTree, target: str) -> Verdict:
     return Verdict("unchecked", f"Not read at capture: {target}", place.path)
 
 
+def _under_a_new_name(context: TreeContext, stamped: AnchorAtCommit, missing: Verdict) -> Verdict:
+    try:
+        move = context.renamed_symbols.find(stamped)
+    except GitError as error:
+        return missing._replace(issue=f"{missing.issue} (it may have been renamed; {error})")
+
+    return _verdict(stamped.anchor, *move) if move else missing
+
+
 def _unless_duplicate(moves: MoveFinder, stamped: AnchorAtCommit, verdict: Verdict) -> Verdict:
     """A symbol that is found in another class may have been there all along."""
-    anchor, commit = stamped
+    anchor, commit, _ = stamped
 
     with suppress(GitError):  # then nothing speaks against it
         is_elsewhere = verdict.symbol and verdict.symbol != symbol_of(anchor)
@@ -111,6 +127,9 @@ def _verdict(anchor: Anchor, path: str, match: Match) -> Verdict:
     where = (path, match.lines, match.symbol)
 
     match match.outcome:
+        case "same" if match.symbol and match.symbol != symbol_of(anchor):
+            now = AnchorTarget(path, match.symbol)
+            return Verdict("fresh", f"Renamed: {anchor.target} is now {now}", *where)
         case "same":
             return Verdict("fresh", None, *where)
         case "different":

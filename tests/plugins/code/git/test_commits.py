@@ -29,11 +29,29 @@ def test_a_commit_answers_why_and_is_tied_to_what_it_changed(store, shop):
     assert store.get(hit.id).freshness.status == "fresh"
 
     edit(shop, "src/cart.py", "* 10", "* 20")
-    assert store.get(hit.id).freshness.issues == ["File content mismatch: src/cart.py::round_up"]
-    assert store.call("memory.check")["items"] == []
-    assert hit.id in [
-        m["id"] for m in store.call("memory.check", {"includeAutomatic": True})["items"]
-    ]
+    [change] = store.call("memory.diff", {"id": hit.id})["items"]
+    assert change["issue"] == "File content mismatch: src/cart.py::round_up"
+
+
+@pytest.mark.parametrize("later", [CART.replace("/ 5) * 5", "/ 20) * 20"), "", None])
+def test_a_commit_is_history_and_never_stale(store, shop, later):
+    commit_files(shop, {"src/cart.py": CART.replace("/ 5) * 5", "/ 10) * 10")}, WHY)
+    index(store)
+    store.settle()
+    query = "why is the smallest coin in the tills ten cents?"
+    before = store.recall(query)[0]
+
+    commit_files(shop, {"src/cart.py": later})
+
+    hit = store.recall(query, explain=True)[0]
+    assert (hit.id, hit.score, "stale" in hit.signals) == (before.id, before.score, False)
+    for memory in (hit, store.get(hit.id), *store.list().items):
+        assert (memory.freshness.status, memory.freshness.labels) == ("unchecked", [])
+    assert store.call("memory.check", {"includeAutomatic": True})["items"] == []
+
+    injected = store.call("context.inject", {"query": query})
+    assert hit.id in injected["ids"]
+    assert "STALE" not in injected["text"]
 
 
 def test_only_new_commits_are_read_and_a_forgotten_one_stays_so(store, shop):

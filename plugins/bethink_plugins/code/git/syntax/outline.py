@@ -32,6 +32,8 @@ class Symbol:
     spans: list[Lines] = field(default_factory=list)
     # Inside a function, or a field: an edit to it is an edit to what holds it.
     minor: bool = False
+    # The nodes without their decoration.
+    definitions: list[SgNode] = field(default_factory=list)
 
     @property
     def lines(self) -> Lines:
@@ -65,9 +67,28 @@ def outline(root: SgNode, language: Language) -> dict[str, Symbol]:
         symbol = (weak if is_weak else firm).setdefault(name, Symbol(name, minor=minor))
         nodes = _with_decoration(node, language)
         symbol.nodes += nodes
+        symbol.definitions.append(node)
         symbol.spans.append((nodes[0].range().start.line + 1, _last_line(nodes[-1])))
 
     return weak | firm
+
+
+def bodies_of(symbol: Symbol, language: Language) -> list[SgNode]:
+    """A variable has none, and neither has a function that is only declared."""
+    bodies = []
+
+    for node in symbol.definitions:
+        if node.kind() in language.values and _is_function(node, language):
+            node = node.field("value") or node.field("right") or node
+        elif node.kind() in language.values:
+            continue
+
+        # What a type or a macro stands for is its body.
+        labels = ("body", "value", "type") if node.kind() in language.types else ("body", "value")
+        body = next(filter(None, map(node.field, labels)), None)
+        bodies += [body] if body else [c for c in node.children() if c.kind() == "macro_rule"]
+
+    return bodies
 
 
 def _definitions(root: SgNode, language: Language) -> Iterator[tuple[str, SgNode, _Enclosing]]:

@@ -120,6 +120,14 @@ class Source:
         outer = self._block_among(owner.rpartition(".")[2], whole) if owner else None
         return outer and self._block_among(own_name, outer)
 
+    def code_blocks(self, most_lines: int) -> list[Lines]:
+        """Without a parser: each line that has others under it. Prose has none."""
+        if self.path.endswith(_PROSE) or len(self.lines) > most_lines:
+            return []
+
+        blocks = (self._block_at(number) for _, number in self.text_tokens)
+        return [(first, last) for first, last in blocks if last > first]
+
     def _block_among(self, name: str, among: Lines) -> Lines | None:
         word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
         numbers = range(among[0], among[1] + 1)
