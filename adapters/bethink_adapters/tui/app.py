@@ -8,6 +8,7 @@ from typing import Any
 from rich.text import Text
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
+from textual.events import Event
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
@@ -19,6 +20,7 @@ from bethink.contracts.project import Project
 from bethink_adapters.formatting.text import safe
 from bethink_adapters.tui import keys, themes
 from bethink_adapters.tui.calls import ask, has_running_workers, start
+from bethink_adapters.tui.early_keys import EarlyKeys
 from bethink_adapters.tui.rendering import NoControlCodes, line, plain
 from bethink_adapters.tui.views.memories import Memories
 from bethink_adapters.tui.views.records import Records
@@ -63,6 +65,7 @@ class Dashboard(App[None]):
         self._built: dict[int, Widget] = {}
         self._place = 0
         self._asked_at = 0.0
+        self._early_keys = EarlyKeys(self)
 
         self._tabs = Tabs()
         self._tabs.can_focus = False
@@ -84,6 +87,10 @@ class Dashboard(App[None]):
         self._trouble.display = False
         self._check_connection()
         self.set_interval(_HEARTBEAT_SECONDS, self._check_connection)
+
+    async def on_event(self, event: Event) -> None:
+        if not self._early_keys.hold(event):
+            await super().on_event(event)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), _NO_CONTROL_CODES]
@@ -208,6 +215,7 @@ class Dashboard(App[None]):
         for place, view in enumerate(self._views):
             await self._tabs.add_tab(Tab(line(view.title), id=f"tab-{place}"))
         await self.action_go(0)
+        start(self, "early keys", self._early_keys.release)
 
     async def _name_the_project(self) -> None:
         try:

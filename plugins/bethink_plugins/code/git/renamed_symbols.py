@@ -1,7 +1,6 @@
 """Tells what a symbol that is gone has been renamed to, where only one answer is possible."""
 
 from collections.abc import Sequence
-from posixpath import splitext
 from typing import NamedTuple
 
 from bethink.contracts.code import Anchor
@@ -9,7 +8,7 @@ from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.fingerprints import Match, symbol_of
 from bethink_plugins.code.git.lookalikes import body_words, lookalikes
 from bethink_plugins.code.git.moves import AnchorAtCommit, Move
-from bethink_plugins.code.git.syntax.languages import language_of
+from bethink_plugins.code.git.syntax.languages import suffixes_like
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.anchors import path_of
@@ -67,12 +66,11 @@ class RenameFinder:
 
         if not moves and _knows_other_files(stamped, earlier, is_gone):
             others = _of_its_kind(path, self._changed_since(stamped.commit))
-            present = [other for other in others if tree.entry(other).kind == "file"]
-            if len(present) > (_MOST_READ if earlier.words else _MOST_PARSED):
+            if len(others) > (_MOST_READ if earlier.words else _MOST_PARSED):
                 return None
 
-            if moves := self._found(anchor, earlier.words, present):
-                twins = self._then(anchor, earlier.words, stamped.commit, *others[:_MOST_READ])
+            if moves := self._found(anchor, earlier.words, others):
+                twins = self._then(anchor, earlier.words, stamped.commit, *others)
                 earlier = earlier._replace(twins=earlier.twins | twins)
                 existing = earlier.twins
 
@@ -163,11 +161,8 @@ def _knows_other_files(stamped: AnchorAtCommit, earlier: _Earlier, is_gone: bool
 
 
 def _of_its_kind(path: str, paths: Sequence[str]) -> list[str]:
-    def kind(of: str) -> object:
-        return language_of(of) or splitext(of)[1]
-
-    own = kind(path)
-    return sorted({other for other in paths if other != path and kind(other) == own})
+    suffixes = suffixes_like(path)
+    return sorted({other for other in paths if other.endswith(suffixes)} - {path})
 
 
 def _key(anchor: Anchor) -> tuple[object, ...]:

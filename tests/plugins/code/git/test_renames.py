@@ -35,7 +35,7 @@ SOURCES = {
     "class Tree {\n  ~Tree() { delete left; }\n  int size() { return left->size(); }\n};\n",
     "a.rb": "def walk(n)\n  n.kids.map { |c| walk(c) }\nend\n"
     "class Tree\n  def size\n    left.size + 2\n  end\nend\n",
-    "a.sh": 'walk() {\n  walk "$1/.."\n}\nsize() {\n  du "$1"\n}\nTree() {\n  find "$1"\n}\n',
+    "a.sh": 'walk() {\n  ls; walk "$1/.."\n}\nsize() {\n  du "$1"\n}\nTree() {\n  find "$1"\n}\n',
 }
 
 

@@ -132,3 +132,10 @@ SUFFIXES = tuple(_BY_SUFFIX)
 
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(splitext(path)[1].lower()) if has_parser() else None
+
+
+def suffixes_like(path: str) -> tuple[str, ...]:
+    """Those of the files that its code could move to."""
+    own = splitext(path)[1]
+    language = _BY_SUFFIX.get(own.lower())
+    return (own, *(suffix for suffix, other in _BY_SUFFIX.items() if other is language))
