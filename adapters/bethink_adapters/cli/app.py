@@ -17,6 +17,7 @@ from bethink_adapters.cli import (
     curation,
     demo,
     doctor,
+    editing,
     executions,
     freshness,
     maintenance,
@@ -38,7 +39,7 @@ from bethink_adapters.cli.plugin_commands import plugin_commands
 from bethink_adapters.formatting.text import safe
 
 _SECTIONS = {
-    "Memories": "demo remember recall list show mute unmute forget purge tui",
+    "Memories": "demo remember recall list show edit mute unmute forget purge tui",
     "Code": "index check diff confirm files project",
     "Agents": "setup rule capture sessions why inject mcp",
     "Notes, chats and jobs": "note markdown chat run jobs hooks",
@@ -94,6 +95,7 @@ for command in (
     memories.recall,
     memories.show,
     curation.list_,
+    editing.edit,
     curation.mute,
     curation.unmute,
     memories.forget,

@@ -1,9 +1,10 @@
 """The options and the connection that commands share."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,6 +18,7 @@ from bethink_support.agents.spool import Spool
 
 if TYPE_CHECKING:
     from bethink.client import Client
+    from bethink.contracts.memory import Memory
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Callable[..., None])
@@ -125,8 +127,25 @@ def call_or_print(
 def by_id_or_key(action: Callable[[dict[str, Any]], T], name: str, **fields: Any) -> T:
     try:
         return action({"id": name, **fields})
-    except NotFoundError:
-        return action({"key": name, **fields})
+    except NotFoundError as no_id:
+        try:
+            return action({"key": name, **fields})
+        except NotFoundError:
+            raise no_id from None  # it may say that a prefix is too short
+
+
+def peek(client: "Client", name: str, project: str | None) -> "Memory":
+    """Curating a memory is no use of it, so this counts as no read."""
+    return by_id_or_key(lambda which: client.get(**which), name, peek=True, project=project)
+
+
+def session_id(given: str) -> str:
+    """For an option that takes any name. Only the start of an agent's UUID is a prefix there."""
+    if re.fullmatch(r"[0-9a-f-]+", given):
+        with suppress(NotFoundError):
+            return str(open_client().call("session.get", {"id": given, "byPrefix": True})["id"])
+
+    return given
 
 
 def text_or_stdin(argument: str) -> str:

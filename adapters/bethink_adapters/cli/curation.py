@@ -1,15 +1,14 @@
 """The commands that curate memories without the dashboard."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bethink_adapters.cli.common import (
-    by_id_or_key,
     filter_options,
     json_option,
     open_client,
+    peek,
     project_option,
 )
 from bethink_adapters.cli.output import print_info, print_json, print_table, warn, when
@@ -17,7 +16,7 @@ from bethink_adapters.formatting import muting
 from bethink_adapters.formatting.text import one_line
 
 if TYPE_CHECKING:
-    from bethink import Client, Memory
+    from bethink import Memory
 
 _LONGEST_TYPE = 16
 _LONGEST_TEXT = 160
@@ -97,7 +96,7 @@ def _set_muted(
 ) -> None:
     client, operation = open_client(), "memory.mute" if muted else "memory.unmute"
     # All are looked up first, so that one wrong name changes nothing.
-    ids = dict.fromkeys(_peek(client, name, project).id for name in names)
+    ids = dict.fromkeys(peek(client, name, project).id for name in names)
     results = [client.call(operation, {"id": id, "project": project, **fields}) for id in ids]
     warnings = list(dict.fromkeys(text for result in results for text in result.pop("warnings")))
 
@@ -108,12 +107,6 @@ def _set_muted(
     for result in results:
         print_info(muting.outcome(result["id"], result["changed"], muted=muted))
     warn(warnings)
-
-
-def _peek(client: "Client", name: str, project: str | None) -> "Memory":
-    """Curating a memory is no use of it, so this counts as no read."""
-    get = partial(client.get, peek=True, project=project)
-    return by_id_or_key(lambda which: get(**which), name)
 
 
 def _row(memory: "Memory") -> tuple[str, ...]:

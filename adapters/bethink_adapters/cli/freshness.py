@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bethink_adapters.cli.common import by_id_or_key, json_option, open_client
+from bethink_adapters.cli.common import by_id_or_key, json_option, open_client, peek
 from bethink_adapters.cli.output import print_diff, print_info, print_json, say, source_label, warn
 from bethink_adapters.cli.progress import working
 from bethink_adapters.formatting.text import counted, indented
@@ -77,10 +77,11 @@ def confirm(names: tuple[str, ...]) -> None:
     """Say that memories still hold, and anchor them to the code as it is."""
     client = open_client()
 
-    for name in names:
-        memory = by_id_or_key(partial(client.call, "memory.confirm"), name)
+    # All are looked up first, so that one wrong name changes nothing.
+    for id in [peek(client, name, None).id for name in names]:
+        memory = client.call("memory.confirm", {"id": id})
         warn(memory["warnings"])
-        print_info(f"Confirmed {name}")
+        print_info(f"Confirmed {memory['id']}")
 
 
 def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:

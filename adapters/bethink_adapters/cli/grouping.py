@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bethink.errors import NotFoundError
-from bethink_adapters.cli.common import call_or_print, json_option, project_option
+from bethink_adapters.cli.common import call_or_print, json_option, project_option, session_id
 from bethink_adapters.cli.output import print_table, say, warn
 from bethink_adapters.formatting.text import counted
 
@@ -76,6 +76,7 @@ def move(
     to: str, ids: tuple[str, ...], project: str | None, dry_run: bool, as_json: bool, **given: Any
 ) -> None:
     """Move memories to the project TO: those with these IDS, or all that match the options."""
+    given["sessionId"] = given["sessionId"] and session_id(given["sessionId"])
     filters = {
         name: value.astimezone().isoformat() if isinstance(value, datetime) else value
         for name, value in given.items()

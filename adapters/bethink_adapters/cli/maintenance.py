@@ -134,8 +134,8 @@ def restore_memory(**options: Any) -> None:
 @click.argument("id")
 def delete(id: str) -> None:
     """Give a memory up for good."""
-    call_or_print("quarantine.delete", as_json=False, id=id)
-    print_info(f"Deleted {id}")
+    deleted = call_or_print("quarantine.delete", as_json=False, id=id)
+    print_info(f"Deleted {deleted['id']}")
 
 
 def _policy_row(policy: dict[str, Any]) -> tuple[str, ...]:

@@ -2,18 +2,22 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bethink.errors import NotFoundError, StorageError
 from bethink_adapters.cli.common import (
     by_id_or_key,
     call_or_print,
     filter_options,
     json_option,
     open_client,
+    peek,
     project_option,
+    session_id,
     text_or_stdin,
 )
 from bethink_adapters.cli.grouping import warn_of_similar_projects
@@ -32,6 +36,7 @@ from bethink_adapters.formatting.muting import since_and_why
 from bethink_adapters.formatting.text import absolute, indented
 
 if TYPE_CHECKING:
+    from bethink.client import Client
     from bethink.contracts.code import Freshness
     from bethink.contracts.memory import Hit, Memory
 
@@ -137,18 +142,19 @@ def forget(name: str, purge: bool, project: str | None) -> None:
     client = open_client()
 
     if not purge:
-        warn(by_id_or_key(partial(client.call, "memory.forget"), name, project=project)["warnings"])
-        print_info(f"Forgot {name}")
+        forgotten = by_id_or_key(partial(client.call, "memory.forget"), name, project=project)
+        warn(forgotten["warnings"])
+        print_info(f"Forgot {forgotten['id']}")
         return
 
     with working(DOING):
-        if re.fullmatch(r"note_\d+_[0-9a-f]{10}", name):  # a search shows notes too
+        if _names_a_note(client, name, project):  # a search shows notes too
             purged = client.call("note.purge", {"id": name, "project": project})
         else:
             purged = by_id_or_key(partial(client.call, "memory.purge"), name, project=project)
 
     warn(purged["warnings"])
-    print_purged(name, purged)
+    print_purged(purged["id"], purged)
 
 
 @click.command(epilog="Example: bethink inject --file src/cart.py")
@@ -163,9 +169,17 @@ def inject(
     files: tuple[str, ...], session: str | None, max_size: int | None, as_json: bool, **texts: str
 ) -> None:
     """Print the context that an agent's hook would get; without options, a session's brief."""
+    session = session and session_id(session)
     request: dict[str, Any] = {**texts, "files": files, "sessionId": session, "maxSize": max_size}
     if (context := call_or_print("context.inject", as_json, **request)) and context["text"]:
         say(context["text"])
+
+
+def _names_a_note(client: "Client", name: str, project: str | None) -> bool:
+    with suppress(NotFoundError, StorageError):  # what is gone or damaged can be purged too
+        name = peek(client, name, project).id
+
+    return bool(re.fullmatch(r"note_\d+_[0-9a-f]{10}", name))
 
 
 def print_hit(hit: "Hit") -> None:

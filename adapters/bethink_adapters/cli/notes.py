@@ -173,9 +173,9 @@ def delete(purge: bool, **options: Any) -> None:
     """Delete a note for good, with its versions and its file."""
     if purge:
         if purged := call_or_print("note.purge", doing=DOING, **options):
-            print_purged(options["id"], purged)
-    elif call_or_print("note.delete", **options):
-        print_info(f"Deleted {options['id']}")
+            print_purged(purged["id"], purged)
+    elif deleted := call_or_print("note.delete", **options):
+        print_info(f"Deleted {deleted['id']}")
 
 
 @note.command(epilog="Example: bethink note sync")

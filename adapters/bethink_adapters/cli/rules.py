@@ -54,7 +54,7 @@ def add(text: str, everywhere: bool, project: str | None, as_json: bool) -> None
 @json_option
 def list_(history: bool, everywhere: bool, project: str | None, as_json: bool) -> None:
     """List the rules that hold here, the latest first."""
-    rules = _rules(project, history=history, only_global=everywhere)
+    rules = all_rules(project, history=history, only_global=everywhere)
     if as_json:
         print_json(rules)
         return
@@ -71,10 +71,12 @@ def list_(history: bool, everywhere: bool, project: str | None, as_json: bool) -
 @json_option
 def drop(id: str, everywhere: bool, project: str | None, as_json: bool) -> None:
     """Stop giving a rule to agents. It stays in `list --all`."""
-    if everywhere and id not in (
-        r.id for r in _rules(project, history=True, only_global=True).items
-    ):
-        raise NotFoundError(f"No global rule has the id {id}; see `bethink rule list --global`")
+    if everywhere:
+        from bethink_support.ids import full_id
+
+        ids = [each.id for each in all_rules(project, history=True, only_global=True).items]
+        if (id := full_id(id, ids)) not in ids:
+            raise NotFoundError(f"No global rule has the id {id}; see `bethink rule list --global`")
 
     if dropped := call_or_print("rule.drop", as_json, id=id, project=project):
         where = " in all projects" if dropped["rule"]["scope"] == "global" else ""
@@ -83,7 +85,7 @@ def drop(id: str, everywhere: bool, project: str | None, as_json: bool) -> None:
             print_info(f"{NOT_BACK}: {old['content']}")
 
 
-def _rules(project: str | None, *, history: bool, only_global: bool) -> "Page[Rule]":
+def all_rules(project: str | None, *, history: bool, only_global: bool) -> "Page[Rule]":
     import msgspec
 
     from bethink import Page

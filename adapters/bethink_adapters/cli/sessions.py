@@ -50,7 +50,8 @@ def list_(limit: int, project: str | None, as_json: bool) -> None:
 def show(id: str, as_json: bool) -> None:
     """Print a session's counters and its timeline."""
     client = open_client()
-    session = client.call("session.get", {"id": id})
+    session = client.call("session.get", {"id": id, "byPrefix": True})
+    id = session["id"]
     events: list[Any] = []
     cursor = None
 
@@ -71,7 +72,7 @@ def show(id: str, as_json: bool) -> None:
 @json_option
 def resume(id: str, as_json: bool) -> None:
     """Make a session active again, and print where it stopped."""
-    client = open_client()
+    client, id = open_client(), _complete(id)
     session = client.call("session.resume", {"id": id})
     filters = {"sessionId": id, "eventType": "turn"}
     turns = client.list(project=session["project"], filters=filters, limit=1).items
@@ -92,6 +93,7 @@ def resume(id: str, as_json: bool) -> None:
 @click.option("--reason", default="ended", show_default=True)
 def end(id: str, reason: str) -> None:
     """End a session."""
+    id = _complete(id)
     open_client().call("session.end", {"id": id, "reason": reason})
     print_info(f"Ended {id}")
 
@@ -102,8 +104,15 @@ def end(id: str, reason: str) -> None:
 @json_option
 def purge(id: str, prompt: int | None, as_json: bool) -> None:
     """Erase a session's prompts, answers and commands, with the memories made of them."""
+    from bethink_support.ids import full_id
+
+    id = full_id(id, [_complete(id)], for_good=True)
     if purged := call_or_print("session.purge", as_json, doing=DOING, id=id, prompt=prompt):
         print_purged(f"the turn of prompt {prompt} in {id}" if prompt else id, purged)
+
+
+def _complete(id: str) -> str:
+    return str(open_client().call("session.get", {"id": id, "byPrefix": True})["id"])
 
 
 def _row(session: Any) -> tuple[object, ...]:

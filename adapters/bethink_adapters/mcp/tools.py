@@ -182,8 +182,9 @@ _BUILT_IN = [
         " user's rules and captured turns cannot be reworded.",
         _saying("Memory updated: {result.id}"),
         notes={"value": "Any JSON"},
-        hidden=tuple(
-            "source importedFrom author sessionId timestamp tier system code origin".split()
+        hidden=(
+            *"source importedFrom author sessionId timestamp tier system code origin".split(),
+            "baseChecksum",
         ),
         more_arguments=MUTING_ARGUMENTS,
     ),

@@ -192,6 +192,8 @@ class Update(Target, kw_only=True):
     supersedes: Name | Names | UnsetType = UNSET
     # Says that the user is making the change. Nobody else may change the user's own words.
     origin: Literal["user"] | UnsetType = UNSET
+    # Refuse the update unless the memory still has this `checksum`.
+    base_checksum: Name | UnsetType = UNSET
 
 
 class Filters(Request, kw_only=True):

@@ -37,9 +37,8 @@ def _purged(request: Json, result: Json) -> Event:
     return Event("memory.purged", {"id": result["id"], "project": request["project"]})
 
 
-def _forgotten(request: Json, result: Json) -> Event | None:
-    data = {"id": request["id"], "project": request["project"]}
-    return Event("memory.forgotten", data) if request["id"] else None
+def _forgotten(request: Json, result: Json) -> Event:
+    return Event("memory.forgotten", {"id": result["id"], "project": request["project"]})
 
 
 CAPTURE = Forwarding(creates=True, prepare=_add_hook_event_key, event=_stored)

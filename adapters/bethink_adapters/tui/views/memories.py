@@ -11,7 +11,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from bethink import Client, Hit, Memory, NotFoundError, Page, Stats
+from bethink import Client, ConflictError, Hit, Memory, NotFoundError, Page, Stats
 from bethink.contracts.memory import Reached, Tier
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_adapters.tui.rendering import line, prose
@@ -184,8 +184,8 @@ class Memories(Browser[Memory | Hit]):
         if _ID.fullmatch(query):
             try:
                 return Page(items=[await memory_editing.whole(self, query)])
-            except NotFoundError:
-                pass  # it may be a word like any other
+            except (NotFoundError, ConflictError):
+                pass  # it may be a word like any other, or a prefix that is still being typed
 
         request = {"project": self.project, "filters": _as_filters(chosen)}
         if not query:

@@ -11,12 +11,13 @@ from bethink import Client, ConflictError, Note, Page
 from bethink.contracts.notes import NoteDiff, NoteVersion
 from bethink_adapters.formatting.text import counted
 from bethink_adapters.tui import rendering
-from bethink_adapters.tui.editor import chosen_editor, edit_outside
+from bethink_adapters.tui.editor import edit_outside
 from bethink_adapters.tui.rendering import age, cell, line, row
 from bethink_adapters.tui.widgets.dialogs import Picker, TextViewer
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
+from bethink_support.files.drafts import chosen_editor
 
 _SUFFIXES = {"markdown": ".md", "plain": ".txt", "json": ".json"}
 _LATEST_VERSIONS = 5

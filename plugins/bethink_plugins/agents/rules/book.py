@@ -30,6 +30,7 @@ from bethink.contracts.distilling import Distiller, Relation
 from bethink.contracts.memory import DERIVED_FROM, Target
 from bethink.contracts.rules import RULE_TYPE, AddedRule, AddRule, Rule, RuleListing
 from bethink.operations import Name, next_offset
+from bethink_support.ids import full_id
 
 _PAGE = 1000
 # Two rules on one matter that are added at once must see each other.
@@ -63,7 +64,8 @@ class RuleBook:
 
     def drop(self, request: DropRule, caller: Caller) -> DroppedRule:
         rules = self._all(request.project, caller, with_history=True)
-        if not (rule := next((each for each in rules if each.id == request.id), None)):
+        id = full_id(request.id, (rule.id for rule in rules))
+        if not (rule := next((each for each in rules if each.id == id), None)):
             raise NotFoundError(f"No rule has the id {request.id}; see `bethink rule list`")
         if rule.owner != caller.user:
             raise ForbiddenError(f"{rule.id} is {rule.owner}'s rule, which only they can drop")
@@ -93,7 +95,7 @@ class RuleBook:
             added = self._add(new, caller)
 
         if request.turn and added.status == "created":
-            link = NewLink(project=new.project, source=added.id, target=request.turn)
+            link = NewLink(project=new.project, source=added.id, target=turn.id)
             self.memories.link(structs.replace(link, type=DERIVED_FROM), caller)
 
         return added

@@ -23,6 +23,7 @@ from bethink.operations import Caller, Limit, Name, Page, Request
 from bethink_plugins.agents.sessions.eraser import turns_of
 from bethink_plugins.agents.sessions.registry import TOO_LARGE, SessionRegistry
 from bethink_plugins.agents.sessions.trail import Trail
+from bethink_support.ids import full_id, ids_like
 
 
 class CreateSession(Request, kw_only=True):
@@ -39,6 +40,11 @@ class SessionRef(Request, kw_only=True):
     verbatim: ClassVar[frozenset[str]] = frozenset({"id"})
 
     id: Name
+
+
+class GetSession(SessionRef, kw_only=True):
+    # Only on request: programs choose their sessions' ids, and "user-1" is not "user-12".
+    by_prefix: bool = False
 
 
 class UpdateSession(SessionRef, kw_only=True):
@@ -98,6 +104,17 @@ class SessionOperations:
             return session
 
         raise NotFoundError(f"Session not found: {request.id}")
+
+    def look_up(self, request: GetSession, caller: Caller) -> Session:
+        if not request.by_prefix:
+            return self.get(request, caller)
+
+        where, params = "owner = ?", list[object]([caller.user])
+        if caller.projects is not None:
+            where, params = f"{where} AND project IN ?", [*params, list(caller.projects)]
+
+        ids = ids_like(self.storage, request.id, "sessions", where, params)
+        return self.get(SessionRef(id=full_id(request.id, ids)), caller)
 
     def update(self, request: UpdateSession, caller: Caller) -> Session:
         with self.storage.transaction():

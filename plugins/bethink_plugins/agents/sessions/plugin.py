@@ -79,7 +79,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     )
 
     yield of(sessions.create, "session.create", "write", "Start a session.")
-    yield of(sessions.get, "session.get", "read", "Show a session and its counters.")
+    yield of(sessions.look_up, "session.get", "read", "Show a session and its counters.")
     yield of(sessions.update, "session.update", "write", "Merge data into a session.")
     yield of(sessions.end, "session.end", "write", "End a session, with a reason.")
     yield of(sessions.resume, "session.resume", "write", "Make a session active again.")

@@ -10,6 +10,7 @@ from bethink.operations import Name
 from bethink_plugins.code.projects.local import LocalProjects
 from bethink_plugins.code.projects.registry import permitted
 from bethink_plugins.code.projects.team import Resolve, ResolvedProject
+from bethink_support.ids import full_id
 
 
 class ProjectRequest(Request, kw_only=True):
@@ -93,6 +94,7 @@ class ProjectOperations:
             source = self._existing(caller, request.project)
             wanted = request.workspace or self.projects.place(caller, request.project).workspace
             members = self.projects.workspaces.of(source)
+            wanted = wanted and full_id(wanted, (row.id for row in members))
 
             if not (found := [row for row in members if wanted in (row.id, row.path)]):
                 listed = ", ".join(f"{row.id} ({row.path or row.origin})" for row in members)

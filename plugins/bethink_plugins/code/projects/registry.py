@@ -12,6 +12,9 @@ from bethink_plugins.code.projects.workspaces import (
     WorkspaceTable,
     aliases_of,
 )
+from bethink_support.ids import full_id, ids_like
+
+_ID_START = "prj_"
 
 
 @dataclass(eq=False)
@@ -33,7 +36,7 @@ class ProjectRegistry:
             return self.find(caller, name) or self.create(name)
 
     def create(self, name: str) -> str:
-        id = f"prj_{secrets.token_hex(8)}"
+        id = f"{_ID_START}{secrets.token_hex(8)}"
         self.storage.execute(
             "INSERT INTO projects (id, name, created_at) VALUES (?, ?, ?)",
             [id, name, to_micros(self.clock.now())],
@@ -75,6 +78,10 @@ class ProjectRegistry:
         rows = self.storage.query(
             "SELECT id, merged_into FROM projects WHERE id = ? OR name = ?", [name, name]
         )
+        # Only with its `prj_`, as any other text may be the name of a new project.
+        if not rows and name.startswith(_ID_START) and (id := self._complete(name, caller)) != name:
+            return self._named(id, caller)
+
         by_id = [merged_into or id for id, merged_into in rows if id == name]
         current = [id for id, merged_into in rows if merged_into is None]
         matches = sorted(by_id or current or {merged_into for _, merged_into in rows})
@@ -92,6 +99,12 @@ class ProjectRegistry:
             )
 
         return matches[0] if matches else None
+
+    def _complete(self, given: str, caller: Caller) -> str:
+        ids = ids_like(self.storage, given, "projects")
+        return full_id(
+            given, (id for id in ids if caller.projects is None or id in caller.projects)
+        )
 
 
 def permitted(caller: Caller, project: str | None) -> str | None:

@@ -20,6 +20,7 @@ from bethink_plugins.documents.notes.queries import IN_SCOPE, NoteQueries
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText, new_id
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, one_line, title_from
 from bethink_support.files.text_files import with_line_feeds
+from bethink_support.ids import Removed, full_id, ids_like
 
 
 class SyncNotes(Request, kw_only=True):
@@ -29,6 +30,10 @@ class SyncNotes(Request, kw_only=True):
 
 class Synced(Result, kw_only=True):
     folder: str
+
+
+class PurgedNote(Purged, kw_only=True):
+    id: str
 
 
 class Key(Result, kw_only=True):
@@ -76,6 +81,8 @@ class NoteService:
                 created_at=to_micros(now),
             )
             scope = self._scope(request.project, caller)
+            entry = replace(entry, parent=entry.parent and self._complete(entry.parent, scope))
+            text.related = [self._complete(id, scope) for id in text.related]
             self._check_links(entry, text.related, scope)
             warnings += self._prepare_key() if request.encrypted else []
             self.records.save(entry, text, request.author or caller.user)
@@ -99,18 +106,19 @@ class NoteService:
         change = _change(request, content=content, author=request.author)
         return self.update(change, caller, f"Restored version {request.version}")
 
-    def delete(self, request: NoteRef, caller: Caller) -> Result:
-        entry, _ = self._current(request, caller)
+    def delete(self, request: NoteRef, caller: Caller) -> Removed:
+        entry, _ = self._current(request, caller, for_good=True)
         self.records.delete(entry)
-        return Result(warnings=self.sync.publish(entry.id))
+        return Removed(id=entry.id, warnings=self.sync.publish(entry.id))
 
-    def purge(self, request: NoteRef, caller: Caller) -> Purged:
-        """One that was deleted before can be purged too."""
-        item = Item("note", request.id)
-        if not (self.records.was_deleted(request.id) or "purged" in self.purges.actions(item)):
-            self.delete(request, caller)
+    def purge(self, request: NoteRef, caller: Caller) -> PurgedNote:
+        """One that was deleted before can be purged too, by its whole id."""
+        id = request.id
+        if not (self.records.was_deleted(id) or "purged" in self.purges.actions(Item("note", id))):
+            id = self.delete(request, caller).id
 
-        return self.purges.purge([item])
+        purged = self.purges.purge([Item("note", id)])
+        return PurgedNote(id=id, backups=purged.backups, warnings=purged.warnings)
 
     def listing(self, request: contract.ListNotes, caller: Caller) -> Page[Note]:
         self.sync.poll()
@@ -169,7 +177,12 @@ class NoteService:
         scope = self._scope(request.project, caller)
 
         with self.records.storage.transaction():
-            entry = replace(self._find(request.id, scope), **row_fields)
+            if row_fields.get("parent"):
+                row_fields["parent"] = self._complete(row_fields["parent"], scope)
+            if related := text_fields.get("related"):
+                text_fields["related"] = [self._complete(id, scope) for id in related]
+
+            entry = replace(self._find(self._complete(request.id, scope), scope), **row_fields)
             if request.base_version not in (None, entry.version):
                 raise ConflictError(f"baseVersion: the note is now at version {entry.version}")
 
@@ -249,10 +262,16 @@ class NoteService:
         """They name the files of every project and user."""
         return self.sync.problems() if caller.cwd else []
 
-    def _current(self, request: NoteRef, caller: Caller) -> tuple[NoteRow, list[str]]:
+    def _current(
+        self, request: NoteRef, caller: Caller, *, for_good: bool = False
+    ) -> tuple[NoteRow, list[str]]:
         self.sync.poll()
         scope = self._scope(request.project, caller)
-        return self._find(request.id, scope), scope
+        return self._find(self._complete(request.id, scope, for_good=for_good), scope), scope
+
+    def _complete(self, given: str, scope: list[str], *, for_good: bool = False) -> str:
+        ids = ids_like(self.records.storage, given, "notes", IN_SCOPE, scope)
+        return full_id(given, ids, for_good=for_good)
 
     def _scope(self, project: str | None, caller: Caller) -> list[str]:
         return [self.projects.find(caller, project) or "", caller.user, caller.user]

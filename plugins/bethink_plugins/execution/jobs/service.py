@@ -17,6 +17,7 @@ from bethink_plugins.execution.jobs.outputs import JobOutput
 from bethink_plugins.execution.jobs.priority import priority_of
 from bethink_plugins.execution.jobs.settings import ExecutionSettings
 from bethink_plugins.execution.jobs.workers import Workers
+from bethink_support.ids import full_id, ids_like
 from bethink_support.processes.sandbox import sandbox_argv
 
 _POLL_SECONDS = 0.1
@@ -44,7 +45,8 @@ class ExecutionService:
 
         with self.storage.transaction():
             if request.parent:
-                self.status(ExecutionRef(id=request.parent, project=request.project), caller)
+                parent = ExecutionRef(id=request.parent, project=request.project)
+                request = replace(request, parent=self.status(parent, caller).id)
             place = self.projects.place(caller, request.project)
             job = self.jobs.get(self.jobs.add(request, place, caller))
 
@@ -56,7 +58,9 @@ class ExecutionService:
 
     def status(self, request: ExecutionRef, caller: Caller) -> Execution:
         project = self.projects.find(caller, request.project) or ""
-        for job in self.jobs.select("WHERE id = ? AND project = ?", [request.id, project]):
+        ids = ids_like(self.storage, request.id, "executions", "project = ?", [project])
+        id = full_id(request.id, ids)
+        for job in self.jobs.select("WHERE id = ? AND project = ?", [id, project]):
             return job
 
         raise NotFoundError(f"Execution not found in this project: {request.id}")
@@ -74,10 +78,10 @@ class ExecutionService:
         return self._wait_until_ended(job, _CANCELLING_SECONDS)
 
     def output(self, request: contract.ReadOutput, caller: Caller) -> Output:
-        self._wait_until_ended(self.status(request, caller), request.wait_seconds)
+        id = self._wait_until_ended(self.status(request, caller), request.wait_seconds).id
 
         with self.storage.snapshot():
-            job, outputs = self.jobs.get(request.id), self.jobs.outputs
+            job, outputs = self.jobs.get(id), self.jobs.outputs
             artifacts, printed = outputs.artifacts(job.id), outputs.printed(job.id)
 
         if printed is None:

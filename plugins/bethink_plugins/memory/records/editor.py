@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from bethink import Caller, Clock, Event, Item, Memory, Projects, Purges, Result, Storage
+from bethink import Caller, Clock, Event, Item, Memory, Projects, Purges, Storage
 from bethink.contracts.host import Announce
 from bethink.contracts.memory import Origin, Target, Update
 from bethink.contracts.session import TRAIL_TYPES
@@ -28,6 +28,7 @@ from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
 from bethink_support.anchors import relative_anchors
+from bethink_support.ids import Removed
 from bethink_support.terms import count_terms
 
 _EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]
@@ -69,6 +70,7 @@ class Editor:
 
     def update(self, request: Update, caller: Caller) -> Memory:
         changes = {name: v for name in _EDITABLE if (v := getattr(request, name)) is not UNSET}
+        base = changes.pop("base_checksum", None)
         if not changes:
             raise InvalidInputError("Nothing to update: give at least one field, such as content")
 
@@ -91,6 +93,9 @@ class Editor:
             stored = self.records.find(visible, request)
             self._reject_inherited(stored.seq, visible)
             self._reject_mirror(stored.seq)
+            if base not in (None, stored.memory.checksum):
+                raise ConflictError(f"{stored.memory.id} has been changed since it was read")
+
             visible = visible.own
             if changes.get("private", stored.memory.private) != stored.memory.private:
                 self._check_privacy_can_change(stored, visible)
@@ -114,12 +119,12 @@ class Editor:
             label_muted(self.storage, [memory], caller.user)
             return self.records.with_history(stored._replace(memory=memory), caller.user)
 
-    def forget(self, request: Target, caller: Caller) -> Result:
+    def forget(self, request: Target, caller: Caller) -> Removed:
         visible = self.spaces.visible_to(caller, request.project)
 
         with self.storage.transaction():
             if caller.resent and self._was_forgotten(request, visible):
-                return Result()
+                return Removed(id=request.id or "")
 
             seq, memory_id, project, is_private = self.records.locate(visible, request)
             self._reject_inherited(seq, visible)
@@ -133,7 +138,8 @@ class Editor:
             self.announce(Event("memory.forgotten", data, caller.user if is_own else None))
 
         told = (m.id for m in current if private_to(m) in (None, caller.user))
-        return Result(warnings=[f"{id}, which it superseded, is current again" for id in told])
+        warnings = [f"{id}, which it superseded, is current again" for id in told]
+        return Removed(id=memory_id, warnings=warnings)
 
     def change(
         self,

@@ -111,11 +111,12 @@ class Mover:
         if not (request.ids or condition):
             raise InvalidInputError("ids or filters is required; project.merge moves everything")
 
-        for id in request.ids:
-            if self.records.find(visible, Target(id=id)).memory.project is None:
-                raise InvalidInputError(f"{id} is global, so it is in no project")
-        if request.ids:
-            condition.one_of("m.id", list(request.ids))
+        named = [self.records.find(visible, Target(id=id)).memory for id in request.ids]
+        for memory in named:
+            if memory.project is None:
+                raise InvalidInputError(f"{memory.id} is global, so it is in no project")
+        if named:
+            condition.one_of("m.id", [memory.id for memory in named])
 
         rows = self.storage.query(
             f"SELECT seq FROM memories AS m WHERE space IN ? AND {VISIBLE} AND {condition.sql}",

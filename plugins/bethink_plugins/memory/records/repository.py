@@ -17,6 +17,7 @@ from bethink_plugins.memory.records.facets import facets_of
 from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE
 from bethink_plugins.memory.schema import MEMORIES, VERSIONS, advance_counter
+from bethink_support.ids import full_id, ids_like
 from bethink_support.sql.statements import insert_into
 
 _TIMES = ("timestamp", "created_at", "updated_at", "accessed_at")
@@ -119,19 +120,40 @@ class MemoryRepository:
         return found[0] if found else None
 
     def find(self, visible: Visibility, target: Target) -> StoredMemory:
-        found = self.by_id(visible, target.id) if target.id else self.resolve_key(visible, target)
+        if target.id:
+            found = self.by_id(visible, target.id) or self._by_prefix(visible, target.id)
+        else:
+            found = self.resolve_key(visible, target)
+
         if found is None:
             raise _not_found(target.id or target.key)
 
         return found
 
+    def complete(
+        self, visible: Visibility, given: str, *, for_good: bool = False, also: Sequence[str] = ()
+    ) -> str:
+        """The id that a prefix stands for, or else `given`. A key is never taken for a prefix."""
+        where, params = f"space IN ? AND {VISIBLE}", [visible.spaces, visible.user]
+        ids = [*ids_like(self._storage, given, "memories", where, params), *also]
+
+        is_key = f"SELECT 1 FROM memories WHERE {where} AND key = ?"
+        if given in ids or self._storage.query(is_key, [*params, given]):
+            return given
+
+        return full_id(given, ids, for_good=for_good)
+
     def locate(self, visible: Visibility, target: Target) -> tuple[int, str, str | None, int]:
-        """The seq, id, project and `private`. By id it reads no text, which may be damaged."""
+        """For a deletion: the seq, id, project and `private`.
+
+        By id it reads no text, which may be damaged.
+        """
+        id = target.id and self.complete(visible, target.id, for_good=True)
         rows = self._storage.query(
             "SELECT seq, m.id, project, private"
             " FROM memories AS m JOIN memory_spaces AS s ON s.id = space"
             " WHERE m.id = ? AND space IN ? AND (private = 0 OR m.owner = ?)",
-            [target.id or self.find(visible, target).memory.id, visible.spaces, visible.user],
+            [id or self.find(visible, target).memory.id, visible.spaces, visible.user],
         )
         if not rows:
             raise _not_found(target.id)
@@ -140,7 +162,7 @@ class MemoryRepository:
 
     def named(self, visible: Visibility, id_or_key: str, field: str) -> StoredMemory:
         found = self.by_id(visible, id_or_key) or self.resolve_key(visible, Target(key=id_or_key))
-        if found is None:
+        if (found := found or self._by_prefix(visible, id_or_key)) is None:
             raise _not_found(f"{id_or_key} (in {field})")
 
         return found
@@ -224,6 +246,9 @@ class MemoryRepository:
                     return found
 
         return None
+
+    def _by_prefix(self, visible: Visibility, prefix: str) -> StoredMemory | None:
+        return self.by_id(visible, self.complete(visible, prefix))
 
     def _write_facets(self, seq: int, memory: Memory) -> None:
         if rows := [(seq, *facet) for facet in facets_of(memory)]:

@@ -1,15 +1,15 @@
 """`memory.purge`."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
-from bethink import Caller, Item, NotFoundError, Purged, Purges, Storage
+from bethink import Caller, Item, Purged, Purges, Storage
 from bethink.contracts.memory import Target
 from bethink_plugins.memory.records.editor import Editor
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, QuarantineId
+from bethink_support.ids import ids_like
 
 
 class PurgeResult(Purged, kw_only=True):
@@ -36,13 +36,18 @@ class Purger:
         visible = self.spaces.visible_to(caller, request.project)
 
         if request.id is not None:
-            with suppress(NotFoundError):
-                self.quarantine.delete(QuarantineId(id=request.id), caller)
-                return request.id, []
+            own = "space IN ? AND owner = ?", [visible.own.spaces, caller.user]
+            gone = ids_like(self.storage, request.id, "memory_tombstones", *own)
+            gone += ids_like(self.storage, request.id, "memory_quarantine")
+            id = self.records.complete(visible, request.id, for_good=True, also=gone)
 
-            was_purged = "purged" in self.purges.actions(Item("memory", request.id))
-            if was_purged or self.tombstones.marks(visible.own.spaces, request.id):
-                return request.id, []
+            if self.storage.query("SELECT 1 FROM memory_quarantine WHERE id = ?", [id]):
+                self.quarantine.delete(QuarantineId(id=id), caller)
+                return id, []
+
+            was_purged = "purged" in self.purges.actions(Item("memory", id))
+            if was_purged or self.tombstones.marks(visible.own.spaces, id):
+                return id, []
 
         with self.storage.transaction():
             _, id, *_ = self.records.locate(visible, request)

@@ -24,6 +24,7 @@ from bethink_plugins.memory.records.links import Links
 from bethink_plugins.memory.records.loader import MemoryLoader
 from bethink_plugins.memory.records.repository import SELECT_RAW, MemoryRepository, MemoryRow
 from bethink_plugins.memory.schema import MEMORIES
+from bethink_support.ids import Removed, full_id, ids_like
 
 T = TypeVar("T")
 
@@ -145,7 +146,7 @@ class Quarantine:
         return Page(items=items)
 
     def restore(self, request: Restore, caller: Caller) -> Restored:
-        held = self._get(request.id)
+        held = self._get(self._complete(request.id))
         history = list(filter(None, (_readable(body, Version) for body in held.versions)))
         source, body = self._best_text(held, history, accept=request.accept)
         columns = self._valid_columns(held, caller)
@@ -170,9 +171,9 @@ class Quarantine:
 
         return Restored(id=held.id, source=source, warnings=warnings)
 
-    def delete(self, request: QuarantineId, caller: Caller) -> Result:
+    def delete(self, request: QuarantineId, caller: Caller) -> Removed:
         """It is then forgotten like any other."""
-        held = self._get(request.id)
+        held = self._get(self._complete(request.id, for_good=True))
         history = filter(None, (_readable(body, Version) for body in held.versions))
         columns = repaired_columns(held.columns, default_columns(held.quarantined_at, caller.user))
         owner = columns["owner"]
@@ -192,7 +193,10 @@ class Quarantine:
             data = {"id": held.id, "project": held.project}
             self.announce(Event("memory.forgotten", data, owner))
 
-        return Result()
+        return Removed(id=held.id)
+
+    def _complete(self, given: str, *, for_good: bool = False) -> str:
+        return full_id(given, ids_like(self.storage, given, "memory_quarantine"), for_good=for_good)
 
     def _remove(self, id: str) -> None:
         if not self.storage.execute("DELETE FROM memory_quarantine WHERE id = ? RETURNING 1", [id]):

@@ -17,6 +17,7 @@ from bethink.contracts.remote import Bearer
 from bethink.contracts.storage import Params
 from bethink.errors import ConflictError, NotFoundError
 from bethink.operations import Access, Name, Time
+from bethink_support.ids import full_id
 
 MIGRATION = Migration(
     "create_tokens",
@@ -123,8 +124,15 @@ class TokenStore:
         return Page(items=self._select("ORDER BY name"))
 
     def revoke(self, request: RevokeToken, caller: Caller) -> Result:
+        tokens, name = (
+            dict[str, str](self.storage.query("SELECT id, name FROM tokens")),
+            request.name,
+        )
+        if name not in tokens.values():
+            name = full_id(name, tokens, for_good=True)
+
         delete = "DELETE FROM tokens WHERE ? IN (name, id) RETURNING id"
-        if not self.storage.execute(delete, [request.name]):
+        if not self.storage.execute(delete, [name]):
             raise NotFoundError(f"Token not found: {request.name}")
 
         return Result()
