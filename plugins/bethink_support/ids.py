@@ -25,16 +25,17 @@ class Removed(Result, kw_only=True):
     id: str
 
 
-def full_id(given: str, ids: Iterable[str], *, for_good: bool = False) -> str:
+def full_id(given: str, ids: Iterable[str], *, for_good: bool = False, field: str = "") -> str:
     """`given` itself if it begins none of them. `for_good` is for what cannot be undone."""
     matches = sorted({id for id in ids if _begins(given, id)})
     if not matches or given in matches or _WHOLE.fullmatch(given):
         return given
 
+    named = f"{given} (in {field})" if field else given
     kind, needed = _KIND.match(given), _SHORTEST_FOR_GOOD if for_good else _SHORTEST
     if len(given) - (kind.end() if kind else 0) < needed:
         raise NotFoundError(
-            f"{given} is too short for an id: give at least {needed} characters"
+            f"{named} is too short for an id: give at least {needed} characters"
             + (f" after {kind[0]}" if kind else "")
             + (", as this cannot be undone" if for_good else "")
         )
@@ -42,7 +43,7 @@ def full_id(given: str, ids: Iterable[str], *, for_good: bool = False) -> str:
     if len(matches) > 1:
         more = len(matches) - _MOST_LISTED
         raise ConflictError(
-            f"{given} is ambiguous. It could be {', '.join(matches[:_MOST_LISTED])}"
+            f"{named} is ambiguous. It could be {', '.join(matches[:_MOST_LISTED])}"
             + (f" or one of {more:,} more" if more > 0 else "")
         )
 

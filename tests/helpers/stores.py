@@ -25,6 +25,7 @@ def fill_with_everything(store):
     store.remember("Elsewhere", project="other")
     store.forget(store.remember("Forgotten").id)
     store.get(first)
+    store.call("memory.mute", {"id": first, "reason": "No help"})
 
     note = store.call("note.create", {"content": "A note", "tags": ["n"]})["id"]
     store.call("note.update", {"id": note, "content": "A note, changed", "pinned": True})

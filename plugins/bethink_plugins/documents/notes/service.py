@@ -81,8 +81,10 @@ class NoteService:
                 created_at=to_micros(now),
             )
             scope = self._scope(request.project, caller)
-            entry = replace(entry, parent=entry.parent and self._complete(entry.parent, scope))
-            text.related = [self._complete(id, scope) for id in text.related]
+            entry = replace(
+                entry, parent=entry.parent and self._complete(entry.parent, scope, "parent")
+            )
+            text.related = [self._complete(id, scope, "related") for id in text.related]
             self._check_links(entry, text.related, scope)
             warnings += self._prepare_key() if request.encrypted else []
             self.records.save(entry, text, request.author or caller.user)
@@ -178,9 +180,9 @@ class NoteService:
 
         with self.records.storage.transaction():
             if row_fields.get("parent"):
-                row_fields["parent"] = self._complete(row_fields["parent"], scope)
+                row_fields["parent"] = self._complete(row_fields["parent"], scope, "parent")
             if related := text_fields.get("related"):
-                text_fields["related"] = [self._complete(id, scope) for id in related]
+                text_fields["related"] = [self._complete(id, scope, "related") for id in related]
 
             entry = replace(self._find(self._complete(request.id, scope), scope), **row_fields)
             if request.base_version not in (None, entry.version):
@@ -269,9 +271,11 @@ class NoteService:
         scope = self._scope(request.project, caller)
         return self._find(self._complete(request.id, scope, for_good=for_good), scope), scope
 
-    def _complete(self, given: str, scope: list[str], *, for_good: bool = False) -> str:
+    def _complete(
+        self, given: str, scope: list[str], field: str = "", *, for_good: bool = False
+    ) -> str:
         ids = ids_like(self.records.storage, given, "notes", IN_SCOPE, scope)
-        return full_id(given, ids, for_good=for_good)
+        return full_id(given, ids, for_good=for_good, field=field)
 
     def _scope(self, project: str | None, caller: Caller) -> list[str]:
         return [self.projects.find(caller, project) or "", caller.user, caller.user]
