@@ -11,8 +11,6 @@ from tests.helpers.code import CART
 from tests.helpers.repositories import commit_files, make_repository
 from tests.helpers.stores import findings, garble
 
-pytestmark = pytest.mark.sql
-
 ONE, TWO = "mem_1798556707569_dedc964666", "mem_1798556707999_dedc970000"
 
 
@@ -59,6 +57,7 @@ def test_a_long_list_of_candidates_is_cut():
         full_id("abcd", [f"mem_{n}_abcd" for n in [*range(8), 9, 91, 92, 93]])
 
 
+@pytest.mark.sql
 def test_the_commands_on_memories(cli):
     commit_files(make_repository(cli.project, commits=0), {"src/cart.py": CART})
     old = created(cli, "remember", "Old")
@@ -144,6 +143,7 @@ def test_the_commands_on_sessions(cli):
 
     assert cli.json("sessions", "show", "7f3c")["id"] == id
     assert cli.json("sessions", "show", "user-1")["id"] == "user-1"
+    assert "for this session" in cli.run("why", "--session", "7f3c").stderr
     assert "user-1, user-12" in cli.run("sessions", "end", "user", code=1).stderr
     assert cli.run("sessions", "end", "7f3c").stderr == f"Ended {id}\n"
     assert "Asked: Hi" in cli.run("sessions", "resume", "7f3c").stdout

@@ -139,11 +139,15 @@ def peek(client: "Client", name: str, project: str | None) -> "Memory":
     return by_id_or_key(lambda which: client.get(**which), name, peek=True, project=project)
 
 
+def full_session_id(prefix: str) -> str:
+    return str(open_client().call("session.get", {"id": prefix, "byPrefix": True})["id"])
+
+
 def session_id(given: str) -> str:
     """For an option that takes any name. Only the start of an agent's UUID is a prefix there."""
     if re.fullmatch(r"[0-9a-f-]+", given):
         with suppress(NotFoundError):
-            return str(open_client().call("session.get", {"id": given, "byPrefix": True})["id"])
+            return full_session_id(given)
 
     return given
 

@@ -7,7 +7,13 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
+from bethink_adapters.cli.common import (
+    call_or_print,
+    full_session_id,
+    json_option,
+    open_client,
+    project_option,
+)
 from bethink_adapters.cli.output import (
     print_fields,
     print_info,
@@ -72,7 +78,7 @@ def show(id: str, as_json: bool) -> None:
 @json_option
 def resume(id: str, as_json: bool) -> None:
     """Make a session active again, and print where it stopped."""
-    client, id = open_client(), _complete(id)
+    client, id = open_client(), full_session_id(id)
     session = client.call("session.resume", {"id": id})
     filters = {"sessionId": id, "eventType": "turn"}
     turns = client.list(project=session["project"], filters=filters, limit=1).items
@@ -93,7 +99,7 @@ def resume(id: str, as_json: bool) -> None:
 @click.option("--reason", default="ended", show_default=True)
 def end(id: str, reason: str) -> None:
     """End a session."""
-    id = _complete(id)
+    id = full_session_id(id)
     open_client().call("session.end", {"id": id, "reason": reason})
     print_info(f"Ended {id}")
 
@@ -106,13 +112,9 @@ def purge(id: str, prompt: int | None, as_json: bool) -> None:
     """Erase a session's prompts, answers and commands, with the memories made of them."""
     from bethink_support.ids import full_id
 
-    id = full_id(id, [_complete(id)], for_good=True)
+    id = full_id(id, [full_session_id(id)], for_good=True)
     if purged := call_or_print("session.purge", as_json, doing=DOING, id=id, prompt=prompt):
         print_purged(f"the turn of prompt {prompt} in {id}" if prompt else id, purged)
-
-
-def _complete(id: str) -> str:
-    return str(open_client().call("session.get", {"id": id, "byPrefix": True})["id"])
 
 
 def _row(session: Any) -> tuple[object, ...]:

@@ -4,7 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bethink_adapters.cli.common import call_or_print, current_home, json_option, project_option
+from bethink_adapters.cli.common import (
+    call_or_print,
+    current_home,
+    full_session_id,
+    json_option,
+    project_option,
+)
 from bethink_adapters.cli.output import print_info, say, warn, when
 from bethink_adapters.formatting.injections import amount, evidence
 from bethink_adapters.formatting.text import one_line
@@ -39,6 +45,7 @@ def why(limit: int, session: str | None, project: str | None, as_json: bool) -> 
 
     from bethink.contracts.session import Injection
 
+    session = session and full_session_id(session)
     request: dict[str, Any] = {"limit": limit, "sessionId": session, "project": project}
     if not (page := call_or_print("session.injections", as_json, **request)):
         return

@@ -119,6 +119,15 @@ def test_a_decision_whose_reversal_is_muted_is_not_passed_off_as_current(store, 
     assert "cookies" not in context
 
 
+def test_a_hook_is_not_given_it_and_the_record_says_why(store, claude):
+    id = store.remember(PRICES).id
+    mute(store, id)
+    store.settle()
+
+    assert claude().prompt("are prices stored as integer cents or floats?") == ""
+    assert "it is muted" in str(store.call("session.injections")["items"])
+
+
 def test_muted_memories_crowd_nothing_out(store):
     capture_all(store, [f"Prices are stored as cents in table {n}" for n in range(35)])
     for memory in store.list().items:
