@@ -232,7 +232,7 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
     def load_model() -> None:
         if indexer.vectors.enabled:
-            indexer.vectors.guard.model()
+            indexer.vectors.guard.save_calibration()
             parts.load_searcher()
 
     def repair() -> None:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 
 from bethink import Embedder, EmbeddingModel, Storage, UnavailableError
+from bethink_plugins.memory.indexing.calibration import Calibration, calibrate
 from bethink_plugins.memory.schema import read_state, write_state
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,8 @@ class ModelGuard:
         self._lock = threading.Lock()
         self._adopted: EmbeddingModel | None = None
         self._stamp = ""
+        self._calibration_lock = threading.Lock()
+        self._calibration: Calibration | None = None
 
     def model(self) -> EmbeddingModel:
         """Raises UnavailableError with the reason."""
@@ -42,6 +45,26 @@ class ModelGuard:
                 "Another process has switched this store to a different model; restart this one"
             )
 
+    def calibration(self) -> Calibration:
+        """Of the model in use. It takes dozens of embeddings, so the store keeps it."""
+        model = self.model()
+
+        with self._calibration_lock:
+            if self._calibration is None:
+                stored = read_state(self._storage).get("calibration")
+                self._calibration = Calibration(*json.loads(stored)) if stored else calibrate(model)
+
+            return self._calibration
+
+    def save_calibration(self) -> None:
+        """Apart from measuring it, so that no search has to write."""
+        calibration = self.calibration()
+
+        if not read_state(self._storage).get("calibration"):
+            with self._storage.transaction():
+                self.check()
+                write_state(self._storage, calibration=json.dumps(calibration))
+
     def _adopt(self, model: EmbeddingModel) -> None:
         probe = model.embed([_PROBE])[0].vector.tolist()
         state = read_state(self._storage)
@@ -52,6 +75,8 @@ class ModelGuard:
                     self._switch(model, probe, state)
                     state = read_state(self._storage)
 
+        if state["model_stamp"] != self._stamp:
+            self._calibration = None
         self._adopted, self._stamp = model, state["model_stamp"]
 
     def _switch(self, model: EmbeddingModel, probe: list[float], state: dict[str, str]) -> None:
@@ -62,6 +87,7 @@ class ModelGuard:
             self._storage,
             model=model.identity,
             model_stamp=str(int(state.get("model_stamp", 0)) + 1),
+            calibration="",
             dimensions=str(model.dimensions),
             probe=json.dumps([round(number, 5) for number in probe]),
         )
