@@ -17,7 +17,7 @@ from replays import Chat, Project, days_ago, exchange, found, new_project, size
 
 # "commit" is last, as it changes the repository.
 _FORMS = ("none", "chat", "buried", "amended", "commit")
-_EVERY_NTH_PROMPT = 5
+EVERY_NTH_PROMPT = 5
 
 
 def source_of(module: str, topics: list[dict], changed: str = "") -> str:
@@ -127,7 +127,7 @@ def main() -> None:
             report(form, played, show=arguments.show)
 
             if form == "none" and arguments.prompts:
-                prompts = json.loads(arguments.prompts.read_bytes())[::_EVERY_NTH_PROMPT]
+                prompts = json.loads(arguments.prompts.read_bytes())[::EVERY_NTH_PROMPT]
                 answered = sum(bool(project.given(prompt)[1]) for prompt in prompts)
                 print(f"context for {answered} of {len(prompts)} unrelated prompts")
 

@@ -15,16 +15,13 @@ import numpy as np
 import recall_sets
 from bethink import Corpus, Ranked, Ranker, Service, hookimpl
 from bethink_plugins.rankers.contextual.pool import gather
-from bethink_plugins.rankers.contextual.ranker import relevance_inputs
 from recall_sets import PROJECT, Case
 from stores import MODES, SharedModel
 
 _RIDGE = 0.2
-# Fitted log odds are halved: a threshold at 0.5 stays put, and good hits do not all score 0.99.
-_TEMPER = 0.5
 
-# A query, and the ids of its evidence; None if nothing in the store bears on it.
-Asked = tuple[str, list[int] | None]
+# A query, and the ids of its evidence.
+Asked = tuple[str, list[int]]
 
 
 class Recorder:
@@ -61,28 +58,13 @@ def fit_choice(groups: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     return weights
 
 
-def fit(samples: list[tuple[dict, dict, np.ndarray | None]]) -> tuple[dict, dict]:
-    """Each sample has the signals, the relevance inputs, and the evidence (None if unrelated)."""
+def fit(samples: list[tuple[dict, np.ndarray]]) -> dict[str, float]:
+    """Each sample has the signals, and each candidate's share of the evidence."""
     # No set says what is important, so that weight is chosen by hand.
     names = [name for name in samples[0][0] if name != "importance"]
-    tables = [np.array([signals[name] for name in names], float).T for signals, _, _ in samples]
-    weights = fit_choice(
-        [(t, s[2]) for t, s in zip(tables, samples, strict=True) if s[2] is not None]
-    )
+    groups = [(np.array([signals[n] for n in names], float).T, share) for signals, share in samples]
+    weights = fit_choice(groups)
 
-    # Relevance is a choice between the best hit and nothing.
-    choices = []
-    for table, (_, inputs, evidence) in zip(tables, samples, strict=True):
-        best = [values[np.argmax(table @ weights)] for values in inputs.values()]
-        related = evidence is not None
-        choices.append(
-            (np.array([best, np.zeros(len(best))]), np.array([related, not related], float))
-        )
-
-    return _rounded(names, weights), _rounded(list(samples[0][1]), _TEMPER * fit_choice(choices))
-
-
-def _rounded(names: list[str], weights: np.ndarray) -> dict[str, float]:
     return {n: round(float(w), 1) for n, w in zip(names, weights, strict=True) if round(w, 1)}
 
 
@@ -101,39 +83,31 @@ def record(model: SharedModel, case: Case, queries: list[Asked], text_alone: boo
                     store.recall(query, project=PROJECT)
 
                     if found := recorder.signals:
-                        target = evidence and np.isin(found.evidence.ids, evidence) / len(evidence)
-                        yield mode, (found.all(), relevance_inputs(found), target)
+                        target = np.isin(found.evidence.ids, evidence) / len(evidence)
+                        yield mode, (found.all(), target)
 
 
-def queries_for(case: Case, unrelated: list[str]) -> list[Asked]:
-    """The case's own tuning questions, and as many that it cannot answer."""
+def queries_for(case: Case) -> list[Asked]:
     # In a new store, a ranker's ids count up in the order of capture.
     ids = {memory["id"]: number for number, memory in enumerate(case.memories, 1)}
-    own = [(q.query, [ids.get(e, 0) for e in q.evidence]) for q in case.questions if q.for_tuning]
-    strangers = np.random.default_rng(len(own)).permutation(unrelated)[: len(own)].tolist()
-
-    return own + [(query, None) for query in strangers]
+    return [(q.query, [ids.get(e, 0) for e in q.evidence]) for q in case.questions if q.for_tuning]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", type=Path, nargs="+", help="two or more, on unrelated subjects")
-    sets = [recall_sets.load(path) for path in parser.parse_args().sets]
+    parser.add_argument("sets", type=Path, nargs="+")
+    cases = [case for path in parser.parse_args().sets for case in recall_sets.load(path)]
 
     model = SharedModel()
     samples = defaultdict(list)
 
-    for cases in sets:
-        others = [case for other in sets if other is not cases for case in other]
-        unrelated = [q.query for case in others for q in case.questions if q.for_tuning]
-
-        for case, text_alone in product(cases, (False, True)):
-            if queries := queries_for(case, unrelated):
-                for mode, sample in record(model, case, queries, text_alone):
-                    samples[mode].append(sample)
+    for case, text_alone in product(cases, (False, True)):
+        if queries := queries_for(case):
+            for mode, sample in record(model, case, queries, text_alone):
+                samples[mode].append(sample)
 
     for mode in MODES:
-        print(mode, *fit(samples[mode]), sep="\n  ")
+        print(mode, fit(samples[mode]))
 
 
 if __name__ == "__main__":

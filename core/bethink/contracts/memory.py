@@ -224,6 +224,8 @@ class Search(InProject, kw_only=True):
     explain: bool = False
     # Quicker, and it never waits for the model.
     keywords_only: bool = False
+    # The model reads more of a long query. It is slower, and a better judge of relevance.
+    whole_query: bool = False
     # Also the files and commands that agents touched, below any finding.
     include_trail: bool = True
     # Leave each hit's `code` in, for a caller that judges freshness itself.
@@ -257,6 +259,9 @@ class Hit(Record, kw_only=True, omit_defaults=True):
     source: str | None = None
     # When the search asks to explain: the cosine of the query and the nearest passage.
     similarity: float | None = None
+    # Also then: how sure it is that this bears on the query, whatever its rank or freshness.
+    relevance: float | None = None
+    shared_words: list[str] = []
     # Each signal's share of the score, when the search asks to explain.
     signals: dict[str, float] = {}
     freshness: Freshness | None = None

@@ -81,6 +81,9 @@ class Corpus(Protocol):
     def word_matches(self, ids: Sequence[int]) -> Floats:
         """A row a memory, a column a query word: the cosine of the memory's closest word."""
 
+    def relevance(self, evidence: Evidence) -> Floats:
+        """For each memory, the log odds that it bears on the query at all."""
+
     def resemblance(self, ids: Sequence[int]) -> Floats:
         """For each pair, the share of their terms that they have in common."""
 

@@ -108,6 +108,9 @@ def _is_telling(message: str) -> bool:
 
     words = _WORD.findall(_without_circumstances(message))
     has_values = bool(re.search(r"(?i:left|received): \S", message))
+    if re.search(r"\d{4} [!=<>]=? |[!=<>]=? -?\d{4}", message):  # as telling as a bare comparison
+        return True
+
     return len(words) >= 2 and (has_values or not _VAGUE.issuperset(words))
 
 

@@ -7,6 +7,8 @@ from bethink_support.agents.inserted import strip_inserted
 from bethink_support.agents.prompts import codex_typed_text
 
 TURN_TYPE = "turn"
+# What piles up without anyone choosing to store it, in alphabetical order.
+HISTORY_TYPES = ("commit", TURN_TYPE)
 
 _LABELS = r"Asked: |Concluded: |Changed: |Failed:$"
 _LABEL = re.compile(rf"^(?={_LABELS})", re.MULTILINE)

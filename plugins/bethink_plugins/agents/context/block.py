@@ -11,6 +11,7 @@ from bethink.contracts.context import BLOCK_TAG, HEADING
 from bethink.contracts.rules import RULE_TYPE
 from bethink_plugins.agents.context.passages import Passage, fitted, weighed, whole_size
 from bethink_plugins.agents.context.quotes import fenced, language_of, one_line, quotation, size
+from bethink_support.agents.turns import HISTORY_TYPES
 from bethink_support.anchors import AnchorTarget
 from bethink_support.attribution import attribution, is_third_party
 
@@ -58,6 +59,10 @@ class Entry(NamedTuple):
     @property
     def is_third_party(self) -> bool:
         return bool(self.memory and not self.turns and is_third_party(self.memory))
+
+    @property
+    def is_history(self) -> bool:
+        return bool(self.memory and self.memory.event_type in HISTORY_TYPES)
 
     @property
     def unmerged(self) -> Hit | Memory | None:

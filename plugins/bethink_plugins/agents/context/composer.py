@@ -9,19 +9,24 @@ from bethink import Caller, Context, Filters
 from bethink.contracts.context import InjectionRequest
 from bethink.contracts.rules import Rule
 from bethink_plugins.agents.context import explanation as why
+from bethink_plugins.agents.context import follow_ups
 from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
 from bethink_plugins.agents.context.explanation import Explanation
 from bethink_plugins.agents.context.given import GivenLog, Recipient
+from bethink_plugins.agents.context.judgement import scaled
 from bethink_plugins.agents.context.quotes import size
 from bethink_plugins.agents.context.rule_selection import RuleSelector
 from bethink_plugins.agents.context.rule_text import fitting, format_rules
 from bethink_plugins.agents.context.selection import MemorySelector
 from bethink_plugins.agents.context.settings import ContextSettings
+from bethink_plugins.agents.context.substance import has_substance
 from bethink_plugins.agents.context.thread_entries import ThreadEntries
-from bethink_support.agents.conversation import asks_where_we_were, says_nothing, terms_of
+from bethink_support.agents.conversation import asks_where_we_were, is_chore, terms_of
 
 _MOST_IN_A_BLOCK = 50
 _MOST_FOR_A_TOOL = 3
+# A whole turn has more words than a prompt, and so more chances to match by accident.
+_ODDS_FOR_A_FOLLOW_UP = 3
 
 
 class Composition(NamedTuple):
@@ -47,7 +52,7 @@ class Composer:
 
     def for_search(self, query: str, threshold: float, filters: Filters | None) -> Composition:
         limit = min(max(self._room(self.settings.max_size) // 200, 10), _MOST_IN_A_BLOCK)
-        found = self.memories.for_query(query, threshold, limit, filters)
+        found = self.memories.for_search(query, threshold, limit, filters)
         return self._about(query, found, [], _MOST_IN_A_BLOCK)
 
     def for_request(self) -> Composition:
@@ -58,23 +63,50 @@ class Composer:
             self.explanation.if_silent = why.NO_HANDOFF
             return self._compose([], self._own_handoffs(), self._room(settings.max_size))
 
-        query = "" if says_nothing(request.query or "") else request.query or ""
-        if request.query and not query:
-            self.explanation.if_silent = why.NO_TOPIC
-
         found = self.memories.for_error(request.error, settings.threshold) if request.error else []
         found += self.memories.for_files(request.files or [])
-        found += self.memories.for_prompt(query, settings.threshold) if query else []
+        found += self._for_prompt(request.query) if request.query else []
+        found = self._with_substance(found)
 
         text = " ".join(filter(None, [request.query, request.error]))
-        most = settings.max_memories if query else min(settings.max_memories, _MOST_FOR_A_TOOL)
+        most = (
+            settings.max_memories if request.query else min(settings.max_memories, _MOST_FOR_A_TOOL)
+        )
         return self._about(text, found, self.rules.due(text, request.files or []), most)
+
+    def _for_prompt(self, prompt: str) -> list[Entry]:
+        threshold = self.settings.threshold
+
+        if follow_ups.has_a_topic(prompt):
+            found = self.memories.for_prompt(prompt, threshold)
+            # A note on how to run the tests helps with that chore, and the last run does not.
+            kept = [e for e in found if not (is_chore(prompt) and e.is_history)]
+            self.explanation.narrow(found, kept, why.HISTORY_FOR_A_CHORE)
+            return kept
+
+        if follow_ups.goes_on_with_the_work(prompt):
+            if work := follow_ups.work_in_hand(self.memories.own_turns()):
+                stricter = scaled(threshold, _ODDS_FOR_A_FOLLOW_UP)
+                return self.memories.for_prompt(work, stricter, context=why.FOLLOW_UP)
+
+        self.explanation.if_silent = why.NO_TOPIC
+        return []
+
+    def _with_substance(self, entries: list[Entry]) -> list[Entry]:
+        """A turn is judged later, with its thread."""
+        kept = [
+            e
+            for e in entries
+            if self.threads.is_a_turn(e) or not e.memory or has_substance(e.memory)
+        ]
+        self.explanation.narrow(entries, kept, why.NO_SUBSTANCE)
+        return kept
 
     def _brief(self) -> Composition:
         request, room = self.request, self._room(self.settings.brief_size)
         rules = self._new_rules([*self.rules.of_task(), *self.rules.leading(room)])
         others = [r.id for r in self.rules.known if r.status == "active" and r.by != "user"]
-        entries = self.memories.for_start(others[:_MOST_IN_A_BLOCK])
+        entries = self._with_substance(self.memories.for_start(others[:_MOST_IN_A_BLOCK]))
         entries = self._expand(entries, "", len(entries))
 
         # A subagent has a task of its own, and a session that is resumed knows where it was.

@@ -6,18 +6,20 @@ from dataclasses import dataclass, field
 from bethink.contracts.rules import Rule
 from bethink.contracts.session import Candidate
 from bethink_plugins.agents.context.block import Entry, deduplicate
-from bethink_plugins.agents.context.judgement import Judgement
+from bethink_plugins.agents.context.judgement import BEHIND, Judgement
 
 ALREADY_GIVEN = "this session was already given it"
 DUPLICATE = "it says nearly the same as another candidate"
+FOLLOW_UP = "for the session's last turn, which the prompt follows up"
+HISTORY_FOR_A_CHORE = "the prompt is a routine chore, which needs no history"
 ITS_OWN = "this session produced it"
+NO_SUBSTANCE = "it has no content of its own"
 NO_THREAD = "its thread has no outcome, or two other threads came first"
 OVERRULED = "given again, as you have since overruled it"
 
 NO_HANDOFF = "There is no earlier work to hand over."
 NO_TOPIC = "The prompt has no topic of its own, so nothing was searched for."
 
-_BEHIND = "a better match was found"
 _NO_ROOM = "there was no room for it"
 _UNJUDGED = Judgement(None, ())
 # A block's headings are terser than this.
@@ -97,7 +99,7 @@ class Explanation:
 
         best = max(map(self._candidate, ids), key=lambda c: (c.score is None, c.score or 0))
         judgement = self.judged.get(best.id, _UNJUDGED)
-        best.objection = self._objections.get(best.id) or judgement.objection or _BEHIND
+        best.objection = self._objections.get(best.id) or judgement.objection or BEHIND
         return best
 
     def _describe(self, entry: Entry) -> None:

@@ -79,7 +79,7 @@ def _injector(host: Host) -> ContextInjector:
         its_rules = RuleSelector(rules, distiller, sessions, given, clock, size, request, caller)
         finder = ThreadFinder(memories, caller, project)
         threads = ThreadEntries(finder, its_rules, sessions, caller, bool(request.query))
-        selector = MemorySelector(memories, caller, project)
+        selector = MemorySelector(memories, caller, project, request.session_id)
         return Composer(settings, request, caller, given, selector, its_rules, threads)
 
     projects, distilling = host.use(Projects), host.optional(Distilling)

@@ -11,20 +11,14 @@ from bethink.contracts.memory import PREFERENCE_TYPES
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.fixes import earlier_fixes
-from bethink_plugins.agents.context.judgement import Judgement
-from bethink_support.agents.conversation import subject_of
+from bethink_plugins.agents.context.judgement import Judgement, judge
 from bethink_support.agents.error_causes import cause_of
 from bethink_support.agents.turns import TURN_TYPE
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
 _IMPORT_LIMIT = 5
-_TERMS_OF_A_REASON = 2
-
-_CHOSEN = ("deliberate", "mirror", "user")
-_SCORE_BEHIND = 0.15
-_SIMILARITY_BEHIND = 0.08
-_SIMILAR = 0.5
+_OWN_TURNS = 3
 
 _Sort = Literal["time", "importance"]
 
@@ -36,37 +30,32 @@ class MemorySelector:
     memories: Memories
     caller: Caller
     project: str | None
+    session: str | None
     warnings: list[str] = field(default_factory=list)
     # By memory id, for each candidate that a search has found.
     judged: dict[str, Judgement] = field(default_factory=dict)
 
-    def for_query(
-        self,
-        query: str,
-        threshold: float,
-        limit: int = _SEARCH_LIMIT,
-        filters: Filters | None = None,
+    def for_search(
+        self, query: str, min_score: float, limit: int, filters: Filters | None
     ) -> list[Entry]:
-        request = Search(
-            project=self.project, query=query, limit=limit, filters=filters, include_trail=False
+        """The caller asked, so it needs no more than a score. Being stale hides no memory."""
+        hits = self._search(Search(query=query, limit=limit, filters=filters))
+        return [
+            Entry(h) for h in hits if h.score >= min_score * (STALE_SHARE if _is_stale(h) else 1)
+        ]
+
+    def for_prompt(self, prompt: str, threshold: float, *, context: str = "") -> list[Entry]:
+        """`context` tells the user what was searched for, if that is not what they typed."""
+        hits = self._search(
+            Search(query=prompt, limit=_SEARCH_LIMIT, whole_query=True, explain=True)
         )
-        request.explain = True
-        page = self._search(request)
-        self.warnings += page.warnings
-
-        for hit in page.items:
-            objection = "" if _score(hit) >= threshold else f"its score is below {threshold}"
-            objection = "it is muted" if hit.muted else objection
-            self.judged[hit.id] = Judgement(hit.score, ("matches the prompt",), objection)
-
-        return [Entry(hit) for hit in page.items if not self.judged[hit.id].objection]
-
-    def for_prompt(self, prompt: str, threshold: float) -> list[Entry]:
-        """A good match lifts the scores of its neighbours, which nobody chose to store."""
-        hits = [e.memory for e in self.for_query(prompt, threshold) if isinstance(e.memory, Hit)]
-        best = max(hits, key=_score, default=None)
-
-        return [Entry(h) for h in hits if best and (h.origin in _CHOSEN or _keeps_up(h, best))]
+        judged = judge(hits, threshold, self.session)
+        self.judged |= {
+            id: each._replace(evidence=tuple(filter(None, [context, *each.evidence])))
+            for id, each in judged.items()
+        }
+        passed = (hit for hit in hits if not judged[hit.id].objection)
+        return [Entry(replace(hit, score=hit.relevance)) for hit in passed]
 
     def for_files(self, files: list[str]) -> list[Entry]:
         memories = []
@@ -84,7 +73,7 @@ class MemorySelector:
         memories.sort(
             key=lambda m: (m.origin == "deliberate", not _is_stale(m), m.timestamp), reverse=True
         )
-        return [Entry(memory, "about this file") for memory in memories if _explains(memory)]
+        return [Entry(memory, "about this file") for memory in memories]
 
     def for_error(self, error: str, threshold: float) -> list[Entry]:
         if not (cause := cause_of(error)):
@@ -92,7 +81,7 @@ class MemorySelector:
 
         fixes = earlier_fixes(error, self._list, self.memories, self.caller, self.project)
         # A turn is similar to an error for many reasons; it counts only if it fixed this one.
-        similar = self.for_query(cause, threshold)
+        similar = self.for_prompt(cause, threshold)
         matches = [e for e in similar if e.memory and e.memory.event_type != TURN_TYPE]
 
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
@@ -131,8 +120,14 @@ class MemorySelector:
 
         return [turn for turn in turns.values() if not turn.private]
 
-    def _search(self, request: Search) -> Page[Hit]:
+    def own_turns(self) -> list[Memory]:
+        """The last few of the session."""
+        filters = {"event_type": TURN_TYPE, "session_id": self.session}
+        return self._page(_OWN_TURNS, "time", filters).items if self.session else []
+
+    def _search(self, request: Search) -> list[Hit]:
         """Muted hits stay, to be judged, but the turns of a muted thread crowd nothing out."""
+        request = replace(request, project=self.project, include_trail=False)
         page = self.memories.search(request, self.caller)
         muted = [hit for hit in page.items if hit.muted]
 
@@ -141,7 +136,8 @@ class MemorySelector:
             page = self.memories.search(replace(request, filters=unmuted), self.caller)
             page.items += muted
 
-        return page
+        self.warnings += page.warnings
+        return page.items
 
     def _entry(self, memory: Memory, reason: str) -> Entry:
         whose = "" if memory.owner == self.caller.user else f"stored by {memory.owner[:40]}"
@@ -170,23 +166,6 @@ class MemorySelector:
         self.warnings += page.warnings
         unmerged = {m.id for m in page.items if m.freshness and m.freshness.unmerged}
         return [m for m in page.items if not (m.private or _is_trail(m) or m.id in unmerged)]
-
-
-def _explains(memory: Memory) -> bool:
-    """A commit such as "Add modules" does not."""
-    return memory.event_type != "commit" or len(subject_of(memory.content)) >= _TERMS_OF_A_REASON
-
-
-def _score(hit: Hit) -> float:
-    """Being stale lowers a score, and must not hide a memory that is as relevant as ever."""
-    return hit.score / (STALE_SHARE if _is_stale(hit) else 1)
-
-
-def _keeps_up(hit: Hit, best: Hit) -> bool:
-    if hit.similarity is None or best.similarity is None:
-        return _score(hit) >= _score(best) - _SCORE_BEHIND
-
-    return hit.similarity >= min(best.similarity - _SIMILARITY_BEHIND, _SIMILAR)
 
 
 def _is_stale(memory: Hit | Memory) -> bool:

@@ -9,6 +9,7 @@ from bethink_plugins.agents.context import handoff
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.outcome import outcome
 from bethink_plugins.agents.context.rule_selection import RuleSelector
+from bethink_plugins.agents.context.substance import has_substance
 from bethink_plugins.agents.context.thread_finder import ThreadFinder
 from bethink_plugins.agents.context.thread_text import Turn, read_thread
 from bethink_support.agents.conversation import is_question, says_nothing
@@ -94,6 +95,9 @@ class ThreadEntries:
 
         return entries
 
+    def is_a_turn(self, entry: Entry) -> bool:
+        return bool(entry.memory and self._is_conversation(entry.memory))
+
     def has_turns(self, request: InjectionRequest) -> bool:
         id = request.session_id
         session = self.sessions.find(self.caller, id) if self.sessions and id else None
@@ -110,6 +114,8 @@ class ThreadEntries:
             return None
 
         if len(turns) == 1 and _is_only_a_question(turns[0]):
+            return None
+        if not any(turn.decides or has_substance(turn.memory) for turn in turns):
             return None
 
         reasons = [_REVISED if later else _fate(found, turns) or entry.reason]

@@ -72,4 +72,6 @@ def calibrate(model: EmbeddingModel) -> Calibration:
     cosines = prompts @ memories.T
     nearest = (translations @ memories.T).argmax(axis=1).tolist()
     is_multilingual = nearest == list(range(len(_TRANSLATIONS)))
-    return Calibration(float(cosines.mean()), max(float(cosines.std()), _LEAST_DEVIATION), is_multilingual)
+    return Calibration(
+        float(cosines.mean()), max(float(cosines.std()), _LEAST_DEVIATION), is_multilingual
+    )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bethink import Embedding, Evidence, Storage, TextIndex, VectorIndex
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Row
+from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.encoding import (
     closest_words,
     significant_words,
@@ -20,6 +21,8 @@ from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, STO
 from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.search.relevance import Measure, Measurer, WordMatches, log_odds
+from bethink_plugins.memory.search.rivals import Rivals
 from bethink_support.terms import STOP_TERMS, count_terms
 
 # BM25's saturation and length normalisation.
@@ -31,10 +34,10 @@ _LEADING_PASSAGES = 8
 
 _DOCUMENTS = """
     SELECT seq, length, timestamp, importance, position, author, opening, ends_in_question,
-        mentions_time, terms
+        mentions_time, terms, event_type
     FROM index_documents AS d JOIN memories USING (seq)
 """
-_POSITION, _TERMS = 4, 9
+_POSITION, _TERMS, _TYPE = 4, 9, 10
 _STOP_HASHES = np.array(sorted(STOP_HASHES), np.uint32)
 
 
@@ -43,6 +46,7 @@ class VectorQuery(NamedTuple):
 
     embedding: Embedding
     vectors: VectorIndex
+    calibration: Calibration
 
 
 class BestPassage(NamedTuple):
@@ -66,6 +70,8 @@ class SearchCorpus:
         self._text = text
         self._meaning = meaning
         self._candidates = Candidates(storage, query, condition)
+        self._rivals = Rivals(storage, query)
+        self._measurer = Measurer(query, meaning.calibration if meaning else None)
 
         self.query = query.text
         self.now = now
@@ -76,6 +82,7 @@ class SearchCorpus:
         # A ranker asks again as its pool grows.
         self._documents: dict[int, Row] = {}
         self._vectors: dict[int, Floats] = {}
+        self._word_matches: dict[int, Floats] = {}
 
     def terms_in(self, text: str) -> NDArray[np.bool_]:
         present = count_terms(text)
@@ -93,7 +100,7 @@ class SearchCorpus:
     def evidence(self, ids: Sequence[int]) -> Evidence:
         self._load([id for id in ids if id not in self._documents])
         rows = [self._documents[id] for id in sorted(self._documents.keys() & ids)]
-        columns = list(zip(*rows, strict=True)) or [()] * 10
+        columns = list(zip(*rows, strict=True))[:_TYPE] or [()] * _TYPE
         seqs, lengths, times, importances, positions, authors, opening, asks, dated, terms = columns
 
         named, eligible = self._query.named, set(self._candidates.eligible(seqs))
@@ -134,6 +141,26 @@ class SearchCorpus:
         return np.array(self._query.idf_of([words[at] for at in self._word_places]), np.float32)
 
     def word_matches(self, ids: Sequence[int]) -> Floats:
+        if new := [id for id in ids if id not in self._word_matches]:
+            self._word_matches.update(zip(new, self._match_words(new), strict=True))
+
+        rows = [self._word_matches[id] for id in ids]
+        return np.array(rows, np.float32).reshape(len(ids), len(self._word_places))
+
+    def relevance(self, evidence: Evidence) -> Floats:
+        types = [self._documents[id][_TYPE] for id in evidence.ids.tolist()]
+        rivals = np.array([self._rivals.of(event_type) for event_type in types], float)
+        return log_odds(self.measures(evidence), evidence.vectors.any(axis=1), rivals)
+
+    def measures(self, evidence: Evidence) -> dict[str, Measure]:
+        words = None
+        if self._meaning and self.word_weights is not None:
+            spelt = [self._meaning.embedding.words[place] for place in self._word_places]
+            words = WordMatches(spelt, self.word_weights, self.word_matches(evidence.ids.tolist()))
+
+        return self._measurer.measure(evidence, words)
+
+    def _match_words(self, ids: Sequence[int]) -> Floats:
         best = self.best_passages
         passages = {best[id].id: row for row, id in enumerate(ids) if id in best}
         rows = self._storage.query(

@@ -1,16 +1,21 @@
 """Reads a query as weighted terms. There is no query syntax, so there are no syntax errors."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
+from bethink_support.languages.unspaced import UNSPACED
 from bethink_support.terms import chunks, stem, telling_terms
+from bethink_support.topics import topic_asked_for
 
 LONGEST_QUERY = 8000
 
 _MAX_TERMS = 48
+_LONGEST_WORD = 60
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _EDGE_PUNCTUATION = ".,;:!?()[]{}<>\"'`*"
 
 # In a short query any word may be unfinished; in a longer one, only a word that matches nothing.
@@ -28,6 +33,10 @@ class QueryTerm:
     # The stored terms that count as this one: each one's share of a full match, and frequency.
     forms: dict[str, tuple[float, int]] = field(default_factory=dict)
 
+    @property
+    def frequency(self) -> int:
+        return sum(frequency for _, frequency in self.forms.values())
+
 
 class Query:
     def __init__(self, text: str, keywords: KeywordIndex, spaces: list[int]) -> None:
@@ -36,20 +45,37 @@ class Query:
         self.totals = keywords.totals(spaces)
         self.documents = sum(totals.documents for totals in self.totals.values())
 
-        telling = telling_terms(self.text)
-        # If not, the terms are function words: enough to search by, but evidence of nothing.
-        self.has_telling_terms = bool(telling)
-        wanted = telling or _all_terms(self.text)
+        wanted = telling_terms(self.text) or _all_terms(self.text)
         self._frequencies = keywords.frequencies(self.totals, wanted)
 
         terms = [self._term(text, complete=len(wanted) <= _SHORT_QUERY) for text in wanted]
         # Of a very long query, the rarest terms that are stored at all.
-        terms.sort(key=lambda term: (not any(n for _, n in term.forms.values()), -term.weight))
+        terms.sort(key=lambda term: (not term.frequency, -term.weight))
         self.terms = terms[:_MAX_TERMS]
 
     @cached_property
     def named(self) -> frozenset[str]:
         return frozenset(term.text for term in self.terms)
+
+    @cached_property
+    def topic(self) -> frozenset[str]:
+        return topic_asked_for(self.text)
+
+    def words_for(self, terms: Iterable[str]) -> list[str]:
+        """As they were typed, for those of the terms that name its topic."""
+        words = (self._typed.get(term) for term in terms if term in self.topic)
+        return list(dict.fromkeys(filter(None, words)))
+
+    @cached_property
+    def _typed(self) -> dict[str, str]:
+        words = dict.fromkeys(word.strip(_EDGE_PUNCTUATION) for word in self.text.split())
+        return {
+            # Where no spaces separate the words, a term is as near as one can get.
+            term: word if len(word) <= _LONGEST_WORD and not _UNSPACED.search(word) else term
+            for word in reversed(words)
+            for chunk in chunks(word)
+            for term in chunk.parts + chunk.wholes
+        }
 
     @property
     def mean_length(self) -> float:

@@ -1,5 +1,6 @@
 """`memory.search`: gathers what is available, lets the ranker order it, and builds the hits."""
 
+import math
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ import msgspec
 from bethink import Caller, Clock, Embedding, EmbeddingModel, Hit, Page, Ranked, Ranker, Storage
 from bethink.contracts.memory import Search
 from bethink.errors import InvalidInputError, UnavailableError
+from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
@@ -20,12 +22,14 @@ from bethink_plugins.memory.search.corpus import SearchCorpus, VectorQuery
 from bethink_plugins.memory.search.excerpts import to_hit
 from bethink_plugins.memory.search.patience import run_within
 from bethink_plugins.memory.search.query import Query
+from bethink_support.languages.detection import is_english
 
 _REBUILD_SECONDS = 0.5
 _SMALL_REBUILD = 2000  # memories
 # Puts the trail below every finding that bears on the query, and above those that do not.
 _TRAIL_SHARE = 0.3
 _COLD_ODDS = 0.6
+_WHOLE_QUERY_TOKENS = 128
 # Of the time left to a caller with a deadline. After it, the search makes do with what there is.
 _QUERY_SHARE = 0.6
 _BACKLOG_SHARE = 0.1
@@ -102,7 +106,7 @@ class Searcher:
 
         try:
             skips_model = request.keywords_only and self.keywords.text
-            meaning = None if skips_model else self._meaning(query, deadline, warnings)
+            meaning = None if skips_model else self._meaning(request, query, deadline, warnings)
             return self._rank(request, query, condition, meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
@@ -123,16 +127,20 @@ class Searcher:
         return []
 
     def _meaning(
-        self, query: Query, deadline: float | None, warnings: list[str]
+        self, request: Search, query: Query, deadline: float | None, warnings: list[str]
     ) -> VectorQuery | None:
         if not self.vectors.enabled:
             if self.keywords.text is None:
                 warnings.append("Both the embedder and the keyword index are switched off")
             return None
 
-        if not (embedded := run_within(_QUERY_SHARE, deadline, partial(self._embed, query))):
+        embed = partial(self._embed, query, whole=request.whole_query)
+        if not (embedded := run_within(_QUERY_SHARE, deadline, embed)):
             raise UnavailableError("The model did not answer in time")
-        model, embedding = embedded
+        model, embedding, calibration = embedded
+
+        if not (calibration.is_multilingual or is_english(query.text) or not self.keywords.text):
+            return None
 
         # After a switch, the index may still hold another model's vectors.
         self.vectors.outbox.prepare_index()
@@ -143,11 +151,13 @@ class Searcher:
             if self.vectors.has_backlog():
                 warnings.append("Some memories are not embedded yet, and are found by keyword only")
 
-        return VectorQuery(embedding, self.vectors.outbox.index())
+        return VectorQuery(embedding, self.vectors.outbox.index(), calibration)
 
-    def _embed(self, query: Query) -> tuple[EmbeddingModel, Embedding]:
+    def _embed(self, query: Query, *, whole: bool) -> tuple[EmbeddingModel, Embedding, Calibration]:
         model = self.vectors.guard.model()
-        return model, model.embed_query(query.text_to_embed(model.count_tokens, model.query_tokens))
+        budget = model.query_tokens and max(model.query_tokens, _WHOLE_QUERY_TOKENS * whole)
+        embedding = model.embed_query(query.text_to_embed(model.count_tokens, budget))
+        return model, embedding, self.vectors.guard.calibration()
 
     def _rank(
         self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
@@ -157,7 +167,7 @@ class Searcher:
         )
         ranking = self.ranker.rank(corpus, request.limit)[: request.limit]
         found = self.records.by_seq([ranked.id for ranked in ranking])
-        hits = []
+        hits: dict[int, Hit] = {}
 
         if cold := {seq for seq, stored in found.items() if stored.memory.tier == "cold"}:
             ranking = [_demote_cold(ranked) if ranked.id in cold else ranked for ranked in ranking]
@@ -171,9 +181,22 @@ class Searcher:
                 hit = to_hit(stored.memory, ranked, query, passage and passage[1:])
                 if request.explain:
                     hit.signals, hit.similarity = _rounded(ranked), corpus.similarity(ranked.id)
-                hits.append(hit)
+                hits[ranked.id] = hit
 
-        return hits
+        if request.explain:
+            _add_relevance(hits, corpus, query)
+
+        return list(hits.values())
+
+
+def _add_relevance(hits: dict[int, Hit], corpus: SearchCorpus, query: Query) -> None:
+    evidence = corpus.evidence(list(hits))
+    rows = zip(evidence.ids, corpus.relevance(evidence), evidence.term_matches, strict=True)
+
+    for seq, log_odds, matches in rows:
+        shared = (term.text for term, match in zip(query.terms, matches, strict=True) if match)
+        hits[seq].relevance = round(1 / (1 + math.exp(min(-log_odds, 60))), 4)
+        hits[seq].shared_words = query.words_for(shared)
 
 
 def _demote_cold(ranked: Ranked) -> Ranked:

@@ -7,7 +7,8 @@ import numpy as np
 from bethink import Corpus, Ranked
 from bethink_plugins.rankers.contextual.pool import gather
 from bethink_plugins.rankers.contextual.signals import Signal, Signals
-from bethink_plugins.rankers.contextual.weights import RELEVANCE, WEIGHTS, mode_of
+from bethink_plugins.rankers.contextual.weights import WEIGHTS, mode_of
+from bethink_support.topics import topic_asked_for
 
 # How steeply scores fall below the best hit's.
 _FALL = 0.5
@@ -42,7 +43,7 @@ class ContextualRanker:
             return []
 
         # What its neighbours say also bears on a memory, as a question does on its answer.
-        relevance = _relevance(signals, mode_of(corpus))[order]
+        relevance = _relevance(corpus, signals)[order]
         in_context = relevance + (parts["context"] + parts["reply"])[order]
         scores = _scores(total[order], relevance[:3].max(), in_context)
 
@@ -56,23 +57,13 @@ class ContextualRanker:
         ]
 
 
-def relevance_inputs(signals: Signals) -> dict[str, Signal]:
-    """The measures that mean the same from one query to the next."""
-    return {
-        "base": np.ones_like(signals.coverage),
-        "coverage": signals.coverage,
-        "cosine": signals.cosines,
-        "words": signals.words,
-    }
+def _relevance(corpus: Corpus, signals: Signals) -> Signal:
+    """Whoever searches for a name or a flag wants the memories that hold it, however many do."""
+    log_odds = corpus.relevance(signals.evidence)
+    if not topic_asked_for(corpus.query):
+        return log_odds
 
-
-def _relevance(signals: Signals, mode: str) -> Signal:
-    """The log odds that a memory bears on the query at all."""
-    inputs = relevance_inputs(signals)
-    fitted = sum(weight * inputs[name] for name, weight in RELEVANCE[mode].items())
-
-    # The model cannot read a file name or a flag, so holding every term is just enough by itself.
-    return np.asarray(np.maximum(fitted, 0.2 - 8 * (1 - signals.coverage)))
+    return np.asarray(np.maximum(log_odds, 0.2 - 8 * (1 - signals.coverage)))
 
 
 def _scores(totals: Signal, best: float, relevance: Signal) -> Signal:

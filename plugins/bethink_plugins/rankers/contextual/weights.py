@@ -47,13 +47,6 @@ WEIGHTS: dict[str, dict[str, float]] = {
     },
 }
 
-# The log odds that the best hit bears on the query at all.
-RELEVANCE: dict[str, dict[str, float]] = {
-    "words": {"base": -2.8, "coverage": 0.8, "cosine": 8.1, "words": 5.2},
-    "sentences": {"base": -3.4, "coverage": 2.6, "cosine": 9.8},
-    "keywords": {"base": -2.0, "coverage": 5.6, "cosine": 2.6},
-}
-
 
 def mode_of(corpus: Corpus) -> str:
     """What the embedder gives: vectors for words too, only for whole texts, or none."""

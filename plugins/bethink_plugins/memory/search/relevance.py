@@ -1,0 +1,107 @@
+"""The test of relevance: whether a memory bears on a query at all, whatever else was found."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bethink import Evidence
+from bethink.contracts.embedding import Floats
+from bethink_plugins.memory.indexing.calibration import Calibration
+from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.search.relevance_weights import BARS, SIZES, WEIGHTS
+from bethink_support.terms import stem
+from bethink_support.topics import topic_of
+
+Measure = NDArray[np.floating]
+
+# What a memory gets if it just reaches the bar, and how fast the odds change from there.
+_AT_THE_BAR = 0.6
+_STEEPNESS = 0.5
+_SLOPE_BEYOND_THE_SIZES = 0.5
+# In a small store every word is rare, so it counts as if it had this many more memories.
+_UNSEEN_MEMORIES = 300
+_TERMS_OF_A_FULL_TOPIC = 3
+_FULL_MATCH = 0.7
+_LONGEST = 100
+# The cosine of a word with the closest word of an unrelated text, in standard deviations.
+_CHANCE_WORD_MATCH = 3.2
+
+
+class WordMatches(NamedTuple):
+    words: list[str]
+    weights: Floats
+    # A row a memory, and a column a word.
+    cosines: Floats
+
+
+@dataclass(eq=False)
+class Measurer:
+    query: Query
+    # None when the search has no model.
+    calibration: Calibration | None
+
+    def measure(self, evidence: Evidence, words: WordMatches | None) -> dict[str, Measure]:
+        """None of them depends on the other candidates."""
+        topical, held = self._topical, evidence.term_matches.clip(0, _FULL_MATCH) / _FULL_MATCH
+        topic = min(topical.sum(), _TERMS_OF_A_FULL_TOPIC) / _TERMS_OF_A_FULL_TOPIC
+        unknown = (topical & (self._frequencies == 0)).sum()
+
+        measures = {
+            "shared": np.log1p(held @ topical),
+            "rarity": np.sqrt(evidence.term_matches @ (self._rarities * topical)),
+            "chatter": np.log1p((1 - held) @ ~topical),
+            "topic": np.full(len(held), topic),
+            "unknown": np.full(len(held), math.log1p(unknown)),
+            "length": np.log1p(evidence.lengths.clip(0, _LONGEST)),
+        }
+        if self.calibration:
+            mean, deviation, _ = self.calibration
+            measures["meaning"] = (evidence.cosines - mean) / deviation
+
+            if words:
+                closeness = (words.cosines - mean) / deviation - _CHANCE_WORD_MATCH
+                weights = words.weights * list(map(self._names_a_topic, words.words))
+                measures["words"] = closeness @ weights / (weights.sum() + words.weights.mean())
+
+        return measures
+
+    def _names_a_topic(self, word: str) -> bool:
+        return bool(topic_of(word)) or stem(word) in self.query.topic
+
+    @cached_property
+    def _topical(self) -> NDArray[np.bool_]:
+        return np.array([term.text in self.query.topic for term in self.query.terms], bool)
+
+    @cached_property
+    def _frequencies(self) -> Measure:
+        return np.array([term.frequency for term in self.query.terms], float)
+
+    @cached_property
+    def _rarities(self) -> Measure:
+        """From 0 for a term that every memory has, to about 1 for a term that only one has."""
+        size = self.query.documents + _UNSEEN_MEMORIES
+        return np.asarray(np.log(size / (self._frequencies + 0.5).clip(0, size)) / math.log(size))
+
+
+def log_odds(measures: dict[str, Measure], embedded: NDArray[np.bool_], rivals: Measure) -> Floats:
+    """`rivals` has, for each memory, how many others might as well have matched by chance."""
+    margin = _margin("keywords", measures, rivals)
+
+    if "meaning" in measures:
+        with_model = _margin("words" if "words" in measures else "sentences", measures, rivals)
+        margin = np.where(embedded, with_model, margin)
+
+    return np.asarray(math.log(_AT_THE_BAR / (1 - _AT_THE_BAR)) + _STEEPNESS * margin)
+
+
+def _margin(mode: str, measures: dict[str, Measure], rivals: Measure) -> Measure:
+    """The more memories there are, the better the best match that chance alone will give."""
+    sizes, fitted = np.log(rivals.clip(1)), np.log(SIZES)
+    beyond = sizes - sizes.clip(fitted[0], fitted[-1])
+    bar = np.interp(sizes, fitted, BARS[mode]) + _SLOPE_BEYOND_THE_SIZES * beyond
+
+    return np.asarray(sum(weight * measures[name] for name, weight in WEIGHTS[mode].items()) - bar)
