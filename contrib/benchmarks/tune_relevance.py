@@ -28,12 +28,12 @@ from replay_decisions import EVERY_NTH_PROMPT
 from stores import MODES, SharedModel
 
 _MEASURES = {
-    "words": ["meaning", "words", "rarity", "chatter", "topic", "length"],
-    "sentences": ["meaning", "rarity", "chatter", "topic", "unknown"],
-    "keywords": ["shared", "rarity", "chatter", "topic", "unknown", "length"],
+    "words": ["meaning", "words", "rarity", "identifier", "chatter", "topic", "length"],
+    "sentences": ["meaning", "rarity", "identifier", "chatter", "topic", "unknown"],
+    "keywords": ["shared", "rarity", "identifier", "chatter", "topic", "unknown", "length"],
 }
 # The share of prompts that may reach the bar, for each size. Few notes were each chosen with care.
-_ANSWERED = (0.025, 0.02, 0.0125, 0.0125)
+_ANSWERED = (0.03, 0.02, 0.0125, 0.0075)
 _NOTES = Path(__file__).parents[2] / "tests/support/relevance/notes.json"
 _NO_CACHE = "plugins.memory.cache_bytes = 0"
 _COMPARED = 200

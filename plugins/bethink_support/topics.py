@@ -34,7 +34,7 @@ _ROUTINE = _THINGS | frozenset(
         """.split(),
     )
 )
-_POINTS_BACK = re.compile(r"\b(?:it|this|that|these|those|them|same|again|too)\b", re.IGNORECASE)
+_POINTED_AT = re.compile(r"\b(?:this|that|these|those|same)(?:\s+\w+){1,2}", re.IGNORECASE)
 
 
 def topic_of(text: str) -> frozenset[str]:
@@ -44,7 +44,4 @@ def topic_of(text: str) -> frozenset[str]:
 
 def topic_asked_for(query: str) -> frozenset[str]:
     """Empty for "refactor this function", but "how are branches named?" asks about branches."""
-    if (topic := topic_of(query)) or _POINTS_BACK.search(query):
-        return topic
-
-    return terms_of(query) & _THINGS
+    return topic_of(query) or terms_of(_POINTED_AT.sub(" ", query)) & _THINGS

@@ -25,6 +25,9 @@ _TASK = re.compile(
     r"|set up|speed up|split|start|switch|update|upgrade|work on|continue)\b|\w[_/]\w|`",
     re.IGNORECASE,
 )
+_LEAD_IN = re.compile(
+    r"^(?:\W|(?:ok(?:ay)?|now|please|let'?s|(?:i|we) (?:need|want)(?: you)? to|help me)\b)*", re.I
+)
 _ASKS = re.compile(
     r"\W*(?:what|why|how|which|where|when|who|is|are|does|did|explain|tell me|remind me)\b", re.I
 )
@@ -78,6 +81,14 @@ def is_work(thread: Sequence[Turn]) -> bool:
         or (_OURS.search(turn.prompt) and any(_open_items(turn.answer)))
         for turn in thread
     )
+
+
+def is_only_talk(thread: Sequence[Turn]) -> bool:
+    """Nothing was done or ordered, and no list of what is left was made."""
+    opening = sentences(thread[0].prompt)[:_SENTENCES_OF_A_TASK]
+    is_ordered = any(_TASK.match(_LEAD_IN.sub("", each)) or is_request(each) for each in opening)
+    items = (item for turn in thread[-_LATEST:] for item in _open_items(turn.answer))
+    return not (is_ordered or any(t.actions for t in thread) or any(map(_LIST_ITEM.match, items)))
 
 
 def is_trivial(thread: Sequence[Turn]) -> bool:

@@ -12,6 +12,7 @@ from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.fixes import earlier_fixes
 from bethink_plugins.agents.context.judgement import Judgement, judge
+from bethink_plugins.agents.context.substance import has_substance
 from bethink_support.agents.error_causes import cause_of
 from bethink_support.agents.turns import TURN_TYPE
 
@@ -65,7 +66,8 @@ class MemorySelector:
                 # Listed separately, or a long history of commits would crowd out what was learned.
                 for origin in ("deliberate", "hook"):
                     memories += self._list(files=[file], origin=origin)
-                memories += self._list(files=[file], origin="import", limit=_IMPORT_LIMIT)
+                imported = self._list(files=[file], origin="import", limit=_IMPORT_LIMIT)
+                memories += _with_one_commit(imported)
             except InvalidInputError as error:  # agents also read outside the project
                 self.warnings.append(str(error))
 
@@ -166,6 +168,13 @@ class MemorySelector:
         self.warnings += page.warnings
         unmerged = {m.id for m in page.items if m.freshness and m.freshness.unmerged}
         return [m for m in page.items if not (m.private or _is_trail(m) or m.id in unmerged)]
+
+
+def _with_one_commit(memories: list[Memory]) -> list[Memory]:
+    """`git log` has the rest. It is the newest that gives a reason, or else the newest."""
+    commits = [m for m in memories if m.event_type == "commit" and has_substance(m)]
+    best = max(commits, key=lambda commit: "\n" in commit.content.strip(), default=None)
+    return [m for m in memories if m.event_type != "commit" or m is best]
 
 
 def _is_stale(memory: Hit | Memory) -> bool:

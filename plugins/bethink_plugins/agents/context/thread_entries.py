@@ -21,6 +21,7 @@ from bethink_support.sentences import sentences
 _MOST_THREADS = 2
 _THREADS_SEARCHED_FOR_WORK = 12
 _HANDOFF_SIZE = 1000
+_TALK_SIZE = 400
 _ELSEWHERE = "the latest work on another branch"
 _OVERRULED = "the user objected to this"
 _REWORKED = "a fix that was changed afterwards"
@@ -76,7 +77,7 @@ class ThreadEntries:
             if entry.is_of_a_deleted_branch:
                 continue
             if not is_work:
-                questions.append(entry._replace(most=_HANDOFF_SIZE // 2))
+                questions.append(entry)
             elif entry.unmerged:
                 elsewhere.append(entry._replace(reason=_ELSEWHERE))
             else:
@@ -156,7 +157,9 @@ class ThreadEntries:
         later = (turn for turn in reversed(latest) if turn.timestamp > last.timestamp)
         afterwards = [ThreadTurn(turn) for turn in later if self._is_conversation(turn)]
         passages = handoff.handoff(thread, read_thread(afterwards, rules), rules)
-        return Entry(last, reason, passages, [turn.memory for turn in thread], _HANDOFF_SIZE)
+        is_talk = not handoff.is_work(thread) or (not self.asked and handoff.is_only_talk(thread))
+        most = _TALK_SIZE if is_talk else _HANDOFF_SIZE
+        return Entry(last, reason, passages, [turn.memory for turn in thread], most)
 
     def _is_conversation(self, memory: Hit | Memory) -> bool:
         """An imported file may call itself a turn, but only a transcript makes a session."""

@@ -96,7 +96,7 @@ class ThreadFinder:
                     self.revised_in_muted |= {each.memory.id for each in thread}
             elif is_near and hit.id not in seen:
                 other = [each for each in self.around(hit) if each.memory.id not in seen]
-                if any(revises(_statements(each.memory)) for each in other):
+                if any(revises(_statements(t.memory), opens=not t.follows) for t in other):
                     found.append(other)
                     seen |= {each.memory.id for each in other}
 
@@ -109,9 +109,12 @@ def _statements(turn: Hit | Memory) -> str:
     return "".join(each for each in said if is_request(each) or not is_question(each))
 
 
-def _revises(text: str, subject: Set[str], alike: float, *, same_files: bool) -> bool:
+def _revises(
+    text: str, subject: Set[str], alike: float, *, same_files: bool, opens: bool = True
+) -> bool:
     own = subject_of(text)
-    if alike >= _ALIKE_WITH_A_REVERSAL:
+    # In the middle of a thread, what the user reverses is mostly that thread's own.
+    if alike >= (_ALIKE_WITH_A_REVERSAL if opens or same_files else _ALIKE):
         return bool(own & subject) and (alike >= _ALIKE or reverses_something(text))
 
     # A terse reversal is not much like a long thread, but it names what it reverses.

@@ -23,6 +23,7 @@ from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.relevance import Measure, Measurer, WordMatches, log_odds
 from bethink_plugins.memory.search.rivals import Rivals
+from bethink_support.agents.turns import HISTORY_TYPES
 from bethink_support.terms import STOP_TERMS, count_terms
 
 # BM25's saturation and length normalisation.
@@ -150,7 +151,8 @@ class SearchCorpus:
     def relevance(self, evidence: Evidence) -> Floats:
         types = [self._documents[id][_TYPE] for id in evidence.ids.tolist()]
         rivals = np.array([self._rivals.of(event_type) for event_type in types], float)
-        return log_odds(self.measures(evidence), evidence.vectors.any(axis=1), rivals)
+        is_history = np.array([event_type in HISTORY_TYPES for event_type in types], bool)
+        return log_odds(self.measures(evidence), evidence.vectors.any(axis=1), rivals, is_history)
 
     def measures(self, evidence: Evidence) -> dict[str, Measure]:
         words = None

@@ -61,6 +61,11 @@ class Query:
     def topic(self) -> frozenset[str]:
         return topic_asked_for(self.text)
 
+    @cached_property
+    def identifiers(self) -> frozenset[str]:
+        """The terms that stand for a whole name or path, such as `get_user` or `src/cart.py`."""
+        return frozenset(term for chunk in chunks(self.text) for term in chunk.wholes)
+
     def words_for(self, terms: Iterable[str]) -> list[str]:
         """As they were typed, for those of the terms that name its topic."""
         words = (self._typed.get(term) for term in terms if term in self.topic)

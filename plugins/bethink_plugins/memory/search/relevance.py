@@ -17,11 +17,14 @@ from bethink_support.terms import stem
 from bethink_support.topics import topic_of
 
 Measure = NDArray[np.floating]
+Flags = NDArray[np.bool_]
 
 # What a memory gets if it just reaches the bar, and how fast the odds change from there.
 _AT_THE_BAR = 0.6
 _STEEPNESS = 0.5
 _SLOPE_BEYOND_THE_SIZES = 0.5
+# Of many commits and turns, few are worth telling again, so at each size they need this much more.
+_MORE_FROM_HISTORY = (0, 0.5, 1, 0.5)
 # In a small store every word is rare, so it counts as if it had this many more memories.
 _UNSEEN_MEMORIES = 300
 _TERMS_OF_A_FULL_TOPIC = 3
@@ -48,11 +51,13 @@ class Measurer:
         """None of them depends on the other candidates."""
         topical, held = self._topical, evidence.term_matches.clip(0, _FULL_MATCH) / _FULL_MATCH
         topic = min(topical.sum(), _TERMS_OF_A_FULL_TOPIC) / _TERMS_OF_A_FULL_TOPIC
+        names = [term.text in self.query.identifiers for term in self.query.terms]
         unknown = (topical & (self._frequencies == 0)).sum()
 
         measures = {
             "shared": np.log1p(held @ topical),
             "rarity": np.sqrt(evidence.term_matches @ (self._rarities * topical)),
+            "identifier": (held * self._rarities * names).max(axis=1, initial=0),
             "chatter": np.log1p((1 - held) @ ~topical),
             "topic": np.full(len(held), topic),
             "unknown": np.full(len(held), math.log1p(unknown)),
@@ -73,7 +78,7 @@ class Measurer:
         return bool(topic_of(word)) or stem(word) in self.query.topic
 
     @cached_property
-    def _topical(self) -> NDArray[np.bool_]:
+    def _topical(self) -> Flags:
         return np.array([term.text in self.query.topic for term in self.query.terms], bool)
 
     @cached_property
@@ -87,7 +92,9 @@ class Measurer:
         return np.asarray(np.log(size / (self._frequencies + 0.5).clip(0, size)) / math.log(size))
 
 
-def log_odds(measures: dict[str, Measure], embedded: NDArray[np.bool_], rivals: Measure) -> Floats:
+def log_odds(
+    measures: dict[str, Measure], embedded: Flags, rivals: Measure, is_history: Flags
+) -> Floats:
     """`rivals` has, for each memory, how many others might as well have matched by chance."""
     margin = _margin("keywords", measures, rivals)
 
@@ -95,6 +102,7 @@ def log_odds(measures: dict[str, Measure], embedded: NDArray[np.bool_], rivals: 
         with_model = _margin("words" if "words" in measures else "sentences", measures, rivals)
         margin = np.where(embedded, with_model, margin)
 
+    margin -= is_history * np.interp(np.log(rivals.clip(1)), np.log(SIZES), _MORE_FROM_HISTORY)
     return np.asarray(math.log(_AT_THE_BAR / (1 - _AT_THE_BAR)) + _STEEPNESS * margin)
 
 

@@ -3,26 +3,29 @@
 # For an embedder that gives vectors for words too, only for whole texts, or none.
 WEIGHTS: dict[str, dict[str, float]] = {
     "words": {
-        "meaning": 0.75,
-        "words": 0.79,
-        "rarity": 1.47,
-        "chatter": -0.81,
-        "topic": 5.33,
-        "length": -0.07,
+        "meaning": 0.79,
+        "words": 0.85,
+        "rarity": 1.13,
+        "identifier": 2.13,
+        "chatter": -0.86,
+        "topic": 5.55,
+        "length": -0.05,
     },
     "sentences": {
-        "meaning": 0.97,
-        "rarity": 2.23,
-        "chatter": -0.94,
-        "topic": 4.58,
-        "unknown": -0.58,
+        "meaning": 0.99,
+        "rarity": 2.02,
+        "identifier": 1.78,
+        "chatter": -0.93,
+        "topic": 4.83,
+        "unknown": -0.71,
     },
     "keywords": {
-        "shared": 4.0,
-        "rarity": 2.16,
-        "chatter": -0.89,
-        "topic": 2.77,
-        "unknown": -1.24,
+        "shared": 3.91,
+        "rarity": 2.03,
+        "identifier": 1.0,
+        "chatter": -0.91,
+        "topic": 3.3,
+        "unknown": -1.3,
         "length": -0.21,
     },
 }
@@ -30,7 +33,7 @@ WEIGHTS: dict[str, dict[str, float]] = {
 # The weighted sum that a memory must reach among this many.
 SIZES = (36, 300, 2500, 100_000)
 BARS: dict[str, tuple[float, ...]] = {
-    "words": (9.0, 10.6, 11.9, 13.6),
-    "sentences": (8.3, 10.2, 11.2, 12.9),
-    "keywords": (5.2, 7.7, 8.9, 9.5),
+    "words": (8.8, 10.9, 12.6, 14.9),
+    "sentences": (8.2, 10.4, 11.6, 13.9),
+    "keywords": (5.4, 8.0, 9.5, 10.3),
 }
