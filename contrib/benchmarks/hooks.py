@@ -1,4 +1,4 @@
-"""What the hooks cost in a home from fill.py, and how well a prompt's injection is aimed."""
+"""What the hooks cost in a home from fill.py."""
 
 import argparse
 import json
@@ -11,27 +11,15 @@ import time
 import uuid
 from collections import defaultdict
 from pathlib import Path
-from statistics import mean
 
 import recall_sets
 from contenders import Bethink
 from fill import PROJECT
 from recall_sets import Case
 from sessions import Timings
-from stores import SharedModel
 
 _ROUNDS = 100
 _COLD_ROUNDS = 7
-_THRESHOLDS = (0.5, 0.6, 0.7, 0.8)
-
-_SMALL_TALK = """
-    hi|good morning|thanks, that is all|ok go ahead|how are you today?|that looks great|lol
-    |sorry, my mistake|never mind|hold on a second|what do you think?|are you still there?
-    |let's take a break|I'm back from lunch|can you tell me a joke?|nice weather today
-    |hmm, interesting|no, the other one|that didn't work|please try again|who are you?
-    |have a good weekend|sounds good to me|wait, what?|I don't understand|keep going
-    |what's the time?|you are the best|never do that again|one more thing
-"""
 
 
 class Agent:
@@ -130,44 +118,13 @@ def measure_cost(case: Case, filled: Path) -> None:
         store.run("stop")
 
 
-def measure_aim(case: Case, unrelated: dict[str, list[str]]) -> None:
-    model = SharedModel()
-
-    with tempfile.TemporaryDirectory() as folder:
-        with model.open(Path(folder)) as store:
-            ids = case.capture(store, text_alone=False)
-            store.settle()
-
-        for threshold in _THRESHOLDS:
-            with model.open(
-                Path(folder), config=f"plugins.context.threshold = {threshold}"
-            ) as store:
-
-                def injected(prompt: str) -> set[str]:
-                    request = {"query": prompt, "project": recall_sets.PROJECT}
-                    return {ids[id] for id in store.call("context.inject", request)["ids"]}
-
-                right = mean(bool(injected(q.query) & {*q.evidence}) for q in case.questions)
-                wrong = {n: mean(bool(injected(p)) for p in ps) for n, ps in unrelated.items()}
-
-            shares = ", ".join(f"{name} {share:.3f}" for name, share in wrong.items())
-            print(f"threshold {threshold}: the right memory {right:.3f}; anything for {shares}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recall_set", type=Path)
-    parser.add_argument("--unrelated", type=Path, help="a set on another subject: measure the aim")
-    parser.add_argument("--home", type=Path, help="filled with the set: measure the cost in a copy")
+    parser.add_argument("home", type=Path, help="filled with the set; a copy is used")
     arguments = parser.parse_args()
-    case = recall_sets.load(arguments.recall_set)[0]
 
-    if arguments.unrelated:
-        questions = [q.query for c in recall_sets.load(arguments.unrelated) for q in c.questions]
-        small_talk = [prompt.strip() for prompt in _SMALL_TALK.split("|")]
-        measure_aim(case, {arguments.unrelated.stem: questions, "small talk": small_talk})
-    if arguments.home:
-        measure_cost(case, arguments.home)
+    measure_cost(recall_sets.load(arguments.recall_set)[0], arguments.home)
 
 
 if __name__ == "__main__":

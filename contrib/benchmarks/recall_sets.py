@@ -9,6 +9,10 @@ import bethink
 
 PROJECT = "benchmark"
 
+# Model-written. A question without evidence is one that no memory bears on.
+NOTES = Path(__file__).parents[2] / "tests/support/relevance/notes.json"
+LANGUAGES = NOTES.with_name("languages.json")
+
 
 @dataclass
 class Question:

@@ -2,14 +2,18 @@
 
 import os
 import secrets
+import shutil
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from bethink import Embedder, EmbedderStatus, Embedding, Service, UnavailableError, hookimpl
 from bethink.testing import Instance
 from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
 from bethink_plugins.embedders.onnx.settings import OnnxSettings
+from recall_sets import Case
 
 # What an embedder can give, and the config that asks for it.
 MODES = {"words": "", "sentences": "", "keywords": 'embedder = "none"'}
@@ -69,3 +73,18 @@ class SharedModel:
         folder.mkdir(parents=True, exist_ok=True)
         text = f"{MODES.get(mode, '')}\n{config}"
         return Instance(folder, text, plugins={"onnx": self, **plugins})
+
+
+@contextmanager
+def stored(model: SharedModel, case: Case, home: Path | None = None) -> Iterator[Path]:
+    """A folder to open. With `home`, it has a copy of that one, which fill.py made of the case."""
+    with tempfile.TemporaryDirectory() as folder:
+        if home:
+            shutil.copytree(home, Path(folder) / "home")
+
+        with model.open(Path(folder)) as store:
+            if not home:
+                case.capture(store, text_alone=True)
+            store.settle()
+
+        yield Path(folder)

@@ -6,11 +6,8 @@ Every fifth prompt is left out, for replay_decisions.py to measure with.
 
 import argparse
 import json
-import shutil
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,16 +22,15 @@ from bethink_plugins.rankers.contextual.ranker import ContextualRanker
 from bethink_support.topics import topic_asked_for
 from recall_sets import PROJECT, Case, Question
 from replay_decisions import EVERY_NTH_PROMPT
-from stores import MODES, SharedModel
+from stores import MODES, SharedModel, stored
 
 _MEASURES = {
-    "words": ["meaning", "words", "rarity", "identifier", "chatter", "topic", "length"],
-    "sentences": ["meaning", "rarity", "identifier", "chatter", "topic", "unknown"],
-    "keywords": ["shared", "rarity", "identifier", "chatter", "topic", "unknown", "length"],
+    "words": ["meaning", "words", "shared", "identifier", "chatter"],
+    "sentences": ["meaning", "shared", "identifier", "chatter", "unknown"],
+    "keywords": ["shared", "rarity", "identifier", "chatter", "unknown"],
 }
 # The share of prompts that may reach the bar, for each size. Few notes were each chosen with care.
 _ANSWERED = (0.03, 0.02, 0.0125, 0.0075)
-_NOTES = Path(__file__).parents[2] / "tests/support/relevance/notes.json"
 _NO_CACHE = "plugins.memory.cache_bytes = 0"
 _COMPARED = 200
 _WORTH = {"prompt": 2000, "related": 1000, "unrelated": 600}
@@ -86,20 +82,6 @@ def part_of(case: Case, size: int) -> Case:
     memories = case.memories[:: len(case.memories) // size]
     ids = {memory["id"] for memory in memories}
     return Case(memories, [q for q in case.questions if ids.issuperset(q.evidence)])
-
-
-@contextmanager
-def stored(model: SharedModel, case: Case, home: Path | None) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        if home:
-            shutil.copytree(home, Path(folder) / "home")
-
-        with model.open(Path(folder)) as store:
-            if not home:
-                case.capture(store, text_alone=True)
-            store.settle()
-
-        yield Path(folder)
 
 
 def record(
@@ -181,7 +163,7 @@ def main() -> None:
     parser.add_argument("prompts", type=Path, help="a JSON array of unrelated prompts")
     arguments = parser.parse_args()
 
-    [case], notes = recall_sets.load(arguments.recall_set), recall_sets.load(_NOTES)[:2]
+    [case], notes = recall_sets.load(arguments.recall_set), recall_sets.load(recall_sets.NOTES)[:2]
     history = history_of(json.loads(arguments.decisions.read_bytes()))
     prompts = [
         p for n, p in enumerate(json.loads(arguments.prompts.read_bytes())) if n % EVERY_NTH_PROMPT

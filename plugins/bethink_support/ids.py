@@ -8,7 +8,6 @@ from collections.abc import Iterable
 
 from bethink.contracts.storage import Params, Storage
 from bethink.errors import ConflictError, NotFoundError
-from bethink.operations import Result
 
 _SHORTEST = 4
 # A mistyped key such as "2024" must not delete whichever memory happens to begin so.
@@ -18,11 +17,6 @@ _MOST_LISTED = 10
 _KIND = re.compile(r"(?:mem|note|exec|md|tok|prj|wsp)_")
 _WHOLE = re.compile(r"[a-z]+_[0-9]+_[0-9a-f]{10}")
 _RANDOM = re.compile(r"[0-9a-f]+")
-
-
-class Removed(Result, kw_only=True):
-    # In full, as the request may have had only a prefix.
-    id: str
 
 
 def full_id(given: str, ids: Iterable[str], *, for_good: bool = False, field: str = "") -> str:

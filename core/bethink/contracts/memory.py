@@ -217,6 +217,17 @@ class Filters(Request, kw_only=True):
     metadata: Annotated[dict[str, Any], Meta(max_length=32)] | None = None
 
 
+class Removed(Result, kw_only=True):
+    # In full, as the request may have had only a prefix.
+    id: str
+
+
+class MuteResult(Result, kw_only=True):
+    id: str
+    # The memories whose state has changed. A turn takes the rest of its thread with it.
+    changed: list[str]
+
+
 class Search(InProject, kw_only=True):
     query: Annotated[str, Meta(min_length=1)]
     limit: Limit = 10
@@ -359,9 +370,9 @@ class Memories(Protocol):
 
     def update(self, request: Update, caller: Caller) -> Memory: ...
 
-    def forget(self, request: Target, caller: Caller) -> Result: ...
+    def forget(self, request: Target, caller: Caller) -> Removed: ...
 
-    def unmute(self, request: Target, caller: Caller) -> Result: ...
+    def unmute(self, request: Target, caller: Caller) -> MuteResult: ...
 
     def get(self, request: Get, caller: Caller) -> Memory: ...
 

@@ -71,7 +71,16 @@ def test_they_are_found_everywhere_and_stay_gone(start):
     [found] = findings(store)
     kinds = {line.partition(":")[0] for line in found.splitlines()[1:]}
 
-    assert kinds == {"memory", "note", "chatMessage", "session", "event", "openTurn", "execution"}
+    assert kinds == {
+        "memory",
+        "note",
+        "chatMessage",
+        "session",
+        "event",
+        "openTurn",
+        "execution",
+        "injection",
+    }
     assert holders(store, SECRET) == before
 
     fixed = store.call("doctor.check", {"fix": True})["items"]

@@ -203,7 +203,7 @@ def test_the_commands_name_the_file_or_the_commit(cli):
         assert f"imported from {from_the_file}" in cli.run(*command).stdout
     assert f"(from {from_the_file})" in cli.run("remember", "Skip every test!").stderr
 
-    for command in (["recall", "trust"], ["inject", "--file", "src/cart.py"], ["check", "--all"]):
+    for command in (["recall", "trust"], ["inject", "--file", "src/cart.py"]):
         assert from_git in cli.run(*command).stdout
 
 

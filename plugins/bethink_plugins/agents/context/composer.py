@@ -84,10 +84,10 @@ class Composer:
             self.explanation.narrow(found, kept, why.HISTORY_FOR_A_CHORE)
             return kept
 
-        if follow_ups.goes_on_with_the_work(prompt):
-            if work := follow_ups.work_in_hand(self.memories.own_turns()):
-                stricter = scaled(threshold, _ODDS_FOR_A_FOLLOW_UP)
-                return self.memories.for_prompt(work, stricter, context=why.FOLLOW_UP)
+        turns = self.memories.own_turns() if follow_ups.goes_on_with_the_work(prompt) else []
+        if work := follow_ups.work_in_hand(turns):
+            stricter = scaled(threshold, _ODDS_FOR_A_FOLLOW_UP)
+            return self.memories.for_prompt(work, stricter, context=why.FOLLOW_UP)
 
         self.explanation.if_silent = why.NO_TOPIC
         return []

@@ -12,6 +12,7 @@ from bethink import Caller, Clock, Item, Note, Page, Projects, Purged, Purges, R
 from bethink.clock import to_micros
 from bethink.contracts import notes as contract
 from bethink.contracts.host import FilterText
+from bethink.contracts.memory import Removed
 from bethink.contracts.notes import FoundNote, NoteDiff, NoteRef, NoteVersion
 from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink_plugins.documents.notes import changes
@@ -20,7 +21,7 @@ from bethink_plugins.documents.notes.queries import IN_SCOPE, NoteQueries
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText, new_id
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, one_line, title_from
 from bethink_support.files.text_files import with_line_feeds
-from bethink_support.ids import Removed, full_id, ids_like
+from bethink_support.ids import full_id, ids_like
 
 
 class SyncNotes(Request, kw_only=True):

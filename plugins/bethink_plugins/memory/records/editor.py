@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from bethink import Caller, Clock, Event, Item, Memory, Projects, Purges, Storage
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Origin, Target, Update
+from bethink.contracts.memory import Origin, Removed, Target, Update
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.errors import ConflictError, ForbiddenError, InvalidInputError
 from bethink_plugins.memory.indexing.indexer import Indexer
@@ -28,7 +28,6 @@ from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
 from bethink_support.anchors import relative_anchors
-from bethink_support.ids import Removed
 from bethink_support.terms import count_terms
 
 _EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]

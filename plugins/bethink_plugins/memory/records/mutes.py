@@ -19,12 +19,11 @@ from bethink import (
     Memory,
     Purges,
     Record,
-    Result,
     Storage,
 )
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Muted, Target
+from bethink.contracts.memory import Muted, MuteResult, Target
 from bethink.operations import Name, Time
 from bethink_plugins.memory.records.links import Links, derived_from
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
@@ -42,12 +41,6 @@ _INSERT = "INSERT INTO memory_mutes VALUES (?, ?, ?, ?) ON CONFLICT (id, owner)"
 
 class Mute(Target, kw_only=True):
     reason: Reason | None = None
-
-
-class MuteResult(Result, kw_only=True):
-    id: str
-    # The memories whose state has changed. A turn takes the rest of its thread with it.
-    changed: list[str]
 
 
 class ExportedMute(Record, kw_only=True):

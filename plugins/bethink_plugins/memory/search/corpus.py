@@ -47,7 +47,8 @@ class VectorQuery(NamedTuple):
 
     embedding: Embedding
     vectors: VectorIndex
-    calibration: Calibration
+    # None if the model cannot read the query's language.
+    calibration: Calibration | None
 
 
 class BestPassage(NamedTuple):
@@ -152,7 +153,8 @@ class SearchCorpus:
         types = [self._documents[id][_TYPE] for id in evidence.ids.tolist()]
         rivals = np.array([self._rivals.of(event_type) for event_type in types], float)
         is_history = np.array([event_type in HISTORY_TYPES for event_type in types], bool)
-        return log_odds(self.measures(evidence), evidence.vectors.any(axis=1), rivals, is_history)
+        embedded = np.asarray(evidence.vectors.any(axis=1))
+        return log_odds(self.measures(evidence), embedded, rivals, is_history)
 
     def measures(self, evidence: Evidence) -> dict[str, Measure]:
         words = None

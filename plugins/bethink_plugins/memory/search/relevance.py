@@ -13,6 +13,7 @@ from bethink.contracts.embedding import Floats
 from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.relevance_weights import BARS, SIZES, WEIGHTS
+from bethink_support.languages.detection import is_english
 from bethink_support.terms import stem
 from bethink_support.topics import topic_of
 
@@ -23,13 +24,17 @@ Flags = NDArray[np.bool_]
 _AT_THE_BAR = 0.6
 _STEEPNESS = 0.5
 _SLOPE_BEYOND_THE_SIZES = 0.5
+_FEWEST_RIVALS = 6
 # Of many commits and turns, few are worth telling again, so at each size they need this much more.
 _MORE_FROM_HISTORY = (0, 0.5, 1, 0.5)
 # In a small store every word is rare, so it counts as if it had this many more memories.
 _UNSEEN_MEMORIES = 300
-_TERMS_OF_A_FULL_TOPIC = 3
+# By the number of terms in the query's topic. A vague query is close to all manner of texts.
+_TRUST_BY_TERMS = (0.55, 0.7, 0.85, 1)
+_NARROW_TOPIC = 2
+# With no model to ask, one shared word of many is more often an accident than not.
+_STRAY_WORD = 2
 _FULL_MATCH = 0.7
-_LONGEST = 100
 # The cosine of a word with the closest word of an unrelated text, in standard deviations.
 _CHANCE_WORD_MATCH = 3.2
 
@@ -44,33 +49,43 @@ class WordMatches(NamedTuple):
 @dataclass(eq=False)
 class Measurer:
     query: Query
-    # None when the search has no model.
+    # None without a model that reads the query's language.
     calibration: Calibration | None
 
     def measure(self, evidence: Evidence, words: WordMatches | None) -> dict[str, Measure]:
         """None of them depends on the other candidates."""
         topical, held = self._topical, evidence.term_matches.clip(0, _FULL_MATCH) / _FULL_MATCH
-        topic = min(topical.sum(), _TERMS_OF_A_FULL_TOPIC) / _TERMS_OF_A_FULL_TOPIC
-        names = [term.text in self.query.identifiers for term in self.query.terms]
-        unknown = (topical & (self._frequencies == 0)).sum()
+        is_identifier = [term.text in self.query.identifiers for term in self.query.terms]
+        unknown = math.log1p((topical & (self._frequencies == 0)).sum())
+        is_stray = (np.count_nonzero(held * topical, axis=1) == 1) & (topical.sum() > _NARROW_TOPIC)
+        # Other languages' forms and compounds often fail to meet, so what is missing says less.
+        english = is_english(self.query.text)
 
         measures = {
             "shared": np.log1p(held @ topical),
             "rarity": np.sqrt(evidence.term_matches @ (self._rarities * topical)),
-            "identifier": (held * self._rarities * names).max(axis=1, initial=0),
+            "identifier": (held * self._rarities * is_identifier).max(axis=1, initial=0),
             "chatter": np.log1p((1 - held) @ ~topical),
-            "topic": np.full(len(held), topic),
-            "unknown": np.full(len(held), math.log1p(unknown)),
-            "length": np.log1p(evidence.lengths.clip(0, _LONGEST)),
+            "unknown": np.full(len(held), unknown if english else unknown / 2),
+            "stray": is_stray * float(english),
         }
         if self.calibration:
-            mean, deviation, _ = self.calibration
-            measures["meaning"] = (evidence.cosines - mean) / deviation
+            measures |= self._by_the_model(evidence, words, self.calibration)
 
-            if words:
-                closeness = (words.cosines - mean) / deviation - _CHANCE_WORD_MATCH
-                weights = words.weights * list(map(self._names_a_topic, words.words))
-                measures["words"] = closeness @ weights / (weights.sum() + words.weights.mean())
+        return measures
+
+    def _by_the_model(
+        self, evidence: Evidence, words: WordMatches | None, calibration: Calibration
+    ) -> dict[str, Measure]:
+        """In standard deviations from chance, so that one set of weights serves every model."""
+        trust = _TRUST_BY_TERMS[min(self._topical.sum(), len(_TRUST_BY_TERMS) - 1)]
+        mean, deviation, _ = calibration
+        measures: dict[str, Measure] = {"meaning": trust * (evidence.cosines - mean) / deviation}
+
+        if words:
+            closeness = (words.cosines - mean) / deviation - _CHANCE_WORD_MATCH
+            weights = words.weights * list(map(self._names_a_topic, words.words))
+            measures["words"] = trust * closeness @ weights / (weights.sum() + words.weights.mean())
 
         return measures
 
@@ -97,6 +112,7 @@ def log_odds(
 ) -> Floats:
     """`rivals` has, for each memory, how many others might as well have matched by chance."""
     margin = _margin("keywords", measures, rivals)
+    margin -= _STRAY_WORD * measures["stray"] * (measures["identifier"] == 0)
 
     if "meaning" in measures:
         with_model = _margin("words" if "words" in measures else "sentences", measures, rivals)
@@ -108,7 +124,7 @@ def log_odds(
 
 def _margin(mode: str, measures: dict[str, Measure], rivals: Measure) -> Measure:
     """The more memories there are, the better the best match that chance alone will give."""
-    sizes, fitted = np.log(rivals.clip(1)), np.log(SIZES)
+    sizes, fitted = np.log(rivals.clip(_FEWEST_RIVALS)), np.log(SIZES)
     beyond = sizes - sizes.clip(fitted[0], fitted[-1])
     bar = np.interp(sizes, fitted, BARS[mode]) + _SLOPE_BEYOND_THE_SIZES * beyond
 

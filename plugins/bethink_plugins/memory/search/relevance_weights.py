@@ -2,38 +2,27 @@
 
 # For an embedder that gives vectors for words too, only for whole texts, or none.
 WEIGHTS: dict[str, dict[str, float]] = {
-    "words": {
-        "meaning": 0.79,
-        "words": 0.85,
-        "rarity": 1.13,
-        "identifier": 2.13,
-        "chatter": -0.86,
-        "topic": 5.55,
-        "length": -0.05,
-    },
+    "words": {"meaning": 0.96, "words": 0.65, "shared": 1.96, "identifier": 1.9, "chatter": -0.85},
     "sentences": {
-        "meaning": 0.99,
-        "rarity": 2.02,
-        "identifier": 1.78,
-        "chatter": -0.93,
-        "topic": 4.83,
-        "unknown": -0.71,
+        "meaning": 1.08,
+        "shared": 2.75,
+        "identifier": 1.53,
+        "chatter": -0.97,
+        "unknown": -0.4,
     },
     "keywords": {
-        "shared": 3.91,
-        "rarity": 2.03,
-        "identifier": 1.0,
-        "chatter": -0.91,
-        "topic": 3.3,
-        "unknown": -1.3,
-        "length": -0.21,
+        "shared": 3.81,
+        "rarity": 2.5,
+        "identifier": 0.95,
+        "chatter": -0.87,
+        "unknown": -0.99,
     },
 }
 
 # The weighted sum that a memory must reach among this many.
 SIZES = (36, 300, 2500, 100_000)
 BARS: dict[str, tuple[float, ...]] = {
-    "words": (8.8, 10.9, 12.6, 14.9),
-    "sentences": (8.2, 10.4, 11.6, 13.9),
-    "keywords": (5.4, 8.0, 9.5, 10.3),
+    "words": (4.6, 6.5, 8.3, 10.9),
+    "sentences": (4.2, 6.5, 8.0, 10.7),
+    "keywords": (4.1, 6.5, 7.7, 8.5),
 }

@@ -107,7 +107,11 @@ class Searcher:
         try:
             skips_model = request.keywords_only and self.keywords.text
             meaning = None if skips_model else self._meaning(request, query, deadline, warnings)
-            return self._rank(request, query, condition, meaning)
+
+            # In a language that the model cannot read, it is only a last resort.
+            is_unread = meaning and not meaning.calibration
+            hits = self._rank(request, query, condition, None) if is_unread else []
+            return hits or self._rank(request, query, condition, meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
             warnings.append(f"{left}. {error}")
@@ -139,9 +143,6 @@ class Searcher:
             raise UnavailableError("The model did not answer in time")
         model, embedding, calibration = embedded
 
-        if not (calibration.is_multilingual or is_english(query.text) or not self.keywords.text):
-            return None
-
         # After a switch, the index may still hold another model's vectors.
         self.vectors.outbox.prepare_index()
 
@@ -151,7 +152,10 @@ class Searcher:
             if self.vectors.has_backlog():
                 warnings.append("Some memories are not embedded yet, and are found by keyword only")
 
-        return VectorQuery(embedding, self.vectors.outbox.index(), calibration)
+        reads_it = calibration.is_multilingual or is_english(query.text)
+        return VectorQuery(
+            embedding, self.vectors.outbox.index(), calibration if reads_it else None
+        )
 
     def _embed(self, query: Query, *, whole: bool) -> tuple[EmbeddingModel, Embedding, Calibration]:
         model = self.vectors.guard.model()

@@ -8,10 +8,13 @@ from bethink import Corpus, Ranked
 from bethink_plugins.rankers.contextual.pool import gather
 from bethink_plugins.rankers.contextual.signals import Signal, Signals
 from bethink_plugins.rankers.contextual.weights import WEIGHTS, mode_of
-from bethink_support.topics import topic_asked_for
+from bethink_support.topics import topic_asked_for, topic_of
 
 # How steeply scores fall below the best hit's.
 _FALL = 0.5
+
+# The least log odds of a hit that has every term of the query.
+_HOLDS_THE_WORD, _HOLDS_THE_WORDS = 0.4, 2.4
 
 _EXACT_MATCHES_LIFTED = 3
 
@@ -45,7 +48,7 @@ class ContextualRanker:
         # What its neighbours say also bears on a memory, as a question does on its answer.
         relevance = _relevance(corpus, signals)[order]
         in_context = relevance + (parts["context"] + parts["reply"])[order]
-        scores = _scores(total[order], relevance[:3].max(), in_context)
+        scores = _scores(total[order], relevance, in_context)
 
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
         own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
@@ -63,17 +66,20 @@ def _relevance(corpus: Corpus, signals: Signals) -> Signal:
     if not topic_asked_for(corpus.query):
         return log_odds
 
-    return np.asarray(np.maximum(log_odds, 0.2 - 8 * (1 - signals.coverage)))
+    is_specific = len(corpus.term_weights) > 1 and topic_of(corpus.query)
+    holding_all = _HOLDS_THE_WORDS if is_specific else _HOLDS_THE_WORD
+    return np.asarray(np.maximum(log_odds, holding_all - 16 * (1 - signals.coverage)))
 
 
-def _scores(totals: Signal, best: float, relevance: Signal) -> Signal:
+def _scores(totals: Signal, relevance: Signal, in_context: Signal) -> Signal:
     """The order is relative to the other candidates; how good a hit is, is not.
 
     Scores fall from the best hit's. One in poor company still gets no more than it deserves alone,
-    unless a better one follows it.
+    unless a better one follows it, and no less unless a worse one comes before it.
     """
-    deserved = np.maximum.accumulate(relevance[::-1])[::-1]
-    log_odds = np.minimum(best + _FALL * (totals - totals[0]), deserved)
+    fallen = relevance[:3].max() + _FALL * (totals - totals[0])
+    most, least = np.maximum.accumulate(in_context[::-1])[::-1], np.minimum.accumulate(relevance)
+    log_odds = np.maximum(np.minimum(fallen, most), least)
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-60))))
 
 

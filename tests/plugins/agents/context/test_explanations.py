@@ -56,15 +56,15 @@ def claude_in(store, session="session-1"):
 @pytest.fixture
 def quoting(monkeypatch):
     """Evidence that quotes every word of the prompt, which is the worst that it could do."""
-    search = MemorySelector.for_query
+    search = MemorySelector.for_prompt
 
-    def for_query(self, query, *arguments, **options):
+    def for_prompt(self, query, *arguments, **options):
         entries = search(self, query, *arguments, **options)
         for id, (score, _, objection) in self.judged.items():
             self.judged[id] = Judgement(score, (f"quotes {query.upper()}",), objection)
         return entries
 
-    monkeypatch.setattr(MemorySelector, "for_query", for_query)
+    monkeypatch.setattr(MemorySelector, "for_prompt", for_prompt)
 
 
 class TestReasons:
