@@ -29,8 +29,8 @@ _MEASURES = {
     "sentences": ["meaning", "shared", "identifier", "chatter", "unknown"],
     "keywords": ["shared", "rarity", "identifier", "chatter", "unknown"],
 }
-# The share of prompts that may reach the bar, for each size. Few notes were each chosen with care.
-_ANSWERED = (0.03, 0.02, 0.0125, 0.0075)
+# The share of prompts that may reach the bar, for each size.
+_ANSWERED = (0.03, 0.02, 0.02, 0.0075)
 _NO_CACHE = "plugins.memory.cache_bytes = 0"
 _COMPARED = 200
 _WORTH = {"prompt": 2000, "related": 1000, "unrelated": 600}

@@ -3,7 +3,7 @@
 import re
 
 from bethink_support.agents.conversation import subject_of, terms_of
-from bethink_support.terms import stem
+from bethink_support.terms import stem, telling_terms
 
 _THINGS = frozenset(
     map(
@@ -35,6 +35,11 @@ _ROUTINE = _THINGS | frozenset(
     )
 )
 _POINTED_AT = re.compile(r"\b(?:this|that|these|those|same)(?:\s+\w+){1,2}", re.IGNORECASE)
+# Such as "Where do I work?", in which the commonest word is what is asked for.
+_ABOUT_ONESELF = re.compile(
+    r"\W*(?:what|where|when|which|who|how) (?:\w+ ){1,2}(?:i|my|we|our) (?:(?!it\b|th)\w+\b\W*){1,3}",
+    re.IGNORECASE,
+)
 
 
 def topic_of(text: str) -> frozenset[str]:
@@ -44,4 +49,8 @@ def topic_of(text: str) -> frozenset[str]:
 
 def topic_asked_for(query: str) -> frozenset[str]:
     """Empty for "refactor this function", but "how are branches named?" asks about branches."""
-    return topic_of(query) or terms_of(_POINTED_AT.sub(" ", query)) & _THINGS
+    topic = topic_of(query) or terms_of(_POINTED_AT.sub(" ", query)) & _THINGS
+    if topic or not _ABOUT_ONESELF.fullmatch(query):
+        return topic
+
+    return frozenset(telling_terms(query))

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from bethink import ConfigError, Embedder, Embedding, Service, hookimpl
+from bethink import ConfigError
+from tests.helpers.embedders import SentencesOnly
 from tests.helpers.hits import capture_all, contents, ids
 
 BACKGROUND = [
@@ -13,30 +14,6 @@ BACKGROUND = [
     "Logs are kept in the archive bucket",
     "The mobile app is built with Kotlin",
 ]
-
-
-class SentencesOnly:
-    """The real model, with its word vectors withheld."""
-
-    def __init__(self, embedder):
-        self._model = embedder.model()
-        self.status = embedder.status
-
-    def __getattr__(self, name):
-        return getattr(self._model, name)
-
-    @hookimpl
-    def bethink_services(self):
-        yield Service(Embedder, lambda: self)
-
-    def model(self):
-        return self
-
-    def embed(self, texts):
-        return [Embedding(embedding.vector) for embedding in self._model.embed(texts)]
-
-    def embed_query(self, text):
-        return Embedding(self._model.embed_query(text).vector)
 
 
 @pytest.fixture(params=["words", "sentences", "keywords"])

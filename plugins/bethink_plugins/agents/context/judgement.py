@@ -8,11 +8,10 @@ from bethink_plugins.agents.context.substance import has_substance
 
 BEHIND = "a better match was found"
 
-_CHOSEN = ("deliberate", "mirror", "user")
 _WORDS_NAMED = 6
-# As factors of the odds: what a hit may lack if it is ranked above one that is relevant, and how
-# far one that nobody chose to store may be behind the best.
-_RANKED_ABOVE = 1 / 3
+_LEADING = 3
+# As factors of the odds.
+_SHORT_OF_THE_THRESHOLD = 1 / 3
 _BEHIND_THE_BEST = 1 / 5
 
 
@@ -28,18 +27,23 @@ class Judgement(NamedTuple):
 def judge(hits: Sequence[Hit], threshold: float, session: str | None) -> dict[str, Judgement]:
     """By id. A session's own memories match whatever it asks, so they set no standard."""
     others = [h for h in hits if not (h.muted or (session and h.session_id == session))]
-    relevant = [hit for hit in others if _relevance(hit) >= threshold and has_substance(hit)]
-    above = hits[: hits.index(relevant[0])] if relevant else []
-    best = max(map(_relevance, relevant), default=0)
+    best = max(
+        (_relevance(h) for h in others if _relevance(h) >= threshold and has_substance(h)),
+        default=0,
+    )
+    near_the_best = scaled(best, _BEHIND_THE_BEST)
 
     def objection(hit: Hit) -> str:
+        relevance, leads = _relevance(hit), hit in others[:_LEADING]
         if hit.muted:
             return "it is muted"
-        if _relevance(hit) < scaled(threshold, _RANKED_ABOVE if hit in above else 1):
-            return f"its relevance is below {threshold:.2g}"
+        if relevance >= threshold:
+            return "" if leads or relevance >= near_the_best else BEHIND
 
-        may_be_behind = hit in above or hit.origin in _CHOSEN
-        return "" if may_be_behind or _relevance(hit) >= scaled(best, _BEHIND_THE_BEST) else BEHIND
+        # Once there is something to say, the ranker is the better judge of what.
+        is_near = relevance >= max(near_the_best, scaled(threshold, _SHORT_OF_THE_THRESHOLD))
+        comes_along = best and leads and is_near and len(hit.shared_words) > 1
+        return "" if comes_along else f"it scores under {threshold:.2g}"
 
     return {hit.id: Judgement(_relevance(hit), _evidence(hit), objection(hit)) for hit in hits}
 

@@ -26,11 +26,11 @@ _STEEPNESS = 0.5
 _SLOPE_BEYOND_THE_SIZES = 0.5
 _FEWEST_RIVALS = 6
 # Of many commits and turns, few are worth telling again, so at each size they need this much more.
-_MORE_FROM_HISTORY = (0, 0.5, 1, 0.5)
+_MORE_FROM_HISTORY = (0, 0.5, 1.3, 0.5)
 # In a small store every word is rare, so it counts as if it had this many more memories.
 _UNSEEN_MEMORIES = 300
 # By the number of terms in the query's topic. A vague query is close to all manner of texts.
-_TRUST_BY_TERMS = (0.55, 0.7, 0.85, 1)
+_TRUST_BY_TERMS = (0.2, 0.7, 0.85, 1)
 _NARROW_TOPIC = 2
 # With no model to ask, one shared word of many is more often an accident than not.
 _STRAY_WORD = 2

@@ -155,3 +155,12 @@ def test_a_handoff_does_not_keep_the_whole_thread_from_the_session(claude):
 
     assert "c11" not in agent.start()
     assert "c11" in agent.prompt("How does the CSV export of the orders quote its columns?")
+
+
+def test_mere_talk_is_handed_over_in_brief_unless_it_is_asked_for(claude):
+    aspects = ("eviction", "locking", "hashing")
+    answer = " ".join(f"Its {each} {'was much debated and ' * 8}is settled." for each in aspects)
+    claude("friday").turn("I was reading `lru_cache.py`, and the design is neat.", answer)
+    monday = claude("monday")
+
+    assert len(monday.start()) < 620 < len(claude("other").prompt("Where were we?"))
