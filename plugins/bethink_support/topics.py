@@ -37,7 +37,8 @@ _ROUTINE = _THINGS | frozenset(
 _POINTED_AT = re.compile(r"\b(?:this|that|these|those|same)(?:\s+\w+){1,2}", re.IGNORECASE)
 # Such as "Where do I work?", in which the commonest word is what is asked for.
 _ABOUT_ONESELF = re.compile(
-    r"\W*(?:what|where|when|which|who|how) (?:\w+ ){1,2}(?:i|my|we|our) (?:(?!it\b|th)\w+\b\W*){1,3}",
+    r"\W*(?:what|where|when|which|who|how) (?:\w+ ){1,2}(?:i|my|we|our) "
+    r"(?:(?!it\b|th)\w+\b\W*){1,3}",
     re.IGNORECASE,
 )
 

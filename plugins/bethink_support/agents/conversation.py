@@ -47,7 +47,7 @@ _WHERE_WERE_WE = re.compile(
     r"|let'?s|(?:can|could) (?:you|we)|(?:remind|tell) me(?: of)?|do you remember|i forg[eo]t)\b)*"
     r"\W*"
     rf"(?:(?:(?:continue|resume|carry on|pick (?:it |this |things )?up)(?: from)? )?"
-    rf"where(?:'d| were| was| are| am| did| had| do)? (?:{_WE}|things)"
+    rf"where(?:'d| were| was| are| am| did| had| do)? (?:{_WE}|things)(?! work\b)"
     r"(?: (?:were|was|are|le(?:ave|ft)|stop|stopped|stand|g[eo]t|end|ended))?"
     rf"|what (?:(?:were|was|are|am|have) {_WE}|{_WE} (?:were|was|are))(?: been| last)?"
     r" (?:doing|working on|up to|in the middle of)"

@@ -299,3 +299,23 @@ def test_an_agent_cannot_put_words_in_the_users_mouth(claude):
     earlier.turn("And the tax in the cart?", "The cart's tax rounds half up too.")
 
     assert "backups" not in lines(claude("later").prompt("How does the cart round?"), "User")
+
+
+def test_a_reversal_within_a_thread_on_another_subject_does_not_revise_this_one(claude):
+    shared = "The CDN serves each response, and a counter of tickets shows stale content to users."
+    exports = " ".join(f"Extension e{n} maps to type t{n}." for n in range(9))
+    caching = " ".join(f"Parameter p{n} sorts after q{n}." for n in range(9))
+    claude("monday").turn("Why do CSV exports open garbled in Excel?", f"{shared} {exports}")
+
+    tuesday = claude("tuesday")
+    tuesday.turn("Why is the cache key fragmented by tracking parameters?", "They are not sorted.")
+    tuesday.turn(
+        "Drop the empty parameters from the cache key, as the CDN logs of the marketing campaign"
+        " suggest, lowercase the scheme and host, and preserve trailing slashes.",
+        f"{shared} {caching}",
+    )
+
+    text = claude("friday").prompt("The CSV exports are garbled in Excel again")
+
+    assert "Extension e1" in text
+    assert "Later, on" not in text
