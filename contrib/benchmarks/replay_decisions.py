@@ -111,11 +111,12 @@ def main() -> None:
     parser.add_argument(
         "--prompts", type=Path, help="a JSON array of unrelated prompts, for `none`"
     )
+    parser.add_argument("--home", type=Path, help="from fill.py: add its memories to the project")
     parser.add_argument("--show", action="store_true", help="print what each session is given")
     arguments = parser.parse_args()
     data = json.loads(arguments.set.read_bytes())
 
-    with new_project() as project:
+    with new_project(arguments.home) as project:
         add_noise(project, data)
 
         for form in with_only_the_noise(project, [f for f in _FORMS if f in arguments.only]):

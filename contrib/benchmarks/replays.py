@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import fill
 from contenders import Bethink
 from hooks import Agent
 
@@ -19,12 +21,19 @@ Chat = list[dict[str, str]]
 
 
 class Project:
-    def __init__(self, top: Path) -> None:
+    def __init__(self, top: Path, filled: Path | None) -> None:
+        if filled:
+            shutil.copytree(filled, top / "home")
+
         self.store = Bethink(top / "repository", home=top / "home")
         # The replays measure what is given, and not how fast.
         self.store.environment["BETHINK_HOOK_SECONDS"] = "60"
         self._top = top
         self._git("init", "--initial-branch", "main")
+
+        if filled:
+            self.store.run("remember", "A first note, which makes the project")
+            self.store.run("project", "merge", fill.PROJECT)
 
     def commit(self, at: datetime, message: str, files: dict[str, str]) -> None:
         for name, text in files.items():
@@ -81,9 +90,10 @@ class Project:
 
 
 @contextmanager
-def new_project() -> Iterator[Project]:
+def new_project(filled: Path | None = None) -> Iterator[Project]:
+    """`filled` is a home from fill.py, whose memories the project starts with."""
     with tempfile.TemporaryDirectory() as top:
-        project = Project(Path(top).resolve())
+        project = Project(Path(top).resolve(), filled)
         try:
             yield project
         finally:

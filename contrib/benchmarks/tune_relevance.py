@@ -30,7 +30,7 @@ _MEASURES = {
     "keywords": ["shared", "rarity", "identifier", "chatter", "unknown"],
 }
 # The share of prompts that may reach the bar, for each size.
-_ANSWERED = (0.03, 0.02, 0.02, 0.0075)
+_ANSWERED = (0.03, 0.025, 0.025, 0.0075)
 _NO_CACHE = "plugins.memory.cache_bytes = 0"
 _COMPARED = 200
 _WORTH = {"prompt": 2000, "related": 1000, "unrelated": 600}

@@ -28,13 +28,17 @@ _ROUTINE = _THINGS | frozenset(
         question reason result step stuff typo wip wording
         able above ahead already alright anyway bad below best better big break clear current
         different easy enough exist few fine happen hm hmm huh last later latest least left less
-        little long lot main many minor miss nice nope nothing oh old otherwise possible previous
-        probably proper real remain second several similar simple small soon sorry third three wait
-        whole wonder wrong yep
+        lgtm little long lot main many minor miss nice nope nothing oh old otherwise possible
+        previous probably proper real remain second sense several similar simple small soon sorry
+        third three wait whole wonder wrong yep
         """.split(),
     )
 )
-_POINTED_AT = re.compile(r"\b(?:this|that|these|those|same)(?:\s+\w+){1,2}", re.IGNORECASE)
+# As in "this function", and the verb of "commit it".
+_POINTED_AT = re.compile(
+    r"\b(?:this|that|these|those|same)(?:\s+\w+){1,2}|\b\w+(?= (?:it\b|them\b|this\W*$|that\W*$))",
+    re.IGNORECASE,
+)
 # Such as "Where do I work?", in which the commonest word is what is asked for.
 _ABOUT_ONESELF = re.compile(
     r"\W*(?:what|where|when|which|who|how) (?:\w+ ){1,2}(?:i|my|we|our) "

@@ -27,6 +27,8 @@ _WORDINGS = [
     (re.compile(pattern), wording)
     for pattern, wording in [
         (r".*No module named '?([\w.]+).*", r"No module named '\1'"),
+        (r"(.*Cannot find (?:module|package)) '((?:@[\w.-]+/)?\w[\w.-]*)/[^']*'(.*)", r"\1 '\2'\3"),
+        (r"(.*ECONNREFUSED) \S*:(\d+)", r"\1 \2"),
         (r".*command not found: (\S+)", r"\1: command not found"),
         (r"(?:.*: )?(\S+): (?:command )?not found", r"\1: command not found"),
         (r"g?make(?:\[\d+\])?: (\S+): No such file or directory", r"\1: command not found"),
@@ -43,11 +45,13 @@ _VAGUE = frozenset(
     """.split()
 )
 # What differs from one occurrence of an error to the next: folders, addresses, times, positions.
-# A status code or a compared value is part of the cause.
+# A status code, the port of a service or a compared value is part of the cause.
 _CIRCUMSTANCES = re.compile(
-    r"((?:status|code|http|error|assert|==|!=|left:|right:|expected:|received:) -?\d+\b|@[\w-]+/)"
+    r"((?:status|code|http|error|assert|==|!=|left:|right:|expected:|received:) -?\d+\b"
+    r"|econnrefused \d+|@[\w-]+/)"
     r"|[^\s'\"(]*/(?=[\w.-]+)|0x[0-9a-f]+|[0-9a-f]{8,}|(?<![a-z\d])\d+(?:\.\d+)*"
 )
+_QUOTED_NAME = re.compile(r"\b(\w+):? ['\"`]([\w.@-]+)['\"`]")
 _COMPARISON = re.compile(r"(?:AssertionError: )?assert [\d.-]+ \S+ [\d.-]+")
 
 
@@ -60,6 +64,14 @@ def error_signatures(error: str) -> list[str]:
     """One for each cause. Two errors are the same if they share one."""
     texts = dict.fromkeys(map(_without_circumstances, _causes(error)))
     return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
+
+
+def names_another(text: str, cause: str) -> bool:
+    """As a note on "No module named 'cv2'" does, for "No module named 'requests'"."""
+    return any(
+        name not in text and re.search(rf"\b{word}:? ['\"`]", text)
+        for word, name in _QUOTED_NAME.findall(cause)
+    )
 
 
 def _causes(error: str) -> list[str]:

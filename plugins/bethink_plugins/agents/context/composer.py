@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from bethink import Caller, Context, Filters
+from bethink import Caller, Context, Filters, Hit
 from bethink.contracts.context import InjectionRequest
 from bethink.contracts.rules import Rule
 from bethink_plugins.agents.context import explanation as why
@@ -13,7 +13,6 @@ from bethink_plugins.agents.context import follow_ups
 from bethink_plugins.agents.context.block import Entry, deduplicate, format_block
 from bethink_plugins.agents.context.explanation import Explanation
 from bethink_plugins.agents.context.given import GivenLog, Recipient
-from bethink_plugins.agents.context.judgement import scaled
 from bethink_plugins.agents.context.quotes import size
 from bethink_plugins.agents.context.rule_selection import RuleSelector
 from bethink_plugins.agents.context.rule_text import fitting, format_rules
@@ -25,8 +24,6 @@ from bethink_support.agents.conversation import asks_where_we_were, is_chore, te
 
 _MOST_IN_A_BLOCK = 50
 _MOST_FOR_A_TOOL = 3
-# A whole turn has more words than a prompt, and so more chances to match by accident.
-_ODDS_FOR_A_FOLLOW_UP = 3
 
 
 class Composition(NamedTuple):
@@ -75,30 +72,29 @@ class Composer:
         return self._about(text, found, self.rules.due(text, request.files or []), most)
 
     def _for_prompt(self, prompt: str) -> list[Entry]:
-        threshold = self.settings.threshold
+        threshold, kept = self.settings.threshold, []
 
         if follow_ups.has_a_topic(prompt):
             found = self.memories.for_prompt(prompt, threshold)
             # A note on how to run the tests helps with that chore, and the last run does not.
             kept = [e for e in found if not (is_chore(prompt) and e.is_history)]
             self.explanation.narrow(found, kept, why.HISTORY_FOR_A_CHORE)
+        else:
+            self.explanation.if_silent = why.NO_TOPIC
+
+        if kept or not follow_ups.goes_on_with_the_work(prompt):
             return kept
 
-        turns = self.memories.own_turns() if follow_ups.goes_on_with_the_work(prompt) else []
-        if work := follow_ups.work_in_hand(turns):
-            stricter = scaled(threshold, _ODDS_FOR_A_FOLLOW_UP)
-            return self.memories.for_prompt(work, stricter, context=why.FOLLOW_UP)
-
-        self.explanation.if_silent = why.NO_TOPIC
-        return []
+        work = follow_ups.work_in_hand(self.memories.own_turns())
+        return self.memories.for_follow_up(work, threshold) if work else []
 
     def _with_substance(self, entries: list[Entry]) -> list[Entry]:
-        """A turn is judged later, with its thread."""
-        kept = [
-            e
-            for e in entries
-            if self.threads.is_a_turn(e) or not e.memory or has_substance(e.memory)
-        ]
+        def may_have_some(entry: Entry) -> bool:
+            """A turn that no search found is judged later, with its thread."""
+            is_listed = self.threads.is_a_turn(entry) and not isinstance(entry.memory, Hit)
+            return is_listed or not entry.memory or has_substance(entry.memory)
+
+        kept = list(filter(may_have_some, entries))
         self.explanation.narrow(entries, kept, why.NO_SUBSTANCE)
         return kept
 

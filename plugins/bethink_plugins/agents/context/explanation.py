@@ -10,7 +10,6 @@ from bethink_plugins.agents.context.judgement import BEHIND, Judgement
 
 ALREADY_GIVEN = "this session was already given it"
 DUPLICATE = "it says nearly the same as another candidate"
-FOLLOW_UP = "for the session's last turn, which the prompt follows up"
 HISTORY_FOR_A_CHORE = "the prompt is a routine chore, which needs no history"
 ITS_OWN = "this session produced it"
 NO_SUBSTANCE = "it has no content of its own"

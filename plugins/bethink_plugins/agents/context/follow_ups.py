@@ -16,7 +16,8 @@ def has_a_topic(prompt: str) -> bool:
 
 
 def goes_on_with_the_work(prompt: str) -> bool:
-    return not (is_courtesy(prompt) or is_thanks(prompt) or is_refusal(prompt) or is_chore(prompt))
+    ends_it = is_courtesy(prompt) or is_thanks(prompt) or is_refusal(prompt) or is_chore(prompt)
+    return not (ends_it or topic_of(prompt))
 
 
 def work_in_hand(turns: Sequence[Memory]) -> str:

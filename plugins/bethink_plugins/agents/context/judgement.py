@@ -10,8 +10,9 @@ BEHIND = "a better match was found"
 
 _WORDS_NAMED = 6
 _LEADING = 3
+_WORDS_TO_COME_ALONG = 2
 # As factors of the odds.
-_SHORT_OF_THE_THRESHOLD = 1 / 3
+_SHORT_OF_THE_THRESHOLD = 1 / 5
 _BEHIND_THE_BEST = 1 / 5
 
 
@@ -41,8 +42,9 @@ def judge(hits: Sequence[Hit], threshold: float, session: str | None) -> dict[st
             return "" if leads or relevance >= near_the_best else BEHIND
 
         # Once there is something to say, the ranker is the better judge of what.
-        is_near = relevance >= max(near_the_best, scaled(threshold, _SHORT_OF_THE_THRESHOLD))
-        comes_along = best and leads and is_near and len(hit.shared_words) > 1
+        is_near = relevance >= scaled(threshold, _SHORT_OF_THE_THRESHOLD)
+        needed = _WORDS_TO_COME_ALONG + (relevance < near_the_best)
+        comes_along = best and leads and is_near and len(hit.shared_words) >= needed
         return "" if comes_along else f"it scores under {threshold:.2g}"
 
     return {hit.id: Judgement(_relevance(hit), _evidence(hit), objection(hit)) for hit in hits}

@@ -11,15 +11,17 @@ from bethink.contracts.memory import PREFERENCE_TYPES
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.fixes import earlier_fixes
-from bethink_plugins.agents.context.judgement import Judgement, judge
+from bethink_plugins.agents.context.judgement import Judgement, judge, scaled
 from bethink_plugins.agents.context.substance import has_substance
-from bethink_support.agents.error_causes import cause_of
+from bethink_support.agents.error_causes import cause_of, names_another
 from bethink_support.agents.turns import TURN_TYPE
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
 _IMPORT_LIMIT = 5
 _OWN_TURNS = 3
+# A whole turn has more words than a prompt, and so more chances to match by accident.
+_ODDS_FOR_A_FOLLOW_UP = 3
 
 _Sort = Literal["time", "importance"]
 
@@ -45,18 +47,12 @@ class MemorySelector:
             Entry(h) for h in hits if h.score >= min_score * (STALE_SHARE if _is_stale(h) else 1)
         ]
 
-    def for_prompt(self, prompt: str, threshold: float, *, context: str = "") -> list[Entry]:
-        """`context` tells the user what was searched for, if that is not what they typed."""
-        hits = self._search(
-            Search(query=prompt, limit=_SEARCH_LIMIT, whole_query=True, explain=True)
-        )
-        judged = judge(hits, threshold, self.session)
-        self.judged |= {
-            id: each._replace(evidence=tuple(filter(None, [context, *each.evidence])))
-            for id, each in judged.items()
-        }
-        passed = (hit for hit in hits if not judged[hit.id].objection)
-        return [Entry(replace(hit, score=hit.relevance)) for hit in passed]
+    def for_prompt(self, prompt: str, threshold: float) -> list[Entry]:
+        return self._relevant(self._candidates(prompt), threshold)
+
+    def for_follow_up(self, last_turn: str, threshold: float) -> list[Entry]:
+        hits = [hit for hit in self._candidates(last_turn) if hit.session_id != self.session]
+        return self._relevant(hits, scaled(threshold, _ODDS_FOR_A_FOLLOW_UP), "for the last turn")
 
     def for_files(self, files: list[str]) -> list[Entry]:
         memories = []
@@ -83,8 +79,9 @@ class MemorySelector:
 
         fixes = earlier_fixes(error, self._list, self.memories, self.caller, self.project)
         # A turn is similar to an error for many reasons; it counts only if it fixed this one.
-        similar = self.for_prompt(cause, threshold)
-        matches = [e for e in similar if e.memory and e.memory.event_type != TURN_TYPE]
+        similar = [hit for hit in self._candidates(cause) if hit.event_type != TURN_TYPE]
+        same = [hit for hit in similar if not names_another(hit.content, cause)]
+        matches = self._relevant(same, threshold)
 
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
 
@@ -126,6 +123,21 @@ class MemorySelector:
         """The last few of the session."""
         filters = {"event_type": TURN_TYPE, "session_id": self.session}
         return self._page(_OWN_TURNS, "time", filters).items if self.session else []
+
+    def _candidates(self, query: str) -> list[Hit]:
+        return self._search(
+            Search(query=query, limit=_SEARCH_LIMIT, whole_query=True, explain=True)
+        )
+
+    def _relevant(self, hits: list[Hit], threshold: float, *evidence: str) -> list[Entry]:
+        judged = judge(hits, threshold, self.session)
+        for hit in hits:
+            each, is_own = judged[hit.id], self.session and hit.session_id == self.session
+            if not (is_own and each.objection):  # it would not have been given anyway
+                self.judged[hit.id] = each._replace(evidence=(*evidence, *each.evidence))
+
+        passed = (hit for hit in hits if not judged[hit.id].objection)
+        return [Entry(replace(hit, score=hit.relevance)) for hit in passed]
 
     def _search(self, request: Search) -> list[Hit]:
         """Muted hits stay, to be judged, but the turns of a muted thread crowd nothing out."""

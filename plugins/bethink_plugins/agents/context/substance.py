@@ -12,14 +12,23 @@ _WORDS_OF_A_SCRAP = 3
 _DIRECTIVE = re.compile(
     r"\b(?:always|avoid|be|don'?t|keep|must|never|no|not|only|prefer|use)\b|\d", re.IGNORECASE
 )
-_TRAILER = re.compile(r"^[\w-]+-(?:by|id): .*", re.IGNORECASE | re.MULTILINE)
-_MERGE = re.compile(r"\AMerge (?:branch|pull request|remote-tracking branch|tag) .*")
+# Trailers, git's own subjects, a conventional scope, and the names of files and versions.
+_BOILERPLATE = re.compile(
+    r"^[\w-]+-(?:by|id): .*|\AMerge (?:branch|pull request|remote-tracking branch|tag) .*"
+    r"|\A\w+\([^)\n]*\)!?:|(?<!\S)[\w./-]*\.[a-z]{1,4}(?![\w(])|\bv?\d+(?:\.\d+)+",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HOUSEKEEPING = topic_of(
+    "black changelog clippy eslint flake8 format formatter initial lint linter mypy prettier readme"
+    " release ruff style warning whitespace"
+)
 
 
 def has_substance(memory: Hit | Memory) -> bool:
     content = memory.content
     if memory.event_type == "commit":
-        return len(topic_of(_MERGE.sub("", _TRAILER.sub("", content)))) >= _TOPICS_OF_A_COMMIT
+        topic = topic_of(_BOILERPLATE.sub("", content)) - _HOUSEKEEPING
+        return len(topic) >= _TOPICS_OF_A_COMMIT
     if memory.event_type == TURN_TYPE or content.startswith("Asked: "):
         return _turn_has_substance(content)
     if memory.key or memory.summary or memory.value is not None:

@@ -26,7 +26,7 @@ _STEEPNESS = 0.5
 _SLOPE_BEYOND_THE_SIZES = 0.5
 _FEWEST_RIVALS = 6
 # Of many commits and turns, few are worth telling again, so at each size they need this much more.
-_MORE_FROM_HISTORY = (0, 0.5, 1.3, 0.5)
+_MORE_FROM_HISTORY = (0, 0.7, 1.5, 0.5)
 # In a small store every word is rare, so it counts as if it had this many more memories.
 _UNSEEN_MEMORIES = 300
 # By the number of terms in the query's topic. A vague query is close to all manner of texts.

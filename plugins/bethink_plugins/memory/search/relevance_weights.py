@@ -22,7 +22,7 @@ WEIGHTS: dict[str, dict[str, float]] = {
 # The weighted sum that a memory must reach among this many.
 SIZES = (36, 300, 2500, 100_000)
 BARS: dict[str, tuple[float, ...]] = {
-    "words": (4.6, 6.5, 8.3, 10.9),
-    "sentences": (4.2, 6.5, 8.0, 10.7),
-    "keywords": (4.1, 6.5, 7.7, 8.5),
+    "words": (4.6, 6.5, 8.0, 10.9),
+    "sentences": (4.2, 6.5, 7.6, 10.7),
+    "keywords": (4.1, 6.5, 7.3, 8.5),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bethink import Corpus, Ranked
 from bethink_plugins.rankers.contextual.pool import gather
@@ -10,11 +11,17 @@ from bethink_plugins.rankers.contextual.signals import Signal, Signals
 from bethink_plugins.rankers.contextual.weights import WEIGHTS, mode_of
 from bethink_support.topics import topic_asked_for, topic_of
 
+Rows = NDArray[np.intp]
+
 # How steeply scores fall below the best hit's.
 _FALL = 0.5
 
 # The least log odds of a hit that has every term of the query.
 _HOLDS_THE_WORD, _HOLDS_THE_WORDS = 0.4, 2.4
+
+_MOST_FROM_CONTEXT = 0.75
+_BYSTANDER = 0
+_REORDERED = 10
 
 _EXACT_MATCHES_LIFTED = 3
 
@@ -46,9 +53,10 @@ class ContextualRanker:
             return []
 
         # What its neighbours say also bears on a memory, as a question does on its answer.
-        relevance = _relevance(corpus, signals)[order]
-        in_context = relevance + (parts["context"] + parts["reply"])[order]
-        scores = _scores(total[order], relevance, in_context)
+        relevance, totals = _relevance(corpus, signals), total[order]
+        in_context = relevance + parts["context"].clip(max=_MOST_FROM_CONTEXT) + parts["reply"]
+        order = _bystanders_last(order, relevance, in_context)
+        scores = _scores(totals, relevance[order], in_context[order])
 
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
         own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
@@ -69,6 +77,14 @@ def _relevance(corpus: Corpus, signals: Signals) -> Signal:
     is_specific = len(corpus.term_weights) > 1 and topic_of(corpus.query)
     holding_all = _HOLDS_THE_WORDS if is_specific else _HOLDS_THE_WORD
     return np.asarray(np.maximum(log_odds, holding_all - 16 * (1 - signals.coverage)))
+
+
+def _bystanders_last(order: Rows, relevance: Signal, in_context: Signal) -> Rows:
+    """One that was only stored beside a match must not come before it, and take its score."""
+    matches = np.flatnonzero(relevance[order[:_REORDERED]] >= _HOLDS_THE_WORD)
+    end = matches[-1] if len(matches) else 0
+    is_bystander = in_context[order[: end + 1]] < _BYSTANDER
+    return np.concatenate([order[np.argsort(is_bystander, kind="stable")], order[end + 1 :]])
 
 
 def _scores(totals: Signal, relevance: Signal, in_context: Signal) -> Signal:

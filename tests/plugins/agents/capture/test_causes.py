@@ -145,3 +145,16 @@ def test_a_statement_of_an_excluded_file_is_not_quoted(start, excluded):
     agent.answer("One of them fails.")
 
     assert ("assert paid" in everything_stored(store)) == (excluded == "other.py")
+
+
+@pytest.mark.parametrize(
+    ("message", "one", "same", "other"),
+    [
+        ("Error: connect ECONNREFUSED {}", "127.0.0.1:5432", "::1:5432", "127.0.0.1:6379"),
+        ("Error: Cannot find module '{}'", "lodash/fp", "lodash", "date-fns/fp"),
+    ],
+)
+def test_a_port_and_a_package_are_part_of_the_cause(message, one, same, other):
+    one, same, other = (error_signatures(message.format(each)) for each in (one, same, other))
+
+    assert one == same != other

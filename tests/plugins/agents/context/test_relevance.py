@@ -130,9 +130,11 @@ class TestFollowUps:
         agent.answer("The payment gateway refused the client, which retries ten times a minute.")
         return agent
 
-    def test_one_is_about_the_sessions_last_turn(self, store, claude):
-        assert RETRIES in self.working(claude).prompt("fix it up")
+    @pytest.mark.parametrize("prompt", ["fix it up", "yes", "lgtm", "ok, go with option 2"])
+    def test_one_is_about_the_sessions_last_turn(self, store, claude, prompt):
+        assert RETRIES in self.working(claude).prompt(prompt)
         assert "last turn" in latest(store)["given"][0]["evidence"][0]
+        assert latest(store)["heldBack"] is None
 
     def test_another_sessions_work_is_not_its_topic(self, claude):
         self.working(claude, "other")
@@ -167,6 +169,25 @@ class TestNoContent:
 
         assert (self.read(store), given(store, text)) == ("", [])
 
+    @pytest.mark.parametrize("text", ["Update cart.py", "fix(cart): typo", "Run black formatter"])
+    def test_a_commit_that_only_names_a_file_or_a_tool_says_nothing(self, store, text):
+        write(store.project, {"src/cart.py": CART})
+        store.remember(text, event_type="commit", files=["src/cart.py"])
+
+        assert (self.read(store), given(store, text)) == ("", [])
+
+    def test_a_chore_does_not_bring_its_thread(self, store, claude):
+        agent = claude("earlier")
+        agent.turn("Celery or RQ for the jobs?", "RQ, as Redis is already there.")
+        agent.turn("commit it", "Committed.")
+
+        assert claude("later").prompt("what was the last commit?") == ""
+
+    def test_a_chore_in_another_language_is_not_given(self, claude):
+        claude("earlier").turn("закоммить это", "Готово, закоммитил.")
+
+        assert claude("later").prompt("закоммить это") == ""
+
     @pytest.mark.parametrize("text", ["Use pnpm", "Never merge", "Keep it simple", "Generated"])
     def test_a_short_note_that_says_something_is_given(self, store, text):
         write(store.project, {"src/cart.py": CART})
@@ -190,6 +211,28 @@ def test_a_chore_gets_a_note_and_no_history(store, claude):
     claude("earlier").turn("run the tests of the parser", "I ran the tests, and the lexer's fail.")
 
     assert given(store, "run the tests") == ["Run the tests with make check"]
+
+
+def test_a_note_on_an_error_is_not_given_for_one_that_names_something_else(store):
+    store.remember("If you see No module named 'cv2', install opencv-python-headless")
+
+    def given_for(module):
+        error = f"ModuleNotFoundError: No module named '{module}'"
+        return store.call("context.inject", {"error": error})["ids"]
+
+    assert (len(given_for("cv2")), given_for("requests")) == (1, [])
+
+
+def test_a_memory_that_is_only_stored_beside_a_match_scores_low(store):
+    chat = ["Is it raining?", "Are we done?", "Shall we eat?", "Who is there?"]
+    capture_all(
+        store, [*chat, "Paginate the orders", "Hash passwords with argon2", "Retry webhooks"]
+    )
+
+    first, *others = store.recall("argon2")
+
+    assert first.content == "Hash passwords with argon2"
+    assert [hit.content for hit in others if hit.score >= 0.5] == []
 
 
 def test_being_stale_does_not_change_the_relevance(store):
