@@ -51,6 +51,7 @@ _TRANSLATIONS = (
     "Όλα τα χρώματα προέρχονται από τις μεταβλητές του θέματος.",
     "המס מעוגל בכל שורה בחשבונית, ולא על הסכום.",
 )
+_DEVIATIONS_TO_THE_BEST = 2.275
 _LEAST_DEVIATION = 0.005
 
 
@@ -72,6 +73,7 @@ def calibrate(model: EmbeddingModel) -> Calibration:
     cosines = prompts @ memories.T
     nearest = (translations @ memories.T).argmax(axis=1).tolist()
     is_multilingual = nearest == list(range(len(_TRANSLATIONS)))
-    return Calibration(
-        float(cosines.mean()), max(float(cosines.std()), _LEAST_DEVIATION), is_multilingual
-    )
+
+    # From each prompt's best accident, as it is the tail that the test of relevance must clear.
+    deviation = float(cosines.max(axis=1).mean() - cosines.mean()) / _DEVIATIONS_TO_THE_BEST
+    return Calibration(float(cosines.mean()), max(deviation, _LEAST_DEVIATION), is_multilingual)
