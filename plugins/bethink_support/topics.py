@@ -11,7 +11,7 @@ _THINGS = frozenset(
         """
         branch bug class command comment commit diff doc error example feature file folder function
         issue line logic merge message method module name note option output plan pr project repo
-        request review task test text todo type value variable version
+        request review rule task test text todo type value variable version
         """.split(),
     )
 )
@@ -23,7 +23,7 @@ _ROUTINE = _THINGS | frozenset(
         delete describe double edit ensure explain finish handle help implement improve include
         investigate list modify move open print proceed push put read redo refactor remove rename
         replace resolve revert rewrite show simplify start stop suggest summarize tell tidy tweak
-        undo update verify write
+        undo update verify write agree choose decide decision discuss remember settle
         approach chore detail fail failure feat feedback idea item misc part perf place point
         question reason result step stuff typo wip wording
         able above ahead already alright anyway bad below best better big break clear current

@@ -35,8 +35,13 @@ _NARROW_TOPIC = 2
 # With no model to ask, one shared word of many is more often an accident than not.
 _STRAY_WORD = 2
 _FULL_MATCH = 0.7
+_RARITY_OF_A_NAME = (1.5, 0.8, 0.75, 1.3)
+_MARGIN_OF_A_NAME = 0.5
+# It has at most one routine word that the memory lacks.
+_CHATTER_OF_A_BRIEF_QUERY = 0.75
 # The cosine of a word with the closest word of an unrelated text, in standard deviations.
 _CHANCE_WORD_MATCH = 3.2
+_NEAR_IN_MEANING = 3
 
 
 class WordMatches(NamedTuple):
@@ -72,7 +77,21 @@ class Measurer:
         if self.calibration:
             measures |= self._by_the_model(evidence, words, self.calibration)
 
-        return measures
+        return measures | {"named": self._named(evidence, measures)}
+
+    def _named(self, evidence: Evidence, measures: dict[str, Measure]) -> Measure:
+        """For a brief query such as "fix slugify", the topic's rarity if the memory has it all."""
+        has_it_all = (evidence.term_matches[:, self._topical] > 0).all(axis=1)
+        is_brief = measures["chatter"] <= _CHATTER_OF_A_BRIEF_QUERY
+        if self.calibration:
+            mean, deviation, _ = self.calibration
+            agrees = evidence.cosines >= mean + _NEAR_IN_MEANING * deviation
+        else:
+            agrees = measures["chatter"] == 0
+
+        fits = has_it_all & is_brief & (agrees | (measures["identifier"] > 0))
+        rarity = self._rarities @ self._topical if topic_of(self.query.text) else 0
+        return np.asarray(fits * rarity, float)
 
     def _by_the_model(
         self, evidence: Evidence, words: WordMatches | None, calibration: Calibration
@@ -118,7 +137,13 @@ def log_odds(
         with_model = _margin("words" if "words" in measures else "sentences", measures, rivals)
         margin = np.where(embedded, with_model, margin)
 
-    margin -= is_history * np.interp(np.log(rivals.clip(1)), np.log(SIZES), _MORE_FROM_HISTORY)
+    sizes = np.log(rivals.clip(1))
+    margin -= is_history * np.interp(sizes, np.log(SIZES), _MORE_FROM_HISTORY)
+
+    # A few words cannot add up to the bar of a large store, but they can name something rare in it.
+    is_named = measures["named"] >= np.interp(sizes, np.log(SIZES), _RARITY_OF_A_NAME)
+    margin = np.where(is_named, margin.clip(_MARGIN_OF_A_NAME), margin)
+
     return np.asarray(math.log(_AT_THE_BAR / (1 - _AT_THE_BAR)) + _STEEPNESS * margin)
 
 

@@ -113,6 +113,17 @@ class TestAsTheStoreGrows:
 
         assert best(store, self.QUERY)["relevance"] == pytest.approx(before, abs=0.02)
 
+    def test_a_brief_prompt_still_gets_the_turn_that_it_names(self, store):
+        turn = (
+            "Asked: Marketing says that several campaign links in the newsletter are dead.\n"
+            "Concluded: An ampersand now becomes the word and in slugify, as the old URLs had it."
+        )
+        capture_all(store, [turn, *self.others(400)], eventType="turn")
+        store.settle()
+
+        assert given(store, "what did we decide about slugify?") == [turn]
+        assert given(store, "fix the oak") == []
+
     def test_a_query_without_a_topic_scores_low_even_word_for_word(self, store):
         capture_all(store, ["Refactor this function", "Refactor the function that parses dates"])
 
