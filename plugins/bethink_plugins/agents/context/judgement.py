@@ -39,7 +39,7 @@ def judge(hits: Sequence[Hit], threshold: float, session: str | None) -> dict[st
         if hit.muted:
             return "it is muted"
         if relevance >= threshold:
-            return "" if leads or relevance >= near_the_best else BEHIND
+            return "" if (leads and hit.shared_words) or relevance >= near_the_best else BEHIND
 
         # Once there is something to say, the ranker is the better judge of what.
         is_near = relevance >= scaled(threshold, _SHORT_OF_THE_THRESHOLD)

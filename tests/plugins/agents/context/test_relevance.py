@@ -246,6 +246,12 @@ def test_a_memory_that_is_only_stored_beside_a_match_scores_low(store):
     assert [hit.content for hit in others if hit.score >= 0.5] == []
 
 
+def test_a_good_match_comes_without_what_is_only_on_the_same_theme(store):
+    capture_all(store, ["Prices are integer cents, never floats", "Cart totals round half up"])
+
+    assert given(store, "Are prices floats or cents?") == ["Prices are integer cents, never floats"]
+
+
 def test_being_stale_does_not_change_the_relevance(store):
     write(store.project, {"src/cart.py": CART})
     store.remember("Totals are in cents", files=["src/cart.py"])
