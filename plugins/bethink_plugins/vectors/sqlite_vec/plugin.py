@@ -19,7 +19,9 @@ def bethink_services(host: Host) -> Iterator[Service]:
     def build() -> VectorIndex:
         require_wheel("sqlite_vec", "Alpine", 'Choose vectors = "pgvector", or embedder = "none"')
 
-        import sqlite_vec  # imports numpy
+        # sqlite_vec starts with a submodule of numpy, which breaks numpy's import elsewhere.
+        import numpy  # noqa: F401
+        import sqlite_vec
 
         from bethink_plugins.vectors.sqlite_vec.index import SqliteVecIndex
 
