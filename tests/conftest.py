@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import hypothesis
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -29,6 +30,10 @@ pytest_plugins = [
     "tests.helpers.tiers",
     "tests.helpers.time_limits",
 ]
+
+# No test is timed, and each run tries the same examples.
+hypothesis.settings.register_profile("untimed", deadline=None, derandomize=True)
+hypothesis.settings.load_profile("untimed")
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,22 @@ LARGE, SMALL = (160, 50), (80, 24)
 class Person:
     def __init__(self, pilot):
         self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+        pilot._wait_for_screen = self._wait_for_screen
+
+    async def _wait_for_screen(self, timeout=HANG_SECONDS):
+        """The pilot's own waits in vain for a widget that closes meanwhile, as a dialog does."""
+        if not self.app.screen_stack:
+            return False
+
+        busy, deadline = set(), time.monotonic() + timeout
+        widgets = [self.app, *self.app.screen.walk_children(with_self=True)]
+        busy.update([widget for widget in widgets if widget.call_later(busy.discard, widget)])
+
+        while not (self.app._exception or all(w._closing or w._closed for w in busy)):
+            assert time.monotonic() < deadline, f"still busy: {busy}"
+            await asyncio.sleep(0.002)
+
+        return True
 
     @property
     def screen(self):

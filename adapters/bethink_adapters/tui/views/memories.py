@@ -69,9 +69,7 @@ class Memories(Browser[Memory | Hit]):
         Binding("a", "add", "Add", tooltip="Add a memory"),
         Binding("e", "edit", "Edit", tooltip="Edit this memory"),
         Binding("s", "supersede", "Supersede", tooltip="Supersede this memory with a new one"),
-        Binding(
-            "m", "mute", "Mute", tooltip="Mute this memory as wrong or unhelpful, or unmute it"
-        ),
+        Binding("m", "mute", "Mute it as wrong or unhelpful, or unmute it", show=False),
         Binding("x", "forget", "Forget", tooltip="Forget this memory"),
         Binding("P", "mark('private')", "Mark it private, or not", show=False),
         Binding("S", "mark('system')", "Mark it as a system memory, or not", show=False),

@@ -25,7 +25,7 @@ IN_SCOPE = """
 """
 
 # A note that shares no word with the query has to be this near in meaning.
-_MIN_SCORE = 0.2
+_MIN_SCORE = 0.3
 _LOCKED = NoteText(title="Encrypted note", content="")
 
 

@@ -91,7 +91,8 @@ class Measurer:
 
         fits = has_it_all & is_brief & (agrees | (measures["identifier"] > 0))
         rarity = self._rarities @ self._topical if topic_of(self.query.text) else 0
-        return np.asarray(fits * rarity, float)
+        is_unique = self._frequencies[self._topical].tolist() == [1] and rarity > 0
+        return np.asarray(fits * (_RARITY_OF_A_NAME[-1] if is_unique else rarity), float)
 
     def _by_the_model(
         self, evidence: Evidence, words: WordMatches | None, calibration: Calibration
