@@ -22,7 +22,7 @@ class Person:
 
         busy, deadline = set(), time.monotonic() + timeout
         widgets = [self.app, *self.app.screen.walk_children(with_self=True)]
-        busy.update([widget for widget in widgets if widget.call_later(busy.discard, widget)])
+        busy.update([w for w in widgets if w.call_later(lambda w=w: busy.discard(w))])
 
         while not (self.app._exception or all(w._closing or w._closed for w in busy)):
             assert time.monotonic() < deadline, f"still busy: {busy}"
