@@ -172,6 +172,20 @@ def user(embedder, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def time_zone():
+    """Call it with a zone's name, to make that the local one."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def use(name):
+            patch.setenv("TZ", name)
+            time.tzset()
+
+        yield use
+
+    time.tzset()
+
+
+@pytest.fixture
 def short_folder():
     """A folder whose path leaves room for a socket's name."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:

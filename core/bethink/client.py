@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date
 from typing import Any, Protocol, Self, TypeVar
 
 import msgspec
@@ -76,8 +76,10 @@ def _as_request(fields: Mapping[str, Any]) -> dict[str, Any]:
             value = _as_request(value)
         elif name == "files" and isinstance(value, list | tuple):
             value = [os.fspath(f) if isinstance(f, os.PathLike) else f for f in value]
-        elif isinstance(value, datetime):
+        elif isinstance(value, date):
             value = value.isoformat()
+        elif isinstance(value, os.PathLike):
+            value = os.path.abspath(value) if name == "project" else os.fspath(value)
 
         first, *rest = name.split("_")
         request[first + "".join(word.title() for word in rest)] = value

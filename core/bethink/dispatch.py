@@ -27,6 +27,7 @@ from bethink.errors import (
 )
 from bethink.filtering import RequestFilter, TextFilter
 from bethink.operations import Caller, Operation, Request, Result, Wrapper
+from bethink.reading import read_request
 from bethink.validation import check_json, convert
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ class Dispatcher:
         if check_json(data) > most:
             raise InvalidInputError(refusal)
 
-        request = convert(data, operation.request)
+        request = convert(read_request(data, operation.request), operation.request)
         filtering = RequestFilter(self._filters if operation.access == "write" else [])
         request = filtering.apply(request)
 

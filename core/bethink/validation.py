@@ -11,6 +11,9 @@ from msgspec import inspect
 from bethink.errors import InvalidInputError, suggest
 
 MAX_DEPTH = 64
+MAX_REQUEST_BYTES = 64 * 2**20
+REQUEST_TOO_LARGE = "A request may take 64 MiB"
+TIME_FORMAT = "must be an ISO 8601 date or time, such as 2026-01-31 or 2026-01-31T09:00:00Z"
 
 T = TypeVar("T")
 
@@ -89,7 +92,7 @@ def _explain(message: str, data: object, kind: type, prefix: str, noun: str) -> 
 
     if wrong := _WRONG_TYPE.fullmatch(problem):
         wanted = [_TYPE_NAMES.get(name, name) for name in wrong[1].split(" | ") if name != "null"]
-        got = "a boolean" if wrong[2] == "bool" else _TYPE_NAMES.get(wrong[2], wrong[2])
+        got = (_TYPE_NAMES | {"bool": "a boolean", "float": "a fraction"}).get(wrong[2], wrong[2])
         return f"{subject} must be {' or '.join(wanted)}, not {got}"
 
     if bound := _OUT_OF_RANGE.fullmatch(problem):

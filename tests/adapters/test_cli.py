@@ -12,7 +12,7 @@ def test_the_everyday_commands(cli):
     similar = cli.run("remember", "Prices are integer pence")
 
     assert f"Similar to {id}" in similar.stderr
-    assert "Never push" in cli.run("recall", "--force", "--limit", "1").stdout
+    assert "Never push" in cli.run("recall", "--limit", "1", "--", "--force").stdout
     assert [hit["id"] for hit in cli.json("recall", "cost", "--tag", "money")["items"]] == [id]
     assert "Prices are integer cents" in cli.run("show", id).stdout
     assert cli.json("show", "force")["eventType"] == "fix"

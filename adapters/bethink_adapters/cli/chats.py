@@ -8,14 +8,13 @@ import click
 from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
 from bethink_adapters.cli.output import print_info, print_table, say, when
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
+from bethink_adapters.cli.text_command import TextGroup
 from bethink_adapters.formatting.text import counted, indented
 
-# Telegram's groups have negative ids.
-_TAKES_AN_ID = {"ignore_unknown_options": True}
 _limit_option = click.option("--limit", type=click.IntRange(1, 1000), help="The latest so many.")
 
 
-@click.group(epilog="Example: bethink chat history 42")
+@click.group(cls=TextGroup, epilog="Example: bethink chat history 42")
 def chat() -> None:
     """Read and write the history of chat bots' conversations."""
 
@@ -23,7 +22,7 @@ def chat() -> None:
 def _command(name: str, example: str = "") -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
         epilog = f"Example: bethink chat {name} {example}"
-        add = chat.command(name, epilog=epilog, context_settings=_TAKES_AN_ID)
+        add = chat.command(name, epilog=epilog)
         return add(json_option(function))
 
     return decorate

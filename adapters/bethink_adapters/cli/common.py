@@ -3,14 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from bethink.errors import BethinkError, NotFoundError
+from bethink.errors import BethinkError, InvalidInputError, NotFoundError
 from bethink.home import Home
 from bethink_adapters.cli.output import print_json, warn
 from bethink_adapters.cli.progress import working
@@ -23,17 +24,78 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 C = TypeVar("C", bound=Callable[..., None])
 
+# The filter, whether a date means its last moment, the microseconds to add, and the help.
+_TIME_OPTIONS = {
+    "--since": ("since", False, 0, "Only from this day or time on."),
+    "--until": ("until", True, 0, "Only up to and including this day or time."),
+    "--after": ("since", True, 1, "Only later than this day or time."),
+    "--before": ("until", False, -1, "Only earlier than this day or time."),
+}
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-project_option = click.option("--project", help="A project's id or name [default: this one].")
+project_option = click.option("--project", help="A project's id, name or path [default: this one].")
+
+
+def list_option(flag: str, name: str, **settings: Any) -> Callable[[C], C]:
+    """It can be repeated, and each value can be a list, as in any request."""
+
+    def read(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+        if not texts:
+            return ()
+
+        from bethink.reading import read_list
+
+        with _as_usage_error():
+            return tuple(item for text in texts for item in read_list(text, flag) or [text])
+
+    return click.option(flag, name, multiple=True, callback=read, **settings)
+
+
+def time_options(command: C) -> C:
+    """They narrow the filters `since` and `until`, which `time_filters` then gives."""
+
+    def read(context: click.Context, option: click.Parameter, text: str | None) -> None:
+        if text is None:
+            return
+
+        from bethink.reading import read_time
+
+        flag = option.opts[0]
+        field, end_of_day, shift, _ = _TIME_OPTIONS[flag]
+        if field in time_filters():
+            raise click.UsageError(f"{flag} sets the same end of the range as an earlier option")
+
+        with _as_usage_error():
+            moment = read_time(text, flag, end_of_day=end_of_day) + timedelta(microseconds=shift)
+        time_filters()[field] = moment.isoformat()
+
+    for flag, (*_, help) in reversed(_TIME_OPTIONS.items()):
+        click.option(flag, metavar="DATE", expose_value=False, callback=read, help=help)(command)
+
+    return command
+
+
+def time_filters() -> dict[str, str]:
+    filters: dict[str, str] = click.get_current_context().meta.setdefault("times", {})
+    return filters
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInputError, OverflowError) as error:
+        raise click.UsageError(str(error)) from None
 
 
 def filter_options(command: C) -> C:
     """Each is named as the field of `Filters` that it fills."""
-    options = [
-        click.option("--type", "event_type", multiple=True, help="Only this type. Repeatable."),
-        click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable."),
+    options: list[Callable[[C], C]] = [
+        list_option("--type", "event_type", help="Only this type. Repeatable."),
+        list_option("--tag", "tags", help="Only with this tag. Repeatable."),
         click.option("--file", "files", multiple=True, help="Only about this file or folder."),
         click.option("--branch", "git_branch", help="Only what was captured on this branch."),
+        time_options,
     ]
     for option in reversed(options):
         command = option(command)
@@ -158,7 +220,12 @@ def text_or_stdin(argument: str) -> str:
 
     import webencodings
 
+    from bethink.validation import MAX_REQUEST_BYTES, REQUEST_TOO_LARGE
+
+    if len(data := sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)) > MAX_REQUEST_BYTES:
+        raise click.ClickException(f"The input is too large. {REQUEST_TOO_LARGE}")
+
     try:
-        return str(webencodings.decode(sys.stdin.buffer.read(), "utf-8", "strict")[0])
+        return str(webencodings.decode(data, "utf-8", "strict")[0])
     except UnicodeDecodeError as error:
         raise click.ClickException(f"The input is not UTF-8 text: {error}") from None

@@ -10,6 +10,7 @@ from bethink_adapters.cli.common import (
     open_client,
     peek,
     project_option,
+    time_filters,
 )
 from bethink_adapters.cli.output import print_info, print_json, print_table, warn, when
 from bethink_adapters.formatting import muting
@@ -46,6 +47,7 @@ def list_(
     """List memories, the newest first."""
     from bethink.contracts.session import TRAIL_TYPES
 
+    filters |= time_filters()
     everything = everything or bool(filters["muted"])
     page = open_client().list(
         limit=limit,

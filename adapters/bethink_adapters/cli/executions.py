@@ -11,6 +11,7 @@ import click
 from bethink_adapters.cli.common import (
     call_or_print,
     json_option,
+    list_option,
     open_client,
     project_option,
     text_or_stdin,
@@ -24,6 +25,7 @@ from bethink_adapters.cli.output import (
     warn,
     when,
 )
+from bethink_adapters.cli.text_command import TextCommand
 from bethink_adapters.formatting.text import one_line, safe
 
 if TYPE_CHECKING:
@@ -35,12 +37,12 @@ _MAY_CHANGE = 20_000
 _UNFINISHED = ("queued", "running")
 
 
-@click.command(epilog="Example: bethink run analysis.py --timeout 60")
+@click.command(cls=TextCommand, epilog="Example: bethink run analysis.py --timeout 60")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option("--language", help="[default: by the file's ending, else python]")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS")
 @click.option("--priority", type=click.IntRange(1, 10))
-@click.option("--tag", "tags", multiple=True, help="Repeatable.")
+@list_option("--tag", "tags", help="Repeatable.")
 @click.option("--sandbox", is_flag=True, help="No network, and no writes outside this folder.")
 @click.option("--detach", is_flag=True, help="Print the job's id, and do not wait.")
 @json_option

@@ -2,13 +2,20 @@
 
 import os
 from contextlib import suppress
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bethink.errors import NotFoundError
-from bethink_adapters.cli.common import call_or_print, json_option, project_option, session_id
+from bethink_adapters.cli.common import (
+    call_or_print,
+    json_option,
+    list_option,
+    project_option,
+    session_id,
+    time_filters,
+    time_options,
+)
 from bethink_adapters.cli.output import print_table, say, warn
 from bethink_adapters.formatting.text import counted
 
@@ -66,9 +73,8 @@ def split(workspace: str | None, as_json: bool, **request: Any) -> None:
 @click.argument("ids", nargs=-1)
 @click.option("--session", "sessionId", help="Those of this session.")
 @click.option("--branch", "gitBranch", help="Those stored on this branch.")
-@click.option("--tag", "tags", multiple=True, help="Those with this tag.")
-@click.option("--since", type=click.DateTime(), help="Those from this time on.")
-@click.option("--until", type=click.DateTime(), help="Those up to this time.")
+@list_option("--tag", "tags", help="Those with this tag.")
+@time_options
 @click.option("--dry-run", is_flag=True, help="List them, and move nothing.")
 @project_option
 @json_option
@@ -77,11 +83,7 @@ def move(
 ) -> None:
     """Move memories to the project TO: those with these IDS, or all that match the options."""
     given["sessionId"] = given["sessionId"] and session_id(given["sessionId"])
-    filters = {
-        name: value.astimezone().isoformat() if isinstance(value, datetime) else value
-        for name, value in given.items()
-        if value
-    }
+    filters = {name: value for name, value in given.items() if value} | time_filters()
     request: dict[str, Any] = {"to": to, "ids": ids, "project": project, "filters": filters}
 
     if result := call_or_print("memory.move", as_json, dryRun=dry_run, **request):

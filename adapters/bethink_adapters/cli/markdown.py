@@ -4,10 +4,11 @@ import click
 
 from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
 from bethink_adapters.cli.output import say
+from bethink_adapters.cli.text_command import TextGroup
 from bethink_adapters.formatting.text import counted
 
 
-@click.group(epilog='Example: bethink markdown append "I prefer tabs"')
+@click.group(cls=TextGroup, epilog='Example: bethink markdown append "I prefer tabs"')
 def markdown() -> None:
     """Keep memories in Markdown files, which every project's search covers."""
 

@@ -14,11 +14,13 @@ from bethink_adapters.cli.common import (
     call_or_print,
     filter_options,
     json_option,
+    list_option,
     open_client,
     peek,
     project_option,
     session_id,
     text_or_stdin,
+    time_filters,
 )
 from bethink_adapters.cli.grouping import warn_of_similar_projects
 from bethink_adapters.cli.output import (
@@ -32,6 +34,7 @@ from bethink_adapters.cli.output import (
 )
 from bethink_adapters.cli.progress import working
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
+from bethink_adapters.cli.text_command import TextCommand
 from bethink_adapters.formatting.muting import since_and_why
 from bethink_adapters.formatting.text import absolute, indented
 
@@ -43,14 +46,17 @@ if TYPE_CHECKING:
 _FILES_SHOWN = 3
 
 
-@click.command(epilog='Example: bethink remember "Prices are integer cents" --file src/cart.py')
+@click.command(
+    cls=TextCommand,
+    epilog='Example: bethink remember "Prices are integer cents" --file src/cart.py',
+)
 @click.argument("text")
 @click.option("--type", "event_type", default="note", show_default=True, help="What it is.")
 @click.option("--key", help="A stable name. Using it again updates the memory.")
-@click.option("--tag", "tags", multiple=True, help="Repeatable.")
+@list_option("--tag", "tags", help="Repeatable.")
 @click.option("--file", "files", multiple=True, help="PATH, PATH::SYMBOL or PATH:10-24.")
 @click.option("--importance", type=click.FloatRange(0, 100), help="[default: 50]")
-@click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces.")
+@list_option("--supersedes", "supersedes", metavar="ID", help="A memory that this replaces.")
 @click.option(
     "--private/--no-private",
     default=None,
@@ -80,10 +86,7 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
         print_info(f"Similar to {close.id}{source}: {close.preview}")
 
 
-@click.command(
-    epilog='Example: bethink recall "how do we store money?"',
-    context_settings={"ignore_unknown_options": True},  # so that `recall --force` is a query
-)
+@click.command(cls=TextCommand, epilog='Example: bethink recall "how do we store money?"')
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
 @filter_options
@@ -99,7 +102,7 @@ def recall(
     **filters: Any,
 ) -> None:
     """Find memories by meaning and by keyword."""
-    client = open_client()
+    client, filters = open_client(), filters | time_filters()
     found = client.search(
         " ".join(query), limit=limit, explain=explain, project=project, filters=filters
     )

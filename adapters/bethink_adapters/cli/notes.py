@@ -7,19 +7,26 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import call_or_print, json_option, project_option, text_or_stdin
+from bethink_adapters.cli.common import (
+    call_or_print,
+    json_option,
+    list_option,
+    project_option,
+    text_or_stdin,
+)
 from bethink_adapters.cli.output import print_diff, print_fields, print_info, print_table, say, when
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
+from bethink_adapters.cli.text_command import TextGroup
 from bethink_adapters.formatting.text import indented
 
 _CATEGORY = click.Choice(["code", "meeting", "idea", "documentation", "task", "general"])
 _EXAMPLE_ID = "note_1767225600000_3f9a1c07be"
 
-_tags_option = click.option("--tag", "tags", multiple=True, help="Repeatable.")
+_tags_option = list_option("--tag", "tags", help="Repeatable.")
 _days_option = click.option("--days", type=click.FloatRange(0), help="Changed in so many days.")
 
 
-@click.group(epilog='Example: bethink note add "Ideas for the cart"')
+@click.group(cls=TextGroup, epilog='Example: bethink note add "Ideas for the cart"')
 def note() -> None:
     """Write, find and sync notes. Each is also a Markdown file that you can edit."""
 

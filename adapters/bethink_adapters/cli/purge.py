@@ -7,6 +7,7 @@ import click
 
 from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
 from bethink_adapters.cli.output import print_info, say
+from bethink_adapters.cli.text_command import TextCommand
 from bethink_adapters.formatting.text import counted
 
 DOING = "Rewriting the database and its backups"
@@ -25,7 +26,7 @@ _NOUNS = {
 _IDS_SHOWN = 10
 
 
-@click.command(epilog="Example: bethink purge")
+@click.command(cls=TextCommand, epilog="Example: bethink purge")
 @click.argument("text", required=False)
 @click.option("--dry-run", is_flag=True, help="Say what in the store holds it, and change nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")

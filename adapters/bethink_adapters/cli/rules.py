@@ -13,6 +13,7 @@ from bethink_adapters.cli.common import (
     text_or_stdin,
 )
 from bethink_adapters.cli.output import print_info, print_json, print_table, say, warn, when
+from bethink_adapters.cli.text_command import TextGroup
 from bethink_adapters.formatting.rules import NO_RULES, NOT_BACK, source, whose
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from bethink.contracts.rules import Rule
 
 
-@click.group(epilog='Example: bethink rule add "Never use pip here, always uv"')
+@click.group(cls=TextGroup, epilog='Example: bethink rule add "Never use pip here, always uv"')
 def rule() -> None:
     """Add, list and drop the standing instructions that every agent is given."""
 

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 
 from bethink import BethinkError, ForbiddenError, InvalidInputError
 from bethink.contracts.remote import Bearer, Tokens
+from bethink.errors import suggest
 from bethink_adapters.http.errors import HttpError, send_error
 from bethink_adapters.http.settings import HttpSettings
 
@@ -134,7 +135,12 @@ class Guard:
 def _in_its_project(bearer: Bearer, query: bytes) -> Bearer:
     """For requests that name none: the address's, or the token's only one, or the default."""
     own = sorted(bearer.caller.projects or ())
-    named = parse_qs(query.decode("latin-1")).get("project", [])[-1:]
+    parameters = parse_qs(query.decode("latin-1"))
+    named = parameters.pop("project", [])[-1:]
+
+    for name in parameters:  # or `?projet=shop` would store in the default project
+        hint = suggest(name, ["project"])
+        raise InvalidInputError(f"Unknown URL parameter {name}{hint} (fields go in the body)")
 
     if named and not (named[0].isprintable() and named[0].strip() and len(named[0]) <= 512):
         raise InvalidInputError("project must be one line of at most 512 characters")

@@ -18,6 +18,8 @@ from mcp.server.stdio import stdio_server
 from bethink import BethinkError, Caller, InvalidInputError
 from bethink.contracts.host import Dispatch
 from bethink.errors import suggest
+from bethink.reading import read_request
+from bethink.validation import check_json
 from bethink.version import VERSION
 from bethink_adapters.mcp import folders, muting
 from bethink_adapters.mcp.provenance import check_provenance
@@ -114,6 +116,9 @@ class Endpoint:
         try:
             tool, arguments = muting.routed(tool, params.arguments or {})
             operation = self._dispatch.operations[tool.operation]
+            # The checks below must see what dispatch will, such as a list that came as text.
+            check_json(arguments)
+            arguments = read_request(arguments, operation.request)
             if operation.access != "read" and (hidden := sorted(arguments.keys() & tool.hidden)):
                 raise InvalidInputError(f"{tool.name} does not take {', '.join(hidden)}")
 

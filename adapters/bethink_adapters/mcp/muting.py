@@ -2,17 +2,27 @@
 
 from typing import Any
 
-from bethink import InvalidInputError
+from bethink import InvalidInputError, Request
+from bethink.reading import read_request
 from bethink_adapters.mcp.provenance import TARGET
 from bethink_adapters.mcp.tools import MUTE, MUTING_ARGUMENTS, UNMUTE, Tool
 
 
+class _Muting(Request, kw_only=True):
+    muted: bool = False
+    reason: str = ""
+
+
 def routed(tool: Tool, arguments: dict[str, Any]) -> tuple[Tool, dict[str, Any]]:
     """The tool that does the work, with its arguments."""
-    if tool.more_arguments is not MUTING_ARGUMENTS or not arguments.keys() & MUTING_ARGUMENTS:
+    if tool.more_arguments is not MUTING_ARGUMENTS:
         return tool, arguments
 
-    rest = dict(arguments)
+    read = read_request(arguments, _Muting)
+    if not read.keys() & MUTING_ARGUMENTS:
+        return tool, read
+
+    rest = {name: value for name, value in read.items() if value is not None}
     if not isinstance(muted := rest.pop("muted", None), bool):
         raise InvalidInputError("muted must be true or false, and reason only goes with it")
     if others := sorted(rest.keys() - {*TARGET, "reason"}):

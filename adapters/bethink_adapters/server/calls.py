@@ -9,15 +9,17 @@ import anyio
 import msgspec
 from anyio.streams.buffered import BufferedByteStream
 
-from bethink import BethinkError, Caller
+from bethink import BethinkError, Caller, InvalidInputError
 from bethink.contracts.host import Dispatch
+from bethink.validation import MAX_REQUEST_BYTES, REQUEST_TOO_LARGE
 
 HANGUPS = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError)
+_SKIPPED_AT_ONCE = 2**20
 
 
 async def read_message(stream: BufferedByteStream) -> Any:
     # Not msgspec: a working directory need not be valid Unicode.
-    return json.loads(await stream.receive_until(b"\n", sys.maxsize))
+    return json.loads(await stream.receive_until(b"\n", MAX_REQUEST_BYTES))
 
 
 async def send_message(stream: BufferedByteStream, message: object) -> None:
@@ -34,5 +36,21 @@ async def serve_calls(dispatch: Dispatch, stream: BufferedByteStream, caller: Ca
             return {"error": {"code": error.code, "message": text}}
 
     while True:
-        message = await read_message(stream)
-        await send_message(stream, await anyio.to_thread.run_sync(answer, message))
+        try:
+            message = await read_message(stream)
+        except anyio.DelimiterNotFound:
+            refusal = {"code": InvalidInputError.code, "message": REQUEST_TOO_LARGE}
+            await send_message(stream, {"error": refusal})
+            await _skip_line(stream)
+        else:
+            await send_message(stream, await anyio.to_thread.run_sync(answer, message))
+
+
+async def _skip_line(stream: BufferedByteStream) -> None:
+    """Without holding it. The client is still sending, and would miss the reply if cut off."""
+    while True:
+        try:
+            await stream.receive_until(b"\n", _SKIPPED_AT_ONCE)
+            return
+        except anyio.DelimiterNotFound:
+            await stream.receive(sys.maxsize)  # empties the buffer

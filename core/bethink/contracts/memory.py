@@ -98,7 +98,7 @@ class Memory(Result, kw_only=True):
 class InProject(Request, kw_only=True):
     identifiers: ClassVar[frozenset[str]] = frozenset({"project", "key"})
 
-    # By id or name. The default is the project around the caller.
+    # By id, name or path. The default is the project around the caller.
     project: Name | None = None
 
 

@@ -66,7 +66,7 @@ class Place(NamedTuple):
 
 class Projects(Protocol):
     def find(self, caller: Caller, name: str | None = None) -> str | None:
-        """The id of the project with this id or name, else of the one around the caller.
+        """The id of the project with this id, name or path, else of the one around the caller.
 
         A workspace's id stands for its project. It raises ForbiddenError unless the caller may
         use that project.

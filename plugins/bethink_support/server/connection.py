@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from bethink.client import Connection
-from bethink.errors import UnavailableError, error_from_code
+from bethink.errors import InvalidInputError, UnavailableError, error_from_code
 from bethink.home import Home
-from bethink.validation import check_json
+from bethink.validation import MAX_REQUEST_BYTES, REQUEST_TOO_LARGE, check_json
 from bethink_support.server import link
 
 
@@ -24,7 +24,9 @@ class ServerConnection:
         self._attach(first)
 
     def call(self, operation: str, request: Mapping[str, Any]) -> Any:
-        check_json(request)
+        if check_json(request) > MAX_REQUEST_BYTES:
+            raise InvalidInputError(REQUEST_TOO_LARGE)
+
         message = {"operation": operation, "request": request}
 
         with self._lock:
@@ -48,8 +50,9 @@ class ServerConnection:
         self._replies = to.socket.makefile("rb")
 
     def _exchange(self, message: dict[str, Any]) -> Any:
+        text = json.dumps(message, ensure_ascii=False)  # escapes would count against the limit
         try:
-            self._socket.sendall(json.dumps(message).encode() + b"\n")
+            self._socket.sendall(text.encode(errors="backslashreplace") + b"\n")
             line = self._replies.readline()
         except OSError:
             return None

@@ -46,6 +46,18 @@ def freshness(program, query="prices"):
     return program.json("recall", query)["items"][0]["freshness"]["status"]
 
 
+def test_a_path_names_a_project_on_the_developers_machine_and_not_on_the_server(api, developer):
+    api.configure().start()
+    sam = developer("sam", api)
+    clone, sam.project = sam.project, sam.project.parent
+
+    sam.run("remember", "Prices are cents", "--project", "./shop/src")
+
+    assert len(sam.json("recall", "prices", "--project", clone)["items"]) == 1
+    assert [each["name"] for each in api.program.call("project.list")["items"]] == ["shop"]
+    assert api.call(api.token(), "memory.list", project=str(clone))["items"] == []
+
+
 def test_one_stores_and_the_other_recalls_against_its_own_checkout(api, developer):
     api.configure().start()
     sam, kim = developer("sam", api), developer("kim", api)

@@ -1,7 +1,7 @@
 """The `Projects` contract, on the machine that holds the store."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from bethink_plugins.code.projects.registry import ProjectRegistry, permitted
 from bethink_plugins.code.projects.resolver import WorkspaceResolver
 from bethink_plugins.code.projects.workspaces import WorkspaceRow, WorkspaceTable
 from bethink_support.git import storable
+from bethink_support.project_paths import named_folder, unknown_folder
 
 
 @dataclass(eq=False)
@@ -33,19 +34,22 @@ class LocalProjects:
         return find_checkout(caller.cwd)
 
     def find(self, caller: Caller, name: str | None = None) -> str | None:
-        if name := name or caller.project:
+        caller, name = self._follow_path(caller, name)
+        if name:
             return self.registry.find(caller, name)
 
         return permitted(caller, row.project if (row := self._around(caller)) else None)
 
     def ensure(self, caller: Caller, name: str | None = None) -> str:
-        if name := name or caller.project:
+        caller, name = self._follow_path(caller, name)
+        if name:
             return self.registry.ensure(caller, name)
 
         return self._ensure_around(caller).project
 
     def place(self, caller: Caller, name: str | None = None) -> Place:
-        if not (name := name or caller.project):
+        caller, name = self._follow_path(caller, name)
+        if not name:
             row = self._ensure_around(caller)
             return Place(row.project, row.id)
 
@@ -83,6 +87,25 @@ class LocalProjects:
             return []
 
         return self.advice.about(_observe(caller), self._around(caller))
+
+    def _follow_path(self, caller: Caller, name: str | None) -> tuple[Caller, str | None]:
+        """For a path, a caller in that folder or the id of its workspace. A name comes first."""
+        name = name or caller.project
+        folder = named_folder(name, caller.cwd)
+        if not (name and folder) or self.registry.named(name, caller):
+            return caller, name
+        if caller.cwd and os.path.isdir(folder):
+            return replace(caller, cwd=folder, project=None), None
+
+        # The folder is gone, or the caller is remote: only what was recorded counts.
+        for each in (folder, *folder.parents):
+            rows = self.workspaces.at(storable(str(each)))
+            if rows and (each == folder or (rows[-1].git_birth and not caller.cwd)):
+                return caller, rows[-1].id
+
+        if caller.cwd:
+            raise unknown_folder(folder)
+        return caller, name
 
     def _ensure_around(self, caller: Caller) -> WorkspaceRow:
         seen = _observe(caller)

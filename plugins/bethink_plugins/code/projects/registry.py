@@ -24,7 +24,7 @@ class ProjectRegistry:
     workspaces: WorkspaceTable
 
     def find(self, caller: Caller, name: str) -> str | None:
-        return None if name == UNKNOWN_PROJECT else permitted(caller, self._named(name, caller))
+        return None if name == UNKNOWN_PROJECT else permitted(caller, self.named(name, caller))
 
     def ensure(self, caller: Caller, name: str) -> str:
         if project := self.find(caller, name):
@@ -71,7 +71,7 @@ class ProjectRegistry:
     def was_merged_into(self, id: str) -> bool:
         return bool(self.storage.query("SELECT 1 FROM projects WHERE merged_into = ?", [id]))
 
-    def _named(self, name: str, caller: Caller) -> str | None:
+    def named(self, name: str, caller: Caller) -> str | None:
         if name.startswith(WORKSPACE_PREFIX) and (workspace := self.workspaces.by_id(name)):
             return workspace.project
 
@@ -80,7 +80,7 @@ class ProjectRegistry:
         )
         # Only with its `prj_`, as any other text may be the name of a new project.
         if not rows and name.startswith(_ID_START) and (id := self._complete(name, caller)) != name:
-            return self._named(id, caller)
+            return self.named(id, caller)
 
         by_id = [merged_into or id for id, merged_into in rows if id == name]
         current = [id for id, merged_into in rows if merged_into is None]

@@ -1,9 +1,10 @@
 """In team use, the server knows the projects, and this machine knows what identifies a folder."""
 
 import hashlib
+import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from bethink.operations import Name
 from bethink_plugins.code.projects.folders import check_not_removed
 from bethink_plugins.code.projects.observation import Observation, find_checkout, observe
 from bethink_plugins.code.projects.origins import is_remote
+from bethink_support.project_paths import named_folder, unknown_folder
 
 _KEPT_SECONDS = 60
 
@@ -86,6 +88,11 @@ class TeamProjects:
         return []
 
     def _resolve(self, caller: Caller, name: str | None, *, create: bool) -> Place | None:
+        if caller.cwd and (folder := named_folder(name, caller.cwd)):
+            if not os.path.isdir(folder):
+                raise unknown_folder(folder)
+            caller, name = replace(caller, cwd=folder), None
+
         if not (wanted := name or (caller.cwd and observe(caller.cwd))):
             raise InvalidInputError("project is required for a caller without a working directory")
 

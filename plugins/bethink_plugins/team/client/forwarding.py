@@ -11,6 +11,7 @@ from bethink import Caller, Forwarding, Operation, Projects, UnavailableError
 from bethink.contracts.host import Announce, FilterText
 from bethink.contracts.project import UNKNOWN_PROJECT, WORKSPACE_PREFIX
 from bethink_plugins.team.client.server import TeamServer
+from bethink_support.project_paths import named_folder
 
 # For an operation that declares nothing, in an area that the config sends to the server.
 _BY_CONFIG = Forwarding(filter_fields=("query", "message"))
@@ -37,14 +38,16 @@ class TeamForwarder:
         forwarding.prepare(fields)
 
         sent = fields
-        if "project" in fields and fields["project"] is None and caller.cwd:
+        # A folder means something only on this machine.
+        name = fields.get("project", "")
+        if caller.cwd and (name is None or named_folder(name, caller.cwd)):
             find = self.projects.ensure if forwarding.creates else self.projects.find
-            found = None if fields.get("scope") == "global" else find(caller)
+            found = None if fields.get("scope") == "global" else find(caller, name)
             fields["project"] = found or UNKNOWN_PROJECT
             if found and forwarding.creates:  # so that the server records where it came from
-                sent = fields | {"project": self.projects.place(caller).name}
-        elif (fields.get("project") or "").startswith(WORKSPACE_PREFIX):  # events name a project
-            fields = fields | {"project": self.projects.find(caller, fields["project"])}
+                sent = fields | {"project": self.projects.place(caller, name).name}
+        elif name and name.startswith(WORKSPACE_PREFIX):  # events name a project
+            fields = fields | {"project": self.projects.find(caller, name)}
 
         key = secrets.token_hex(16) if operation.access != "read" else None
         data = self.server().call(operation.name, sent, key, caller.deadline)
