@@ -211,6 +211,15 @@ MIGRATIONS = [
         );
         """,
     ),
+    Migration(
+        "index_markdown_properties",
+        """
+        INSERT INTO index_jobs (kind, seq, revision) SELECT 'text', seq, 0 FROM memories
+            WHERE origin = 'import' AND private = 0 AND superseded_by IS NULL
+                AND (lower(source) LIKE '%.md' OR lower(source) LIKE '%.markdown')
+            ON CONFLICT DO NOTHING;
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.

@@ -101,11 +101,11 @@ def head_of(path: Path, size: int = 131_072) -> str:
         return decode(file.read(size), "replace")[0].lstrip()
 
 
-def split_front_matter(text: str) -> tuple[str | None, str]:
+def split_front_matter(text: str, key: str = r"[^\s:]+") -> tuple[str | None, str]:
     """The YAML between the rules, if there is any, and the rest."""
     found = _FRONT_MATTER.match(text)
     # Without a key, it is text between two rules.
-    if found and (not found[1] or re.search(r"(?m)^[^\s:]+:", found[1])):
+    if found and (not found[1] or re.search(f"(?m)^{key}:", found[1])):
         return found[1], text[found.end() :]
 
     return None, text

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bethink import Memory
+from bethink_support.files.markdown_syntax import SUFFIXES
 
 _PREVIEW = 120
 
@@ -25,7 +26,17 @@ def embedding_text(memory: Memory) -> str:
 
 def other_keywords(memory: Memory) -> str:
     """What keyword search covers besides the content."""
-    return _joined(*_beside_content(memory), memory.event_type, *memory.files)
+    return _joined(
+        *_beside_content(memory), memory.event_type, *memory.files, *_of_its_file(memory)
+    )
+
+
+def _of_its_file(memory: Memory) -> tuple[str, ...]:
+    """An imported Markdown file's name and properties. As a `value`, each would be injected."""
+    if memory.origin != "import" or not (name := memory.source or "").lower().endswith(SUFFIXES):
+        return ()
+
+    return name.rpartition(".")[0], value_text(memory.metadata)
 
 
 def _beside_content(memory: Memory) -> tuple[str | None, ...]:

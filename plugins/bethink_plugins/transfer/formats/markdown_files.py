@@ -1,31 +1,31 @@
-"""One Markdown file of basic-memory, Obsidian or an agent, taken apart."""
+"""One Markdown file of basic-memory, Obsidian, Logseq or an agent, taken apart."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from ruamel.yaml import YAML
-
+from bethink_plugins.transfer.formats.markdown_properties import Properties, texts
 from bethink_plugins.transfer.formats.values import as_name
-from bethink_support.files import text_files
+from bethink_support.files import markdown_syntax, text_files
+from bethink_support.files.markdown_syntax import SUFFIXES, WIKILINK
 
-_FENCE = re.compile(r"\s*(```|~~~)")
-# A category is a word: no checkbox, link, time, date or footnote's number.
-_FACT = re.compile(r"\s*[-*+] \[(?=[^\[\]]{0,99}[^\W\d_])(?![xX]\])([^\[\]]{1,100})\] +(\S.*)")
+_FACT = re.compile(r"\s*[-*+] \[([^\[\]]{1,100})\] +(\S.*)")
+# It may have digits inside, as `i18n` does, but not at its ends, as times and tickets do.
+_CATEGORY_WORD = re.compile(r"[^\W\d_](?:[a-zA-Z0-9]|[^\x00-\x7f])*(?<!\d)")
+_WORDS_OF_A_CATEGORY = 3
 # The rest of a list item that has been wrapped.
 _CONTINUATION = re.compile(r"\s+(?![-*+] |\d+[.)] |[>|])\S")
 # Several words are a type only in quotes. Without them, they are a sentence.
 _RELATION = re.compile(
     r"""\s*[-*+] ([\w-]{1,100}|"[^"]{1,100}"|'[^']{1,100}')"""
-    r" +\[\[([^\[\]]+)\]\](?: *\([^()]*\))? *"
+    r" +\[\[[^\[\]]+\]\](?: *\([^()]*\))? *"
 )
-_WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]]+)\]\]")
-_CODE = re.compile(r"`[^`]*`")
+_HEADING = re.compile(r"#{1,6} ")
+_SCHEME = re.compile(r"(?!memory://)[a-zA-Z][a-zA-Z\d+.-]*:|//")
 _TAG = re.compile(r"(?:^|\s)#([^\W\d][\w/-]*)")
-_LONGEST_FRONT_MATTER = 100_000
 
 
 class Fact(NamedTuple):
@@ -41,96 +41,83 @@ class Fact(NamedTuple):
 class Relation(NamedTuple):
     line: int
     type: str
+    # As written, with any `#heading` or `|shown text`.
     target: str
 
 
 @dataclass
 class Document:
-    fields: dict[str, Any] = field(default_factory=dict)
-    # Without its facts.
-    lines: list[str] = field(default_factory=list)
+    properties: Properties = field(default_factory=Properties)
+    # The lines without the facts, divided at the headings.
+    sections: list[list[str]] = field(default_factory=lambda: [[]])
     facts: list[Fact] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
-    has_broken_front_matter: bool = False
 
     @classmethod
     def read(cls, path: Path) -> "Document":
         """Raises `text_files.UnreadableError`."""
         document, whole = cls(), text_files.read(path)[0]
-        body = document._take_front_matter(whole)
+        body = document.properties.take_from(whole)
         first = whole.count("\n") - body.count("\n") + 1
+        lines, scan = body.split("\n"), markdown_syntax.scan(body)
+
+        document._divide(lines, scan.code, first)
+        document.relations += _relations_in_properties(document.properties)
+        document.relations += _relations_in_text(lines, scan.links, first)
+        return document
+
+    def _divide(self, lines: list[str], code: set[int], first: int) -> None:
+        """A heading with nothing under it stays with the next."""
         # By the line on which each starts: a fact's category, and its lines.
         facts: dict[int, tuple[str, list[str]]] = {}
         open_fact: list[str] = []
+        has_text = False
 
-        for number, (line, is_code) in enumerate(with_fences(body.split("\n")), first):
-            if not is_code:
-                document.relations += _relations(number, line)
+        for index, line in enumerate(lines):
+            is_prose = index not in code
 
-            if not is_code and (fact := _FACT.fullmatch(line)):
+            if is_prose and (fact := _FACT.fullmatch(line)) and _is_a_category(fact[1]):
                 open_fact = [fact[2].strip()]
-                facts[number] = fact[1], open_fact
-            elif open_fact and not is_code and _CONTINUATION.match(line):
+                facts[first + index] = fact[1], open_fact
+            elif is_prose and open_fact and _CONTINUATION.match(line):
                 open_fact.append(line.strip())
             else:
+                if is_prose and has_text and _HEADING.match(line):
+                    self.sections.append([])
+                    has_text = False
+
+                self.sections[-1].append(line)
+                has_text |= bool(line.strip()) and line[0] != "#"
                 open_fact = []
-                document.lines.append(line)
 
-        document.facts = [
-            Fact(number, category, " ".join(lines)) for number, (category, lines) in facts.items()
-        ]
-        return document
-
-    def _take_front_matter(self, text: str) -> str:
-        """It may be doubled. What cannot be read stays in the text."""
-        for _ in range(2):
-            yaml, rest = text_files.split_front_matter(text)
-            if yaml is None:
-                break
-            if (fields := _loaded(yaml)) is None:
-                self.has_broken_front_matter = True
-                break
-
-            self.fields, text = fields | self.fields, rest
-
-        return text
+        self.facts = [Fact(line, name, " ".join(text)) for line, (name, text) in facts.items()]
 
 
-def with_fences(lines: list[str]) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it is code."""
-    fence = None
-
-    for line in lines:
-        found = _FENCE.match(line)
-        yield line, bool(fence or found)
-
-        if found and fence in (None, found[1]):
-            fence = None if fence else found[1]
+def _is_a_category(text: str) -> bool:
+    """A few words: no task's state, time, date, version, ticket, footnote or citation."""
+    text = text.strip()
+    is_a_state = len(text) == 1 and text.isascii()
+    is_brief = len(text.split()) <= _WORDS_OF_A_CATEGORY
+    words = re.split(r"[ _/&-]+", text)
+    return is_brief and not is_a_state and all(map(_CATEGORY_WORD.fullmatch, words))
 
 
-def _relations(number: int, line: str) -> Iterator[Relation]:
-    typed = _RELATION.fullmatch(line)
-    links = [typed[2]] if typed else _WIKILINK.findall(_CODE.sub("", line))
-    kind = typed and as_name(typed[1].strip("\"'"))
-
-    for link in links:
-        if target := re.split(r"\\?[|#^]", link)[0].strip():
-            yield Relation(number, kind or "related", target)
+def _relations_in_properties(properties: Properties) -> Iterator[Relation]:
+    for name, value in properties.values.items():
+        # Any other is still in the text, and its links are found there.
+        if line := properties.lines.get(re.sub(r" \(\d+\)$", "", name)):
+            for target in WIKILINK.findall("\n".join(texts(value))):
+                yield Relation(line, as_name(name) or "related", target)
 
 
-def _loaded(text: str) -> dict[str, Any] | None:
-    # With aliases, a few lines can stand for gigabytes.
-    if len(text) > _LONGEST_FRONT_MATTER or len(re.findall(r"[\s\[,]\*\w", text)) > 10:
-        return None
+def _relations_in_text(
+    lines: list[str], links: list[markdown_syntax.Link], first: int
+) -> Iterator[Relation]:
+    typed = {line: _RELATION.fullmatch(lines[line]) for line in {link.line for link in links}}
 
-    try:
-        fields = YAML(typ="safe", pure=True).load(text) or {}
-        plain = json.loads(json.dumps(fields, default=_iso), parse_constant=str)
-    except Exception:  # ruamel lets all kinds through, such as for the date 2026-13-45
-        return None
-
-    return plain if isinstance(plain, dict) else None
-
-
-def _iso(value: Any) -> str:
-    return str(value.isoformat() if hasattr(value, "isoformat") else value)
+    for line, target, is_wikilink in links:
+        if is_wikilink:
+            kind = (found := typed.pop(line, None)) and as_name(found[1].strip("\"'"))
+            yield Relation(first + line, kind or "related", target)
+        elif target.partition("#")[0].lower().endswith(SUFFIXES) and not _SCHEME.match(target):
+            yield Relation(first + line, "related", unquote(target))

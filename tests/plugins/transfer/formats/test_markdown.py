@@ -134,3 +134,36 @@ def test_files_that_start_alike_part_ways_when_they_change(store, folder):
     assert [imported(store, folder) for _ in range(2)] == [(2, 0, []), (0, 2, [])]
 
     assert sorted(contents(store.list().items)) == ["Blocked", "Shipped"]
+
+
+def test_brackets_that_are_no_category_keep_their_text(store, folder, take_in):
+    others = ["9:15 PM", "9am", "Mar 4", "JIRA-12", "v2", "^a", "b", "@kim", "it was not so"]
+    categories = ["design decision", "follow-up", "i18n", "Risk", "निर्णय", "决定"]
+    lines = [f"- [{name}] deploy finished" for name in others + categories]
+    write(folder, {"Log.md": "\n".join(lines)})
+
+    take_in(folder, 1 + 2 * len(categories))
+
+    memories = {memory.event_type: memory.content for memory in store.list().items}
+    assert memories.pop("note") == "\n".join(lines[: len(others)])
+    assert memories == dict.fromkeys(categories, "deploy finished")
+    assert [hit.event_type for hit in store.search("risk").items] == ["Risk"]
+
+
+def test_each_markdown_file_of_a_folder_is_imported_or_named(store, folder, tmp_path):
+    taken = ["A.MD", "b.markdown", "c.mdx", "d.mdc"]
+    hidden = [".draft.md", ".trash/deep/e.md", "node_modules/f.md", ".obsidian/app.css", "._A.MD"]
+    write(folder, {name: name for name in taken + hidden})
+    write(tmp_path, {"outside/g.md": "g"})
+    (folder / "linked").symlink_to(tmp_path / "outside")
+    (folder / "loop").symlink_to(folder)
+    (folder / "gone.md").symlink_to(tmp_path / "nothing")
+
+    result = store.call("store.import", {"path": str(folder)})
+
+    assert sorted(contents(store.list().items)) == taken
+    assert [skipped["place"] for skipped in result["skipped"]] == [str(folder / "gone.md")]
+    assert result["warnings"][0].endswith("name it: .draft.md, .trash, linked, node_modules")
+    assert [imported(store, folder / name)[0] for name in (".draft.md", ".trash", "linked")] == [
+        1
+    ] * 3
