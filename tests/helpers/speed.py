@@ -8,10 +8,14 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import pytest
 
 from bethink import loading
+from bethink_plugins.embedders.onnx.model import OnnxModel
+from bethink_plugins.memory.indexing import model_guard
+from bethink_plugins.memory.indexing.calibration import calibrate
 
 
 def folder_in_memory(gigabytes):
@@ -45,6 +49,24 @@ def pytest_collection_finish():
     """The garbage collector would walk through all the imported libraries again and again."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+_calibrations = WeakKeyDictionary()
+
+
+@pytest.fixture(autouse=True)
+def calibrated_once(monkeypatch):
+    """For each real model, where Bethink would embed forty texts for each store."""
+
+    def calibrate_once(model):
+        if type(model) is not OnnxModel:
+            return calibrate(model)
+        if model not in _calibrations:
+            _calibrations[model] = calibrate(model)
+
+        return _calibrations[model]
+
+    monkeypatch.setattr(model_guard, "calibrate", calibrate_once)
 
 
 @cache

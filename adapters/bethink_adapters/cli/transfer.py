@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import click
 from bethink_adapters.cli.common import json_option, open_client
 from bethink_adapters.cli.output import print_info, print_json, say, warn
 from bethink_adapters.cli.progress import progress_bars, working
+
+_MOST_LISTED = 10
 
 
 @click.command(epilog="Example: bethink export memories.jsonl")
@@ -66,22 +69,31 @@ def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> Non
     else:
         _report(total, dry_run)
 
-    # Not one of its records but the file itself, as when it is cut short.
-    is_unread = any(skipped["place"] == os.path.realpath(path) for skipped in total["skipped"])
-    gave_no_turn = "transcript" in total["formats"] and not (total["stored"] or total["known"])
-    if is_unread or (gave_no_turn and total["skipped"]):
+    if total["failed"]:
+        if not (total["stored"] or total["known"]):
+            print_info(f"Nothing in {path} could be imported", fg="red")
         raise SystemExit(1)
 
 
 def _report(total: dict[str, Any], dry_run: bool) -> None:
+    # A year of transcripts has thousands of turns that taught nothing.
+    unwanted = Counter(each["reason"] for each in total["skipped"] if each["onPurpose"])
+    summed_up = {reason: count for reason, count in unwanted.items() if count > _MOST_LISTED}
+
     for skipped in total["skipped"]:
-        print_info(f"Skipped {skipped['place']}: {skipped['reason']}", fg="yellow")
+        if skipped["reason"] not in summed_up:
+            print_info(f"Skipped {skipped['place']}: {skipped['reason']}", fg="yellow")
+    for reason, count in summed_up.items():
+        print_info(f"Skipped {count:,} records, which --json lists: {reason}", fg="yellow")
 
     warn(total["warnings"])
     say(
-        f"{', '.join(total['formats'])}: {total['stored']:,} {'to store' if dry_run else 'stored'},"
+        f"{', '.join(total['formats']) or 'no known format'}:"
+        f" {total['stored']:,} {'to store' if dry_run else 'stored'},"
         f" {total['known']:,} known already, {len(total['skipped']):,} skipped"
     )
+    if total["superseded"]:
+        say(f"Earlier memories superseded: {total['superseded']:,}")
 
 
 def _import_in_steps(request: dict[str, Any]) -> dict[str, Any]:
@@ -99,6 +111,6 @@ def _import_in_steps(request: dict[str, Any]) -> dict[str, Any]:
             seen = total["stored"] + total["known"] + len(total["skipped"])
             progress.update(bar, description=f"Importing: {seen:,} records")
 
-            if not (cursor := step["next"]):
+            if not (cursor := step.pop("next")):
                 warnings = list(dict.fromkeys(total["warnings"]))
-                return {"formats": step["formats"], **total, "warnings": warnings}
+                return {**step, **total, "warnings": warnings}

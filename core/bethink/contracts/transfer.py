@@ -72,6 +72,8 @@ class IncomingRecord:
 class Skipped(NamedTuple):
     place: str
     reason: str
+    # It was understood, and is not wanted, so it does not make the import fail.
+    on_purpose: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +95,12 @@ class Importer:
     read: Callable[[Source], Iterable[Incoming]]
     # Its records pass for the user's own, so a file that was only found in a folder is skipped.
     only_by_name: bool = False
+    # An identity is only a name: it can change, and another file may give it to another record.
+    identities_are_names: bool = False
+    # With that: a file is one document, and its first memory stands for the whole.
+    splits_documents: bool = False
+    # With that too: keys of `metadata` whose value stays when a record is renamed.
+    permanent_keys: tuple[str, ...] = ()
 
 
 FORMAT_VERSION = 1

@@ -14,7 +14,7 @@ from bethink import (
     Sessions,
     Storage,
 )
-from bethink.operations import Caller, Name, Request, Result
+from bethink.operations import Caller, Name, Record, Request, Result, Time
 from bethink.validation import convert
 from bethink_plugins.agents.capture import revisions
 from bethink_plugins.agents.capture.events import Step, Turn
@@ -39,6 +39,12 @@ class ImportTranscript(Request, kw_only=True):
     dry_run: bool = False
 
 
+class PassedOver(Record):
+    # When the turn began.
+    at: Time
+    reason: str
+
+
 class Imported(Result, kw_only=True):
     agent: str
     folder: str
@@ -46,6 +52,11 @@ class Imported(Result, kw_only=True):
     # Turns that a hook or an import had brought before, and turns that taught nothing.
     known: int = 0
     passed_over: int = 0
+    reasons: list[PassedOver] = []
+
+    def pass_over(self, turns: list[Turn], reason: str) -> None:
+        self.passed_over += len(turns)
+        self.reasons += [PassedOver(turn.started_at, reason) for turn in turns]
 
 
 @dataclass(eq=False)
@@ -157,7 +168,8 @@ class TranscriptImporter:
 
             result.stored += outcome == "stored"
             result.known += outcome in ("known", "gone")
-            result.passed_over += outcome == "passed over"
+            if outcome == "passed over":
+                result.pass_over([turn], "It has nothing to remember")
 
     def _without_unfinished(self, turns: list[Turn], session: str, result: Imported) -> list[Turn]:
         """The last prompt may still be worked on, and is then the hooks' or a later import's."""
@@ -168,7 +180,7 @@ class TranscriptImporter:
         elif turns and not turns[-1].answer and summarise(turns[-1]) is None:
             count -= 1
 
-        result.passed_over += len(turns) - count
+        result.pass_over(turns[count:], "It has not ended")
         return turns[:count]
 
     def _without_paused(
@@ -182,9 +194,10 @@ class TranscriptImporter:
                 began_paused = self.spool.was_paused(began, began)
             if not (began_paused or self.spool.was_paused(began, ended)):
                 kept.append(turn)
+            else:
+                result.pass_over([turn], "Capture was paused")
 
         if count := len(turns) - len(kept):
-            result.passed_over += count
             result.warnings.append(
                 f"{transcript.path}: skipped {count} turn{'s' if count > 1 else ''}"
                 " from while capture was paused"

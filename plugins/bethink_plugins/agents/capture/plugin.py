@@ -26,7 +26,7 @@ from bethink.contracts.host import Dispatch
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.session import EventQueue, Injection
 from bethink.contracts.storage import Migration, Storage
-from bethink.contracts.transfer import Importer, Loader, Source, Tally
+from bethink.contracts.transfer import Importer, Loader, Skipped, Source, Tally
 from bethink.events import Event
 from bethink.operations import Caller, Operation, Request, Result
 from bethink_plugins.agents.capture import seen_turns
@@ -172,11 +172,14 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 
 @hookimpl
 def bethink_importers(host: Host) -> Iterator[Importer]:
-    def read(source: Source) -> Iterator[Tally]:
+    def read(source: Source) -> Iterator[Tally | Skipped]:
         """It stores the turns itself, as each needs its session."""
         request = {"path": str(source.path), "project": source.project, "dryRun": source.dry_run}
         result = host.call("capture.import", request, source.caller)
         yield Tally(stored=result.stored, known=result.known, warnings=result.warnings)
+        for each in result.reasons:
+            place = f"{source.path}, the turn of {each.at.astimezone():%Y-%m-%d %H:%M:%S}"
+            yield Skipped(place, each.reason, on_purpose=True)
 
     yield Importer("transcript", is_transcript, read)
 

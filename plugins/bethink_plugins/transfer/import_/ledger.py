@@ -3,15 +3,17 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import msgspec
 
 from bethink import Migration, Record, Storage
 from bethink_support.sql.statements import merge_rows
 
-MIGRATION = Migration(
-    "create_ledger",
-    """
+MIGRATIONS = (
+    Migration(
+        "create_ledger",
+        """
     CREATE TABLE imported (
         project TEXT NOT NULL,
         identity TEXT NOT NULL,
@@ -21,6 +23,25 @@ MIGRATION = Migration(
     );
     CREATE INDEX imported_by_digest ON imported (digest);
     """,
+    ),
+    Migration(
+        "follow_files",
+        """
+        ALTER TABLE imported ADD COLUMN format TEXT NOT NULL DEFAULT '';
+        ALTER TABLE imported ADD COLUMN file TEXT NOT NULL DEFAULT '';
+        ALTER TABLE imported ADD COLUMN is_new INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX imported_by_file ON imported (file, format);
+        CREATE INDEX imported_by_memory ON imported (memory);
+        CREATE TABLE imported_links (
+            identity TEXT NOT NULL,
+            file TEXT NOT NULL,
+            source TEXT NOT NULL,
+            target TEXT NOT NULL,
+            type TEXT NOT NULL,
+            PRIMARY KEY (file, identity)
+        );
+        """,
+    ),
 )
 
 # In place of a digest, by which a guess at the text could be checked.
@@ -34,14 +55,34 @@ class LedgerEntry(Record, kw_only=True):
     identity: str
     digest: str
     memory: str
+    # Where it was last read. Both are empty if that is not known.
+    format: str = ""
+    file: str = ""
+    # 1 until an import that has met it gets to its end. It may be an old record's new name.
+    is_new: int = 0
+
+
+class LinkEntry(NamedTuple):
+    identity: str
+    file: str
+    # The ids of memories.
+    source: str
+    target: str
+    type: str
+
+
+_COLUMNS = ", ".join(LedgerEntry.__struct_fields__)
+_BESIDE_PROJECT = _COLUMNS.removeprefix("project, ")
 
 
 def hashed(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
 
 
-def drop_digests(storage: Storage, memories: Sequence[str]) -> None:
-    storage.execute("UPDATE imported SET digest = ? WHERE memory IN ?", [PURGED, list(memories)])
+def erase(storage: Storage, memories: Sequence[str]) -> None:
+    ids = list(memories)
+    storage.execute("UPDATE imported SET digest = ?, file = '' WHERE memory IN ?", [PURGED, ids])
+    storage.execute("DELETE FROM imported_links WHERE source IN ? OR target IN ?", [ids, ids])
 
 
 @dataclass(eq=False)
@@ -58,34 +99,76 @@ class Ledger:
     def find_in(self, projects: list[str], identity: str) -> LedgerEntry | None:
         return self._find("identity = ? AND project IN ?", identity, projects)
 
+    def duplicates_of(self, entry: LedgerEntry) -> list[LedgerEntry]:
+        others = "memory = ? AND project = ? AND identity <> ?"
+        return self._select(others, entry.memory, entry.project, entry.identity)
+
+    def files(self, project: str, format: str) -> list[str]:
+        select = "SELECT DISTINCT file FROM imported WHERE project = ? AND format = ? AND file > ''"
+        return sorted(file for (file,) in self.storage.query(select, [project, format]))
+
+    def in_file(self, project: str, format: str, file: str) -> list[LedgerEntry]:
+        condition = "file = ? AND format = ? AND project = ? ORDER BY identity"
+        return self._select(condition, file, format, project)
+
     def put(self, entry: LedgerEntry) -> None:
         self.storage.execute(
-            "INSERT INTO imported VALUES (?, ?, ?, ?) ON CONFLICT (identity, project)"
-            " DO UPDATE SET digest = excluded.digest, memory = excluded.memory",
+            "INSERT INTO imported VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity, project)"
+            " DO UPDATE SET digest = excluded.digest, memory = excluded.memory,"
+            " format = excluded.format, file = excluded.file, is_new = excluded.is_new",
             msgspec.structs.astuple(entry),
         )
 
-    def drop_with_duplicates(self, entry: LedgerEntry) -> None:
-        """Its memory has changed, so the records that were like it need memories of their own."""
-        delete = "DELETE FROM imported WHERE digest = ? AND project = ? AND memory = ?"
-        self.storage.execute(delete, [entry.digest, entry.project, entry.memory])
+    def drop(self, entry: LedgerEntry) -> None:
+        delete = "DELETE FROM imported WHERE identity = ? AND project = ?"
+        self.storage.execute(delete, [entry.identity, entry.project])
 
     def load(self, entry: LedgerEntry) -> bool:
         if is_new := self.find(entry.project, entry.identity) is None:
             self.put(entry)
         return is_new
 
+    def mark(self, identity: str) -> bool:
+        """Notes a record that is no memory. False if it had been noted before."""
+        return self.load(_mark(identity))
+
+    def unmark(self, identity: str) -> None:
+        self.drop(_mark(identity))
+
+    def place_in_file(self, memories: list[str], like: LedgerEntry) -> None:
+        self.storage.execute(
+            "UPDATE imported SET format = ?, file = ?"
+            " WHERE memory IN ? AND project = ? AND format = '' AND digest <> ?",
+            [like.format, like.file, memories, like.project, PURGED],
+        )
+
+    def settle(self, project: str, file: str) -> None:
+        update = "UPDATE imported SET is_new = 0 WHERE file = ? AND project = ? AND is_new = 1"
+        self.storage.execute(update, [file, project])
+
+    def put_link(self, link: LinkEntry) -> None:
+        insert = "INSERT INTO imported_links VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        self.storage.execute(insert, link)
+
+    def links(self) -> Iterator[LinkEntry]:
+        pages = self.storage.scan("SELECT * FROM imported_links")
+        return (LinkEntry(*row) for page in pages for row in page)
+
+    def drop_link(self, link: LinkEntry) -> None:
+        delete = "DELETE FROM imported_links WHERE file = ? AND identity = ?"
+        self.storage.execute(delete, [link.file, link.identity])
+
     def of_memories(self) -> Iterator[LedgerEntry]:
-        select = "SELECT * FROM imported WHERE memory != '' ORDER BY identity, project"
+        select = f"SELECT {_COLUMNS} FROM imported WHERE memory != '' ORDER BY identity, project"
         return (_entry(row) for page in self.storage.scan(select) for row in page)
 
     def merge_projects(self, source: str, target: str) -> None:
-        merge_rows(self.storage, "imported", "identity, digest, memory", source, target)
+        merge_rows(self.storage, "imported", _BESIDE_PROJECT, source, target)
 
     def copy_entries(self, memories: list[str], project: str) -> None:
         """The old ones stay, or the next import would undo the memories' move."""
         self.storage.execute(
-            "INSERT INTO imported SELECT ?, identity, digest, memory FROM imported"
+            f"INSERT INTO imported SELECT ?, {_BESIDE_PROJECT} FROM imported"
             " WHERE memory IN ? ON CONFLICT DO NOTHING",
             [project, memories],
         )
@@ -95,9 +178,16 @@ class Ledger:
         return bool(self._find(elsewhere, entry.identity, entry.memory, entry.project))
 
     def _find(self, condition: str, *values: object) -> LedgerEntry | None:
-        rows = self.storage.query(f"SELECT * FROM imported WHERE {condition} LIMIT 1", values)
-        return _entry(rows[0]) if rows else None
+        return next(iter(self._select(f"{condition} LIMIT 1", *values)), None)
+
+    def _select(self, condition: str, *values: object) -> list[LedgerEntry]:
+        rows = self.storage.query(f"SELECT {_COLUMNS} FROM imported WHERE {condition}", values)
+        return list(map(_entry, rows))
 
 
-def _entry(row: tuple[str, ...]) -> LedgerEntry:
+def _mark(identity: str) -> LedgerEntry:
+    return LedgerEntry(project="", identity=identity, digest="", memory="")
+
+
+def _entry(row: Sequence[Any]) -> LedgerEntry:
     return LedgerEntry(**dict(zip(LedgerEntry.__struct_fields__, row, strict=True)))

@@ -1,6 +1,7 @@
 """`store.import`: runs the plugins' importers, and reads Bethink's own exports."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from bethink import (
     Eraser,
@@ -20,20 +21,24 @@ from bethink.contracts.remote import Forwarder
 from bethink.contracts.transfer import Importer, Loader, Source
 from bethink_plugins.transfer.import_ import own_exports
 from bethink_plugins.transfer.import_.ledger import (
-    MIGRATION,
+    MIGRATIONS,
     PURGED,
     Ledger,
     LedgerEntry,
-    drop_digests,
+    erase,
 )
+from bethink_plugins.transfer.import_.link_writer import LinkWriter
+from bethink_plugins.transfer.import_.memory_writer import MemoryWriter
+from bethink_plugins.transfer.import_.record_writer import RecordWriter
 from bethink_plugins.transfer.import_.run import ImportRun, ImportService
 from bethink_plugins.transfer.import_.sources import SourceReader
+from bethink_plugins.transfer.import_.visit import Visit
 from bethink_plugins.transfer.import_.writer import ItemWriter
 
 
 @hookimpl
 def bethink_migrations() -> Iterator[Migration]:
-    yield MIGRATION
+    yield from MIGRATIONS
 
 
 @hookimpl
@@ -44,16 +49,24 @@ def bethink_requires() -> Iterator[type]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     def start(source: Source) -> ImportRun:
-        storage, importers = host.use(Storage), host.collect("bethink_importers")
-        sources = SourceReader(source, importers, host.home.path / "bethink.db")
-        writer = ItemWriter(
-            source,
-            Ledger(storage),
+        storage, projects, memories = (
+            host.use(Storage),
             host.use(Projects),
-            lambda: host.use(Memories),
-            {loader.type: loader for loader in host.collect("bethink_loaders")},
-            host.filter_text,
-            is_team_client=host.provides(Forwarder),
+            partial(host.use, Memories),
+        )
+        importers, database = host.collect("bethink_importers"), host.home.path / "bethink.db"
+        loaders = {loader.type: loader for loader in host.collect("bethink_loaders")}
+
+        sources = SourceReader(source, importers, database, host.filter_text)
+        ledger, visit = Ledger(storage), Visit(sources.name_of(str(source.path)))
+        writer = ItemWriter(
+            storage,
+            source.caller,
+            visit,
+            memories,
+            MemoryWriter(source, visit, ledger, projects, memories, host.filter_text),
+            LinkWriter(source, visit, ledger, memories),
+            RecordWriter(source, ledger, projects, loaders, host.provides(Forwarder)),
         )
         return ImportRun(storage, sources, writer, host.filter_text)
 
@@ -76,7 +89,7 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 def bethink_loaders(host: Host) -> Iterator[Loader]:
     def load(entry: LedgerEntry) -> bool:
         if host.use(Purges).actions(Item("memory", entry.memory)):
-            entry.digest = PURGED
+            entry.digest, entry.file = PURGED, ""
         return Ledger(host.use(Storage)).load(entry)
 
     yield Loader("imported", LedgerEntry, load)
@@ -84,7 +97,7 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 
 @hookimpl
 def bethink_erasers() -> Iterator[Eraser]:
-    yield Eraser(kind="memory", drop_hashes=drop_digests)
+    yield Eraser(kind="memory", drop_hashes=erase)
 
 
 @hookimpl

@@ -10,12 +10,12 @@ from typing import Annotated
 from cachetools import FIFOCache
 from msgspec import Meta
 
-from bethink import Caller, IncomingLink, IncomingMemory, Record, Request, Result, Skipped, Storage
+from bethink import Caller, Record, Request, Result, Skipped, Storage
 from bethink.contracts.host import FilterText
-from bethink.contracts.transfer import Incoming, IncomingRecord, Source, Tally
+from bethink.contracts.transfer import IncomingRecord, Source, Tally
 from bethink.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from bethink.operations import Name
-from bethink_plugins.transfer.import_.sources import SourceReader
+from bethink_plugins.transfer.import_.sources import Read, SourceReader, Traced
 from bethink_plugins.transfer.import_.writer import ItemWriter
 from bethink_support.sql.transactions import trial_transaction
 
@@ -39,6 +39,8 @@ class Import(Request, kw_only=True):
 class SkippedRecord(Record):
     place: str
     reason: str
+    # It was understood, and is not wanted: it has been forgotten here, for example.
+    on_purpose: bool = False
 
 
 class Imported(Result, kw_only=True):
@@ -47,6 +49,10 @@ class Imported(Result, kw_only=True):
     stored: int = 0
     known: int = 0
     skipped: list[SkippedRecord] = []
+    # The last call gives these two. First, the memories of earlier imports that it has replaced.
+    superseded: int = 0
+    # It understood no record, or could not read the named file to its end.
+    failed: bool = False
     # Send it as `cursor` to go on.
     next: str | None = None
 
@@ -60,8 +66,9 @@ class ImportRun:
 
     def __post_init__(self) -> None:
         self._dry_run = self.sources.source.dry_run
-        self._retries: list[Incoming] | None = []
+        self._retries: list[Read] | None = []
         self._items = iter(self.sources)
+        self._has_understood = self._has_skipped = self._has_warned = self._is_unread = False
 
     def advance(self, seconds: float | None) -> tuple[Imported, bool]:
         """Also gives whether it has finished."""
@@ -72,15 +79,25 @@ class ImportRun:
             if seconds is not None and time.monotonic() - started >= seconds:
                 break
 
-        if not (batch or self._dry_run):
-            for loader in self.writer.loaders.values():
-                result.warnings += loader.finish() if loader.finish else []
+        self._has_understood |= bool(result.stored or result.known)
+        self._has_warned |= bool(result.warnings)
+        if not batch:
+            self._finish(result)
 
         result.formats = list(self.sources.formats)
-        result.warnings = list(dict.fromkeys([*result.warnings, *self.writer.warnings]))
+        result.warnings = list(dict.fromkeys([*result.warnings, *self.writer.visit.warnings]))
         return result, not batch
 
-    def _next_batch(self) -> list[Incoming]:
+    def _finish(self, result: Imported) -> None:
+        result.failed = self._is_unread or (self._has_skipped and not self._has_understood)
+        if not (self._has_understood or self._has_skipped or self._has_warned):
+            result.warnings.append("The source holds no records")
+
+        if not self._dry_run:
+            result.superseded, warnings = self.writer.finish()
+            result.warnings += warnings
+
+    def _next_batch(self) -> list[Read]:
         batch, deadline = [], time.monotonic() + _READING_SECONDS
 
         for item in self._items:
@@ -94,7 +111,7 @@ class ImportRun:
         self._items, self._retries = iter(self._retries), None
         return self._next_batch()
 
-    def _write_batch(self, batch: list[Incoming], result: Imported) -> None:
+    def _write_batch(self, batch: list[Read], result: Imported) -> None:
         for item in batch:
             self.writer.prepare(item)
 
@@ -105,13 +122,11 @@ class ImportRun:
                     result.known += item.known
                     result.warnings += item.warnings
                 elif isinstance(item, Skipped):
-                    self._skip(item.place, item.reason, result)
+                    self._skip(item, result)
                 else:
                     self._write(item, result)
 
-    def _write(
-        self, item: IncomingMemory | IncomingLink | IncomingRecord, result: Imported
-    ) -> None:
+    def _write(self, item: Traced | IncomingRecord, result: Imported) -> None:
         try:
             with self.storage.transaction():
                 is_new = self.writer.write(item)
@@ -121,17 +136,23 @@ class ImportRun:
             elif self._retries is not None and len(self._retries) < _MOST_RETRIED:
                 self._retries.append(item)
             else:
-                self._skip(item.place, str(error), result)
+                self._skip(Skipped(item.place, str(error)), result)
         except (InvalidInputError, ConflictError) as error:
-            self._skip(item.place, str(error), result)
+            self._skip(Skipped(item.place, str(error), isinstance(error, ConflictError)), result)
         else:
             result.stored += is_new
             result.known += not is_new
 
-    def _skip(self, place: str, reason: str, result: Imported) -> None:
-        """Either may quote the source, and a file's name need not be Unicode."""
-        texts = (text.encode(errors="replace").decode() for text in (place, reason))
-        result.skipped.append(SkippedRecord(*(self.filter_text(t).text[:1000] for t in texts)))
+    def _skip(self, skipped: Skipped, result: Imported) -> None:
+        place, reason, on_purpose = skipped
+        self._has_skipped = True
+        self._has_understood |= on_purpose
+        self._is_unread |= place == str(self.sources.source.path) and not on_purpose
+        result.skipped.append(SkippedRecord(self._shown(place), self._shown(reason), on_purpose))
+
+    def _shown(self, text: str) -> str:
+        """It may quote the source, and a file's name need not be Unicode."""
+        return self.filter_text(text.encode(errors="replace").decode()).text[:1000]
 
 
 class ImportService:
