@@ -37,12 +37,15 @@ def _capture(**fields: Any) -> tuple[str, dict[str, Any]]:
     return "memory.capture", {"eventType": "note", "content": "x", **fields}
 
 
-def _file(name: str, text: str) -> tuple[str, dict[str, Any]]:
-    Path(name).write_text(text)
+def _file(name: str, text: str, size: int = 0) -> tuple[str, dict[str, Any]]:
+    with Path(name).open("w") as file:
+        file.write(text)
+        file.truncate(size or None)
+
     return "store.import", {"path": str(Path(name).absolute())}
 
 
-_ENTITY = '{"type": "entity", "entityType": "a", "name": "%s"}\n'
+_ENTITY = '{"type": "entity", "entityType": "a", "name": "a"}\n'
 
 OVER_THE_LIMIT: dict[str, Callable[[], tuple[str, dict[str, Any]]]] = {
     "A memory, 10 MiB": lambda: _capture(content=_words(100 * _MIB)),
@@ -60,9 +63,7 @@ OVER_THE_LIMIT: dict[str, Callable[[], tuple[str, dict[str, Any]]]] = {
     "A job's code, 1,000,000": lambda: ("execution.queue", {"code": _words(10**7)}),
     "A session's data, 1 MiB": lambda: ("session.create", {"context": {"a": _words(10 * _MIB)}}),
     "A Markdown file, 10 MiB": lambda: _file("large.md", _words(100 * _MIB)),
-    "A line of an import, 16 MiB": lambda: _file(
-        "large.jsonl", _ENTITY % "a" + _ENTITY % _words(160 * _MIB)
-    ),
+    "A JSON file, 256 MiB": lambda: _file("large.json", _ENTITY * 10, 2560 * _MIB),
 }
 
 

@@ -8,14 +8,17 @@ from typing import Any
 from bethink import Skipped
 from bethink.contracts.host import FilterText
 from bethink.contracts.transfer import Incoming, IncomingRecord, Source
-from bethink_plugins.transfer.formats.databases import has_table, opened
+from bethink_plugins.transfer.formats import layouts
+from bethink_plugins.transfer.formats.databases import opened
 from bethink_plugins.transfer.formats.values import as_text, as_time
 
 _ROLES = ("user", "assistant")
+_OTHER_ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "model": "assistant"}
+_COLUMNS = ("id", "chat_id", "role", "content", "timestamp")
 
 
 def recognises(path: Path) -> bool:
-    return has_table(path, "conversations", "id", "chat_id", "role", "content", "timestamp")
+    return layouts.is_of("chats", path)
 
 
 def read(filter_text: FilterText, source: Source) -> Iterator[Incoming]:
@@ -50,8 +53,10 @@ def read(filter_text: FilterText, source: Source) -> Iterator[Incoming]:
             identity = f"chats:{source.caller.user}:{message['chatId']}:{row['id']}:{timestamp}"
             yield IncomingRecord(place=place, type="chatMessage", data=message, identity=identity)
 
-        yield from database.problems.values()
+        yield from database.unread_columns("conversations", *_COLUMNS)
+        yield from layouts.left_out("chats", database)
 
 
 def _role(row: dict[str, Any]) -> str:
-    return as_text(row["role"]).lower()
+    role = as_text(row["role"]).strip().lower()
+    return _OTHER_ROLES.get(role, role)

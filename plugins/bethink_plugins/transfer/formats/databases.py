@@ -12,6 +12,7 @@ import apsw
 
 from bethink import InvalidInputError, Skipped
 from bethink.contracts.transfer import Tally
+from bethink_plugins.transfer.formats.leftovers import left_out_warning
 from bethink_support.files.text_files import NOT_UNICODE
 from bethink_support.sql.statements import quoted
 
@@ -27,9 +28,31 @@ class Database:
     problems: dict[str, Skipped | Tally] = field(default_factory=dict)
 
     def tables(self) -> list[str]:
-        # A virtual table has no root page, and may need an extension that is not here.
-        select = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 ORDER BY 1"
+        """Not SQLite's own, nor virtual ones, which may need an extension, nor their parts."""
+        select = """
+            SELECT name FROM sqlite_master AS t
+            WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*' AND NOT EXISTS (
+                SELECT 1 FROM sqlite_master
+                WHERE type = 'table' AND rootpage = 0 AND instr(t.name, name || '_') = 1
+            ) ORDER BY 1
+        """
         return [str(name) for (name,) in self.connection.execute(select)]
+
+    def count(self, table: str) -> int:
+        [(count,)] = self.connection.execute(f"SELECT count(*) FROM {quoted(table)}")
+        return int(count)
+
+    def has_value_like(self, table: str, column: str, pattern: str) -> bool:
+        select = (
+            f"SELECT 1 FROM {quoted(table)} WHERE CAST({quoted(column)} AS TEXT) LIKE ? LIMIT 1"
+        )
+        return bool(self.connection.execute(select, [pattern]).fetchall())
+
+    def unread_columns(self, table: str, *read: str) -> Iterator[Tally]:
+        """A warning, for rows that have no place for further text."""
+        others = (name for name in self.columns(table) if name not in read)
+        names = [name for name in others if self.has_value_like(table, name, "_%")]
+        return left_out_warning(self.path, f"these columns of {table}", names)
 
     def columns(self, table: str) -> list[str]:
         """Empty if there is no such table."""
@@ -62,12 +85,6 @@ class Database:
                 self.problems[place] = Skipped(place, f"Column {unreadable[0]}: {NOT_UNICODE}")
             else:
                 yield row
-
-    def sample_row(self, table: str) -> dict[str, Any]:
-        """The first, decoded loosely, only to recognise a format by."""
-        [(encoding,)] = self.connection.execute("PRAGMA encoding")
-        row = next(self._raw_rows(table, (), ()), {})
-        return {n: v.decode(encoding, "replace") for n, v in row.items() if isinstance(v, bytes)}
 
     def _raw_rows(
         self, table: str, order: Sequence[str], only: Sequence[str]

@@ -1,15 +1,19 @@
 """Keyv's SQLite table, and the tables of kv-memory, which succeeded it."""
 
 import base64
+import json
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bethink import IncomingLink, IncomingMemory, Skipped
 from bethink.contracts.transfer import Incoming, Source
-from bethink_plugins.transfer.formats.databases import Database, has_table, is_database, opened
+from bethink_plugins.transfer.formats import layouts
+from bethink_plugins.transfer.formats.databases import Database, opened
+from bethink_plugins.transfer.formats.leftovers import Dates, with_leftovers
 from bethink_plugins.transfer.formats.values import (
     as_list,
     as_name,
@@ -17,106 +21,148 @@ from bethink_plugins.transfer.formats.values import (
     as_text,
     as_time,
     as_weight,
+    first_of,
     parsed,
     present,
+    strings_in,
+    without,
 )
 
 _IMPORTANCE = 50
 _BUFFER = ":base64:"
 _MAPPED = ("summary", "text", "keywords", "links", "meta")
 _TARGET_NAMES = ("key", "to", "target", "to_key", "id")
+_DATE = ("created_at", "createdAt")
+_LINK_FIELDS = (*_TARGET_NAMES, *_DATE, "type", "link_type", "weight")
+_LINK_COLUMNS = ("from_key", "to_key", "link_type", "weight", "created_at", "namespace", "id")
+
+
+class _Name(NamedTuple):
+    table: str
+    namespace: str
+    key: str
+    # Keyv 6 has a column for the namespace. Earlier versions put it in front of the key.
+    has_column: bool = False
+
+    def plain_identity(self) -> str:
+        """The same in both tools, as one took over the other's memories."""
+        prefixed = self.key if ":" in self.key else f"keyv:{self.key}"
+        whole = prefixed if self.has_column else f"{self.namespace}:{self.key}"
+        return f"keyv:{whole}" if self.table == "keyv" else f"keyv/{self.table}:{whole}"
 
 
 class _Entry(NamedTuple):
     place: str
-    namespace: str
-    key: str
+    name: _Name
     value: Any
-    table: str = "keyv"
     expires: str | None = None
+    # The row's other columns.
+    beside: dict[str, Any] | None = None
+
+
+class _Keys:
+    """Gives each row its identity, and finds the row that a link means."""
+
+    def __init__(self, entries: Iterable[_Entry | Skipped]) -> None:
+        self._names = {entry.name for entry in entries if isinstance(entry, _Entry)}
+        self._uses = Counter(name.plain_identity() for name in self._names)
+
+    def identity(self, name: _Name) -> str:
+        """A namespace in a column counts only to tell equal keys apart, as stores have it so."""
+        plain = name.plain_identity()
+        is_usual = name.namespace == "keyv" and not (name.has_column and ":" in name.key)
+        others = self._uses[plain] - (name in self._names)
+        return plain if is_usual or not others else f"keyv{json.dumps(name[:3])}"
+
+    def target(self, source: _Name, key: str) -> str:
+        own = source._replace(key=key.removeprefix(f"{source.namespace}:"))
+        # Where a namespace with a colon ends is not recorded, so its rest starts the key.
+        parts = source.key.split(":", 8)
+        deeper = (own._replace(key=":".join([*parts[:n], key])) for n in range(1, len(parts)))
+        namespace, _, rest = key.partition(":")
+
+        meant = (own, *deeper, source._replace(namespace=namespace, key=rest))
+        return self.identity(next((name for name in meant if name in self._names), own))
 
 
 def is_keyv(path: Path) -> bool:
-    if not is_database(path):
-        return False
-
-    with opened(path) as database:
-        return any(_is_keyv_table(database, table) for table in database.tables())
+    return layouts.is_of("keyv", path)
 
 
 def is_kv_memory(path: Path) -> bool:
-    return has_table(path, "memories", "key", "summary", "text", "meta")
+    return layouts.is_of("kv-memory", path)
 
 
 def read_keyv(source: Source) -> Iterator[Incoming]:
     with opened(source.path) as database:
-        for entry in _keyv_entries(source.path, database):
-            yield entry if isinstance(entry, Skipped) else _memory(entry, "keyv")
+        keys, dates = _Keys(_keyv_entries(database)), Dates()
+        for entry in _keyv_entries(database):
+            yield entry if isinstance(entry, Skipped) else _memory(entry, "keyv", keys, dates)
 
-        for entry in _keyv_entries(source.path, database):
-            yield from () if isinstance(entry, Skipped) else _links(entry)
+        for entry in _keyv_entries(database):
+            yield from () if isinstance(entry, Skipped) else _links(entry, keys)
 
-        yield from database.problems.values()
+        yield from dates.warnings()
+        yield from layouts.left_out("keyv", database)
 
 
 def read_kv_memory(source: Source) -> Iterator[Incoming]:
     with opened(source.path) as database:
-        for entry in _kv_entries(source.path, database):
-            yield _memory(entry, "kv-memory")
+        keys, dates = _Keys(_kv_entries(database)), Dates()
+        for entry in _kv_entries(database):
+            yield _memory(entry, "kv-memory", keys, dates)
 
         namespaces = {}
-        for entry in _kv_entries(source.path, database):
-            if entry.namespace != "keyv":
-                namespaces[entry.key] = entry.namespace
-            yield from _links(entry)
+        for entry in _kv_entries(database):
+            if entry.name.namespace != "keyv":
+                namespaces[entry.name.key] = entry.name.namespace
+            yield from _links(entry, keys)
 
         # Last, as this table is the newer word on a link's weight.
         for row in database.rows("memory_links"):
             source_key, target_key = (as_text(row.get(end)) for end in ("from_key", "to_key"))
             namespace = as_text(row.get("namespace")) or namespaces.get(source_key, "keyv")
+            name = _Name("keyv", namespace, source_key)
             yield IncomingLink(
                 place=f"{source.path}, link from {source_key} to {target_key}",
-                source=_identity(namespace, source_key),
-                target=_identity(namespace, target_key),
+                source=keys.identity(name),
+                target=keys.target(name, target_key),
                 type=as_name(row.get("link_type")) or "related",
                 weight=as_weight(row.get("weight")),
             )
 
-        yield from database.problems.values()
+        yield from dates.warnings()
+        yield from database.unread_columns("memory_links", *_LINK_COLUMNS)
+        yield from layouts.left_out("kv-memory", database)
 
 
-def _is_keyv_table(database: Database, table: str) -> bool:
-    """Its name is an option, so under another name it is known by its first row."""
-    if table.lower() == "keyv":
-        return {"key", "value"} <= set(database.columns(table))
-    if database.columns(table) != ["key", "value"]:
-        return False
-
-    first = database.sample_row(table)
-    return ":" in as_text(first.get("key")) and as_text(first.get("value")).startswith('{"value":')
-
-
-def _keyv_entries(path: Path, database: Database) -> Iterator[_Entry | Skipped]:
-    for table in database.tables():
-        if _is_keyv_table(database, table):
-            yield from (_keyv_entry(path, table.lower(), row) for row in database.rows(table))
+def _keyv_entries(database: Database) -> Iterator[_Entry | Skipped]:
+    for table in layouts.keyv_tables(database):
+        yield from (_keyv_entry(database.path, table.lower(), row) for row in database.rows(table))
 
 
 def _keyv_entry(path: Path, table: str, row: dict[str, Any]) -> _Entry | Skipped:
     whole, wrapped = as_text(row["key"]), parsed(row["value"])
-    namespace, _, key = whole.partition(":") if ":" in whole else ("keyv", "", whole)
-    place = f"{path}, key {whole}" if table == "keyv" else f"{path}, table {table}, key {whole}"
+    if "namespace" in row:
+        name = _Name(table, as_text(row["namespace"]) or "keyv", whole, has_column=True)
+    else:
+        namespace, _, key = whole.partition(":") if ":" in whole else ("keyv", "", whole)
+        name = _Name(table, namespace, key)
 
+    place = str(path) if table == "keyv" else f"{path}, table {table}"
+    place += f", namespace {row['namespace']}" if row.get("namespace") else ""
+    place += f", key {whole}"
     if not (isinstance(wrapped, dict) and "value" in wrapped):
         return Skipped(place, 'Its value is no JSON of the form {"value": ...}')
 
-    value, expires = wrapped["value"], wrapped.get("expires")
-    if isinstance(expires, int | float) and expires < 1000 * time.time():
+    value, expires = wrapped["value"], parsed(row.get("expires") or wrapped.get("expires"))
+    if isinstance(expires, int | float) and 0 < expires < 1000 * time.time():
         return Skipped(place, f"It expired at {as_time(expires) or expires}")
     if isinstance(value, str) and value.startswith(_BUFFER) and _text_of_buffer(value) == value:
         return Skipped(place, "Its value is binary")
 
-    return _Entry(place, namespace, key, _unescaped(value), table, as_time(expires))
+    beside = without(wrapped | row, "key", "value", "namespace", "expires")
+    return _Entry(place, name, _unescaped(value), as_time(expires), present(beside))
 
 
 def _text_of_buffer(encoded: str) -> str:
@@ -130,11 +176,11 @@ def _text_of_buffer(encoded: str) -> str:
 
 
 def _unescaped(value: Any, depth: int = 0) -> Any:
-    """Keyv's serialiser encodes a Buffer, and doubles the colon that a string starts with."""
+    """Keyv's serialiser marks a Buffer or a BigInt, and doubles a string's first colon."""
     if isinstance(value, str) and value.startswith(_BUFFER):
         return _text_of_buffer(value)
     if isinstance(value, str):
-        return value[1:] if value.startswith("::") else value
+        return value[1:] if value.startswith("::") else value.removeprefix(":bigint:")
     if isinstance(value, list) and depth < 64:
         return [_unescaped(inner, depth + 1) for inner in value]
     if isinstance(value, dict) and depth < 64:
@@ -143,65 +189,64 @@ def _unescaped(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def _kv_entries(path: Path, database: Database) -> Iterator[_Entry]:
+def _kv_entries(database: Database) -> Iterator[_Entry]:
     for row in database.rows("memories"):
         key, namespace = as_text(row.pop("key")), as_text(row.pop("namespace", None)) or "keyv"
         value = row | {name: parsed(row.get(name)) for name in ("meta", "links")}
-        yield _Entry(f"{path}, key {key}", namespace, key, value)
+        yield _Entry(f"{database.path}, key {key}", _Name("keyv", namespace, key), value)
 
 
-def _memory(entry: _Entry, tool: str) -> IncomingMemory | Skipped:
-    own = _fields_of(entry)
-    if not own.get("content", "").strip():
+def _memory(entry: _Entry, tool: str, keys: _Keys, dates: Dates) -> IncomingMemory | Skipped:
+    own, rest = _fields_of(entry, dates)
+    if not own["content"].strip():
         return Skipped(entry.place, "Its value is empty")
 
-    namespace = None if entry.namespace == "keyv" else entry.namespace
-    metadata = present({"namespace": namespace, "expires": entry.expires}) | own.get("metadata", {})
-    fields = {"eventType": "note", "key": entry.key, "source": tool, "importance": _IMPORTANCE}
-    fields |= own | {"metadata": metadata}
+    name, beside = entry.name, entry.beside or {}
+    namespace = None if name.namespace == "keyv" else name.namespace
+    metadata = present({"namespace": namespace, "expires": entry.expires}) | beside
+    fields = {"eventType": "note", "key": name.key, "source": tool, "importance": _IMPORTANCE}
+    fields |= own | {"metadata": metadata | own.get("metadata", {})}
 
-    identity = _identity(entry.namespace, entry.key, entry.table)
-    return IncomingMemory(place=entry.place, identity=identity, fields=fields)
+    fields = with_leftovers(fields, beside | rest)
+    return IncomingMemory(place=entry.place, identity=keys.identity(name), fields=fields)
 
 
-def _fields_of(entry: _Entry) -> dict[str, Any]:
-    """The value is a memory, a bare string, or any other JSON."""
+def _fields_of(entry: _Entry, dates: Dates) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Of a memory, a bare string, or any other JSON. Also gives what may be left over."""
     value = entry.value
     if value is None or isinstance(value, str):
-        return {"content": value or ""}
+        return {"content": value or ""}, {}
 
     record = value if isinstance(value, dict) else {}
     text, summary = (as_text(record.get(name)).strip() for name in ("text", "summary"))
     if not (text or summary):
-        return {"content": f"{entry.key}: {as_text(value)[:2000]}", "value": value}
+        return {"content": f"{entry.name.key}: {as_text(value)[:2000]}", "value": value}, {}
 
     meta = record.get("meta")
     meta = meta if isinstance(meta, dict) else present({"meta": meta})
-
-    return {
+    date = first_of(meta, *_DATE) or first_of(record, *_DATE)
+    fields = {
         "content": text or summary,
         "summary": summary if text and summary else None,
         "tags": as_tags(record.get("keywords")),
-        "timestamp": as_time(meta.get("created_at") or record.get("created_at")),
-        "metadata": present({name: v for name, v in record.items() if name not in _MAPPED}) | meta,
+        "timestamp": dates.read(entry.place, date),
+        "metadata": present(without(record, *_MAPPED)) | meta,
     }
 
+    links = (link for link in as_list(record.get("links")) if isinstance(link, dict))
+    remarks = [link for link in links if any(strings_in(without(link, *_LINK_FIELDS)))]
+    return fields, record | {"meta": without(meta, "status"), "links": remarks}
 
-def _links(entry: _Entry) -> Iterator[IncomingLink]:
+
+def _links(entry: _Entry, keys: _Keys) -> Iterator[IncomingLink]:
     for link in as_list(entry.value.get("links")) if isinstance(entry.value, dict) else ():
         about = link if isinstance(link, dict) else {"key": link}
-        target = as_text(next((about[name] for name in _TARGET_NAMES if name in about), None))
-        key = target.removeprefix(f"{entry.namespace}:")
+        target = as_text(first_of(about, *_TARGET_NAMES))
 
         yield IncomingLink(
             place=f"{entry.place}, link to {target}",
-            source=_identity(entry.namespace, entry.key, entry.table),
-            target=_identity(entry.namespace, key, entry.table),
-            type=as_name(about.get("type") or about.get("link_type")) or "related",
+            source=keys.identity(entry.name),
+            target=keys.target(entry.name, target),
+            type=as_name(first_of(about, "type", "link_type")) or "related",
             weight=as_weight(about.get("weight")),
         )
-
-
-def _identity(namespace: str, key: str, table: str = "keyv") -> str:
-    """The same in both tools, as one took over the other's memories."""
-    return f"keyv:{namespace}:{key}" if table == "keyv" else f"keyv/{table}:{namespace}:{key}"

@@ -1,71 +1,148 @@
-"""The knowledge graph of MCP's server-memory."""
+"""The knowledge graph of MCP's server-memory, and of its many forks."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from bethink import IncomingLink, IncomingMemory, Skipped
 from bethink.contracts.transfer import Incoming, Source
-from bethink_plugins.transfer.formats.values import as_list, as_name, as_text, parsed
-from bethink_support.files import text_files
+from bethink_plugins.transfer.formats.json_records import Envelope, Item, JsonFormat
+from bethink_plugins.transfer.formats.leftovers import Dates, with_leftovers
+from bethink_plugins.transfer.formats.values import (
+    as_list,
+    as_name,
+    as_tags,
+    as_text,
+    as_weight,
+    first_of,
+    present,
+    without,
+)
 
-_LONGEST_LINE = 16 * 2**20
+_KIND = ("type", "_type")
+_NAME = ("name", "entityName")
+_ENTITY_TYPE = ("entityType", "entity_type")
+_OBSERVATIONS = ("observations", "contents")
+_RELATION_TYPE = ("relationType", "relation_type")
+_FROM, _TO = ("from", "source"), ("to", "target")
+_DATE = ("createdAt", "created_at", "timestamp", "updatedAt", "updated_at")
 
 
-def recognises(path: Path) -> bool:
-    head = text_files.head_of(path) if path.is_file() and path.suffix != ".md" else ""
-    return bool(
-        re.search(r'(?m)^ *\{.*"type"\s*:\s*"(entity|relation)"', head)
-        and re.search('"(entity|relation)Type"', head)
-    )
+def _is_record(record: dict[str, Any], section: str) -> bool:
+    is_named = "name" in record or section == "entities"
+    is_marked = record.get("type") == "entity" or section == "entities"
+    signs = [is_marked, any(name in record for name in _ENTITY_TYPE), "observations" in record]
+    return (is_named and sum(signs) > 1) or record.keys() >= {"from", "to", "relationType"}
+
+
+_FORMAT = JsonFormat(
+    sections=("entities", "relations"),
+    is_record=_is_record,
+    words=("entities", "entityType", "relationType", "observations"),
+)
+recognises = _FORMAT.recognises
 
 
 def read(source: Source) -> Iterator[Incoming]:
-    for place, record in _records(source.path):
-        if isinstance(record, Skipped):
-            yield record
-        elif record["type"] == "entity":
-            yield _entity(place, record)
+    # A relation may stand before its entities, and adds to the first of them.
+    entities, links, dates = [], [], Dates()
+    remarks: dict[str, list[Any]] = defaultdict(list)
 
-    # A relation may stand before its entities.
-    for place, record in _records(source.path):
-        if isinstance(record, dict) and record["type"] == "relation":
-            yield IncomingLink(
-                place=place,
-                source=_identity(record.get("from")),
-                target=_identity(record.get("to")),
-                type=as_name(record.get("relationType")) or "related",
-            )
-
-
-def _records(path: Path) -> Iterator[tuple[str, dict[str, Any] | Skipped]]:
-    for number, line in text_files.numbered_lines(path, _LONGEST_LINE):
-        place, record = f"{path}:{number}", parsed(line)
-
-        if line is None:
-            yield place, Skipped(place, "It is over 16 MiB")
-        elif not isinstance(record, dict):
-            yield place, Skipped(place, "It is no JSON object")
-        elif record.get("type") not in ("entity", "relation"):
-            yield place, Skipped(place, "It is neither an entity nor a relation")
+    for item in _FORMAT.read(source.path):
+        if not isinstance(item, Item):
+            yield from () if isinstance(item, Envelope) else [item]
+        elif (kind := _kind(item)) == "entity":
+            entities.append(item)
+        elif kind != "relation":
+            yield Skipped(item.place, "It is neither an entity nor a relation")
+        elif isinstance(link := _link(item), Skipped):
+            yield link
         else:
-            yield place, record
+            links.append(link)
+            remarks[link.source] += _remarks(item.value, link)
+
+    for item in entities:
+        yield _entity(item, remarks, dates)
+
+    yield from links
+    yield from dates.warnings()
 
 
-def _entity(place: str, record: dict[str, Any]) -> IncomingMemory | Skipped:
-    if not (name := as_text(record.get("name")).strip()):
-        return Skipped(place, "The entity has no name")
+def _kind(item: Item) -> str | None:
+    if not isinstance(record := item.value, dict):
+        return None
+    if (stated := as_text(first_of(record, *_KIND)).lower()) in ("entity", "relation"):
+        return stated
 
-    observations = (f"- {as_text(text)}" for text in as_list(record.get("observations")))
-    fields = {
-        "eventType": as_name(record.get("entityType")) or "entity",
-        "content": "\n".join([name, *observations]),
+    if item.section == "entities" or record.keys() & {*_ENTITY_TYPE, *_OBSERVATIONS, "entityName"}:
+        return "entity"
+    has_ends = first_of(record, *_FROM) and first_of(record, *_TO)
+    return "relation" if item.section == "relations" or has_ends else None
+
+
+def _entity(item: Item, remarks: dict[str, list[Any]], dates: Dates) -> IncomingMemory | Skipped:
+    record = item.value
+    if not (name := as_text(first_of(record, *_NAME)).strip() or item.key.strip()):
+        return Skipped(item.place, "The entity has no name")
+
+    observations = as_list(first_of(record, *_OBSERVATIONS))
+    event_type = first_of(record, *_ENTITY_TYPE) or _own_type(record, "entity")
+    fields: dict[str, Any] = {
+        "eventType": as_name(event_type) or "entity",
+        "content": "\n".join([name, *(f"- {_observation(each)}" for each in observations)]),
         "key": name,
+        "tags": as_tags(record.get("tags")) or None,
+        "timestamp": dates.read(item.place, first_of(record, *_DATE)),
         "source": "server-memory",
     }
-    return IncomingMemory(place=place, identity=_identity(name), fields=fields)
+    mapped = (*_KIND, *_NAME, *_ENTITY_TYPE, *_OBSERVATIONS, "tags")
+    fields["metadata"] = present(without(record, *mapped)) or None
+
+    rest = without(record, *_KIND, "id") | {"type": _own_type(record, "entity")}
+    rest["relationRemarks"] = remarks.pop(_identity(name), None)
+    return IncomingMemory(
+        place=item.place, identity=_identity(name), fields=with_leftovers(fields, rest)
+    )
 
 
-def _identity(name: object) -> str:
-    return f"server-memory:{as_text(name).strip()}"
+def _observation(observation: object) -> str:
+    """Forks make it an object, with a date or a source beside the text."""
+    if not isinstance(observation, dict):
+        return as_text(observation)
+
+    name = next((n for n in ("text", "content", "observation") if observation.get(n)), "")
+    rest = "; ".join(f"{n}: {as_text(v)}" for n, v in present(without(observation, name)).items())
+    text = as_text(observation.get(name))
+    return f"{text} ({rest})" if text and rest else text or rest
+
+
+def _link(item: Item) -> IncomingLink | Skipped:
+    record = item.value
+    source, target = (as_text(first_of(record, *names)).strip() for names in (_FROM, _TO))
+    if not (source and target):
+        return Skipped(item.place, f'The relation has no "{"to" if source else "from"}"')
+
+    kind = as_name(first_of(record, *_RELATION_TYPE) or _own_type(record, "relation")) or "related"
+    return IncomingLink(
+        place=f"{item.place}, {source} {kind} {target}",
+        source=_identity(source),
+        target=_identity(target),
+        type=kind,
+        weight=as_weight(first_of(record, "weight", "strength")),
+    )
+
+
+def _remarks(relation: dict[str, Any], link: IncomingLink) -> list[dict[str, Any]]:
+    """A link holds no text, so its source keeps what else the relation says."""
+    rest = without(relation, *_KIND, *_FROM, *_TO, "id")
+    said = with_leftovers({"content": link.type}, rest).get("value")
+    return [{"to": first_of(relation, *_TO), "type": link.type} | said] if said else []
+
+
+def _own_type(record: dict[str, Any], kind: str) -> Any:
+    """Where a list tells entities from relations, `type` is free to say of which sort one is."""
+    return None if as_text(record.get("type")).lower() == kind else record.get("type")
+
+
+def _identity(name: str) -> str:
+    return f"server-memory:{name}"

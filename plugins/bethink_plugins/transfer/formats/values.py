@@ -3,13 +3,16 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 # Between the year 5000 in seconds and 1973 in milliseconds.
 _SECONDS_BELOW = 1e11
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_JAVASCRIPT_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) (\d{4} [\d:]{8}) GMT([-+]\d{4})")
+_HTTP_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} [\d:]{8} (?:GMT|[-+]\d{4})")
 
 
 def parsed(text: object) -> Any:
@@ -18,15 +21,41 @@ def parsed(text: object) -> Any:
         return text
 
     try:
-        value = json.loads(text, parse_constant=str)
+        value = json.loads(text, parse_constant=str, parse_float=_finite)
 
-        # JavaScript can shorten a text in the middle of an emoji, and the half is no Unicode.
         if _ESCAPED_SURROGATE.search(text):
-            value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+            value = json.loads(whole_characters(json.dumps(value, ensure_ascii=False)))
 
         return value
     except (ValueError, RecursionError):
         return text
+
+
+def _finite(number: str) -> float | str:
+    return float(number) if math.isfinite(float(number)) else number
+
+
+def whole_characters(text: str) -> str:
+    """JavaScript can shorten a text in the middle of an emoji, and the half is no Unicode."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def strings_in(value: object) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        if isinstance(inner := waiting.pop(), str):
+            yield inner
+        elif isinstance(inner, dict | list):
+            waiting += inner.values() if isinstance(inner, dict) else inner
+
+
+def first_of(record: dict[str, Any], *names: str) -> Any:
+    """The value of a field that tools spell in several ways."""
+    return next((record[name] for name in names if record.get(name) not in (None, "")), None)
+
+
+def without(record: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name not in names}
 
 
 def as_text(value: object) -> str:
@@ -56,16 +85,20 @@ def as_tags(value: object) -> list[str]:
 
 
 def as_time(value: object) -> str | None:
-    """Of ISO 8601, or of seconds or milliseconds since 1970. Without an offset, it is UTC."""
-    number = parsed(value)
+    """Of ISO 8601, JavaScript's or HTTP's dates, or a count since 1970. The default zone is UTC."""
+    number, text = parsed(value), str(value).strip()
 
     try:
         if isinstance(number, int | float) and not isinstance(number, bool):
-            moment = datetime.fromtimestamp(
-                number if number < _SECONDS_BELOW else number / 1000, UTC
-            )
+            # Seconds, milliseconds, microseconds or nanoseconds.
+            units = next((n for n in (1, 10**3, 10**6) if number < n * _SECONDS_BELOW), 10**9)
+            moment = datetime.fromtimestamp(number / units, UTC)
+        elif found := _JAVASCRIPT_DATE.match(text):
+            moment = parsedate_to_datetime(f"{found[2]} {found[1]} {found[3]} {found[4]}")
+        elif _HTTP_DATE.fullmatch(text):
+            moment = parsedate_to_datetime(text)
         else:
-            moment = datetime.fromisoformat(str(value).strip())
+            moment = datetime.fromisoformat(text.removesuffix(" UTC").replace("z", "Z"))
     except (ValueError, OverflowError, OSError):
         return None
 

@@ -84,7 +84,12 @@ def test_keyv_tables_of_other_names(store, folder, take_in):
     script = ";".join(f"CREATE TABLE {table} (key, value)" for table in tables)
     rows = [(table, "keyv:same", value) for table, value in tables.items()]
 
-    assert take_in(make_database(folder / "app.db", script, rows), 2) == []
+    rows.insert(0, ("notes", "keyv:first", "damaged"))
+
+    assert take_in(make_database(folder / "app.db", script, rows), 2) == [
+        'Its value is no JSON of the form {"value": ...}',
+        "Bethink reads no such table, so its rows are left out (1)",
+    ]
     assert sorted(contents(store.list().items)) == ["One", "Two"]
 
 
@@ -254,3 +259,96 @@ def test_a_long_chat_counts_as_stored_only_what_is_kept(start, folder, fake_cloc
     store = start('embedder = "none"\n[plugins.chat]\nwindow = 100')
     assert imported(store, path) == (21, 49, [])
     assert len(history(store)) == 71
+
+
+KEYV_6 = "CREATE TABLE cache (key, value, namespace, expires)"
+
+
+def test_keyv_6_keeps_equal_keys_apart(store, folder, take_in):
+    def row(namespace, key, expires=None, **more):
+        value = {"value": {"text": f"{namespace}|{key}", **more}}
+        return "cache", key, json.dumps(value), namespace, expires
+
+    rows = [
+        *(row(namespace, "c") for namespace in ("", "a", "a:b")),
+        row("a", "b:c"),
+        row("", "b:c"),
+        row("a:b", "start", links=["c"]),
+        row("a", "old", expires=AT),
+    ]
+
+    [reason] = take_in(make_database(folder / "keyv.db", KEYV_6, rows), 7)
+
+    assert (len(store.list().items), reason[:10]) == (6, "It expired")
+    assert links(store, key="start") == [("related", 1, "a:b|c")]
+    assert store.get(key="start").metadata == {"namespace": "a:b"}
+
+
+def test_keyv_that_is_upgraded_or_gains_a_namespace_stores_nothing_twice(store, folder):
+    path = make_database(folder / "keyv.db", "CREATE TABLE cache (key, value)")
+    steps = [
+        """INSERT INTO cache VALUES ('work:a', '{"value":"One"}')""",
+        f"""DROP TABLE cache; {KEYV_6};
+            INSERT INTO cache VALUES ('a', '{{"value":"One"}}', 'work', NULL)""",
+        """INSERT INTO cache VALUES ('a', '{"value":"Two"}', 'home', NULL)""",
+    ]
+
+    assert [imported(store, make_database(path, step))[0] for step in steps] == [1, 0, 1]
+    assert sorted(contents(store.list().items)) == ["One", "Two"]
+
+
+def test_keyv_with_a_colon_in_its_namespace_and_unknown_fields(store, folder, take_in):
+    memory = {"text": "Start", "links": [{"key": "b", "why": "wombat"}], "details": "gecko"}
+    values = {
+        "app:v1:a": {"value": memory | {"meta": {"created_at": "soon", "note": "ocelot"}}},
+        "app:v1:b": {"value": "Old"},
+        "app:v2:b": {"value": "New"},
+    }
+
+    assert take_in(path := keyv(folder / "keyv.db", values), 4) == []
+
+    assert links(store, key="v1:a") == [("related", 1, "Old")]
+    assert {store.recall(word)[0].key for word in ("wombat", "gecko", "ocelot")} == {"v1:a"}
+    assert "could not be read" in str(store.call("store.import", {"path": str(path)})["warnings"])
+
+
+def test_chats_name_the_columns_that_they_leave_out(store, folder, fake_clock):
+    table = "CREATE TABLE conversations (id, chat_id, role, content, timestamp, caption, unused)"
+    row = ("conversations", 1, 42, "Human", "Hello", fake_clock.now().timestamp(), "A cat", None)
+
+    result = store.call("store.import", {"path": str(make_database(folder / "a.db", table, [row]))})
+
+    assert (result["stored"], result["warnings"][0][-17:]) == (1, "left out: caption")
+
+
+def test_all_of_claude_mem_is_stored_or_named(store, folder):
+    script = """
+        CREATE TABLE observations (id, project, type, title, lesson, files_read, created_at_epoch);
+        CREATE VIRTUAL TABLE observations_fts USING fts5(title);
+        CREATE TABLE sdk_sessions (id, content_session_id, project, user_prompt, started_at_epoch);
+        CREATE TABLE user_prompts (id, content_session_id, prompt_text);
+        CREATE TABLE projects (id, name);
+        CREATE TABLE memory_items (id, project_id, type, text, created_at_epoch);
+        CREATE TABLE schema_versions (version);
+        CREATE TABLE tool_uses (tool_input)
+    """
+    files = [f"src/{number}.py" for number in range(300)]
+    rows = [
+        ("observations", 1, "shop", "change", "Totals", "wombat", json.dumps(files), AT),
+        ("sdk_sessions", 1, "c1", "shop", "Why is the gecko green?", AT),
+        ("sdk_sessions", 2, "c2", "shop", "Why is the ocelot slow?", AT),
+        ("user_prompts", 1, "c1", "Why is the gecko green?"),
+        ("projects", "p", "shop"),
+        ("memory_items", "m", "p", "decision", "Feed the tapir", AT),
+        ("schema_versions", 1),
+        ("tool_uses", "ls"),
+    ]
+    path = make_database(folder / "claude-mem.db", script, rows)
+
+    result = store.call("store.import", {"path": str(path)})
+
+    found = [store.recall(word, project="shop") for word in ("wombat", "gecko", "ocelot", "tapir")]
+    assert ([len(hits) for hits in found], result["stored"]) == ([1] * 4, 4)
+    assert store.get(id=found[0][0].id, project="shop").metadata["filesRead"] == files
+    assert [each["place"] for each in result["skipped"]] == [f"{path}, table tool_uses"]
+    assert "lists of files" in result["warnings"][0]

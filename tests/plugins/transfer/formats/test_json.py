@@ -1,11 +1,28 @@
 import json
+import pprint
 
 import pytest
 
 from bethink import InvalidInputError
+from bethink_plugins.transfer.formats import json_records, mcp_memory, mem0
+from tests.helpers.hits import contents
 from tests.helpers.importing import SECRET, links
 from tests.helpers.repositories import write
 from tests.helpers.stores import imported, make_database
+
+ENTITIES = [
+    {"name": "Café", "entityType": "shop", "observations": ['It\'s "open" // daily, ]']},
+    {"name": "Till", "entityType": "thing", "observations": []},
+]
+RELATIONS = [{"from": "Café", "to": "Till", "relationType": "has"}]
+GRAPH = {"entities": ENTITIES, "relations": RELATIONS}
+TYPED = [{"type": "entity"} | each for each in ENTITIES] + [{"type": "relation"} | RELATIONS[0]]
+ITEMS = [{"id": "1", "memory": "Likes tea", "metadata": None}, {"id": "2", "memory": "Has a cat"}]
+
+
+def report(store, folder, data, name="theirs.json"):
+    write(folder, {name: data if isinstance(data, str | bytes) else json.dumps(data)})
+    return store.call("store.import", {"path": str(folder / name)})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -18,7 +35,8 @@ def test_server_memory(store, folder, take_in, encoding):
     ]
     write(folder, {"memory.json": "\r\n".join(lines).encode(encoding)})
 
-    assert take_in(folder / "memory.json", 3) == ["It is no JSON object"]
+    [reason] = take_in(folder / "memory.json", 3)
+    assert "at character 25, a string has no closing quote" in reason
     assert store.get(key="Café").content.startswith("Café\n- Uses postgres")
     assert links(store, key="Café") == [("has a", 1, "Till")]
 
@@ -76,7 +94,7 @@ def test_mem0_cut_short_and_its_log(store, folder):
     )
 
     stored, _, [reason] = imported(store, folder / "cut.json")
-    assert (stored, reason.startswith("The rest is no valid JSON")) == (1, True)
+    assert (stored, reason.startswith("It is cut short in line 1")) == (1, True)
     with pytest.raises(InvalidInputError, match="log of changes"):
         imported(store, log)
 
@@ -94,3 +112,184 @@ def test_mem0_with_several_users_says_whose_each_memory_is(store, folder):
     assert bobs.content == "Eats nuts daily"
     assert "2 users" in result["warnings"][0]
     assert "about the user alice" in store.call("context.build", {"query": "allergic"})["text"]
+
+
+def test_every_way_to_save_a_graph_gives_the_same_records(store, folder):
+    by_name = {each["name"]: each | {"name": None} for each in ENTITIES}
+    texts = {
+        "lines.jsonl": "\n".join(map(json.dumps, TYPED)),
+        "array.JSON": json.dumps(TYPED),
+        "object.txt": json.dumps(GRAPH, indent=2),
+        "nested": json.dumps({"version": 2, "graph": GRAPH}),
+        "map.json": json.dumps(GRAPH | {"entities": by_name}),
+        "untyped.bak": "\n".join(map(json.dumps, ENTITIES + RELATIONS)),
+        "pretty.json": "\n".join(json.dumps(each, indent=2) for each in TYPED),
+        "joined.json": "".join(map(json.dumps, TYPED)),
+        "commas.json": "[\n" + "".join(f"{json.dumps(each)},\n" for each in TYPED) + "]",
+        "fenced.json": f"```json\n{json.dumps(GRAPH)}\n```\n",
+        "comments.json": f"// It's mine\n# Saved\n/* on\nFriday */ {json.dumps(GRAPH)}",
+        "python.txt": repr(GRAPH),
+        "late.jsonl": " " * 140_000 + json.dumps(TYPED),
+    }
+    results = [report(store, folder, text, name) for name, text in texts.items()]
+
+    counts = [(r["formats"], r["stored"] + r["known"], r["skipped"]) for r in results]
+    assert counts == [(["server-memory"], 3, [])] * len(texts)
+    assert sorted(contents(store.list().items)) == ['Café\n- It\'s "open" // daily, ]', "Till"]
+    assert links(store, key="Café") == [("has", 1, "Till")]
+    assert "these lines are left out: 1, 2, 3" in results[10]["warnings"][0]
+
+
+def test_every_way_to_save_mem0_gives_the_same_records(store, folder):
+    pages = [
+        {"count": 2, "next": "?page=2", "results": ITEMS[:1]},
+        {"count": 2, "next": None, "results": ITEMS[1:]},
+    ]
+    shapes = [
+        {"memories": ITEMS},
+        {"alice": {"results": ITEMS[:1]}, "bob": ITEMS[1:]},
+        pages,
+        "\n".join(map(json.dumps, pages)),
+        pprint.pformat({"results": ITEMS}, width=60),
+        json.dumps([ITEMS[0] | {"user_id": float("nan"), "score": float("inf")}, ITEMS[1]]),
+        "[{id: '1', memory: 'Likes tea', metadata: undefined}, {id: '2', memory: 'Has a cat'}]",
+    ]
+    results = [report(store, folder, shape) for shape in shapes]
+
+    counts = [(r["stored"], r["known"], r["skipped"], r["warnings"]) for r in results]
+    assert counts == [(2, 0, [], [])] + [(0, 2, [], [])] * (len(shapes) - 1)
+
+
+def test_what_forks_add_to_a_graph_can_be_found(store, folder):
+    dated = {"text": "First\nwombat", "source": "gecko"}
+    entity = {"name": "A", "type": "person", "observations": [dated], "createdAt": 1_700_000_000}
+    many = {"description": f"ocelot {SECRET}", "tags": [f"t{n}" for n in range(1000)] + ["tapir"]}
+    graph = {
+        "title": "Mine",
+        "entities": [entity | many, {"name": "B", "entityType": "x " * 300 + "lemur"}, 7],
+        "relations": [
+            {"from": "A", "to": "B", "type": "knows", "why": "narwhal"},
+            {"from": "A", "to": "Nobody", "relationType": "owes"},
+            {"from": "A"},
+        ],
+        "notes": [{"text": "Loose"}],
+    }
+
+    result = report(store, folder, graph)
+
+    words = ("wombat", "gecko", "ocelot", "tapir", "narwhal", "lemur")
+    assert [store.recall(word)[0].key for word in words] == list("AAAAAB")
+    first = store.get(key="A")
+    assert (first.event_type, first.timestamp.year) == ("person", 2023)
+    assert ("hunter2" in str(first), links(store, key="A")) == (False, [("knows", 1, "B")])
+    assert [each["place"].partition(", ")[2] for each in result["skipped"]] == [
+        "entities, item 3",
+        "relations, item 3",
+        "notes, item 1",
+        "relations, item 2, A owes Nobody",
+    ]
+    assert any(warning.endswith("left out: title") for warning in result["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("damaged", "cause"),
+    [
+        ('{"id": "9", "memory": "Cut", "categories": [', "is missing"),
+        ('{"id": "9", "memory": "C:\\Users"}', "backslash"),
+        ('{"id": "9" "memory": "Two"}', "at character 12, a comma"),
+        ("{'memory': 'x', 'created_at': datetime(2024, 1, 1)}", "a value is no string"),
+        ("Here's the rest of it:", "text outside any object"),
+        ("[" * 5000 + "x", "nested deeper"),
+    ],
+    ids=range(6),
+)
+def test_a_damaged_line_costs_no_other(store, folder, damaged, cause):
+    lines = [damaged, *map(json.dumps, ITEMS)]
+
+    result = report(store, folder, "\n".join(lines))
+
+    [skipped] = result["skipped"]
+    assert (result["stored"], skipped["place"]) == (2, f"{folder}/theirs.json:1")
+    assert cause in skipped["reason"]
+
+
+def test_a_damaged_item_of_a_list_costs_no_other(store, folder):
+    damaged = {"memory": "OOPS", "metadata": {"a": "b"}, "categories": ["c"]}
+    text = json.dumps({"results": [ITEMS[0], damaged, ITEMS[1]]}, indent=2)
+
+    result = report(store, folder, text.replace('"OOPS"', '"Unquoted "word""'))
+
+    assert (result["stored"], [s["place"][-2:] for s in result["skipped"]]) == (2, [":9"])
+
+
+def test_a_file_that_is_cut_inside_a_character(store, folder):
+    data = json.dumps([*ITEMS, {"memory": "Café"}], ensure_ascii=False).encode()
+
+    result = report(store, folder, data[:-4])
+
+    [skipped] = result["skipped"]
+    assert (result["stored"], skipped["place"]) == (2, str(folder / "theirs.json"))
+    assert "cut short" in skipped["reason"]
+
+
+def test_a_file_past_the_limit_is_refused(store, folder, monkeypatch):
+    monkeypatch.setattr(json_records, "LARGEST_FILE", 10)
+    assert "over 256 MiB" in report(store, folder, ITEMS)["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"name": "app", "version": "1.0.0", "scripts": {"memory": "node memory.js"}},
+        [{"id": "vm", "memory": "512Mi"}],
+        {"type": "user", "sessionId": "s", "toolUseResult": GRAPH | {"results": ITEMS}},
+        {"sessionId": "s", "messages": [{"type": "gemini", "args": GRAPH}]},
+        {"type": "imported", "data": {"memory": "mem_1", "id": "1"}},
+        {"entities": [{"name": "terrain", "type": "Entity"}]},
+        {"results": [{"id": 1, "text": "A page about memory"}]},
+        {"name": "memory", "results": []},
+    ],
+    ids=range(8),
+)
+def test_other_programs_files_are_not_claimed(folder, other):
+    write(folder, {"other.json": json.dumps(other)})
+    assert not any(each.recognises(folder / "other.json") for each in (mem0, mcp_memory))
+
+
+@pytest.mark.parametrize(
+    ("paging", "said"), [({"count": 250}, "2 of 250"), ({"next": "?page=2"}, '"next"')]
+)
+def test_one_page_of_the_platform_warns(store, folder, paging, said):
+    [warning] = report(store, folder, paging | {"results": ITEMS})["warnings"]
+    assert ("only a page" in warning, said in warning) == (True, True)
+
+
+def test_mem0_from_javascript(store, folder):
+    item = {"id": "1", "memory": "Likes tea", "userId": "u", "runId": "r", "agentId": "a"}
+
+    report(store, folder, [item | {"createdAt": "2024-07-20T08:30:00.000Z"}])
+
+    [tea] = store.list().items
+    assert (tea.timestamp.year, tea.session_id, tea.value) == (2024, "r", None)
+    assert tea.metadata == {"mem0Id": "1", "user_id": "u", "agent_id": "a"}
+    assert tea.imported_from.endswith("about the user u")
+
+
+def test_all_text_of_mem0_can_be_found(store, folder):
+    results = [
+        {"id": "1", "memory": "One", "metadata": {"note": "wombat"}, "created_at": "01/02/24"},
+        {"id": "2", "memory": "Two", "messages": [{"content": "gecko " * 50_000}]},
+        {"id": "3", "event": "ADD", "data": {"memory": "ocelot"}},
+        {"id": "4", "event": "DELETE", "memory": "Gone"},
+    ]
+    relations = [{"source": "alice", "relationship": "feeds", "destination": "tapir"}]
+    app = [{"id": "5", "content": "lemur"}]
+
+    result = report(store, folder, {"results": results, "relations": relations, "memories": app})
+
+    found = [store.recall(word)[0].id for word in ("wombat", "gecko", "ocelot", "tapir", "lemur")]
+    texts = [store.get(id=id).content for id in found]
+    assert texts == ["One", "Two", "ocelot", "alice feeds tapir", "lemur"]
+    assert [each["reason"] for each in result["skipped"]] == ["mem0 has deleted it"]
+    [warning] = result["warnings"]
+    assert ("could not be read" in warning, warning.endswith("results, item 1")) == (True, True)
