@@ -145,6 +145,8 @@ def test_lines_that_a_json_parser_dislikes_get_proper_answers(program, cli):
     arguments = '{"eventType": "a", "content": "b", "value": ' + "[" * 50_000 + "]" * 50_000 + "}"
 
     client.write("not JSON at all")
+    assert client.receive()["error"]["code"] == -32700
+
     client.write(
         '{"jsonrpc": "2.0", "id": "deep", "method": "tools/call",'
         f' "params": {{"name": "capture-memory", "arguments": {arguments}}}}}'

@@ -1,11 +1,11 @@
 """Serves the tools and resources through the official SDK."""
 
 import sys
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import anyio
 import mcp_types as types
@@ -21,17 +21,19 @@ from bethink.errors import suggest
 from bethink.reading import read_request
 from bethink.validation import check_json
 from bethink.version import VERSION
-from bethink_adapters.mcp import folders, muting
+from bethink_adapters.mcp import folders, muting, resources
+from bethink_adapters.mcp.http_messages import HttpMessages
+from bethink_adapters.mcp.paging import CONTINUE_AT, page_of
 from bethink_adapters.mcp.provenance import check_provenance
+from bethink_adapters.mcp.reply_size import shortened
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.session_tracker import SessionTracker
-from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool, as_json
+from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool
 
-_JSON = "application/json"
-_RESOURCES = {
-    "memory://stats": ("memory.stats", "Memory statistics"),
-    "config://current": ("system.config", "The config in force"),
-}
+T = TypeVar("T")
+
+_READ_ON = f'For the rest, repeat the call and add "{CONTINUE_AT}": "{{cursor}}"'
+_DO_NOT_REPEAT = "The call has succeeded, so do not repeat it. Use a tool that reads to see more."
 
 
 class Endpoint:
@@ -62,12 +64,9 @@ class Endpoint:
             max_request_body_size=max_body_bytes,
         )
         async with manager.run():
-            yield manager.handle_request
+            yield HttpMessages(manager.handle_request)
 
     def _server(self, caller_of: Callable[[Any], Caller], resent: set[str | int]) -> Server[Any]:
-        async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-            return types.ListToolsResult(tools=self._listed)
-
         async def call_tool(
             context: Any, params: types.CallToolRequestParams
         ) -> types.CallToolResult:
@@ -78,30 +77,28 @@ class Endpoint:
             opened = await folders.open_folder(context.session) if is_adrift else None
             return await anyio.to_thread.run_sync(self._call, params, caller, opened)
 
-        async def list_resources(context: Any, params: Any) -> types.ListResourcesResult:
-            return types.ListResourcesResult(
-                resources=[
-                    types.Resource(uri=uri, name=name, mime_type=_JSON)
-                    for uri, (operation, name) in _RESOURCES.items()
-                    if operation in self._dispatch.operations
-                ]
+        async def read_resource(context: Any, params: Any) -> types.ReadResourceResult:
+            uri, version = str(params.uri), context.protocol_version
+            return await anyio.to_thread.run_sync(
+                resources.read, self._dispatch, uri, caller_of(context), version
             )
 
-        async def read_resource(context: Any, params: Any) -> types.ReadResourceResult:
-            return await anyio.to_thread.run_sync(self._read, str(params.uri), caller_of(context))
-
-        async def list_prompts(context: Any, params: Any) -> types.ListPromptsResult:
-            return types.ListPromptsResult(prompts=[])
+        async def get_prompt(context: Any, params: Any) -> types.GetPromptResult:
+            raise MCPError(code=types.INVALID_PARAMS, message=f"Unknown prompt {params.name}")
 
         server: Server[Any] = Server(
             "bethink",
             version=VERSION,
             instructions=INSTRUCTIONS,
-            on_list_tools=list_tools,
+            on_list_tools=_listing(types.ListToolsResult(tools=self._listed)),
             on_call_tool=call_tool,
-            on_list_resources=list_resources,
+            on_list_resources=_listing(resources.listed(self._dispatch)),
+            on_list_resource_templates=_listing(
+                types.ListResourceTemplatesResult(resource_templates=[])
+            ),
             on_read_resource=read_resource,
-            on_list_prompts=list_prompts,
+            on_list_prompts=_listing(types.ListPromptsResult(prompts=[])),
+            on_get_prompt=get_prompt,
         )
         server.middleware.clear()  # the SDK's own, which traces every message
         return server
@@ -114,23 +111,28 @@ class Endpoint:
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
         try:
-            tool, arguments = muting.routed(tool, params.arguments or {})
+            tool, arguments = muting.routed(tool, dict(params.arguments or {}))
             operation = self._dispatch.operations[tool.operation]
             # The checks below must see what dispatch will, such as a list that came as text.
             check_json(arguments)
             arguments = read_request(arguments, operation.request)
-            if operation.access != "read" and (hidden := sorted(arguments.keys() & tool.hidden)):
+            reads = operation.access == "read"
+            if not reads and (hidden := sorted(arguments.keys() & tool.hidden)):
                 raise InvalidInputError(f"{tool.name} does not take {', '.join(hidden)}")
+
+            if cursor := arguments.pop(CONTINUE_AT, None) if reads else None:
+                arguments |= tool.when_continued
 
             caller = self._tracker.in_its_session(caller, params)
             caller = self._in_its_folder(caller, opened, tool, arguments)
             check_provenance(self._dispatch, tool.operation, arguments, caller)
 
-            blocks = tool.reply(self._dispatch.call(tool.operation, arguments, caller))
+            reply = tool.reply(self._dispatch.call(tool.operation, arguments, caller))
+            blocks = page_of(reply, cursor, _READ_ON if reads else _DO_NOT_REPEAT)
             self._tracker.count_call(caller, operation)
             failed = False
         except BethinkError as error:
-            blocks, failed = [str(error)], True
+            blocks, failed = [shortened(str(error))], True
 
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=text) for text in blocks], is_error=failed
@@ -152,32 +154,33 @@ class Endpoint:
         fields = self._dispatch.operations[tool.operation].request.__struct_fields__
         return folders.without_a_folder(caller, arguments) if "project" in fields else caller
 
-    def _read(self, uri: str, caller: Caller) -> types.ReadResourceResult:
-        if uri not in _RESOURCES:
-            message = f"Unknown resource {uri}{suggest(uri, _RESOURCES)}"
-            raise MCPError(code=types.INVALID_PARAMS, message=message)
-
-        try:
-            text = as_json(self._dispatch.call(_RESOURCES[uri][0], {}, caller))
-        except BethinkError as error:
-            raise MCPError(code=types.INTERNAL_ERROR, message=str(error)) from error
-
-        contents = types.TextResourceContents(uri=uri, mime_type=_JSON, text=text)
-        return types.ReadResourceResult(contents=[contents])
-
     def _describe(self, tool: Tool) -> types.Tool:
         operation = self._dispatch.operations[tool.operation]
         schema = input_schema(operation.request, tool.notes, tool.hidden)
         schema["properties"] |= tool.more_arguments
+        if reads := operation.access == "read":
+            schema["properties"][CONTINUE_AT] = {"type": "string"}
 
         return types.Tool(
             name=tool.name,
             description=tool.description,
             input_schema=schema,
-            annotations=types.ToolAnnotations(read_only_hint=True)
-            if operation.access == "read"
-            else types.ToolAnnotations(destructive_hint=tool.destructive),
+            annotations=types.ToolAnnotations(
+                read_only_hint=reads,
+                destructive_hint=tool.destructive,
+                idempotent_hint=reads or tool.idempotent,
+                open_world_hint=tool.open_world,
+            ),
         )
+
+
+def _listing(result: T) -> Callable[[Any, Any], Awaitable[T]]:
+    async def answer(context: Any, params: Any) -> T:
+        if params and params.cursor:
+            raise MCPError(code=types.INVALID_PARAMS, message="Unknown cursor: there is one page")
+        return result
+
+    return answer
 
 
 class _Lines:

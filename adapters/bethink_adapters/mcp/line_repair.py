@@ -20,7 +20,7 @@ def repair_line(line: bytes) -> bytes:
     if _SURROGATE_HINT.search(line):
         line = _ESCAPE.sub(lambda found: rb"\ufffd" if found["lone"] else found[0], line)
 
-    return line.rstrip(b"\r\n") + b"\n"
+    return line
 
 
 def _prune(line: bytes) -> bytes:

@@ -10,11 +10,13 @@ import socket
 import sys
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from bethink.errors import BethinkError, InvalidInputError
 from bethink.home import Home, working_directory
-from bethink_adapters.mcp.line_repair import repair_line
+from bethink_adapters.mcp import jsonrpc
+from bethink_adapters.mcp.jsonrpc import Message, RequestId
+from bethink_adapters.mcp.lines import MAX_LINE_BYTES, LongLine, read_lines
 from bethink_support.server import link
 
 if TYPE_CHECKING:
@@ -22,12 +24,17 @@ if TYPE_CHECKING:
 
 _REPLAY_ID = "bethink-relay-replay"
 _DRAIN_SECONDS = 30
-_INTERNAL_ERROR = -32603
+_TOO_LONG = f"A message may take {MAX_LINE_BYTES // 2**20} MiB"
 
 # The key in a call's `_meta` for the relay's folder, once that has been moved.
 MOVED_TO = "bethink/cwd"
 
-RequestId = str | int
+
+class _Batch(NamedTuple):
+    """Its members go to the server one by one, and their replies to the agent together."""
+
+    awaited: set[RequestId]
+    replies: list[bytes]
 
 
 def run_relay(config: str | None, folder: str | None = None) -> int:
@@ -63,19 +70,24 @@ class Relay:
         self._closed = False
         # What a new server must hear to take over the session.
         self._handshake: list[bytes] = []
+        # The protocol version that the agent has asked for.
+        self._version: object = None
 
         self._answering = threading.Condition()
         self._unanswered: dict[RequestId, bytes] = {}
         self._resent: set[RequestId] = set()
+        self._batches: dict[RequestId, _Batch] = {}
 
     def run(self, requests: BinaryIO) -> None:
         try:
             with self._sending:
                 self._connect([])
 
-            for line in requests:
-                if line.strip():
-                    self._forward(repair_line(line))
+            for line in read_lines(requests):
+                if isinstance(line, LongLine):
+                    self._write(jsonrpc.error_reply(line.id, jsonrpc.INVALID_REQUEST, _TOO_LONG))
+                else:
+                    self._accept(jsonrpc.read(line, self._version))
 
             with self._answering:
                 self._answering.wait_for(lambda: not self._unanswered, _DRAIN_SECONDS)
@@ -84,16 +96,32 @@ class Relay:
             if self._local:
                 self._local.close()
 
-    def _forward(self, line: bytes) -> None:
-        message = _parse(line)
-        method, id = message.get("method"), _id_in(message)
-        if method == "tools/call":
-            line = self._with_folder(message) or line
+    def _accept(self, incoming: jsonrpc.Incoming) -> None:
+        ids = {id for id in map(jsonrpc.request_id, incoming.messages) if id is not None}
+
+        with self._answering:
+            # Clients must not use an id twice, but some do, and each use is due its own reply.
+            self._answering.wait_for(lambda: ids.isdisjoint(self._unanswered))
+
+        if incoming.is_batch and ids:
+            self._batches |= dict.fromkeys(ids, _Batch(ids, incoming.errors))
+        elif errors := incoming.errors:
+            self._write(jsonrpc.batch_reply(errors) if incoming.is_batch else errors[0])
+
+        for message in incoming.messages:
+            self._forward(message)
+
+    def _forward(self, message: Message) -> None:
+        method, id = message.get("method"), jsonrpc.request_id(message)
+        line = jsonrpc.encode(self._with_folder(message) if method == "tools/call" else message)
+        if method == "initialize":
+            # Not from the reply, which a batch need not wait for. The server grants all it knows.
+            self._version = message.get("params", {}).get("protocolVersion")
 
         with self._sending:
-            if method == "notifications/cancelled":
-                self._settle(_id_in(message.get("params"), "requestId"))
-            elif method and id is not None:
+            if method == "notifications/cancelled" and id is None:
+                self._settle(jsonrpc.id_in(message.get("params"), "requestId"))
+            elif id is not None:
                 self._unanswered[id] = line
 
             if self._server or (id is not None and self._reconnect([])):
@@ -102,20 +130,20 @@ class Relay:
             if method == "notifications/initialized":
                 self._handshake[1:] = [line]
 
-    def _with_folder(self, call: dict[str, Any]) -> bytes | None:
+    def _with_folder(self, call: Message) -> Message:
         """The server knows our folder by its path, which a move of the repository changes."""
         try:
             folder = os.getcwd()
         except FileNotFoundError:
-            return None
+            return call
 
         self._has_moved |= folder != self._started_in
         params = call.get("params")
         if not (self._has_moved and isinstance(params, dict)):
-            return None
+            return call
 
         meta = given if isinstance(given := params.get("_meta"), dict) else {}
-        return _encode(call | {"params": params | {"_meta": meta | {MOVED_TO: folder}}})
+        return call | {"params": params | {"_meta": meta | {MOVED_TO: folder}}}
 
     def _connect(self, resent: list[RequestId]) -> None:
         if not self._local and (shared := link.connect(self._home, "mcp", resent=resent)):
@@ -141,13 +169,13 @@ class Relay:
         assert self._server
         # If the server has died, the thread that reads from it finds out and recovers.
         with suppress(OSError):
-            self._server.sendall(b"".join(lines))
+            self._server.sendall(b"".join(line + b"\n" for line in lines))
 
     def _carry_replies(self, server: socket.socket) -> None:
         with suppress(OSError), server.makefile("rb") as lines:
             for line in lines:
                 if line.endswith(b"\n"):
-                    self._deliver(line)
+                    self._deliver(line.rstrip())
 
         with self._sending:
             server.close()
@@ -156,18 +184,17 @@ class Relay:
                 self._recover()
 
     def _deliver(self, line: bytes) -> None:
-        message = _parse(line)
-        id = None if "method" in message else _id_in(message)
+        message = json.loads(line)
+        id = None if "method" in message else jsonrpc.id_in(message)
         if id == _REPLAY_ID:
             return
 
         if b'"initialize"' in (request := self._unanswered.get(id, b"") if id is not None else b""):
-            opening = _parse(request)
+            opening = json.loads(request)
             if opening.get("method") == "initialize" and "result" in message:
-                self._handshake[:1] = [_encode({**opening, "id": _REPLAY_ID})]
+                self._handshake[:1] = [jsonrpc.encode({**opening, "id": _REPLAY_ID})]
 
-        self._write(line)
-        self._settle(id)
+        self._settle(id, jsonrpc.with_short_error(line))
 
     def _recover(self) -> None:
         """Ask a new server what the old one left unanswered. With nothing left, wait for more."""
@@ -180,21 +207,35 @@ class Relay:
 
     def _fail(self, ids: list[RequestId], reason: str) -> None:
         for id in ids:
-            error = {"code": _INTERNAL_ERROR, "message": reason}
-            self._write(_encode({"jsonrpc": "2.0", "id": id, "error": error}))
-            self._settle(id)
+            self._settle(id, jsonrpc.error_reply(id, jsonrpc.INTERNAL_ERROR, reason))
 
-    def _settle(self, id: RequestId | None) -> None:
-        if id is not None:
-            with self._answering:
+    def _settle(self, id: RequestId | None, reply: bytes | None = None) -> None:
+        """A request that was cancelled has no reply."""
+        with self._answering:
+            if id is not None:
                 self._unanswered.pop(id, None)
                 self._resent.discard(id)
-                self._answering.notify_all()
+                reply = self._collect(id, reply)
+
+            if reply:
+                self._write(reply)
+            self._answering.notify_all()
+
+    def _collect(self, id: RequestId, reply: bytes | None) -> bytes | None:
+        """What to write now: the reply, or its whole batch once that is complete."""
+        if (batch := self._batches.pop(id, None)) is None:
+            return reply
+
+        batch.awaited.remove(id)
+        if reply:
+            batch.replies.append(reply)
+
+        return jsonrpc.batch_reply(batch.replies) if batch.replies and not batch.awaited else None
 
     def _write(self, line: bytes) -> None:
         # An agent that has gone closes our stdin too, which ends the relay.
         with self._answering, suppress(BrokenPipeError):
-            self._replies.write(line)
+            self._replies.write(line + b"\n")
             self._replies.flush()
 
 
@@ -206,22 +247,3 @@ def _enter(folder: str) -> None:
         os.chdir(os.path.expanduser(folder))
     except OSError as error:
         raise InvalidInputError(f"--folder: cannot enter {folder}: {error.strerror}") from error
-
-
-def _parse(line: bytes) -> dict[str, Any]:
-    """Nothing, for a line that is not a JSON object: the server answers those."""
-    try:
-        message = json.loads(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return {}
-
-    return message if isinstance(message, dict) else {}
-
-
-def _id_in(message: Any, key: str = "id") -> RequestId | None:
-    id = message.get(key) if isinstance(message, dict) else None
-    return id if isinstance(id, str | int) else None
-
-
-def _encode(message: dict[str, Any]) -> bytes:
-    return json.dumps(message).encode() + b"\n"

@@ -173,4 +173,5 @@ def test_agents_get_tools_that_are_marked_destructive(program, configure):
         json.loads(agent.tool("get-execution-output", id=id, waitSeconds=HANG_SECONDS))["stdout"]
         == "42\n"
     )
-    assert tools["run-code"] == tools["cancel-execution"] == {"destructiveHint": True}
+    for name in ("run-code", "cancel-execution"):
+        assert (tools[name]["readOnlyHint"], tools[name]["destructiveHint"]) == (False, True)
