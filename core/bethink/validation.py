@@ -17,10 +17,10 @@ TIME_FORMAT = "must be an ISO 8601 date or time, such as 2026-01-31 or 2026-01-3
 
 T = TypeVar("T")
 
-_PLACE = re.compile(r"(.*?)(?: - at (?:`key` in )?`\$\.?(.*)`)?", re.DOTALL)
+_PLACE = re.compile(r"(.*?)(?: - at (?:`key` in )?`\$\.?([^`]*)`)?", re.DOTALL)
 _MISSING = re.compile(r"Object missing required field `(.*)`")
 _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
-_WRONG_TYPE = re.compile(r"Expected `(.*)`, got `(.*)`")
+_WRONG_TYPE = re.compile(r"Expected `([^`]*)`, got `(.*)`")
 _OUT_OF_RANGE = re.compile(r"Expected `\w+`( of length)? ([<>])(=?) (\S+)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TYPE_NAMES = {
@@ -141,7 +141,7 @@ def _type_at(kind: type, path: str) -> inspect.Type | None:
     """The declared type at a path such as `items[3].scope`."""
     info: Any = inspect.type_info(kind)
 
-    for step in re.findall(r"\[[^]]*\]|[^.[]+", path):
+    for step in re.findall(r"\[[^]]*\]?|[^.[]+", path):
         if isinstance(info, inspect.StructType):
             info = next((field.type for field in info.fields if field.encode_name == step), None)
         else:

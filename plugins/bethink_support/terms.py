@@ -2,7 +2,6 @@
 
 import re
 import threading
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import Stemmer
 
 from bethink_support.languages.detection import function_words, is_among
-from bethink_support.languages.folding import POINTS, fold
+from bethink_support.languages.folding import POINTS, fold, normalised
 from bethink_support.languages.stemming import stem_by_script
 from bethink_support.languages.unspaced import UNSPACED, characters, pairs, telling_pairs
 from bethink_support.languages.words import OF_OTHER_SCRIPTS
@@ -114,7 +113,7 @@ def count_terms(text: str) -> Counter[str]:
 
 
 def _split(text: str) -> Iterator[str]:
-    return (found[0] for found in _CHUNK.finditer(unicodedata.normalize("NFKC", text)))
+    return (found[0] for found in _CHUNK.finditer(normalised("NFKC", text)))
 
 
 def _chunk(found: str) -> Chunk:

@@ -122,7 +122,7 @@ def search(words: tuple[str, ...], days: float | None, **options: Any) -> None:
 
     for found in page["items"]:
         say(f"{found['score']:.2f}  {found['id']}  {found['title']}", fg="cyan")
-        say(indented(html.unescape(re.sub("<mark>(.*?)</mark>", r"[\1]", found["snippet"]))))
+        say(indented(html.unescape(re.sub("<mark>([^<]*)</mark>", r"[\1]", found["snippet"]))))
     if not page["items"]:
         print_info("Nothing found.")
 

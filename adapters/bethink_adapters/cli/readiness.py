@@ -164,8 +164,8 @@ def check_server(home: Home) -> Iterator[Problem]:
 
 def _last_line(output: bytes) -> str:
     """Of a traceback or a log, without the frame around a group of exceptions."""
-    lines = re.findall(r"(?m)^[ |]*(\S.*[A-Za-z].*)$", output.decode(errors="replace"))
-    line: str = lines[-1] if lines else ""
+    lines = (line.lstrip(" |") for line in reversed(output.decode(errors="replace").split("\n")))
+    line = next((line for line in lines if re.match(r"\S.*[A-Za-z]", line)), "")
 
     with suppress(ValueError, LookupError, TypeError):
         return str(json.loads(line)["message"])

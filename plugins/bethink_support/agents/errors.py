@@ -124,9 +124,12 @@ def _explained(lines: list[str]) -> list[str]:
 
     for place, line in enumerate(lines):
         if re.match(_NEEDS_ITS_STATEMENT, line):
-            line = _with_statement(line, lines[:place][-_NEARBY:], lines[place:][:_PYTESTS_DIFF])
+            above = lines[max(place - _NEARBY, 0) : place]
+            line = _with_statement(line, above, lines[place : place + _PYTESTS_DIFF])
         elif line.endswith("]: mismatched types"):
-            labels = (re.search(r"\^ (expected .*)", each) for each in lines[place:][:_NEARBY])
+            labels = (
+                re.search(r"\^ (expected .*)", each) for each in lines[place : place + _NEARBY]
+            )
             line += next((f": {label[1]}" for label in labels if label), "")
         elif quoted := re.fullmatch(r"error: (['\"])(.+ .+)\1", line):  # as TAP has it
             line = f"error: {quoted[2]}"
@@ -164,4 +167,5 @@ def _first_of_npm(lines: list[str]) -> list[str]:
     """npm starts its advice with "npm error" too."""
     npms = [line for line in lines if line.startswith(("npm ERR!", "npm error"))]
     quoting = [line for line in npms if re.search(_ERROR, line[9:].strip())]
-    return [line for line in lines if line not in npms or line in (quoting or npms[:1])]
+    advice = set(npms) - set(quoting or npms[:1])
+    return [line for line in lines if line not in advice]

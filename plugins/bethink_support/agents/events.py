@@ -25,7 +25,7 @@ _FILE_VIEWERS = "cat head tail sed nl bat less".split()
 _READ_ONLY = "ls grep rg find fd wc diff cd pwd echo which test [ tree stat sort uniq true".split()
 _FILTERS = "tee awk cut tr egrep jq printf :".split()
 _GIT_READ_ONLY = ("git status", "git log", "git diff", "git show", "git grep", "git blame")
-_QUOTED = r"'[^']*'" r'|"(?:[^"\\]|\\.)*"'
+_QUOTED = r"'[^']*'" r'|(?<!\\)"(?:[^"\\]|\\.)*+"'
 
 
 def clean(text: str, limit: int = LONGEST_TEXT) -> str:
@@ -117,7 +117,9 @@ def call_fingerprint(tool: str, arguments: object) -> str:
 
 def _command_event(command: str, output: str, failed: bool | None) -> dict[str, object]:
     if "<<" in command:  # a here-document is often a file's body
-        command = re.sub(r"(<<-?\s*\\?['\"]?\w+['\"]?.*)\n[\s\S]*", "\\1 \u2026", command, count=1)
+        line = re.search(r"<<-?\s*+\\?['\"]?\w.*", command)
+        if line and line.end() < len(command):
+            command = f"{command[: line.end()]} \u2026"
 
     if ">" in command or "tee" in command:  # and so is this
         command = _without_written_text(command)

@@ -1,6 +1,7 @@
 """Takes out of a prompt or an answer what a program has put there."""
 
 import re
+from bisect import bisect_left
 
 from bethink.contracts.context import BLOCK_TAG, HEADING, RULES_HEADING, RULES_TAG
 
@@ -15,14 +16,15 @@ _INSERTED_TAGS = (
     " in-app-browser-context"
 ).split()
 _OURS = rf"(?:{HEADING}|{RULES_HEADING})\s*"
-_INSERTED = re.compile(
-    rf"(?:{_OURS})?(?:<|&lt;)({'|'.join(_INSERTED_TAGS)})(?: [^<>]*)?(?:>|&gt;)"
-    r".*?(?:<|&lt;)/\1(?:>|&gt;)"
-    rf"|{_OURS}(?:<|&lt;)(?:{BLOCK_TAG}|{RULES_TAG}).*|\[Request interrupted by user[^\]]*\]",
+_TAG = rf"({'|'.join(_INSERTED_TAGS)})"
+_OPENING = re.compile(rf"(?:{_OURS})?(?:<|&lt;){_TAG}(?: (?:(?!&lt;)[^<>])*)?(?:>|&gt;)")
+_CLOSING = re.compile(rf"(?:<|&lt;)/{_TAG}(?:>|&gt;)")
+_CUT_SHORT = re.compile(
+    rf"{_OURS}(?:<|&lt;)(?:{BLOCK_TAG}|{RULES_TAG}).*|\[Request interrupted by user[^\][]*\]",
     re.DOTALL,
 )
 # How Claude Code's transcript spells a slash command, which its hook gives as it was typed.
-_COMMAND_TAG = re.compile(r"\s*</?command-(?:name|args)>\s*")
+_COMMAND_TAG = re.compile(r"(?:(?<!\s)\s++)?</?command-(?:name|args)>\s*")
 # Whole messages that no person wrote: a compaction's recap, or word from a machine.
 _NOBODYS = re.compile(
     r"This session is being continued from a previous conversation"
@@ -36,5 +38,23 @@ _NOBODYS = re.compile(
 
 def strip_inserted(text: str) -> str:
     """The text without what programs inserted. Nothing is left of a compaction's recap."""
-    text = _COMMAND_TAG.sub(" ", _INSERTED.sub("", text)).strip()
+    text = _COMMAND_TAG.sub(" ", _CUT_SHORT.sub("", _without_blocks(text))).strip()
     return "" if _NOBODYS.match(text) else text
+
+
+def _without_blocks(text: str) -> str:
+    """Each runs from its tag to the next one that closes it. A tag that is never closed stays."""
+    closings: dict[str, list[re.Match[str]]] = {}
+    for closing in _CLOSING.finditer(text):
+        closings.setdefault(closing[1], []).append(closing)
+
+    kept, start = [], 0
+    for opening in _OPENING.finditer(text):
+        own = closings.get(opening[1], [])
+        place = bisect_left(own, opening.end(), key=re.Match.start)
+
+        if opening.start() >= start and place < len(own):
+            kept.append(text[start : opening.start()])
+            start = own[place].end()
+
+    return "".join([*kept, text[start:]])

@@ -1,10 +1,9 @@
 """Tells English from other languages, by script and by function words."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
-from bethink_support.languages.folding import fold
+from bethink_support.languages.folding import fold, normalised
 from bethink_support.languages.unspaced import UNSPACED
 from bethink_support.languages.words import ALSO_ENGLISH, OF_LATIN_SCRIPT
 from bethink_support.phrases import STOP_WORDS
@@ -23,7 +22,7 @@ _ENOUGH_HINTS = 4
 # Turns ASCII into lower-case words, several times faster than a pattern would.
 _BARE_WORDS = bytes(ord(c.lower() if c.isalpha() else " ") for c in map(chr, range(128))).ljust(256)
 _QUOTED = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|\u201c[^\u201d\n]*\u201d|(?<!\w)'[^'\n]*'(?!\w)",
+    r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|\u201c[^\u201c\u201d\n]*\u201d|(?<!\w)'[^'\n]*'(?!\w)",
     re.DOTALL,
 )
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
@@ -57,7 +56,7 @@ def _read(text: str) -> frozenset[str] | None:
     if text.isascii() and not _may_be_foreign(text):
         return None
 
-    text = unicodedata.normalize("NFKC", text)
+    text = normalised("NFKC", text)
     unquoted = _QUOTED.sub(" ", text)
     text = unquoted if _PLAIN_WORD.search(unquoted) else text
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 ACCENT = re.compile("[\u0300-\u036f]")
 # Vowel points of Hebrew and Arabic, which most writers leave out.
@@ -14,6 +15,14 @@ _PLAIN_LETTERS = str.maketrans(
     # The Arabic and Persian forms of yeh and kaf, and Devanagari's two nasal signs.
     | {"\u0649": "\u064a", "\u06cc": "\u064a", "\u06a9": "\u0643", "\u0901": "\u0902"}
 )
+# Combining marks are among these. No real letter carries so many.
+_MANY_MARKS = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32})")
+
+
+def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
+    """A long run of marks is taken in pieces, as Python sorts one in quadratic time."""
+    pieces = [text] if text.isascii() else _MANY_MARKS.split(text)
+    return "".join(unicodedata.normalize(form, piece) for piece in pieces)
 
 
 def fold(text: str) -> str:
@@ -21,5 +30,5 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
 
-    bare = _OPTIONAL.sub("", unicodedata.normalize("NFD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    bare = _OPTIONAL.sub("", normalised("NFD", text.casefold()))
+    return normalised("NFC", bare).translate(_PLAIN_LETTERS)

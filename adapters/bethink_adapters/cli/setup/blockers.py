@@ -24,7 +24,7 @@ MANAGED_FOLDERS = {
     "gemini-cli": _MAC / "GeminiCli" if _ON_MAC else Path("/etc/gemini-cli"),
 }
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 def find_blockers(agent: str, cwd: Path) -> Iterable[Problem]:

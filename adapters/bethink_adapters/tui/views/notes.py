@@ -1,6 +1,5 @@
 """Notes: read, write in an editor, go back to a version, and settle conflicts."""
 
-import difflib
 from collections.abc import Awaitable, Callable
 
 from rich.console import RenderableType
@@ -18,6 +17,7 @@ from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
 from bethink_support.files.drafts import chosen_editor
+from bethink_support.line_diff import unified_diff
 
 _SUFFIXES = {"markdown": ".md", "plain": ".txt", "json": ".json"}
 _LATEST_VERSIONS = 5
@@ -210,5 +210,4 @@ def _comparison(note: Note, copy: Note) -> RenderableType:
     ours, theirs = (
         each.content[: 5 * rendering.LONGEST_SHOWN].splitlines() for each in (note, copy)
     )
-    lines = difflib.unified_diff(ours, theirs, "the note", "the file", lineterm="")
-    return rendering.diff("\n".join(lines))
+    return rendering.diff(unified_diff(ours, theirs, ("the note", "the file")))

@@ -236,5 +236,5 @@ def _as_sentence(text: str) -> str:
     """For a line of running text, so without the marks of a list."""
     item = _LIST_ITEM.match(text)
     text = " ".join(text[item.end() if item else 0 :].split())
-    text = re.sub(r"(?i)^\W*(?:still |left )?to[ -]?do\W*:\W*\s", "", text).rstrip(";")
+    text = re.sub(r"(?i)^\W*(?:still |left )?to[ -]?do[^\w:]*+:\W*\s", "", text).rstrip(";")
     return f"{text} " if text.endswith((".", "!", "?", "\u3002")) else f"{text}. "

@@ -161,7 +161,7 @@ def _options(turn: Turn) -> Iterator[Passage]:
     """Without the agent's recommendation, which the user's choice has made moot."""
     options = options_in(turn.answer)
     findings = _each(turn.answer.partition(options[0])[0], _EARLIER_ANSWER)
-    if findings and re.search(r"^#|:\W*$", findings[-1].text):  # it only announces the options
+    if findings and re.search(r"^#|:[^\w:]*+$", findings[-1].text):  # it only announces the options
         findings.pop()
 
     yield Passage("Agent", [each for each in findings if not is_recommendation(each.text)])

@@ -9,12 +9,12 @@ _HIDDEN = re.compile(
 )
 # Our own tag, and the likes of those in which agents wrap a message.
 _FRAMING_TAG = re.compile(
-    r"<(?=\s*/\s*[\w:]+[-_][\w-]*\s*>|\||\s*/?\s*(?:bethink|system|hook|user|human|assistant)"
-    r"(?:[-_][\w-]*)?[\s>])",
+    r"<(?=\s*+/\s*+(?>[\w:]+[-_])[\w-]*+\s*+>|\|"
+    r"|\s*+/?\s*+(?:bethink|system|hook|user|human|assistant)(?:[-_][\w-]*)?[\s>])",
     re.IGNORECASE,
 )
 _LAST_WORD = re.compile(r"(?<=\S) \S{0,30}$")
-_FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)")
+_FENCE = re.compile(r"(\s*)(`{3,}+|~{3,}+)([^`]*)")
 
 _LANGUAGES = dict(
     pair.split(":")
@@ -46,7 +46,7 @@ def quotation(text: str, room: int, language: str = "") -> str:
     `language` labels the fences that name none.
     """
     lines: list[str] = []
-    fence = ""
+    fence, used = "", 0
 
     def closing(open_fence: str) -> list[str]:
         return [f"> {open_fence}"] if open_fence else []
@@ -55,7 +55,7 @@ def quotation(text: str, room: int, language: str = "") -> str:
         line, fence_after = _follow_fences(line.rstrip(), fence, language)
         quoted = f"> {line}".rstrip()
         # Room is always kept for a mark that the text is cut.
-        left = room - size("\n".join([*lines, f"> {_CUT}", *closing(fence_after or fence), ""]))
+        left = room - used - size("\n".join([f"> {_CUT}", *closing(fence_after or fence), ""]))
 
         if size(quoted) > left:
             # A fence is never cut in half.
@@ -64,7 +64,7 @@ def quotation(text: str, room: int, language: str = "") -> str:
             return "\n".join([*lines, f"> {cut}{_CUT}", *closing(fence)]) if lines or cut else ""
 
         lines.append(quoted)
-        fence = fence_after
+        fence, used = fence_after, used + size(quoted) + 1
 
     return "\n".join([*lines, *closing(fence)])
 

@@ -13,7 +13,7 @@ def either(source: str) -> str:
 
     A line that starts with `...` continues the line before it.
     """
-    lines = re.sub(r"\n\s*\.\.\.", "", source).strip().splitlines()
+    lines = re.sub(r"\n *\.\.\.", "", source).strip().splitlines()
     return f"(?:{'|'.join(line.strip().replace(' | ', '|') for line in lines)})"
 
 

@@ -1,7 +1,5 @@
 """What an anchor's code was, what it is, and the difference."""
 
-import difflib
-import re
 from typing import NamedTuple
 
 from bethink import Memory
@@ -13,11 +11,9 @@ from bethink_plugins.code.git.tree import WorkingTree
 from bethink_plugins.code.git.verdicts import Verdict
 from bethink_support.anchors import AnchorTarget, path_of
 from bethink_support.files.text_files import NOT_UNICODE
+from bethink_support.line_diff import LineMatcher, unified_diff
 
 _LONGEST_DIFF = 20_000
-# Comparing lines takes time by the square.
-_MOST_LINES = 20_000
-_HUNK = re.compile(r"@@ -(\d+)(\S*) \+(\d+)")
 
 
 class EarlierCode(NamedTuple):
@@ -59,14 +55,14 @@ def present_lines(
         return verdict.lines
 
     old = earlier.text.split("\n") if earlier else []
-    whole = source.lines[:_MOST_LINES]
-    longest = difflib.SequenceMatcher(None, old, whole, autojunk=False).find_longest_match()
+    longest = max(LineMatcher(old, source.lines).get_matching_blocks(), key=lambda b: b.size)
     if not longest.size:
         return was
 
     start = max(longest.b - longest.a - len(old), 0)
-    around = whole[start : longest.b - longest.a + 2 * len(old)]
-    blocks = difflib.SequenceMatcher(None, old, around, autojunk=False).get_matching_blocks()[:-1]
+    around = source.lines[start : longest.b - longest.a + 2 * len(old)]
+    blocks = LineMatcher(old, around).get_matching_blocks()[:-1]
+    blocks = blocks or [longest._replace(b=longest.b - start)]
 
     first = start + blocks[0].b - blocks[0].a + 1
     last = start + blocks[-1].b - blocks[-1].a + len(old)
@@ -84,15 +80,7 @@ def diff(
         return "The file is binary"
 
     present = source.redacted_excerpt(lines, redact) if source else ""
-    old, new = (text.split("\n")[:_MOST_LINES] if text else [] for text in (earlier.text, present))
+    old, new = (text.split("\n") if text else [] for text in (earlier.text, present))
     names = f"a/{path_of(anchor.target)}", f"b/{verdict.path}" if source else "/dev/null"
-    shifts = earlier.first_line - 1, (lines[0] - 1 if source and lines else 0)
-
-    def in_the_file(hunk: re.Match[str]) -> str:
-        return f"@@ -{int(hunk[1]) + shifts[0]}{hunk[2]} +{int(hunk[3]) + shifts[1]}"
-
-    text = "\n".join(
-        _HUNK.sub(in_the_file, line) if line.startswith("@@") else line
-        for line in difflib.unified_diff(old, new, *names, lineterm="")
-    )
+    text = unified_diff(old, new, names, (earlier.first_line, lines[0] if source and lines else 1))
     return text if len(text) <= _LONGEST_DIFF else f"{text[:_LONGEST_DIFF]}\n\u2026 (cut)"

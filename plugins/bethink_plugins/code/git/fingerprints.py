@@ -6,6 +6,7 @@ A fingerprint is `method:...`; docs/formats.md lists the methods, which stored m
 import hashlib
 import re
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -187,8 +188,7 @@ def _of_block(source: Source, lines: Lines) -> str:
 
 
 def _of_directives(source: Source, lines: Lines | None) -> str:
-    inside = (d for d in source.directives if lines is None or lines[0] <= d[1] <= lines[1])
-    return _digest(inside)[:8]
+    return _digest(source.directives(lines))[:8]
 
 
 def _of_nodes(symbol: Symbol) -> str:
@@ -223,13 +223,17 @@ def _windows(tokens: list[Token], parts: list[str]) -> Iterator[Lines]:
     length, ends, digest = int(parts[0]), parts[1], parts[2]
     pairs = enumerate(zip(tokens, tokens[length - 1 :], strict=False))
     starts = (start for start, (first, last) in pairs if _ends(first, last) == ends)
+    places = [place for place, (_, line) in enumerate(tokens) if line]
+    numbers = [tokens[place][1] for place in places]
 
     for start in islice(starts, _MOST_WINDOWS):
         window = tokens[start : start + length]
         lines = window[0][1], window[-1][1]
 
         # With more on its first or last line, such as a condition, it is other code.
-        if _digest(window) == digest and len(_within(tokens, lines)) == length:
+        first, after = bisect_left(numbers, lines[0]), bisect_right(numbers, lines[1])
+        is_alone = lines[0] and first < after and places[after - 1] - places[first] + 1 == length
+        if is_alone and _digest(window) == digest:
             yield lines
 
 

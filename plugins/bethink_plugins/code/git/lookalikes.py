@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 from itertools import combinations
 
 from bethink.contracts.code import Anchor
@@ -26,6 +27,8 @@ _STUB_WORDS = frozenset(
 )
 _MOST_USES_TRIED = 4
 _MOST_LINES = 5000
+# How far into its first line a block's name may stand.
+_LONGEST_HEAD = 200
 _NAME_IN_A_LINE = re.compile(r"(?<![\w-])[^\W\d][\w-]*")
 
 
@@ -57,18 +60,23 @@ def body_words(source: Source, name: str) -> list[str]:
 def _among_symbols(
     source: Source, anchor: Anchor, name: str, words: Collection[str]
 ) -> Iterator[Match]:
-    old = name.split(".")
+    assert source.language
+    old, has_its_directives = name.split("."), cache(partial(has_directives, source, anchor))
 
     for symbol in source.symbols.values():
-        new, text = symbol.name.split("."), source.excerpt(symbol.lines)
-        if len(new) != len(old) or not all(word in text for word in words):
+        if len(new := symbol.name.split(".")) != len(old):
+            continue
+
+        # Its lines would be the whole of a minified file.
+        text = " ".join(body.text() for body in bodies_of(symbol, source.language))
+        if not (text and all(word in text for word in words)):
             continue
 
         tokens = source.tokens_of(symbol.nodes) or []
         renamed = {now: was for now, was in zip(new, old, strict=True) if now != was}
 
         is_same = any(is_made_of(anchor, each) for each in _named_back(tokens, renamed, new))
-        is_same = is_same and has_directives(source, anchor, symbol.lines)
+        is_same = is_same and has_its_directives(symbol.lines)
         if is_same and body_words(source, symbol.name):
             yield Match("same", symbol.lines, symbol.name)
 
@@ -86,7 +94,7 @@ def _among_blocks(
         if not all(word in text for word in words) or _is_a_stub(lines[1:]):
             continue
 
-        for new in dict.fromkeys(_NAME_IN_A_LINE.findall(lines[0])):
+        for new in dict.fromkeys(_NAME_IN_A_LINE.findall(lines[0][:_LONGEST_HEAD])):
             use = re.compile(rf"(?<![\w-]){new}(?![\w-])")
             texts = {use.sub(old.replace("\\", r"\\"), text, count) for count in (1, 0)}
             is_same = any(is_made_of(anchor, [(x, 0) for x in t.split("\n")]) for t in texts)

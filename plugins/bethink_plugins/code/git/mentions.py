@@ -11,7 +11,7 @@ from bethink_support.anchors import AnchorTarget
 _TEXT_READ = 8000
 _MOST_NAMED = 10
 
-_URL_OR_FENCE = re.compile(r"\w+://\S+|```.*?(?:```|\Z)", re.DOTALL)
+_URL_OR_FENCE = re.compile(r"\b\w++://\S+|```.*?(?:```|\Z)", re.DOTALL)
 _PATH = re.compile(r"(?<![\w./@~-])(/?(?:[\w.@-]+/)*[\w.@-]*\w)(?:::([\w.:]*\w))?")
 _WORD = r"[^\W\d]\w*"
 _SYMBOL = re.compile(rf"(?<![\w./-])(`?)({_WORD}(?:(?:\.|::|#){_WORD})*)(\(|`)?(?![\w/-]*/)")

@@ -21,7 +21,7 @@ def targets_for(source: Source, numbers: Iterable[int]) -> list[str]:
     numbers = [n for n in sorted(set(numbers)) if 0 < n <= len(source.lines)]
     numbers = [n for n in numbers if source.lines[n - 1].strip()]
 
-    names = dict.fromkeys(symbol.name for n in numbers if (symbol := source.symbol_at(n)))
+    names = dict.fromkeys(source.names_at(numbers))
     owners = {name.rpartition(".")[0] for name in names}
     if innermost := [str(AnchorTarget(source.path, name)) for name in names if name not in owners]:
         return [source.path] if len(innermost) > _MOST_SYMBOLS else innermost

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 LANGUAGES = ("python", "javascript", "typescript")
 
-_PYTHON_IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^)]*\)|(?:.*\\\r?\n)*.*)")
-_SCRIPT_IMPORT = re.compile(r"(?:from|import|require)\s*\(?\s*['\"].*")
+_PYTHON_IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^)]*\)?|(?:.*\\\r?\n)*.*)")
+_SCRIPT_IMPORT = re.compile(r"(?:from|import|require)\s*+\(?\s*+['\"].*")
 # A specifier is a name, and never a data URL or an address with a password in it.
 _SPECIFIER = re.compile(r"(?:node:)?[\w@~$./ +\[\]()-]{1,300}")
 
@@ -46,15 +46,18 @@ def _of_python(root: SgNode) -> Iterator[str]:
 
 
 def _of_script(root: SgNode) -> Iterator[str]:
-    for string in root.find_all(kind="string"):
-        if (parent := string.parent()) is None:
+    """From the statements down, as finding a string's parent takes a step for each level."""
+    kinds = ("import_statement", "export_statement", "call_expression")
+
+    for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
+        function, arguments = node.field("function"), node.field("arguments")
+        if node.kind() != "call_expression":  # the child is TypeScript's `a = require("b")`
+            sources = [each.field("source") for each in (node, *node.named_children())]
+        elif function and function.kind() in ("identifier", "import") and arguments:
+            is_import = function.text() in ("require", "import")
+            sources = [*arguments.named_children()] if is_import else []
+        else:
             continue
 
-        if parent.kind() == "arguments":
-            function = parent.prev()
-            is_import = function is not None and function.text() in ("require", "import")
-        else:
-            is_import = (source := parent.field("source")) is not None and source == string
-
-        if is_import and _SPECIFIER.fullmatch(specifier := string.text()[1:-1]):
-            yield specifier
+        strings = (each.text()[1:-1] for each in sources if each and each.kind() == "string")
+        yield from filter(_SPECIFIER.fullmatch, strings)

@@ -36,7 +36,7 @@ def read_manifests(files: Mapping[str, FileStat], earlier: Manifests) -> Manifes
     near = [path for path in files if path.count("/") <= _DEEPEST]
 
     for path in sorted(near, key=lambda path: (path.count("/"), path)):
-        name = re.sub(r"^(requirements).*(\.txt)$|.*(\.csproj)$", r"\1\2\3", basename(path))
+        name = re.sub(r"^(requirements).*(\.txt)$|^.*(\.csproj)$", r"\1\2\3", basename(path))
         if name not in _READERS or _SAMPLE_FOLDER.search(path) or files[path].size > _LARGEST:
             continue
 
@@ -120,14 +120,14 @@ def _setup_cfg(text: str) -> Iterator[str]:
 
 def _setup_py(text: str) -> Iterator[str]:
     """Only a list that is written out, as the file is never run."""
-    listed = re.search(r"""install_requires\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*+)\]""", text)
+    listed = re.search(r"""install_requires\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*+)""", text)
     strings = re.findall(r""""([^"]*)"|'([^']*)'""", listed[1] if listed else "")
     return _requirements(map("".join, strings))
 
 
 def _go_mod(text: str) -> list[str]:
-    required = "\n".join(re.findall(r"(?m)^require\s*(\([^)]*\)|.+)", text))
-    return re.findall(r"(?m)^\s*([^\s/]\S*)\s+v\S+(?!.*// indirect)", required)
+    required = "\n".join(re.findall(r"(?m)^require\s*+(\([^)]*\)?|.+)", text))
+    return re.findall(r"(?m)^[ \t]*+([^\s/]\S*+)[ \t]++v\S++(?!.*// indirect)", required)
 
 
 def _pom(text: str) -> list[str]:
@@ -141,7 +141,7 @@ def _matches(pattern: str) -> Callable[[str], list[str]]:
     return re.compile(pattern, re.MULTILINE).findall
 
 
-_GRADLE = _matches(r"""^\s*\w+[ (]+['"]([\w.-]+:[\w.-]+)[:'"]""")
+_GRADLE = _matches(r"""^[ \t]*+\w+[ (]+['"]([\w.-]+:[\w.-]+)[:'"]""")
 
 _READERS: dict[str, tuple[str, Callable[[str], Iterable[str]]]] = {
     "pyproject.toml": ("python", lambda text: _requirements(_PYPROJECT(text))),
@@ -155,8 +155,8 @@ _READERS: dict[str, tuple[str, Callable[[str], Iterable[str]]]] = {
     "pom.xml": ("java", _pom),
     "build.gradle": ("java", _GRADLE),
     "build.gradle.kts": ("java", _GRADLE),
-    "Gemfile": ("ruby", _matches(r"""^\s*gem[ (]+['"]([^'"]+)""")),
+    "Gemfile": ("ruby", _matches(r"""^[ \t]*+gem[ (]+['"]([^'"]+)""")),
     "composer.json": ("php", _tables(json.loads, "require require-dev")),
     ".csproj": ("dotnet", _matches(r'<PackageReference\s+Include="([^"]+)"')),
-    "CMakeLists.txt": ("cmake", _matches(r"(?i)^\s*find_package\s*\(\s*(\w+)")),
+    "CMakeLists.txt": ("cmake", _matches(r"(?i)^[ \t]*+find_package\s*\(\s*(\w+)")),
 }

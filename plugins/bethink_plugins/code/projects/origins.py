@@ -8,7 +8,7 @@ from pathlib import Path
 from bethink_plugins.code.projects.birth import birth_of
 from bethink_support.git import Location, NoGitError, locate, read_text, run_git, storable
 
-_URL = re.compile(r"\w[\w+.-]*://(?:[^/]*@)?([^/:]+)(?::\d+)?/+([^?#]*).*")
+_URL = re.compile(r"\w[\w+.-]*://(?:[^/]*@)?+([^/:]++)(?::\d+)?/++([^?#]*+).*")
 _SCP_STYLE = re.compile(r"(?:[^/@]*@)?([^/:]+):/*(?!/)(.+)")
 _DNS_NAME = re.compile(r".+\.(?:[a-z]+|\d+)")
 _LOCAL = "local:"

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from bethink_support.files import text_files
 from bethink_support.files.folders import ScanThrottle, StepBudget, settled_listing, stamp_of
 from bethink_support.files.home_id import home_id
 from bethink_support.files.locks import file_lock
+from bethink_support.line_diff import LineMatcher
 
 # `chunks` has each mirror's id and line. `home` tells apart the machines that share a database.
 MIGRATION = Migration(
@@ -198,7 +198,7 @@ class MarkdownIndex:
             return "\n".join(after)
 
         lines: list[str] = []
-        for _, _, old_end, start, end in SequenceMatcher(None, before, after).get_opcodes():
+        for _, _, old_end, start, end in LineMatcher(before, after).get_opcodes():
             lines += after[start:end]
             lines += [""] * (old_end - len(lines))
 

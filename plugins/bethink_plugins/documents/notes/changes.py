@@ -1,7 +1,8 @@
 """Describes the difference between two versions of a text."""
 
-import difflib
 from collections import Counter
+
+from bethink_support.line_diff import unified_diff
 
 
 def describe(old: str, new: str) -> tuple[str, int]:
@@ -22,10 +23,7 @@ def describe(old: str, new: str) -> tuple[str, int]:
 
 
 def unified(old: str, new: str, old_name: str, new_name: str) -> str:
-    lines = difflib.unified_diff(
-        old.splitlines(), new.splitlines(), old_name, new_name, lineterm=""
-    )
-    return "\n".join(lines)
+    return unified_diff(old.splitlines(), new.splitlines(), (old_name, new_name))
 
 
 def _amounts(verb: str, lines: int, words: int) -> str:

@@ -3,9 +3,11 @@
 import html
 import re
 import unicodedata
+from bisect import bisect_left
 
 import Stemmer
 
+from bethink_support.languages.folding import normalised
 from bethink_support.phrases import STOP_WORDS
 
 _WORD = re.compile(
@@ -18,7 +20,7 @@ def snippet(text: str, query: str) -> str:
     stemmer = Stemmer.Stemmer("english")
 
     def stem(word: str) -> str:
-        letters = unicodedata.normalize("NFKD", word.casefold())
+        letters = normalised("NFKD", word.casefold())
         return str(stemmer.stemWord("".join(c for c in letters if not unicodedata.combining(c))))
 
     words = _WORD.findall(query[:8000])
@@ -27,10 +29,13 @@ def snippet(text: str, query: str) -> str:
     text = " ".join(text.split())
     marks = [(found.span(), s) for found in _WORD.finditer(text) if (s := stem(found[0])) in wanted]
 
-    def variety(first: int) -> int:
-        return len({s for (at, _), s in marks if first <= at < first + _LENGTH - _BEFORE})
+    starts = [at for (at, _), _ in marks]
 
-    centre = max((at for (at, _), _ in marks), key=variety, default=0)
+    def variety(at: int) -> int:
+        near = marks[bisect_left(starts, at) : bisect_left(starts, at + _LENGTH - _BEFORE)]
+        return len({s for _, s in near})
+
+    centre = max(starts, key=variety, default=0)
     start = text.rfind(" ", max(centre - 2 * _BEFORE, 0), max(centre - _BEFORE, 0)) + 1
     start = max(start, centre - 2 * _BEFORE)
     end = max(text.find(" ", start + _LENGTH, start + _LENGTH + 30), start + _LENGTH)

@@ -16,11 +16,11 @@ _LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,300})?\]\]")
 # The title counts for more than the text. On a tie, the earlier wins.
 _CATEGORY_PATTERNS: dict[Category, re.Pattern[str]] = {
     "code": re.compile(
-        r"(?m)^\s*(?:```|(?:async )?(?:def|fn|func|function) \w+\(|class \w+.*[:{]$"
+        r"(?m)^[^\S\n]*+(?:```|(?:async )?(?:def|fn|func|function) \w+\(|class \w.*[:{]$"
         r"|(?:from \S+ )?import [\w.{]+|(?:const|let|var) \w+ =|#include )|(?i:\bsnippet\b)"
     ),
     "meeting": re.compile(r"(?i)\b(?:meeting|agenda|attendees|stand-?up|retro|action items)\b"),
-    "task": re.compile(r"(?im)^\s*[-*] \[[ x]\]|\b(?:to-?dos?|tasks?|deadline|fixme)\b"),
+    "task": re.compile(r"(?im)^[^\S\n]*+[-*] \[[ x]\]|\b(?:to-?dos?|tasks?|deadline|fixme)\b"),
     "idea": re.compile(r"(?i)\b(?:ideas?|brainstorm\w*|what if|proposal|we could)\b"),
     "documentation": re.compile(
         r"(?i)\b(?:documentation|docs|guide|how[ -]to|readme|tutorial|usage|installation|manual)\b"

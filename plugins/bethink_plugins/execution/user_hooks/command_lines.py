@@ -10,7 +10,7 @@ from bethink import ForbiddenError
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
 _OPERATOR = re.compile(r"\$\(|[;|&`<>()\n]")
-_STARTS_A_COMMAND = re.compile(r"(?:[;|&`(\n])\s*([^\s;|&`<>()$]+)")
+_STARTS_A_COMMAND = re.compile(r"[;|&`(\n][^\S\n]*+([^\s;|&`<>()$]+)")
 # In a longer word, a value could become part of a script for `sh -c` or the like.
 _VARIABLE = re.compile(r"([\w=:./-]*)\$(\w+)([./][\w./-]*)?")
 _LONGEST_VALUE = 8000

@@ -1,6 +1,7 @@
 """Ways to take a secret out of a text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection
 
 from bethink.contracts.purge import Redact
@@ -25,7 +26,8 @@ def without(secret: str) -> Redact:
         spans = [marker.span() for marker in _ANY_MARKER.finditer(text)]
 
         def replace(found: re.Match[str]) -> str:
-            in_marker = any(start <= found.start() and found.end() <= end for start, end in spans)
+            begun = bisect_left(spans, (found.start() + 1,))
+            in_marker = begun and found.end() <= spans[begun - 1][1]
             return found[0] if in_marker else MARKER
 
         text = pattern.sub(replace, text)

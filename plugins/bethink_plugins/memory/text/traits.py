@@ -10,7 +10,7 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 # A bracketed remark, such as an attachment, may follow the question.
-_QUESTION = re.compile(r"[?\uff1f]\s*(?:\[[^]]*\]|\([^)]*\))?\s*$")
+_QUESTION = re.compile(r"[?\uff1f]\s*+(?:\[[^]]*\]|\([^)]*\))?\s*+$")
 _SAMPLE = 2000
 
 

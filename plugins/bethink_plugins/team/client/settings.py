@@ -6,7 +6,7 @@ from bethink import Secret, Settings
 
 
 class TeamSettings(Settings, frozen=True):
-    url: Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*$")]
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s/]\S*$")]
     token: Secret
     ca_file: str | None = None
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -14,6 +13,7 @@ from bethink.contracts.transfer import Incoming, Tally
 from bethink_plugins.transfer.formats.markdown_files import Relation
 from bethink_plugins.transfer.formats.markdown_walk import shown
 from bethink_support.files.markdown_syntax import SUFFIXES
+from bethink_support.languages.folding import normalised
 
 # What Obsidian shows in a note. A link to one stays in the text, and joins no two memories.
 _ATTACHMENT = re.compile(
@@ -100,7 +100,7 @@ class LinkResolver:
                     yield Tally(warnings=[self._ambiguity(name, found)])
 
     def _find(self, written: str, source: str) -> list[Note]:
-        name = _without_suffix(unicodedata.normalize("NFC", written).removeprefix("memory://"))
+        name = _without_suffix(normalised("NFC", written).removeprefix("memory://"))
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), name)).lstrip("/")
         is_placed = name.startswith(("./", "../", "/"))
 
@@ -124,7 +124,7 @@ class LinkResolver:
     def _path_of(self, note: Note) -> str:
         # A file's name may have its accents decomposed, as on macOS.
         path = note.path.relative_to(self._root).as_posix()
-        return _without_suffix(unicodedata.normalize("NFC", path))
+        return _without_suffix(normalised("NFC", path))
 
 
 def _folders_around(path: str) -> list[str]:
@@ -138,4 +138,4 @@ def _without_suffix(name: str) -> str:
 
 def _loose(name: str) -> str:
     """As in a permalink."""
-    return re.sub(r"[\s_-]+", "-", unicodedata.normalize("NFC", name).strip().casefold())
+    return re.sub(r"[\s_-]+", "-", normalised("NFC", name).strip().casefold())

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 
 from bethink.validation import check_json
 from bethink_support.files import text_files
+from bethink_support.files.shallow_yaml import shallow_yaml
 
 _LONGEST_FRONT_MATTER = 100_000
 # Obsidian allows spaces in one, as in `date created`.
@@ -127,7 +127,7 @@ _AsWritten.add_constructor("tag:yaml.org,2002:timestamp", _AsWritten.construct_s
 
 
 def _loaded(text: str) -> dict[str, Any] | None:
-    yaml = YAML(typ="safe", pure=True)
+    yaml = shallow_yaml(round_trip=False)
     yaml.Constructor = _AsWritten
 
     try:

@@ -2,10 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,6 +54,8 @@ class Transcript(ABC):
         self._turns = [Turn(id="", started_at=self._now, ended_at=self._now, prompt=None)]
         self._steps: dict[str, Step] = {}
         self._calls: dict[str, Call] = {}
+        # Places in `_turns`: of those that stand, in order, and of the others.
+        self._standing = [0]
         self._rewound: set[int] = set()
 
     @abstractmethod
@@ -102,7 +104,7 @@ class Transcript(ABC):
                 return []
 
         self._turn.steps = list(self._steps.values())
-        return [turn for place, turn in enumerate(self._turns) if place not in self._rewound]
+        return [self._turns[place] for place in self._standing]
 
     def rewound(self) -> list[Turn]:
         """The turns that the user took back, once `turns` has read them."""
@@ -160,11 +162,18 @@ class Transcript(ABC):
 
     def rewind(self, place: int) -> None:
         """Take back the turns from the first prompt at or after this place in `_turns`."""
-        later = range(place, len(self._turns))
+        prompts = (n for n in range(place, len(self._turns)) if not self._turns[n].interjected)
 
-        if taken_back := list(dropwhile(lambda n: self._turns[n].interjected, later)):
-            self._rewound.update(taken_back)
+        if (first := next(prompts, None)) is not None:
+            cut = bisect_left(self._standing, first)
+            self._rewound.update(self._standing[cut:])
+            del self._standing[cut:]
             self._begin("", None)
+
+    def reinstate(self, place: int) -> None:
+        """A turn that was taken back stands after all."""
+        self._rewound.remove(place)
+        insort(self._standing, place)
 
     @property
     def _turn(self) -> Turn:
@@ -174,6 +183,7 @@ class Transcript(ABC):
         self._turn.steps, self._steps = list(self._steps.values()), {}
         # Rows are not always dated in their order, or at all.
         at = max(self._now, self._turn.ended_at + TICK)
+        self._standing.append(len(self._turns))
         self._turns.append(Turn(id=id, started_at=at, ended_at=at, prompt=prompt))
         return self._turn
 

@@ -13,8 +13,10 @@ _REFUSAL = re.compile(
     r"(.*?)(?:\n\nNote: The user's next message.*)?",
     re.DOTALL,
 )
-# Quotes within a question or a reply are not escaped.
-_REPLY = re.compile(r'"(.*?)"="(.*?)"(?=, "|\.?$|\. (?:You can|Read the)| (?:user )?notes:)', re.S)
+# Quotes within a question or a reply are not escaped. Where no reply follows, the rest is skipped.
+_REPLY = re.compile(
+    r'"(?>(.*?)"=")(.*?)"(?=, "|\.?$|\. (?:You can|Read the)| (?:user )?notes:)|".*', re.DOTALL
+)
 
 
 class ClaudeCodeTranscript(Transcript):
@@ -76,7 +78,7 @@ class ClaudeCodeTranscript(Transcript):
             self.looks_back, place = True, self._root or place
 
         if is_prompt and place - 1 in self._rewound:  # two terminals share the session
-            self._rewound.remove(place - 1)
+            self.reinstate(place - 1)
         elif is_prompt:
             self.rewind(place)
 
@@ -166,9 +168,10 @@ def _blocks(row: Row, kind: str) -> list[Row]:
 def _replies(call: Call, output: str, details: object) -> list[tuple[Row, str]]:
     details = details if isinstance(details, dict) else {}
     questions = {question["question"]: question for question in call.arguments["questions"]}
+    quoted = {found[1]: found[2] for found in _REPLY.finditer(output) if found.lastindex}
     replies = []
 
-    for question, reply in (details.get("answers") or dict(_REPLY.findall(output))).items():
+    for question, reply in (details.get("answers") or quoted).items():
         notes = (details.get("annotations") or {}).get(question, {}).get("notes", "")
         replies.append(
             (questions.get(question, {"question": question}), f"{text_of(reply)}\n{notes}")

@@ -12,7 +12,7 @@ from bethink_support.agents.inserted import strip_inserted
 from bethink_support.agents.prompts import codex_typed_text
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
-_FOLDER = re.compile(r"<environment_context>.*?(?:<cwd>|working directory: )([^<\\]+)")
+_FOLDER = re.compile(r"(?:<cwd>|working directory: )([^<\\]+)")
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)", re.MULTILINE)
 _PROCESS = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 
@@ -40,7 +40,8 @@ class CodexTranscript(Transcript):
             self.folder = meta.get("cwd")
         elif row.keys() >= {"id", "timestamp", "instructions"} and "type" not in row:
             opening = list(islice(CodexTranscript(self.path).rows(strict=False), 10))
-            found = _FOLDER.search(json.dumps(opening, ensure_ascii=False))
+            rows = json.dumps(opening, ensure_ascii=False)
+            found = _FOLDER.search(rows.partition("<environment_context>")[2])
             self.session, self.folder = row["id"], found[1] if found else None
 
         return bool(self.session)

@@ -1,6 +1,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from bethink import InvalidInputError
@@ -68,7 +69,8 @@ class GeminiCliTranscript(Transcript):
 
     def _read_history(self, messages: list[Row]) -> None:
         """A history that only stops earlier was rewound. Any other may have been compressed."""
-        ids, known = [str(message["id"]) for message in messages], list(self._places)
+        ids = [str(message["id"]) for message in messages]
+        known = list(islice(self._places, len(ids) + 1))
         self.looks_back |= bool(ids)
         if 0 < len(ids) < len(known) and ids == known[: len(ids)]:
             self._rewind_to(known[len(ids)])

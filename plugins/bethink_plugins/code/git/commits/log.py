@@ -25,7 +25,7 @@ _BOT = re.compile(
 )
 _NOISE = re.compile(
     r"(?:fixup|squash|amend)! |Merge (?:branch|pull request|remote-tracking|tag|commit) "
-    r"|(?i:wip|tmp|temp|typo|fix(?:es)?|updates?|\W*)\s*$"
+    r"|(?i:wip|tmp|temp|typo|fix(?:es)?|updates?)\s*$|\W*+$"
 )
 
 

@@ -89,7 +89,7 @@ def _grep(repository: Repository, changed: list[str], words: set[str]) -> dict[s
     found = {word: set(changed) for word in words}
     globs = [f"*{suffix}" for suffix in SUFFIXES]
     output = repository.run(*_GREP, *globs, stdin=words, ok=(0, 1), seconds=_GREP_SECONDS)
-    for path, word in re.findall(r"([^\0]+)\0(.*)\n", output):
+    for path, word in re.findall(r"([^\0]+)\0?(.*)\n?", output):
         found.get(word, set()).add(path)
 
     return {word: sorted(paths) for word, paths in found.items()}

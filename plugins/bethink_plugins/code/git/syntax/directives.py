@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from bethink_plugins.code.git.syntax.languages import Language
+from bethink_plugins.code.git.syntax.positions import LineNumbers
 from bethink_plugins.code.git.syntax.tokens import Token
 
 if TYPE_CHECKING:
@@ -28,28 +30,28 @@ _BY_PARSER = {
 }
 
 
-def directives_in(root: SgNode, language: Language) -> Iterator[Token]:
+def directives_in(root: SgNode, language: Language, numbers: LineNumbers) -> Iterator[Token]:
     """Each with the line that it applies to, and without white space."""
     if (pattern := _BY_PARSER.get(language.parser)) is None:
         return
 
-    is_python, lines = language.parser == "python", root.text().split("\n")
-    first_line = root.range().start.line
+    is_python = language.parser == "python"
+    line_of_its_code = cache(partial(_line_of_its_code, numbers.lines))
 
     for comment in root.find_all(kind="comment"):
-        text, start = comment.text(), comment.range().start.line
+        text, start = comment.text(), numbers.first(comment) - 1
         found = pattern.findall(text)
         if is_python and start < 2:
             found += _ATOP_PYTHON.findall(text)
 
         if found:
-            line = start if is_python else first_line + _line_of_its_code(lines, start - first_line)
+            line = start if is_python else line_of_its_code(start)
             yield from (("".join(directive.split()), line + 1) for directive in found)
 
     if is_python:  # `x[1,]` has a tuple for its index
         for subscript in root.find_all(kind="subscript", has={"regex": "^,$"}):
             if len(subscript.field_children("subscript")) == 1:
-                yield "[,]", subscript.range().start.line + 1
+                yield "[,]", numbers.first(subscript)
 
 
 def _line_of_its_code(lines: list[str], index: int) -> int:

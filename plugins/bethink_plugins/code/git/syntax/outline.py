@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from bethink.contracts.code import Lines
 from bethink_plugins.code.git.syntax.languages import Language
+from bethink_plugins.code.git.syntax.positions import LineNumbers, offsets_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -21,6 +23,8 @@ _NO_PART_OF_A_NAME = re.compile(
     r"^(?:(?:module\.)?exports|this)\.|\.prototype(?=\.)|^[&*]+(?:mut )?"
 )
 _NAME = re.compile(r"(?:[\w$#~-]+\.)*(?:[\w$#~-]+|operator\W{1,3})")
+# Each level makes the names longer, and a node's parent slower to find.
+_DEEPEST = 100
 
 
 @dataclass
@@ -28,12 +32,18 @@ class Symbol:
     """All the definitions under one name, such as overloads, or a getter and its setter."""
 
     name: str
-    nodes: list[SgNode] = field(default_factory=list)
     spans: list[Lines] = field(default_factory=list)
     # Inside a function, or a field: an edit to it is an edit to what holds it.
     minor: bool = False
     # The nodes without their decoration.
     definitions: list[SgNode] = field(default_factory=list)
+    # For each definition, a list of nodes and how many of the first are its own. Go's constants
+    # share one list, as a copy for each would take room by the square.
+    parts: list[tuple[list[SgNode], int]] = field(default_factory=list)
+
+    @property
+    def nodes(self) -> list[SgNode]:
+        return [node for nodes, count in self.parts for node in nodes[:count]]
 
     @property
     def lines(self) -> Lines:
@@ -54,10 +64,12 @@ def normal_name(written: str) -> str:
     return "".join(_NO_PART_OF_A_NAME.sub("", name).split())
 
 
-def outline(root: SgNode, language: Language) -> dict[str, Symbol]:
+def outline(root: SgNode, language: Language, numbers: LineNumbers) -> dict[str, Symbol]:
     # A prototype, or a function inside a callback, counts only where nothing else has its name.
     firm: dict[str, Symbol] = {}
     weak: dict[str, Symbol] = {}
+    counted = _counted_constants(root) if "const_spec" in language.values else {}
+    declares_several = cache(_declares_several)
 
     for name, node, around in _definitions(root, language):
         is_weak = around.in_function or _is_prototype(node)
@@ -65,10 +77,10 @@ def outline(root: SgNode, language: Language) -> dict[str, Symbol]:
         minor = bool(around.prefix) and (around.in_function or (is_field and around.in_value))
 
         symbol = (weak if is_weak else firm).setdefault(name, Symbol(name, minor=minor))
-        nodes = _with_decoration(node, language)
-        symbol.nodes += nodes
+        nodes, count = counted.get(node) or _with_decoration(node, language, declares_several)
+        symbol.parts.append((nodes, count))
         symbol.definitions.append(node)
-        symbol.spans.append((nodes[0].range().start.line + 1, _last_line(nodes[-1])))
+        symbol.spans.append((numbers.first(nodes[0]), numbers.last(nodes[count - 1])))
 
     return weak | firm
 
@@ -94,12 +106,14 @@ def bodies_of(symbol: Symbol, language: Language) -> list[SgNode]:
 def _definitions(root: SgNode, language: Language) -> Iterator[tuple[str, SgNode, _Enclosing]]:
     kinds = language.functions | language.types | language.values
     kinds |= language.closures | language.scopes
-    stack = [_Enclosing(root.range().end.index + 1, "", False, False)]
+    stack = [_Enclosing(offsets_of(root)[1] + 1, "", False, False)]
 
     for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
-        kind, extent = node.kind(), node.range()
-        while extent.start.index >= stack[-1].end and len(stack) > 1:
+        kind, (start, end) = node.kind(), offsets_of(node)
+        while start >= stack[-1].end and len(stack) > 1:
             stack.pop()
+        if len(stack) > _DEEPEST:
+            continue
 
         around = stack[-1]
         is_value = kind in language.values and not _is_function(node, language)
@@ -115,7 +129,7 @@ def _definitions(root: SgNode, language: Language) -> Iterator[tuple[str, SgNode
         lends_name &= kind != "type_definition" or not _has_a_tag(node)
         stack.append(
             _Enclosing(
-                extent.end.index,
+                end,
                 f"{around.prefix}{names[0]}." if lends_name else around.prefix,
                 around.in_function or kind in language.functions or kind in language.closures,
                 around.in_value or is_value or (kind in language.types and kind[:5] != "class"),
@@ -170,27 +184,32 @@ def _has_a_tag(typedef: SgNode) -> bool:
     return bool(of_type and of_type.field("name"))
 
 
-def _with_decoration(node: SgNode, language: Language) -> list[SgNode]:
-    while (parent := node.parent()) and parent.kind() in language.wrappers:
-        if sum(child.kind() == "variable_declarator" for child in parent.children()) > 1:
-            break  # `const a = 1, b = 2` is two symbols
-        node = parent
+def _counted_constants(root: SgNode) -> dict[SgNode, tuple[list[SgNode], int]]:
+    """In Go, the constants above one decide its value if their block counts with `iota`."""
+    blocks = (block for block in root.find_all(kind="const_declaration") if block.find(kind="iota"))
+    lists = ([spec for spec in b.children() if spec.kind() == "const_spec"] for b in blocks)
+    return {spec: (specs, count) for specs in lists for count, spec in enumerate(specs, 1)}
 
-    # In Go, what stands above a constant may decide its value.
-    if node.kind() == "const_spec" and (block := node.parent()) and block.find(kind="iota"):
-        return [*(spec for spec in reversed(node.prev_all()) if spec.kind() == "const_spec"), node]
+
+def _declares_several(wrapper: SgNode) -> bool:
+    """`const a = 1, b = 2` is two symbols."""
+    return sum(child.kind() == "variable_declarator" for child in wrapper.children()) > 1
+
+
+def _with_decoration(
+    node: SgNode, language: Language, declares_several: Callable[[SgNode], bool]
+) -> tuple[list[SgNode], int]:
+    while (parent := node.parent()) and parent.kind() in language.wrappers:
+        if declares_several(parent):
+            break
+        node = parent
 
     nodes = [node]
     while language.prefixes and (before := node.prev()):
         if before.kind() in language.prefixes:
-            nodes.insert(0, before)
+            nodes.append(before)
         elif "comment" not in before.kind():
             break
         node = before
 
-    return nodes
-
-
-def _last_line(node: SgNode) -> int:
-    end = node.range().end
-    return end.line + (end.column > 0)  # a C macro ends after its line break
+    return nodes[::-1], len(nodes)

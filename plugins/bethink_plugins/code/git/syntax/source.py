@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import re
+from bisect import bisect_left
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
+from collections.abc import Iterator
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from bethink.contracts.code import Lines
@@ -13,6 +18,7 @@ from bethink.contracts.host import FilterText
 from bethink_plugins.code.git.syntax.directives import directives_in
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.outline import Symbol, normal_name, outline
+from bethink_plugins.code.git.syntax.positions import LineNumbers
 from bethink_plugins.code.git.syntax.tokens import Token, tokens_of
 from bethink_support.agents.edits import line_mark
 from bethink_support.files.text_files import UnreadableError, decode, with_line_feeds
@@ -28,7 +34,10 @@ _DEFINES = re.compile(
     r"[A-Za-z@][\w@<>\[\]?,. ]{0,200}[\w>\]?] +(?:self\.)?"
 )
 # The grammar ends a macro at its first comment.
-_COMMENT_IN_A_MACRO = re.compile(r"(?m)/\*[^\n\"]{0,500}?\*/(?=.*\\$)")
+_CONTINUED_LINE = re.compile(r"(?m)^.*\\$")
+_SHORT_COMMENT = re.compile(r"/\*[^\n\"]{0,500}?\*/")
+# A line that starts with one of these belongs to the block above it.
+_CONTINUING = "{})]"
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".yaml", ".yml", ".toml")
 _HEADING = re.compile(r"#{1,6}(?= )")
 # Each byte that is not UTF-8 stands as a Yi letter, which parses wherever the real letter would.
@@ -64,7 +73,7 @@ class Source:
 
     @cached_property
     def symbols(self) -> dict[str, Symbol]:
-        symbols = outline(self._root, self.language) if self.language else {}
+        symbols = outline(self._root, self.language, self._numbers) if self.language else {}
         return {name: symbol for name, symbol in symbols.items() if self._escaped(name) == name}
 
     @cached_property
@@ -77,9 +86,12 @@ class Source:
         """None if it can only be compared as text."""
         return self.tokens_of([self._root]) if self.language else None
 
-    @cached_property
-    def directives(self) -> list[Token]:
-        return list(directives_in(self._root, self.language)) if self.language else []
+    def directives(self, lines: Lines | None) -> list[Token]:
+        """Those that apply to these lines, in the order in which they were found."""
+        first, last = lines or (0, math.inf)
+        by_line = self._directives
+        inside = by_line[bisect_left(by_line, (first,)) : bisect_left(by_line, (last + 1,))]
+        return [(text, line) for line, _, text in sorted(inside, key=lambda each: each[1])]
 
     @cached_property
     def text_tokens(self) -> list[Token]:
@@ -89,7 +101,7 @@ class Source:
     def tokens_of(self, nodes: list[SgNode]) -> list[Token] | None:
         assert self.language
         try:
-            return [token for node in nodes for token in tokens_of(node, self.language)]
+            return [t for node in nodes for t in tokens_of(node, self.language, self._numbers)]
         except RecursionError:  # a chain of a thousand operators
             return None
 
@@ -101,14 +113,20 @@ class Source:
 
         return [symbol for whole, symbol in self.symbols.items() if whole.endswith(f".{name}")]
 
-    def symbol_at(self, line: int) -> Symbol | None:
-        around = [
-            (last - first, len(name), name)
-            for name, symbol in self.symbols.items()
-            for first, last in symbol.spans
-            if first <= line <= last and not symbol.minor
-        ]
-        return self.symbols[min(around)[2]] if around else None
+    def names_at(self, numbers: list[int]) -> Iterator[str]:
+        """The innermost symbol on each of these lines that has one. The numbers ascend."""
+        major = (symbol for symbol in self.symbols.values() if not symbol.minor)
+        waiting = sorted(((*span, s.name) for s in major for span in s.spans), reverse=True)
+        begun: list[tuple[int, int, str, int]] = []
+
+        for number in numbers:
+            while waiting and waiting[-1][0] <= number:
+                first, last, name = waiting.pop()
+                heappush(begun, (last - first, len(name), name, last))
+            while begun and begun[0][3] < number:
+                heappop(begun)
+            if begun:
+                yield begun[0][2]
 
     def block_named(self, name: str) -> Lines | None:
         """Without a parser: the line that seems to define the name, and what stands under it."""
@@ -125,13 +143,15 @@ class Source:
         if self.path.endswith(_PROSE) or len(self.lines) > most_lines:
             return []
 
-        blocks = (self._block_at(number) for _, number in self.text_tokens)
+        openings = (n for line, n in self.text_tokens if line.lstrip()[0] not in _CONTINUING)
+        blocks = map(self._block_at, openings)
         return [(first, last) for first, last in blocks if last > first]
 
     def _block_among(self, name: str, among: Lines) -> Lines | None:
         word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
-        numbers = range(among[0], among[1] + 1)
-        blocks = [self._block_at(n) for n in numbers if word.search(self.lines[n - 1])]
+        lines = enumerate(self.lines[among[0] - 1 : among[1]], among[0])
+        naming = (number for number, line in lines if name in line and word.search(line))
+        blocks = list(map(self._block_at, islice(naming, 100)))
 
         def likelihood(block: Lines) -> tuple[bool, bool, int]:
             before = word.split(self.lines[block[0] - 1], 1)[0]
@@ -139,7 +159,7 @@ class Source:
             defines = not self.path.endswith(_PROSE) and bool(_DEFINES.fullmatch(before))
             return defines, has_a_body, -len("".join(before.split()))
 
-        return max(blocks[:100], key=likelihood) if name.strip() and blocks else None
+        return max(blocks, key=likelihood) if name.strip() and blocks else None
 
     def excerpt(self, lines: Lines | None) -> str:
         return "\n".join(self.lines[lines[0] - 1 : lines[1]] if lines else self.lines)
@@ -161,6 +181,7 @@ class Source:
 
     def _block_at(self, first: int) -> Lines:
         opening, last = self.lines[first - 1], first
+        depth = _indent(opening)
         heading = _HEADING.match(opening) if self.path.endswith((".md", ".mdx")) else None
 
         for number in range(first + 1, len(self.lines) + 1):
@@ -172,8 +193,8 @@ class Source:
             elif opening.startswith("["):  # a section of TOML or INI
                 is_inside = not line.startswith("[")
             else:
-                is_inside = _indent(line) > _indent(opening) or line.strip()[0] in "{})]"
-                is_inside &= _indent(line) >= _indent(opening)
+                is_inside = _indent(line) > depth or line.strip()[0] in _CONTINUING
+                is_inside &= _indent(line) >= depth
 
             if not is_inside:
                 break
@@ -182,13 +203,27 @@ class Source:
         return first, last
 
     @cached_property
+    def _directives(self) -> list[tuple[int, int, str]]:
+        found = directives_in(self._root, self.language, self._numbers) if self.language else ()
+        return sorted((line, place, text) for place, (text, line) in enumerate(found))
+
+    @cached_property
+    def _parsed_text(self) -> str:
+        if self.language and self.language.parser in ("c", "cpp"):
+            return _CONTINUED_LINE.sub(lambda line: _SHORT_COMMENT.sub(" ", line[0]), self.text)
+
+        return self.text
+
+    @cached_property
+    def _numbers(self) -> LineNumbers:
+        return LineNumbers(self._parsed_text)
+
+    @cached_property
     def _root(self) -> SgNode:
         from ast_grep_py import SgRoot
 
         assert self.language
-        is_c = self.language.parser in ("c", "cpp")
-        text = _COMMENT_IN_A_MACRO.sub(" ", self.text) if is_c else self.text
-        return SgRoot(text, self.language.parser).root()
+        return SgRoot(self._parsed_text, self.language.parser).root()
 
 
 def blob_id(data: bytes) -> str:

@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING
 
 from bethink_plugins.code.git.syntax.languages import Language
+from bethink_plugins.code.git.syntax.positions import LineNumbers
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -36,28 +37,30 @@ _NUMBERS = set(
 _LITERALS = re.compile(r"(?<!template_)string$|(?:string|char|rune|character)_literal$|^regex$")
 _STRING = re.compile(r"(\w*)(\"\"\"|'''|\"|')(.*)\2", re.DOTALL)
 _SPACE_IN_A_FIELD = re.compile(r'("[^"]*"|:.*)|(?<!\w) +| +(?!\w)')
-_MACRO_NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|//.*|\\\n|(?<!\w)\s+|\s+(?!\w)')
+# Each escaped quote in a string that is never closed would be followed to the end again.
+_MACRO_STRING = r'(?<!\\)"(?:[^"\\]|\\.)*+"|"(?:[^"\\]|\\.){0,200}+"'
+_MACRO_NOISE = re.compile(rf"({_MACRO_STRING})|//.*|\\\n|(?<!\w)\s+|\s+(?!\w)")
 
 
-def tokens_of(node: SgNode, language: Language) -> list[Token]:
+def tokens_of(node: SgNode, language: Language, numbers: LineNumbers) -> list[Token]:
     tokens: list[Token] = []
-    _add(node, language, tokens)
+    _add(node, language, numbers, tokens)
     return tokens
 
 
-def _add(node: SgNode, language: Language, tokens: list[Token]) -> None:
+def _add(node: SgNode, language: Language, numbers: LineNumbers, tokens: list[Token]) -> None:
     kind = node.kind()
 
     if node.is_leaf() or _LITERALS.search(kind):
         if text := _text(node, kind):
-            tokens.append((text, node.range().start.line + 1))
+            tokens.append((text, numbers.first(node)))
         return
 
     children = _significant(node, kind, language)
     if len(children) > 1:
         tokens.append(_OPEN)
     for child in children:
-        _add(child, language, tokens)
+        _add(child, language, numbers, tokens)
     if len(children) > 1:
         tokens.append(_CLOSE)
 

@@ -137,9 +137,9 @@ def _as_text(value: object) -> str:
 
 
 def _yaml() -> Any:
-    from ruamel.yaml import YAML
+    from bethink_support.files.shallow_yaml import shallow_yaml
 
-    yaml = YAML()
+    yaml = shallow_yaml(round_trip=True)
     yaml.preserve_quotes, yaml.width = True, 100_000
     yaml.indent(mapping=2, sequence=4, offset=2)
     return yaml

@@ -1,7 +1,6 @@
 """Writes changed notes to their files."""
 
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from bethink_plugins.documents.notes.records import NoteRow, NoteTable
 from bethink_support.files import text_files
 from bethink_support.files.atomic import write_atomically
 from bethink_support.files.folders import is_unchanged, stamp_of
+from bethink_support.line_diff import LineMatcher
 
 
 @dataclass(eq=False)
@@ -116,15 +116,18 @@ def _restore_secrets(content: str, written: str, redacted: str) -> str:
         return content
 
     own, stored = written.split("\n"), redacted.split("\n")
-    rest, restored = f"\n{content}\n", ""
+    text, has_markers = f"\n{content}\n", "[REDACTED" in content
+    lines, pieces, place = set(content.split("\n")), [], 0
 
-    for kind, start, end, first, last in SequenceMatcher(None, own, stored, False).get_opcodes():
+    for kind, start, end, first, last in LineMatcher(own, stored).get_opcodes():
         if kind == "replace":
-            before, found, after = rest.partition("\n" + "\n".join(stored[first:last]) + "\n")
+            shown = "\n" + "\n".join(stored[first:last])
+            found = text.find(f"{shown}\n", place) if lines.issuperset(stored[first:last]) else -1
 
-            if found:
-                restored, rest = restored + before + "\n" + "\n".join(own[start:end]), f"\n{after}"
-            elif "[REDACTED" in content:
+            if found >= 0:
+                pieces += [text[place:found], "\n", "\n".join(own[start:end])]
+                place = found + len(shown)
+            elif has_markers:
                 raise ConflictError("that would overwrite a secret in it; edit the file by hand")
 
-    return (restored + rest).strip("\n")
+    return ("".join(pieces) + text[place:]).strip("\n")

@@ -1,0 +1,1 @@
+"""Checks that the time to handle a text grows no faster than the text."""

@@ -1,0 +1,82 @@
+"""What a user does with a text, from the request to the answer."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from bethink.testing import Instance
+from tests.helpers.agents import ClaudeCode, in_process
+from tests.helpers.awkward import edited
+from tests.helpers.repositories import commit_files, make_repository, write
+
+
+def _remember(store: Instance, text: str) -> None:
+    store.remember(text)
+    store.settle()
+    store.recall("cart total")
+    store.recall(text)
+    store.call("context.build", {"query": "cart total", "minScore": 0})
+
+
+def _anchor(store: Instance, text: str) -> None:
+    commit_files(make_repository(store.project), {"a.js": text})
+    ids = [store.remember(f"Mind the cart {f}", files=[f]).id for f in ("a.js", "a.js::f1")]
+    store.remember("The cart calls `f1()` in a.js", files=["a.js:1-1"])
+
+    write(store.project, {"a.js": edited(text).replace("f1(", "g1(")})
+    store.call("memory.check")
+    store.recall("cart")
+    for id in ids:
+        store.call("memory.diff", {"id": id})
+
+
+def _note(store: Instance, text: str) -> None:
+    id = store.call("note.create", {"content": text})["id"]
+    store.call("note.update", {"id": id, "content": edited(text)})
+    store.call("note.search", {"query": "cart"})
+    store.call("note.diff", {"id": id})
+
+
+def _note_file(store: Instance, text: str) -> None:
+    folder = Path(store.call("note.sync")["folder"])
+    write(folder, {"mine.md": text})
+    store.call("note.sync")
+
+    for note in store.call("note.list")["items"]:
+        store.call("note.update", {"id": note["id"], "content": note["content"] + "\nMore"})
+
+
+def _markdown(store: Instance, text: str) -> None:
+    path = Path(store.call("markdown.append", {"content": "The start"})["path"])
+    path.write_text(text)
+    store.call("markdown.sync")
+
+
+def _import(store: Instance, text: str) -> None:
+    write(store.project, {"vault/a.md": text})
+    store.call("store.import", {"path": str(store.project / "vault")})
+
+
+def _hooks(store: Instance, text: str) -> None:
+    write(store.project, {"a.js": "cart"})
+    agent = ClaudeCode(in_process(store), store.project)
+    agent.prompt(text)
+    agent.run(text, text, code=1)
+    agent.edit("a.js", "cart", text)
+    agent.answer(text)
+    store.run_task("capture.drain")
+    store.settle()
+
+    later = ClaudeCode(in_process(store), store.project, "later")
+    later.start()
+    later.prompt(text)
+
+
+PATHS: dict[str, Callable[[Instance, str], None]] = {
+    "remember, recall": _remember,
+    "anchor, check, recall, diff": _anchor,
+    "note: create, update, search, diff": _note,
+    "note file: sync, update": _note_file,
+    "Markdown: index": _markdown,
+    "Markdown: import": _import,
+    "hooks: a turn, and the next session": _hooks,
+}
