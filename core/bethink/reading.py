@@ -72,16 +72,16 @@ def _read(value: Any, types: dict[type, Any], field: str) -> Any:
     if isinstance(value, str) and inspect.AnyType not in types:
         if inspect.StrType in types and not listed:
             return value
-        if value.strip() in ("", "null") and not {inspect.StrType, inspect.LiteralType} & {*types}:
+        if (value := value.strip()) in ("", "null"):
             return None
         if inspect.DateTimeType in types:
             return read_time(value, field, end_of_day=field.endswith("until")).isoformat()
 
-        if listed and value.strip():
+        if listed:
             # Names have a pattern. Paths and free text may hold commas.
             is_free = inspect.StrType in items and not items[inspect.StrType].pattern
             value = read_list(value, field, splits=not (is_free or field.endswith("files")))
-        elif {inspect.StructType, inspect.DictType} & {*types} and value.lstrip().startswith("{"):
+        elif {inspect.StructType, inspect.DictType} & {*types} and value.startswith("{"):
             value = _decode(value, field)
 
     if isinstance(value, dict) and inspect.StructType in types:

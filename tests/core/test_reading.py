@@ -32,6 +32,7 @@ def store(start):
         ("metadata", "null", {}),
         ("key", 42, "42"),
         ("scope", None, "project"),
+        ("supersedes", "null", []),
         ("content", 61, "61"),
         ("content", "61", "61"),
         ("content", '["a"]', '["a"]'),

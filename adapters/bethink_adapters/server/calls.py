@@ -1,7 +1,6 @@
 """The protocol of the CLI: a JSON line with an operation, then one with its result or error."""
 
 import json
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from bethink.contracts.host import Dispatch
 from bethink.validation import MAX_REQUEST_BYTES, REQUEST_TOO_LARGE
 
 HANGUPS = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError)
-_SKIPPED_AT_ONCE = 2**20
 
 
 async def read_message(stream: BufferedByteStream) -> Any:
@@ -48,9 +46,7 @@ async def serve_calls(dispatch: Dispatch, stream: BufferedByteStream, caller: Ca
 
 async def _skip_line(stream: BufferedByteStream) -> None:
     """Without holding it. The client is still sending, and would miss the reply if cut off."""
-    while True:
-        try:
-            await stream.receive_until(b"\n", _SKIPPED_AT_ONCE)
+    async for chunk in stream:
+        if b"\n" in chunk:
+            stream.feed_data(chunk.partition(b"\n")[2])
             return
-        except anyio.DelimiterNotFound:
-            await stream.receive(sys.maxsize)  # empties the buffer
