@@ -21,6 +21,7 @@ from bethink_plugins.agents.context.settings import ContextSettings
 from bethink_plugins.agents.context.substance import has_substance
 from bethink_plugins.agents.context.thread_entries import ThreadEntries
 from bethink_support.agents.conversation import asks_where_we_were, is_chore, terms_of
+from bethink_support.dates import asks_what_happened
 
 _MOST_IN_A_BLOCK = 50
 _MOST_FOR_A_TOOL = 3
@@ -57,6 +58,10 @@ class Composer:
         if request.query is None and request.files is None and request.error is None:
             return self._brief()
         if request.query and asks_where_we_were(request.query):
+            # The last session need not be the one of the day that is asked about.
+            if asks_what_happened(request.query) and (found := self._for_prompt(request.query)):
+                return self._about(request.query, found, [], settings.max_memories)
+
             self.explanation.if_silent = why.NO_HANDOFF
             return self._compose([], self._own_handoffs(), self._room(settings.max_size))
 

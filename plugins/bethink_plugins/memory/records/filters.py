@@ -33,6 +33,11 @@ class Condition:
     def sql(self) -> str:
         return " AND ".join(self._clauses) or "1 = 1"
 
+    def copy(self) -> "Condition":
+        copy = Condition(self._storage)
+        copy._clauses, copy.params = [*self._clauses], [*self.params]
+        return copy
+
     def in_space(self, space: int) -> tuple[str, list[Any]]:
         # "+ 0" keeps the planner off the space's indexes when a short list of rows is at hand.
         column = "m.space + 0" if _SHORT_LIST in self._clauses else "m.space"

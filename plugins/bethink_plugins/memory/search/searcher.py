@@ -18,8 +18,10 @@ from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.schema import revision
 from bethink_plugins.memory.search.cache import SearchCache
+from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.corpus import SearchCorpus, VectorQuery
 from bethink_plugins.memory.search.excerpts import to_hit
+from bethink_plugins.memory.search.named_days import NamedDays
 from bethink_plugins.memory.search.patience import run_within
 from bethink_plugins.memory.search.query import Query
 from bethink_support.languages.detection import is_english
@@ -60,7 +62,8 @@ class Searcher:
 
         # The compiled filter, because a relative path means another file in another folder.
         asked = (msgspec.structs.replace(request, filters=None), condition.sql, condition.params)
-        key = msgspec.json.encode((asked, visible.spaces))
+        # And the date, because "yesterday" means another day after midnight.
+        key = msgspec.json.encode((asked, visible.spaces, self.clock.now().astimezone().date()))
 
         if (hits := self.cache.get(key, before)) is not None:
             return Page(items=hits)
@@ -166,9 +169,16 @@ class Searcher:
     def _rank(
         self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
     ) -> list[Hit]:
-        corpus = SearchCorpus(
-            self.storage, query, condition, self.keywords.text, meaning, self.clock.now()
-        )
+        now, text = self.clock.now(), self.keywords.text
+
+        def corpus_for(condition: Condition) -> SearchCorpus:
+            return SearchCorpus(self.storage, query, condition, text, meaning, now)
+
+        def matching(words: str, k: int) -> list[int]:
+            other = Query(words, self.keywords, list(query.totals))
+            return Candidates(self.storage, other, condition).matching(text, k) if text else []
+
+        corpus = corpus_for(condition)
         ranking = self.ranker.rank(corpus, request.limit)[: request.limit]
         found = self.records.by_seq([ranked.id for ranked in ranking])
         hits: dict[int, Hit] = {}
@@ -176,6 +186,14 @@ class Searcher:
         if cold := {seq for seq, stored in found.items() if stored.memory.tier == "cold"}:
             ranking = [_demote_cold(ranked) if ranked.id in cold else ranked for ranked in ranking]
             ranking.sort(key=lambda ranked: -ranked.score)
+
+        days = NamedDays(
+            self.storage, self.records, self.ranker, query, condition, now, corpus_for, matching
+        )
+        ranking = days.reorder(ranking, corpus, request.limit)
+        if added := [ranked.id for ranked in ranking if ranked.id not in found]:
+            found |= self.records.by_seq(added)
+            corpus.evidence(added)  # finds their best passages
 
         for ranked in ranking:
             # The records have the last word, whatever an index or a ranker says.
@@ -188,18 +206,22 @@ class Searcher:
                 hits[ranked.id] = hit
 
         if request.explain:
-            _add_relevance(hits, corpus, query)
+            _add_relevance(hits, corpus, query, days.least_relevance)
 
         return list(hits.values())
 
 
-def _add_relevance(hits: dict[int, Hit], corpus: SearchCorpus, query: Query) -> None:
+def _add_relevance(
+    hits: dict[int, Hit], corpus: SearchCorpus, query: Query, least: dict[int, float]
+) -> None:
     evidence = corpus.evidence(list(hits))
     rows = zip(evidence.ids, corpus.relevance(evidence), evidence.term_matches, strict=True)
 
     for seq, log_odds, matches in rows:
         shared = (term.text for term, match in zip(query.terms, matches, strict=True) if match)
-        hits[seq].relevance = round(1 / (1 + math.exp(min(-log_odds, 60))), 4)
+        hits[seq].relevance = round(
+            max(1 / (1 + math.exp(min(-log_odds, 60))), least.get(seq, 0)), 4
+        )
         hits[seq].shared_words = query.words_for(shared)
 
 

@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 
 from bethink import Corpus, Evidence
-from bethink_plugins.rankers.contextual.dates import dates_in
 from bethink_plugins.rankers.contextual.signals import REACH, Signals
+from bethink_support.dates import dates_in
 
 _NEAREST = 50
 _MATCHING = 70

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bethink import Corpus, Evidence
 from bethink.contracts.embedding import Floats
-from bethink_plugins.rankers.contextual.dates import Dates
+from bethink_support.dates import Dates
 
 Signal = NDArray[np.floating]
 

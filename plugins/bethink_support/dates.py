@@ -7,13 +7,17 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
+from bethink_support.topics import topic_of
+
 Period = tuple[date, date]  # the first day, and the day after the last
+Span = tuple[float, float]  # from and until, in seconds since 1970
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {"few": 3, "couple of": 2}
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+_DAYS_BACK = {"day before yesterday": 2, "yesterday": 1, "last night": 1}
 # Without a year, a month may be any of these last years'.
 _YEARS_BACK = 10
 
@@ -25,15 +29,53 @@ _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _UNIT = r"(?P<unit>day|week|month|year)s?\b"
 _COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(_NUMBERS)})"
+_POSSESSIVE = r"(?:['\u2019]s)?\b"
+_WEEKDAY = rf"(?P<name>{'|'.join(_WEEKDAYS)}){_POSSESSIVE}"
 # "May" and "March" are also verbs, so a month that stands alone needs a word before it.
 _BEFORE = r"(?P<before>in|during|of|from|since|last|this|early|late|mid)[ -]"
 
+# After these a date is the edge of what is meant.
+_EDGES = ("before ", "after ", "until ", "till ", "than ", "not ", "except ")
+_VAGUE = ("few ", "couple of ")
+_LONGEST_DAY = 25 * 3600
+
+_QUESTION = re.compile(r"\b(?:what|which|summar\w+|recap|list|show|remind)\b|^\W*$")
+_WHAT_WAS_DONE = re.compile(r"\W*what (?:did|have) (?:we|i|you) \w+(?: on)?\W*")
+# With which one asks about a day's work as a whole.
+_ACTIVITY = topic_of(
+    "accomplish accomplishment achieve activity afternoon anything built cover day evening event"
+    " everything far got happen highlight history learn learned learnt made memory morning note"
+    " overview progress recall recap record remind save session store summarise summary talk went"
+    " worked wrote"
+)
+
 
 class Dates(NamedTuple):
-    # Each from and until, in seconds since 1970.
-    periods: list[tuple[float, float]]
-    # The words that named them.
+    # All that it may mean, such as every March of late.
+    periods: list[Span]
+    # The likeliest period of each date that it asks about.
+    named: list[Span]
+    # The words that named them, and the other words.
     wording: str
+    rest: str
+
+
+def is_a_day(span: Span) -> bool:
+    return span[1] - span[0] <= _LONGEST_DAY
+
+
+def topic_beside_dates(rest: str) -> frozenset[str]:
+    """Empty for what "what did we work on yesterday?" has besides its date."""
+    return frozenset() if _WHAT_WAS_DONE.fullmatch(rest) else topic_of(rest) - _ACTIVITY
+
+
+def asks_what_happened(query: str) -> bool:
+    """Whether it is a question about a period and nothing else."""
+    rest = text = query.lower()
+    for pattern, _ in _RULES:
+        rest = pattern.sub(" ", rest)
+
+    return rest != text and bool(_QUESTION.search(rest)) and not topic_beside_dates(rest)
 
 
 def dates_in(query: str, now: datetime) -> Dates:
@@ -41,20 +83,27 @@ def dates_in(query: str, now: datetime) -> Dates:
     text = query.lower()
     today = now.astimezone().date()
     found: list[Period] = []
+    named: list[Period] = []
     wording: list[str] = []
 
     for pattern, read in _RULES:
         for match in pattern.finditer(text):
             with suppress(ValueError, OverflowError):  # "30 February" names no period
                 periods = list(read(match.groupdict(), today))
-                if text[: match.start()].endswith("since ") or match[0].startswith("since"):
+                if text.endswith("since ", 0, match.start()) or match[0].startswith("since"):
                     periods = [(periods[0][0], today + timedelta(1))] if periods else []
                 found += periods
                 wording.append(match[0])
+                if not (text.endswith(_EDGES, 0, match.start()) or match[0].startswith(_VAGUE)):
+                    named += periods[:1]
 
             text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
 
-    return Dates([(_midnight(first), _midnight(end)) for first, end in found], " ".join(wording))
+    return Dates(_spans(found), _spans(named), " ".join(wording), text)
+
+
+def _spans(periods: list[Period]) -> list[Span]:
+    return [(_midnight(first), _midnight(end)) for first, end in periods]
 
 
 def _midnight(day: date) -> float:
@@ -102,7 +151,7 @@ def _whole_year(parts: dict[str, str], today: date) -> Iterator[Period]:
 
 
 def _near_day(parts: dict[str, str], today: date) -> Iterator[Period]:
-    yield _days(today - timedelta(parts["name"] in ("yesterday", "last night")))
+    yield _days(today - timedelta(_DAYS_BACK.get(parts["name"], 0)))
 
 
 def _weekday(parts: dict[str, str], today: date) -> Iterator[Period]:
@@ -135,16 +184,22 @@ def _this_or_last(parts: dict[str, str], today: date) -> Iterator[Period]:
 _RULES: list[tuple[re.Pattern[str], Callable[[dict[str, str], date], Iterator[Period]]]] = [
     (re.compile(rf"\b{pattern}"), read)
     for pattern, read in [
-        (rf"{_YEAR}-(?P<month>[01]\d)(?:-(?P<day>[0-3]\d))?(?!\d)", _calendar_date),
+        (rf"{_YEAR}[/-](?P<month>[01]?\d)[/-](?P<day>[0-3]?\d)(?!\d)", _calendar_date),
+        (rf"{_YEAR}-(?P<month>[01]\d)(?!\d)", _calendar_date),
         (rf"{_MONTH} {_DAY},? ?{_YEAR}", _calendar_date),
-        (rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _calendar_date),
+        (rf"{_DAY}[ -](?:of )?{_MONTH},?[ -]?{_YEAR}", _calendar_date),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar_date),
         (rf"(?:on|since) {_DAY} (?:of )?{_MONTH}", _calendar_date),
-        (rf"{_MONTH} {_DAY}", _calendar_date),
+        (rf"{_MONTH} (?:the )?{_DAY}", _calendar_date),
+        # But not "step 3 may fail".
+        (rf"(?!\d+ may \w){_DAY} (?:of )?{_MONTH}", _calendar_date),
         (rf"{_BEFORE}{_MONTH}", _calendar_date),
         (rf"{_BEFORE}{_YEAR}(?![.-]\d)", _whole_year),
-        (r"(?P<name>yesterday|last night|today|tonight|this (?:morning|afternoon))\b", _near_day),
-        (rf"(?:on|last|since) (?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
+        (rf"(?P<name>{'|'.join(_DAYS_BACK)}){_POSSESSIVE}", _near_day),
+        (rf"(?P<name>today|tonight|this (?:morning|afternoon|evening)){_POSSESSIVE}", _near_day),
+        # In "Friday, 4 September" the weekday adds nothing to the date, now blanked.
+        (rf"{_WEEKDAY},? {{3}}", lambda parts, today: iter(())),
+        (rf"(?:(?:on|last|since) |(?<!next )(?<!every )){_WEEKDAY}", _weekday),
         (rf"{_COUNT} {_UNIT} ago\b", _ago),
         (rf"(?:last|past) {_COUNT} {_UNIT}", _up_to_now),
         (rf"past {_UNIT}", _up_to_now),
