@@ -231,6 +231,7 @@ _BUILT_IN = [
         "memory.forget",
         "Delete a memory for good, by id or key.",
         _saying("Memory forgotten"),
+        # Not idempotent: a second call with a key would forget the global memory under that key.
         destructive=True,
     ),
     Tool(
