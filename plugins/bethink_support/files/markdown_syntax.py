@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -13,6 +14,7 @@ SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 WIKILINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 
 _ADDRESS = re.compile(r"\]\((?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+)(?: \"[^\"\n]*\")?)\)")
+_SCHEME = re.compile(r"(?!memory://)[a-zA-Z][a-zA-Z\d+.-]*:|//")
 _QUOTE_MARKS = re.compile(r"(?m)^([ \t]*)(?:> ?)+")
 # Logseq writes no dash before a page's first heading, so its children would be indented code.
 _OUTLINE_HEADING = re.compile(r"(?m)^(?=#{1,6} .*\n\t- )")
@@ -21,7 +23,7 @@ _OUTLINE_HEADING = re.compile(r"(?m)^(?=#{1,6} .*\n\t- )")
 class Link(NamedTuple):
     # Counted from 0.
     line: int
-    # What stands in `[[ ]]`, or else in the round brackets of `[text](address)`.
+    # What stands in `[[ ]]`, or else the Markdown file in `[text](path)`.
     target: str
     is_wikilink: bool
 
@@ -46,8 +48,15 @@ def scan(text: str) -> Scan:
     return found
 
 
+def split_target(target: str) -> tuple[str, str]:
+    """`Note#Heading|shown text` gives `Note` and `#Heading`. A table escapes the bar."""
+    whole = re.split(r"\\?\|", target)[0].strip()
+    name = re.split(r"[#^]", whole)[0]
+    return name.rstrip(), whole[len(name.rstrip()) :]
+
+
 def _links_in(paragraph: str, line: int) -> Iterator[Link]:
-    if "[[" not in paragraph and "](" not in paragraph:
+    if "[[" not in paragraph and not any(suffix in paragraph.lower() for suffix in SUFFIXES):
         return
 
     parser, counted = _parser(), 0
@@ -56,7 +65,12 @@ def _links_in(paragraph: str, line: int) -> Iterator[Link]:
 
     for match in matches:
         line, counted = line + paragraph.count("\n", counted, match.start()), match.start()
-        yield Link(line, match[1] or match[2], match.re is WIKILINK)
+        target = match[1] or match[2]
+
+        if match.re is WIKILINK:
+            yield Link(line, target, is_wikilink=True)
+        elif target.partition("#")[0].lower().endswith(SUFFIXES) and not _SCHEME.match(target):
+            yield Link(line, unquote(target), is_wikilink=False)
 
 
 def _take_link(state: "StateInline", silent: bool) -> bool:

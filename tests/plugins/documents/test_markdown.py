@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from bethink import ConflictError, InvalidInputError, Storage, StorageError
+from bethink_plugins.documents.markdown import index
 from bethink_plugins.documents.markdown.chunks import chunks_of
 from bethink_support.files import text_files
 from tests.helpers.code import edit
@@ -68,6 +69,18 @@ def test_a_file_is_indexed_by_pieces_and_left_as_it_is(store, folder, save):
 @pytest.mark.parametrize("text", ["", "---\n", "---\na: [\n---\n", "#\n\n- \n"])
 def test_a_file_with_nothing_to_say(text):
     assert chunks_of(text) == []
+
+
+def test_a_file_with_only_properties_is_found_by_them_and_by_its_name(start, monkeypatch):
+    with monkeypatch.context() as as_it_was, start() as store:
+        as_it_was.setattr(index, "chunks_of", lambda *_: [])
+        write(store.host.home.path, {"memory/Inari.md": '---\nloc:\n  - "[[Kyoto]]"\n---\n'})
+        assert pieces(store) == []
+        store.host.use(Storage).execute("DELETE FROM migrations WHERE name = 'read_properties'")
+
+    store = start()
+    assert pieces(store) == [(1, "Inari", 'loc:\n  - "[[Kyoto]]"')]
+    assert [len(store.recall(word)) for word in ("inari", "kyoto")] == [1, 1]
 
 
 def test_an_entry_is_found_at_once_from_any_project(store, folder, tmp_path):

@@ -3,12 +3,14 @@
 A piece is a paragraph, a list item or the like, so an edit leaves all the others as they were.
 """
 
+import re
 from typing import NamedTuple
 
 from bethink_support.files.text_files import split_front_matter
 
 _NO_PIECES = ("bullet_list_open", "ordered_list_open", "hr")
 _CODE = ("fence", "code_block")
+_HAS_A_VALUE = re.compile(r"[:-] [^\w\n:-]*\w")
 
 
 class Chunk(NamedTuple):
@@ -27,8 +29,9 @@ class _Block(NamedTuple):
     section: str
 
 
-def chunks_of(text: str) -> list[Chunk]:
-    body = split_front_matter(text)[1]
+def chunks_of(text: str, name: str = "") -> list[Chunk]:
+    """A file that has only front matter is one piece, under the file's name."""
+    front_matter, body = split_front_matter(text)
     offset = text.count("\n", 0, len(text) - len(body))
     lines = body.split("\n")
     chunks = []
@@ -41,13 +44,16 @@ def chunks_of(text: str) -> list[Chunk]:
         if any(character.isalnum() for character in own):
             chunks.append(Chunk(own.strip(), block.section, offset + block.start + 1))
 
+    if not chunks and _HAS_A_VALUE.search(front_matter or ""):
+        return [Chunk((front_matter or "").strip(), name, 1)]
     return chunks
 
 
 def _blocks(body: str) -> list[_Block]:
     from markdown_it import MarkdownIt
 
-    tokens = MarkdownIt().disable(["inline", "reference"]).parse(body)
+    # The rule for quotes takes quadratic time. Without it, a quote is a paragraph.
+    tokens = MarkdownIt().disable(["inline", "reference", "blockquote"]).parse(body)
     headings: dict[str, str] = {}
     blocks: list[_Block] = []
 

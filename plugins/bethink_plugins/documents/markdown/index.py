@@ -39,6 +39,10 @@ MIGRATION = Migration(
 )
 # Version 0.2 indexed files that are marked private, so every file is read once more.
 READ_PRIVATE_MARKS = Migration("read_private_marks", "UPDATE markdown_files SET stamp = ''")
+# Earlier versions left out a file that has only front matter.
+READ_PROPERTIES = Migration(
+    "read_properties", "UPDATE markdown_files SET stamp = '' WHERE chunks = '{}'"
+)
 
 _BATCH = 200
 _ONE_FILE = "WHERE home = ? AND path = ?"
@@ -175,7 +179,7 @@ class MarkdownIndex:
 
         written_at, seen = _time_of(path, self.clock.now()), Counter[str]()
 
-        for chunk in chunks_of(self._without_secrets(text)):
+        for chunk in chunks_of(self._without_secrets(text), path.stem):
             identity = f"{self._home_id}\0{path}\0{chunk.section}\0{chunk.text}"
             seen[identity] += 1
 

@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 from bethink import Event, Host, Mirrors, Notes, Operation, Service, Settings, Task, hookimpl
 from bethink.contracts.storage import Migration, Storage
-from bethink_plugins.documents.markdown.index import MIGRATION, READ_PRIVATE_MARKS, MarkdownIndex
+from bethink_plugins.documents.markdown.index import (
+    MIGRATION,
+    READ_PRIVATE_MARKS,
+    READ_PROPERTIES,
+    MarkdownIndex,
+)
 from bethink_plugins.documents.markdown.service import MarkdownService
 
 
@@ -26,6 +31,7 @@ def bethink_settings() -> type[Settings]:
 def bethink_migrations() -> Iterator[Migration]:
     yield MIGRATION
     yield READ_PRIVATE_MARKS
+    yield READ_PROPERTIES
 
 
 @hookimpl

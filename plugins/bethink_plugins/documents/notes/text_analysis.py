@@ -3,6 +3,7 @@
 import re
 
 from bethink.contracts.notes import Category
+from bethink_support.files.markdown_syntax import scan, split_target
 
 UNTITLED = "Untitled"
 
@@ -10,8 +11,6 @@ _LONGEST_TITLE = 50
 _CATEGORY_SAMPLE = 20_000
 _MARKUP = re.compile(r"^(?:#{1,6}\s+|>\s*|[-*+]\s+(?:\[[ xX]\]\s+)?)")
 _SENTENCE_END = re.compile(r"(?<=\w\w)(?:\.(?=\s|$)|(?<=[!?])(?=\s))|(?<=[!?])(?=\s)|\u3002")
-_CODE = re.compile(r"(?ms)^(```|~~~).*?^\1|`[^`\n]*`")
-_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})(?:[|#][^\[\]\n]{0,300})?\]\]")
 
 # The title counts for more than the text. On a tie, the earlier wins.
 _CATEGORY_PATTERNS: dict[Category, re.Pattern[str]] = {
@@ -52,8 +51,9 @@ def category_of(title: str, content: str) -> Category:
 
 def linked_names(content: str) -> list[str]:
     """Of `[[Title]]`, `[[folder/file|shown text]]` and `[[Title#heading]]`, outside code."""
-    links = _LINK.findall(_CODE.sub("", content)) if "[[" in content else []
-    return list(dict.fromkeys(map(link_name, links)))[:1000]
+    links = scan(content).links if "[[" in content else []
+    names = (link_name(split_target(link.target)[0]) for link in links if link.is_wikilink)
+    return list(dict.fromkeys(filter(None, names)))[:1000]
 
 
 def link_name(written: str) -> str:

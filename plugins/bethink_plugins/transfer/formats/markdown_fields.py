@@ -10,7 +10,7 @@ from typing import Any
 from bethink_plugins.transfer.formats.markdown_properties import Properties, texts, words
 from bethink_plugins.transfer.formats.markdown_walk import shown
 from bethink_plugins.transfer.formats.values import as_name, as_tags, as_time, present
-from bethink_support.files.markdown_syntax import WIKILINK
+from bethink_support.files.markdown_syntax import WIKILINK, split_target
 
 _DAY = re.compile(r"(\d{4})[-_](\d\d)[-_](\d\d)")
 # Besides ISO 8601. None of them can be read in two ways.
@@ -125,7 +125,7 @@ def _plain_type(value: Any) -> str:
             continue
 
         link = WIKILINK.search(each)
-        name = as_name(re.split(r"[|#]", link[1])[0].rpartition("/")[2] if link else each) or ""
+        name = as_name(split_target(link[1])[0].rpartition("/")[2] if link else each) or ""
         if len(name) <= _LONGEST_TYPE and any(map(str.isalpha, name)):
             return name
 

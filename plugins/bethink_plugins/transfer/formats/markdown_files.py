@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from bethink_plugins.transfer.formats.markdown_properties import Properties, texts
 from bethink_plugins.transfer.formats.values import as_name
 from bethink_support.files import markdown_syntax, text_files
-from bethink_support.files.markdown_syntax import SUFFIXES, WIKILINK
+from bethink_support.files.markdown_syntax import WIKILINK
 
 _FACT = re.compile(r"\s*[-*+] \[([^\[\]]{1,100})\] +(\S.*)")
 # It may have digits inside, as `i18n` does, but not at its ends, as times and tickets do.
@@ -24,7 +23,6 @@ _RELATION = re.compile(
     r" +\[\[[^\[\]]+\]\](?: *\([^()]*\))? *"
 )
 _HEADING = re.compile(r"#{1,6} ")
-_SCHEME = re.compile(r"(?!memory://)[a-zA-Z][a-zA-Z\d+.-]*:|//")
 _TAG = re.compile(r"(?:^|\s)#([^\W\d][\w/-]*)")
 
 
@@ -115,9 +113,6 @@ def _relations_in_text(
 ) -> Iterator[Relation]:
     typed = {line: _RELATION.fullmatch(lines[line]) for line in {link.line for link in links}}
 
-    for line, target, is_wikilink in links:
-        if is_wikilink:
-            kind = (found := typed.pop(line, None)) and as_name(found[1].strip("\"'"))
-            yield Relation(first + line, kind or "related", target)
-        elif target.partition("#")[0].lower().endswith(SUFFIXES) and not _SCHEME.match(target):
-            yield Relation(first + line, "related", unquote(target))
+    for line, target, _ in links:
+        kind = (found := typed.pop(line, None)) and as_name(found[1].strip("\"'"))
+        yield Relation(first + line, kind or "related", target)

@@ -12,7 +12,7 @@ from bethink import IncomingLink, Skipped
 from bethink.contracts.transfer import Incoming, Tally
 from bethink_plugins.transfer.formats.markdown_files import Relation
 from bethink_plugins.transfer.formats.markdown_walk import shown
-from bethink_support.files.markdown_syntax import SUFFIXES
+from bethink_support.files.markdown_syntax import SUFFIXES, split_target
 from bethink_support.languages.folding import normalised
 
 # What Obsidian shows in a note. A link to one stays in the text, and joins no two memories.
@@ -74,10 +74,9 @@ class LinkResolver:
         path, linked = self._path_of(note), set()
 
         for line, kind, written in note.relations:
-            whole = re.split(r"\\?\|", written)[0].strip()
-            name = re.split(r"[#^]", whole)[0].strip()
+            name, part = split_target(written)
             # basic-memory allows `#` in a title.
-            found = name and (self._find(whole, path) or self._find(name, path))
+            found = name and (self._find(name + part, path) or self._find(name, path))
             if not name or (not found and _ATTACHMENT.search(name)):
                 continue
 
@@ -87,7 +86,7 @@ class LinkResolver:
                 yield Skipped(place, f"The link's target {name} {why}")
                 continue
 
-            heading = whole.rpartition("#")[2] if "#" in whole else ""
+            heading = part.rpartition("#")[2]
             target = found[0].sections.get(_loose(heading), main) if heading else main
             if target == identity:
                 yield Skipped(place, f"The link to {name} leads to its own note")

@@ -5,15 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from ruamel.yaml.constructor import SafeConstructor
 
-from bethink.validation import check_json
+from bethink.validation import MAX_DEPTH, check_json
 from bethink_support.files import text_files
 from bethink_support.files.shallow_yaml import shallow_yaml
 
 _LONGEST_FRONT_MATTER = 100_000
+_MOST_ALIASES = 10
 # Obsidian allows spaces in one, as in `date created`.
 _KEY = r"[^\s:]+(?: [^\s:]+){0,2}"
 _ENTRY_START = re.compile(r"(?m)^(?=[^\s#-])")
@@ -62,8 +64,7 @@ class Properties:
         return text
 
     def _read(self, yaml: str) -> None:
-        # With aliases, a few lines can stand for gigabytes.
-        if len(yaml) > _LONGEST_FRONT_MATTER or len(re.findall(r"[\s\[,]\*\w", yaml)) > 10:
+        if _is_too_costly(yaml):
             self.is_broken = True
             return
 
@@ -101,6 +102,18 @@ def texts(value: Any) -> Iterator[str]:
 
 def words(value: Any) -> set[str]:
     return {word for text in texts(value) for word in re.findall(r"\w+", text)}
+
+
+def _is_too_costly(yaml: str) -> bool:
+    """With aliases, a few lines can stand for gigabytes. Deep brackets take ruamel seconds."""
+    steps = (1 if bracket in "[{" else -1 for bracket in re.findall(r"[\[\]{}]", yaml))
+    depths = accumulate(steps, lambda depth, step: max(depth + step, 0), initial=0)
+
+    return (
+        len(yaml) > _LONGEST_FRONT_MATTER
+        or len(re.findall(r"[\s\[,]\*\w", yaml)) > _MOST_ALIASES
+        or max(depths) > MAX_DEPTH
+    )
 
 
 def _with_text_quoted(line: re.Match[str]) -> str:

@@ -123,6 +123,13 @@ def test_listing_pinning_and_archiving(notes, fake_clock):
     assert notes.found("middle") == [made["Middle"]]
 
 
+def test_a_link_in_code_relates_no_notes(notes):
+    ids = [notes.create(content=title)["id"] for title in ("Cart", "Tax")]
+    code = "``[[Cart]]``\n\n    [[Cart]]\n\n````\n```\n[[Cart]]\n````"
+
+    assert notes.create(content=f"{code}\n| [[Tax\\|rates]] |")["related"] == ids[1:]
+
+
 def test_parents_related_notes_and_links(notes):
     cart = notes.create(
         content="See [[tax rules#VAT|tax]], [[Nothing]] and `[[Other]]`", title="Cart"
