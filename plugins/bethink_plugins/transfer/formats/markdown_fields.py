@@ -9,7 +9,7 @@ from typing import Any
 
 from bethink_plugins.transfer.formats.markdown_properties import Properties, texts, words
 from bethink_plugins.transfer.formats.markdown_walk import shown
-from bethink_plugins.transfer.formats.values import as_name, as_tags, as_time, present
+from bethink_plugins.transfer.formats.values import as_list, as_name, as_tags, as_time, present
 from bethink_support.files.markdown_syntax import WIKILINK, split_target
 
 _DAY = re.compile(r"(\d{4})[-_](\d\d)[-_](\d\d)")
@@ -72,13 +72,14 @@ class FileFields:
         metadata = dict(self._properties.values)
         for name, place in places.items():
             value = metadata.get(name)
-            if not isinstance(value, dict) and words(value) <= words(fields[place]):
+            is_flat = not any(isinstance(each, dict | list) for each in as_list(value))
+            if is_flat and words(value) <= words(fields[place]):
                 metadata.pop(name, None)
 
         for name in ("private", "system"):
             if "".join(texts(metadata.get(name))).lower() in (*_YES, "false"):
                 del metadata[name]
-        if _local_time(metadata.get("created")):
+        if isinstance(created := metadata.get("created"), str | int) and _local_time(created):
             del metadata["created"]
 
         return fields | {"metadata": present(metadata)}

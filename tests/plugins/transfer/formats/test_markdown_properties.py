@@ -39,7 +39,7 @@ def test_every_property_is_found_and_none_is_injected(store, folder, take_in):
         "title: " + "long " * 200 + "aardvark": "aardvark",
         "description: Fix #12: the badger": "badger",
         "summary: cheetah": "cheetah",
-        "type: {kind: dingo}": "dingo",
+        "type: [dingo: kind]": "dingo",
         "tags: [" + "x" * 600 + " emu]": "emu",
         "author:\n  name: [ferret]": "ferret",
         "author: gecko": "gecko",
