@@ -86,7 +86,7 @@ class SourceReader:
                 yield from self._read_or_skip(folder, [importer])
 
         data, others, unlisted = _files_in(folder)
-        yield from unlisted
+        yield from (each for each in unlisted if each.place not in self._files)
         for file in data:
             yield from self._read_or_skip(file, [])
 
@@ -168,7 +168,7 @@ def _explaining_os_errors(path: Path) -> Iterator[None]:
 
 
 def _files_in(folder: Path) -> tuple[list[Path], list[Path], list[Skipped]]:
-    """Those that may hold data, the oldest first; the others; and folders that cannot be listed."""
+    """Those that may hold data, the oldest first; the other visible ones; and failures."""
     data, others, unlisted = list[Path](), list[Path](), list[Skipped]()
 
     def report(error: OSError) -> None:
@@ -182,6 +182,9 @@ def _files_in(folder: Path) -> tuple[list[Path], list[Path], list[Skipped]]:
 
         for path in (Path(parent, name) for name in sorted(names)):
             is_data = path.name.lower().endswith(endings) and path.is_file()
-            (data if is_data else others).append(path)
+            if is_data:
+                data.append(path)
+            elif not (is_hidden or path.name[0] == "."):
+                others.append(path)
 
     return sorted(data, key=lambda file: (file.stat().st_mtime, file)), others, unlisted
