@@ -195,6 +195,19 @@ def test_facts_that_format_1_imported_are_followed(store, vault):
     assert live(store) == ["About", "New", "Whole\n- part_of [[Db]]"]
 
 
+def test_a_permalink_that_format_1_imported_is_followed(store, vault):
+    front = "---\npermalink: ops/db\n---\n"
+    write(vault, {"Db.md": f"{front}About\n- [tip] Old", "Other.md": "Untouched"})
+    imported(store, vault)
+    store.host.use(Storage).execute("UPDATE imported SET format = '', file = ''")
+
+    (vault / "Db.md").unlink()
+    write(vault, {"Postgres.md": f"{front}Rewritten\n- [tip] New"})
+    again(store, vault)
+
+    assert live(store) == ["New", "Rewritten", "Untouched"]
+
+
 def test_an_entity_is_renamed(store, vault):
     write(vault, {"g.jsonl": graph(("Shop", "Db"), Shop="Sells tea", Db="Runs on port 5432")})
     imported(store, vault / "g.jsonl")

@@ -135,12 +135,22 @@ class Ledger:
     def unmark(self, identity: str) -> None:
         self.drop(_mark(identity))
 
-    def place_in_file(self, memories: list[str], like: LedgerEntry) -> None:
-        self.storage.execute(
-            "UPDATE imported SET format = ?, file = ?"
-            " WHERE memory IN ? AND project = ? AND format = '' AND digest <> ?",
-            [like.format, like.file, memories, like.project, PURGED],
-        )
+    def without_a_file(self, project: str) -> list[str]:
+        """The ids of their memories."""
+        select = "SELECT memory FROM imported WHERE file = '' AND format = '' AND project = ?"
+        return [id for (id,) in self.storage.query(select, [project])]
+
+    def new_memories(self, project: str) -> set[str]:
+        select = "SELECT memory FROM imported WHERE is_new = 1 AND project = ?"
+        return {id for (id,) in self.storage.query(select, [project])}
+
+    def place_in_file(self, project: str, memories: list[str], format: str, file: str) -> None:
+        with self.storage.transaction():
+            self.storage.execute(
+                "UPDATE imported SET format = ?, file = ?"
+                " WHERE memory IN ? AND project = ? AND format = ''",
+                [format, file, memories, project],
+            )
 
     def settle(self, project: str, file: str) -> None:
         update = "UPDATE imported SET is_new = 0 WHERE file = ? AND project = ? AND is_new = 1"

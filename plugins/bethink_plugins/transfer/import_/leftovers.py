@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from msgspec import UNSET
 
 from bethink import Caller, Importer, Memories, Memory, Storage
-from bethink.contracts.memory import Filters, Listing, Traversal, Update
+from bethink.contracts.memory import Filters, Listing, Update
 from bethink.errors import ConflictError, NotFoundError
 from bethink_plugins.transfer.import_.ledger import Ledger, LedgerEntry
+from bethink_plugins.transfer.import_.old_entries import OldEntries
 from bethink_plugins.transfer.import_.renames import Text, pair
 from bethink_plugins.transfer.import_.visit import Visit, is_within
 
@@ -41,7 +42,15 @@ class Leftovers:
 
     def resolve(self) -> None:
         if self.importer.splits_documents:
-            self._place_old_facts()
+            OldEntries(
+                self.ledger,
+                self.memories,
+                self.caller,
+                self.visit,
+                self.project,
+                self.importer,
+                self._current,
+            ).place()
 
         files = self.ledger.files(self.project, self.importer.name)
         own = list(filter(self.visit.includes, files))
@@ -137,23 +146,6 @@ class Leftovers:
         # Its successor may have been forgotten.
         if not old.superseded_by and self.visit.includes(entry.file):
             self.kept.append(old)
-
-    def _place_old_facts(self) -> None:
-        """An entry of format 1 names no file, but a fact is linked to its document's memory."""
-        for entry in self.visit.unplaced.pop(self.project, []):
-            parts = Traversal(
-                id=entry.memory,
-                project=self.project,
-                types=["part_of"],
-                direction="in",
-                limit=_PAGE,
-            )
-            with suppress(NotFoundError):  # it has been forgotten
-                ids = [each.id for each in self.memories.traverse(parts, self.caller).items]
-                name = os.path.basename(entry.file)
-                facts = [each.id for each in self._current(ids) if each.source == name]
-                with self.storage.transaction():
-                    self.ledger.place_in_file(facts, entry)
 
     def _entries(self, files: Iterable[str], *, are_met: bool) -> Iterator[LedgerEntry]:
         for file in files:

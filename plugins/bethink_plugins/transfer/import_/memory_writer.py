@@ -73,7 +73,7 @@ class MemoryWriter:
         if importer.splits_documents and (project, origin.file) not in self.visit.first_memories:
             self.visit.first_memories[project, origin.file] = entry.memory
             if earlier and not earlier.file:
-                self.visit.unplaced.setdefault(project, []).append(entry)
+                self.visit.unplaced.setdefault(project, {})[entry.memory] = origin.file
 
         return is_stored
 

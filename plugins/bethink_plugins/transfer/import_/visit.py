@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from bethink import Importer
-from bethink_plugins.transfer.import_.ledger import LedgerEntry
 
 
 def is_within(file: str, path: str) -> bool:
@@ -25,8 +24,8 @@ class Visit:
     links: set[str] = field(default_factory=set)
     # By project and file: the id of its first memory.
     first_memories: dict[tuple[str, str], str] = field(default_factory=dict)
-    # By project: the entries of those first memories whose file had not been known.
-    unplaced: dict[str, list[LedgerEntry]] = field(default_factory=dict)
+    # By project: those of the first memories whose file had not been known, with that file.
+    unplaced: dict[str, dict[str, str]] = field(default_factory=dict)
     # The identities and digests of what a dry run would have stored.
     imagined: set[str] = field(default_factory=set)
     warnings: dict[str, None] = field(default_factory=dict)

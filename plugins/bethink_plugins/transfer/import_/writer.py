@@ -12,6 +12,7 @@ from bethink_plugins.transfer.import_.memory_writer import MemoryWriter
 from bethink_plugins.transfer.import_.record_writer import RecordWriter
 from bethink_plugins.transfer.import_.sources import Traced
 from bethink_plugins.transfer.import_.visit import Visit
+from bethink_support.attribution import source_of
 
 _MOST_NAMED = 10
 
@@ -66,7 +67,7 @@ class ItemWriter:
 
 
 def _about_kept(memories: list[Memory]) -> str:
-    named = ", ".join(f"{each.id} ({each.imported_from})" for each in memories[:_MOST_NAMED])
+    named = ", ".join(f"{each.id} ({source_of(each)})" for each in memories[:_MOST_NAMED])
     more = f" and {len(memories) - _MOST_NAMED:,} more" if len(memories) > _MOST_NAMED else ""
     return (
         f"The source no longer has these memories, which stay until you forget them: {named}{more}"
