@@ -151,3 +151,11 @@ def test_the_socket_refuses_a_long_line_before_its_end_and_goes_on(cli, monkeypa
 
         client.sendall(b"x" * 3_000_000 + b'\n{"operation": "memory.list", "request": {}}\n')
         assert json.loads(replies.readline())["result"]["items"] == []
+
+
+def test_a_whole_number_in_an_option_may_have_a_point(cli):
+    for text in ("One tab", "Two tabs"):
+        cli.run("remember", text)
+
+    assert len(cli.json("recall", "tabs", "--limit", "1.0")["items"]) == 1
+    assert "--limit" in cli.run("recall", "tabs", "--limit", "1.5", code=2).stderr

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import call_or_print, json_option, text_or_stdin
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_info, print_table, say, when
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
 from bethink_adapters.cli.text_command import TextGroup
 from bethink_adapters.formatting.text import counted, indented
 
-_limit_option = click.option("--limit", type=click.IntRange(1, 1000), help="The latest so many.")
+_limit_option = click.option("--limit", type=WholeNumber(1, 1000), help="The latest so many.")
 
 
 @click.group(cls=TextGroup, epilog="Example: bethink chat history 42")

@@ -12,6 +12,7 @@ from bethink_adapters.cli.common import (
     project_option,
     time_filters,
 )
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_info, print_json, print_table, warn, when
 from bethink_adapters.formatting import muting
 from bethink_adapters.formatting.text import one_line
@@ -24,7 +25,7 @@ _LONGEST_TEXT = 160
 
 
 @click.command("list", epilog="Example: bethink list --type decision --limit 5")
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=20, show_default=True)
 @click.option("--cursor", help="Go on from the end of an earlier page.")
 @filter_options
 @click.option("--muted/--no-muted", default=None, help="Only the muted ones, or only the others.")

@@ -16,6 +16,7 @@ from bethink_adapters.cli.common import (
     project_option,
     text_or_stdin,
 )
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import (
     print_fields,
     print_info,
@@ -41,7 +42,7 @@ _UNFINISHED = ("queued", "running")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option("--language", help="[default: by the file's ending, else python]")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS")
-@click.option("--priority", type=click.IntRange(1, 10))
+@click.option("--priority", type=WholeNumber(1, 10))
 @list_option("--tag", "tags", help="Repeatable.")
 @click.option("--sandbox", is_flag=True, help="No network, and no writes outside this folder.")
 @click.option("--detach", is_flag=True, help="Print the job's id, and do not wait.")
@@ -77,7 +78,7 @@ def run(
 
 
 @click.group(invoke_without_command=True, epilog="Example: bethink jobs")
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=20, show_default=True)
 @project_option
 @json_option
 @click.pass_context

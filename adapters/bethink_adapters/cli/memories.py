@@ -23,6 +23,7 @@ from bethink_adapters.cli.common import (
     time_filters,
 )
 from bethink_adapters.cli.grouping import warn_of_similar_projects
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import (
     print_fields,
     print_info,
@@ -88,7 +89,7 @@ def remember(text: str, everywhere: bool, as_json: bool, **options: Any) -> None
 
 @click.command(cls=TextCommand, epilog='Example: bethink recall "how do we store money?"')
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=10, show_default=True)
 @filter_options
 @click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
 @project_option
@@ -165,7 +166,7 @@ def forget(name: str, purge: bool, project: str | None) -> None:
 @click.option("--file", "files", metavar="PATH", multiple=True, help="What opening it would.")
 @click.option("--error", metavar="TEXT", help="What a command that fails with it would.")
 @click.option("--session", metavar="ID", help="Give this session nothing twice.")
-@click.option("--max-size", type=click.IntRange(0, 1_000_000), help="In bytes.")
+@click.option("--max-size", type=WholeNumber(0, 1_000_000), help="In bytes.")
 @project_option
 @json_option
 def inject(

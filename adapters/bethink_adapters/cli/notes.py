@@ -14,6 +14,7 @@ from bethink_adapters.cli.common import (
     project_option,
     text_or_stdin,
 )
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_diff, print_fields, print_info, print_table, say, when
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
 from bethink_adapters.cli.text_command import TextGroup
@@ -94,7 +95,7 @@ def update(text: str | None, **options: Any) -> None:
 @_days_option
 @click.option("--category", type=_CATEGORY)
 @click.option("--archived", is_flag=True, help="Those in the archive.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=50, show_default=True)
 def list_(days: float | None, **options: Any) -> None:
     """List notes, the pinned and the latest first."""
     if not (page := call_or_print("note.list", maxAgeDays=days, **options)):
@@ -112,7 +113,7 @@ def list_(days: float | None, **options: Any) -> None:
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @_tags_option
 @_days_option
-@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=10, show_default=True)
 def search(words: tuple[str, ...], days: float | None, **options: Any) -> None:
     """Find notes by meaning and by keyword."""
     if not (
@@ -139,8 +140,8 @@ def versions(**options: Any) -> None:
 
 @_command("diff", f"{_EXAMPLE_ID} 1 3")
 @click.argument("id")
-@click.argument("first", metavar="[FROM]", type=click.IntRange(1), required=False)
-@click.argument("last", metavar="[TO]", type=click.IntRange(1), required=False)
+@click.argument("first", metavar="[FROM]", type=WholeNumber(1), required=False)
+@click.argument("last", metavar="[TO]", type=WholeNumber(1), required=False)
 def diff(first: int | None, last: int | None, **options: Any) -> None:
     """Compare two versions; by default the last two."""
     if result := call_or_print("note.diff", fromVersion=first, toVersion=last, **options):
@@ -150,7 +151,7 @@ def diff(first: int | None, last: int | None, **options: Any) -> None:
 
 @_command("restore", f"{_EXAMPLE_ID} 2")
 @click.argument("id")
-@click.argument("version", type=click.IntRange(1))
+@click.argument("version", type=WholeNumber(1))
 def restore(**options: Any) -> None:
     """Bring back an earlier version's text, as a new version."""
     if restored := call_or_print("note.restore", **options):

@@ -12,6 +12,7 @@ import click
 from bethink.errors import NotFoundError
 from bethink_adapters.cli import grouping
 from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.cli.progress import progress_bars
 from bethink_adapters.formatting.text import counted
@@ -55,8 +56,8 @@ def index(path: Path, as_json: bool) -> None:
 @click.command(epilog="Example: bethink files src --category code")
 @click.argument("path", required=False)
 @click.option("--category", type=click.Choice(_CATEGORIES))
-@click.option("--min-importance", type=click.IntRange(0, 100), default=0)
-@click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
+@click.option("--min-importance", type=WholeNumber(0, 100), default=0)
+@click.option("--limit", type=WholeNumber(1, 1000), default=50, show_default=True)
 @project_option
 @json_option
 def files(path: str | None, min_importance: int, as_json: bool, **request: Any) -> None:

@@ -14,6 +14,7 @@ from bethink_adapters.cli.common import (
     open_client,
     project_option,
 )
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import (
     print_fields,
     print_info,
@@ -39,7 +40,7 @@ def sessions(context: click.Context, as_json: bool) -> None:
 
 
 @sessions.command("list", epilog="Example: bethink sessions list --limit 5")
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=20, show_default=True)
 @project_option
 @json_option
 def list_(limit: int, project: str | None, as_json: bool) -> None:
@@ -106,7 +107,7 @@ def end(id: str, reason: str) -> None:
 
 @sessions.command(epilog="Example: bethink sessions purge ID --prompt 3")
 @click.argument("id")
-@click.option("--prompt", type=click.IntRange(1), help="Only its turn; `show` gives the number.")
+@click.option("--prompt", type=WholeNumber(1), help="Only its turn; `show` gives the number.")
 @json_option
 def purge(id: str, prompt: int | None, as_json: bool) -> None:
     """Erase a session's prompts, answers and commands, with the memories made of them."""

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from bethink_adapters.cli.common import call_or_print, json_option
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_table, say, when
 from bethink_adapters.formatting.health import describe_problem
 from bethink_adapters.formatting.text import indented
@@ -28,7 +29,7 @@ def hooks(context: click.Context, as_json: bool) -> None:
 
 @hooks.command(epilog="Example: bethink hooks runs format --limit 5")
 @click.argument("name", required=False)
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 1000), default=20, show_default=True)
 @json_option
 def runs(**options: Any) -> None:
     """List the latest runs, with their output."""

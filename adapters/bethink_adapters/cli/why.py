@@ -11,6 +11,7 @@ from bethink_adapters.cli.common import (
     json_option,
     project_option,
 )
+from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_info, say, warn, when
 from bethink_adapters.formatting.injections import amount, evidence
 from bethink_adapters.formatting.text import one_line
@@ -35,7 +36,7 @@ _PAUSED = (
 
 
 @click.command(epilog="Example: bethink why --limit 3")
-@click.option("--limit", type=click.IntRange(1, 200), default=10, show_default=True)
+@click.option("--limit", type=WholeNumber(1, 200), default=10, show_default=True)
 @click.option("--session", metavar="ID", help="Only this session's.")
 @project_option
 @json_option

@@ -33,6 +33,16 @@ def test_a_transcript_gives_what_the_hooks_would_have(store, agent):
     assert (counters(store)["interactions"], counters(store)["tokens"]) == (2, 6 * 110)
 
 
+def test_the_report_has_each_turn_that_is_passed_over(store, agent):
+    agent.hooks_on = False
+    agent.turn("hello", "Hi!")
+
+    report = store.call("store.import", {"path": str(agent.transcript)})
+
+    assert [each["reason"] for each in report["skipped"]] == ["It has nothing to remember"]
+    assert (report["stored"], report["failed"]) == (0, False)
+
+
 def test_no_turn_is_stored_twice(store, agent):
     agent.hooks_on = False
     agent.turn("Next item", "The first is done.")

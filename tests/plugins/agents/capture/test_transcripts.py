@@ -98,7 +98,8 @@ def imported(store, text, name="transcript.jsonl"):
     path.write_text(text.replace("/home/dev/shop", str(store.project)))
 
     result = store.call("store.import", {"path": str(path)})
-    assert (result["skipped"], "unreadable" in str(result["warnings"])) == ([], False)
+    assert all(each["onPurpose"] for each in result["skipped"])
+    assert "unreadable" not in str(result["warnings"])
     return result["stored"]
 
 
