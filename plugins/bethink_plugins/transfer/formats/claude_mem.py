@@ -91,9 +91,9 @@ def _memory(
     if not fields["content"].strip():
         return Skipped(place, "It has no text")
     if fields["eventType"] == "prompt" and is_small_talk(fields["content"]):
-        return Skipped(place, "It is only small talk")
+        return Skipped(place, "It is only small talk", on_purpose=True)
     if original := row.get("legacy_observation_id"):
-        return Skipped(place, f"It is a copy of observation {original}")
+        return Skipped(place, f"It is a copy of observation {original}", on_purpose=True)
 
     at = row.get("created_at_epoch") or row.get("started_at_epoch")
     # A worktree belongs to its repository.

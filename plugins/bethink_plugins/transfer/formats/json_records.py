@@ -1,5 +1,6 @@
 """Finds a format's records in a JSON file, whatever lists and objects have been put around them."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ LARGEST_FILE = 256 * 2**20
 _SAMPLE = 2**20
 # Deeper down, records are part of something else, such as a tool call in a chat.
 _DEEPEST = 4
+_LARGEST_EMPTY_EXPORT = 1000
 _PAGING = ("count", "total", "next", "previous")
 
 
@@ -45,8 +47,8 @@ class JsonFormat:
     sections: tuple[str, ...]
     # Given an object and its section. It must be true of no other program's data.
     is_record: Callable[[dict[str, Any], str], bool]
-    # Every file of the format holds one of these, so most others need no parsing.
-    words: tuple[str, ...]
+    # Every file that has records has one of these fields, so most others need no parsing.
+    fields: tuple[str, ...]
 
     def recognises(self, path: Path) -> bool:
         if not path.is_file() or path.suffix.lower() in SUFFIXES:
@@ -56,10 +58,11 @@ class JsonFormat:
 
         size = path.stat().st_size
         text = text_files.head_of(path, size if size <= LARGEST_FILE else _SAMPLE)
-        if not any(word in text for word in self.words):
+        has_field = any(re.search(rf"""{name}["']?\s*+:""", text) for name in self.fields)
+        if not has_field and len(text) > _LARGEST_EMPTY_EXPORT:
             return False
 
-        is_empty_export = None
+        kinds_found = set()
         for piece in loose_json.pieces(text):
             if isinstance(piece, Damage) and any(self._is_record(o, "") for o in piece.unfinished):
                 return True
@@ -68,9 +71,9 @@ class JsonFormat:
                 if isinstance(found, Item) and self._is_record(found.value, found.section):
                     return True
                 is_bare = isinstance(found, Envelope) and not without(found.fields, *_PAGING)
-                is_empty_export = is_bare and is_empty_export is not False
+                kinds_found.add("empty export" if is_bare else "other")
 
-        return bool(is_empty_export)
+        return kinds_found == {"empty export"}
 
     def read(self, path: Path) -> Iterator[Item | Envelope | Skipped | Tally]:
         """An envelope's text has been reported, apart from its fields for paging."""

@@ -3,7 +3,6 @@
 import base64
 import json
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -64,15 +63,13 @@ class _Keys:
     """Gives each row its identity, and finds the row that a link means."""
 
     def __init__(self, entries: Iterable[_Entry | Skipped]) -> None:
-        self._names = {entry.name for entry in entries if isinstance(entry, _Entry)}
-        self._uses = Counter(name.plain_identity() for name in self._names)
+        self._names = dict.fromkeys(entry.name for entry in entries if isinstance(entry, _Entry))
+        self._first = {name.plain_identity(): name for name in reversed(self._names)}
 
     def identity(self, name: _Name) -> str:
-        """A namespace in a column counts only to tell equal keys apart, as stores have it so."""
+        """Stores know a key without its namespace's column, so that only tells equal keys apart."""
         plain = name.plain_identity()
-        is_usual = name.namespace == "keyv" and not (name.has_column and ":" in name.key)
-        others = self._uses[plain] - (name in self._names)
-        return plain if is_usual or not others else f"keyv{json.dumps(name[:3])}"
+        return plain if self._first.get(plain, name) == name else f"keyv{json.dumps(name[:3])}"
 
     def target(self, source: _Name, key: str) -> str:
         own = source._replace(key=key.removeprefix(f"{source.namespace}:"))
@@ -157,7 +154,7 @@ def _keyv_entry(path: Path, table: str, row: dict[str, Any]) -> _Entry | Skipped
 
     value, expires = wrapped["value"], parsed(row.get("expires") or wrapped.get("expires"))
     if isinstance(expires, int | float) and 0 < expires < 1000 * time.time():
-        return Skipped(place, f"It expired at {as_time(expires) or expires}")
+        return Skipped(place, f"It expired at {as_time(expires) or expires}", on_purpose=True)
     if isinstance(value, str) and value.startswith(_BUFFER) and _text_of_buffer(value) == value:
         return Skipped(place, "Its value is binary")
 

@@ -18,8 +18,13 @@ _MOST_NAMED = 20
 
 def with_leftovers(fields: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
     """Puts each field of the record that has words which a search would miss into `value`."""
-    searched = _words([fields.get(name) for name in _SEARCHED])
-    leftovers = {name: value for name, value in record.items() if not _words(value) <= searched}
+    texts = set(strings_in([fields.get(name) for name in _SEARCHED]))
+    words = {word for text in texts for word in _WORD.findall(text)}
+
+    def is_missed(text: str) -> bool:
+        return not (text in texts or words.issuperset(_WORD.findall(text)) or as_time(text))
+
+    leftovers = {n: value for n, value in record.items() if any(map(is_missed, strings_in(value)))}
 
     metadata = fields.get("metadata") or {}
     if large := {n: v for n, v in metadata.items() if len(as_text(v)) > _LARGEST_METADATA_FIELD}:
@@ -29,11 +34,6 @@ def with_leftovers(fields: dict[str, Any], record: dict[str, Any]) -> dict[str, 
         return fields
 
     return fields | {"value": present({"value": fields.get("value")}) | large | leftovers}
-
-
-def _words(value: object) -> set[str]:
-    texts = (text for text in strings_in(value) if len(text) > 80 or not as_time(text))
-    return {word for text in texts for word in _WORD.findall(text)}
 
 
 @dataclass(eq=False)

@@ -23,7 +23,7 @@ _KIND = ("type", "_type")
 _NAME = ("name", "entityName")
 _ENTITY_TYPE = ("entityType", "entity_type")
 _OBSERVATIONS = ("observations", "contents")
-_RELATION_TYPE = ("relationType", "relation_type")
+_RELATION_TYPE = ("relationType", "relation_type", "predicate")
 _FROM, _TO = ("from", "source"), ("to", "target")
 _DATE = ("createdAt", "created_at", "timestamp", "updatedAt", "updated_at")
 
@@ -38,15 +38,14 @@ def _is_record(record: dict[str, Any], section: str) -> bool:
 _FORMAT = JsonFormat(
     sections=("entities", "relations"),
     is_record=_is_record,
-    words=("entities", "entityType", "relationType", "observations"),
+    fields=(*_ENTITY_TYPE, "relationType", "observations"),
 )
 recognises = _FORMAT.recognises
 
 
 def read(source: Source) -> Iterator[Incoming]:
-    # A relation may stand before its entities, and adds to the first of them.
-    entities, links, dates = [], [], Dates()
-    remarks: dict[str, list[Any]] = defaultdict(list)
+    # A relation may stand before its entities.
+    entities, relations, dates = [], [], Dates()
 
     for item in _FORMAT.read(source.path):
         if not isinstance(item, Item):
@@ -58,20 +57,24 @@ def read(source: Source) -> Iterator[Incoming]:
         elif isinstance(link := _link(item), Skipped):
             yield link
         else:
-            links.append(link)
-            remarks[link.source] += _remarks(item.value, link)
+            relations.append((item.value, link))
+
+    known = {_identity(_name(item)) for item in entities}
+    remarks: dict[str, list[Any]] = defaultdict(list)
+    for relation, link in relations:
+        remarks[link.source] += _remarks(relation, link, has_target=link.target in known)
 
     for item in entities:
         yield _entity(item, remarks, dates)
 
-    yield from links
+    yield from (link for _, link in relations)
     yield from dates.warnings()
 
 
 def _kind(item: Item) -> str | None:
     if not isinstance(record := item.value, dict):
         return None
-    if (stated := as_text(first_of(record, *_KIND)).lower()) in ("entity", "relation"):
+    if (stated := as_text(first_of(record, *_KIND)).strip().lower()) in ("entity", "relation"):
         return stated
 
     if item.section == "entities" or record.keys() & {*_ENTITY_TYPE, *_OBSERVATIONS, "entityName"}:
@@ -80,29 +83,35 @@ def _kind(item: Item) -> str | None:
     return "relation" if item.section == "relations" or has_ends else None
 
 
+def _name(item: Item) -> str:
+    return as_text(first_of(item.value, *_NAME)).strip() or item.key.strip()
+
+
 def _entity(item: Item, remarks: dict[str, list[Any]], dates: Dates) -> IncomingMemory | Skipped:
     record = item.value
-    if not (name := as_text(first_of(record, *_NAME)).strip() or item.key.strip()):
+    if not (name := _name(item)):
         return Skipped(item.place, "The entity has no name")
 
-    observations = as_list(first_of(record, *_OBSERVATIONS))
+    # Some forks append a line for each further observation.
+    is_addition = "entityName" in record and not first_of(record, "name", *_ENTITY_TYPE)
+    texts = (*_OBSERVATIONS, "content") if is_addition else _OBSERVATIONS
+    observations = as_list(first_of(record, *texts))
     event_type = first_of(record, *_ENTITY_TYPE) or _own_type(record, "entity")
     fields: dict[str, Any] = {
         "eventType": as_name(event_type) or "entity",
         "content": "\n".join([name, *(f"- {_observation(each)}" for each in observations)]),
-        "key": name,
+        "key": None if is_addition else name,
         "tags": as_tags(record.get("tags")) or None,
         "timestamp": dates.read(item.place, first_of(record, *_DATE)),
         "source": "server-memory",
     }
-    mapped = (*_KIND, *_NAME, *_ENTITY_TYPE, *_OBSERVATIONS, "tags")
+    mapped = (*_KIND, *_NAME, *_ENTITY_TYPE, *texts, "tags")
     fields["metadata"] = present(without(record, *mapped)) or None
 
     rest = without(record, *_KIND, "id") | {"type": _own_type(record, "entity")}
-    rest["relationRemarks"] = remarks.pop(_identity(name), None)
-    return IncomingMemory(
-        place=item.place, identity=_identity(name), fields=with_leftovers(fields, rest)
-    )
+    identity = _identity(fields["content"] if is_addition else name)
+    rest["furtherRelations"] = remarks.pop(identity, None)
+    return IncomingMemory(place=item.place, identity=identity, fields=with_leftovers(fields, rest))
 
 
 def _observation(observation: object) -> str:
@@ -132,16 +141,17 @@ def _link(item: Item) -> IncomingLink | Skipped:
     )
 
 
-def _remarks(relation: dict[str, Any], link: IncomingLink) -> list[dict[str, Any]]:
-    """A link holds no text, so its source keeps what else the relation says."""
+def _remarks(relation: dict[str, Any], link: IncomingLink, *, has_target: bool) -> list[Any]:
+    """A link holds no text and needs both ends, so its source keeps what it cannot say."""
     rest = without(relation, *_KIND, *_FROM, *_TO, "id")
-    said = with_leftovers({"content": link.type}, rest).get("value")
-    return [{"to": first_of(relation, *_TO), "type": link.type} | said] if said else []
+    said = with_leftovers({"content": link.type}, rest).get("value", {})
+    remark = {"type": link.type, "to": first_of(relation, *_TO)} | said
+    return [remark] if said or not has_target else []
 
 
 def _own_type(record: dict[str, Any], kind: str) -> Any:
     """Where a list tells entities from relations, `type` is free to say of which sort one is."""
-    return None if as_text(record.get("type")).lower() == kind else record.get("type")
+    return None if as_text(record.get("type")).strip().lower() == kind else record.get("type")
 
 
 def _identity(name: str) -> str:

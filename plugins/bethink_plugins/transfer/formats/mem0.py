@@ -55,7 +55,9 @@ def _is_record(record: dict[str, Any], section: str) -> bool:
 
 
 _FORMAT = JsonFormat(
-    sections=("results", "memories", "relations"), is_record=_is_record, words=("memor", "results")
+    sections=("results", "memories", "relations"),
+    is_record=_is_record,
+    fields=("memory", "memories", "relationship"),
 )
 
 
@@ -124,7 +126,7 @@ def _memory(item: Item, dates: Dates) -> IncomingMemory | Skipped:
         return Skipped(place, "It has no memory text")
     states = (record.get("event"), record.get("state"), item.section)
     if any(state in ("DELETE", "deleted", "deleted_entities") for state in states):
-        return Skipped(place, "mem0 has deleted it")
+        return Skipped(place, "mem0 has deleted it", on_purpose=True)
 
     own = record.get("metadata")
     metadata = own if isinstance(own, dict) else present({"metadata": own})

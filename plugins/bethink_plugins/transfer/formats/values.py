@@ -11,8 +11,13 @@ from typing import Any
 # Between the year 5000 in seconds and 1973 in milliseconds.
 _SECONDS_BELOW = 1e11
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_JAVASCRIPT_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) (\d{4} [\d:]{8}) GMT([-+]\d{4})")
+_JAVASCRIPT_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) (\d{4} [\d:]{8}) GMT([-+]\d{4})(?: \(.*\))?")
 _HTTP_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} [\d:]{8} (?:GMT|[-+]\d{4})")
+
+# Numbers that JSON cannot hold stay text.
+_DECODER = json.JSONDecoder(
+    parse_constant=str, parse_float=lambda text: float(text) if math.isfinite(float(text)) else text
+)
 
 
 def parsed(text: object) -> Any:
@@ -21,7 +26,7 @@ def parsed(text: object) -> Any:
         return text
 
     try:
-        value = json.loads(text, parse_constant=str, parse_float=_finite)
+        value = _DECODER.decode(text)
 
         if _ESCAPED_SURROGATE.search(text):
             value = json.loads(whole_characters(json.dumps(value, ensure_ascii=False)))
@@ -29,10 +34,6 @@ def parsed(text: object) -> Any:
         return value
     except (ValueError, RecursionError):
         return text
-
-
-def _finite(number: str) -> float | str:
-    return float(number) if math.isfinite(float(number)) else number
 
 
 def whole_characters(text: str) -> str:
@@ -93,7 +94,7 @@ def as_time(value: object) -> str | None:
             # Seconds, milliseconds, microseconds or nanoseconds.
             units = next((n for n in (1, 10**3, 10**6) if number < n * _SECONDS_BELOW), 10**9)
             moment = datetime.fromtimestamp(number / units, UTC)
-        elif found := _JAVASCRIPT_DATE.match(text):
+        elif found := _JAVASCRIPT_DATE.fullmatch(text):
             moment = parsedate_to_datetime(f"{found[2]} {found[1]} {found[3]} {found[4]}")
         elif _HTTP_DATE.fullmatch(text):
             moment = parsedate_to_datetime(text)

@@ -144,6 +144,14 @@ def test_the_command_imports_a_folder_each_to_its_own_project(cli, tmp_path):
     assert "nothing in" in cli.run("import", cli.project, code=1).stderr
 
 
+def test_a_transcript_with_an_upper_case_extension(store, agent):
+    agent.hooks_on = False
+    agent.turn("Which port?", "7411")
+    path = agent.transcript.rename(agent.transcript.with_suffix(".JSONL"))
+
+    assert store.call("store.import", {"path": str(path)})["stored"] == 1
+
+
 def test_transcripts_are_found_in_hidden_folders_and_settings_are_not(store, tmp_path):
     agent = ClaudeCode(lambda *sent: "", store.project)
     agent.turn("Which port?", "7411")

@@ -177,8 +177,8 @@ def test_what_forks_add_to_a_graph_can_be_found(store, folder):
 
     result = report(store, folder, graph)
 
-    words = ("wombat", "gecko", "ocelot", "tapir", "narwhal", "lemur")
-    assert [store.recall(word)[0].key for word in words] == list("AAAAAB")
+    words = ("wombat", "gecko", "ocelot", "tapir", "narwhal", "Nobody", "lemur")
+    assert [store.recall(word)[0].key for word in words] == list("AAAAAAB")
     first = store.get(key="A")
     assert (first.event_type, first.timestamp.year) == ("person", 2023)
     assert ("hunter2" in str(first), links(store, key="A")) == (False, [("knows", 1, "B")])
@@ -293,3 +293,15 @@ def test_all_text_of_mem0_can_be_found(store, folder):
     assert [each["reason"] for each in result["skipped"]] == ["mem0 has deleted it"]
     [warning] = result["warnings"]
     assert ("could not be read" in warning, warning.endswith("results, item 1")) == (True, True)
+
+
+def test_an_observation_on_a_line_of_its_own_takes_no_entitys_place(store, folder):
+    added = {"type": "observation", "entityName": "Till", "content": "Jams"}
+
+    assert report(store, folder, [added, *TYPED])["stored"] == 4
+
+    assert (store.get(key="Till").content, store.recall("jams")[0].content) == (
+        "Till",
+        "Till\n- Jams",
+    )
+    assert links(store, key="Café") == [("has", 1, "Till")]

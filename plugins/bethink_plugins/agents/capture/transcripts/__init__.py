@@ -16,10 +16,10 @@ _SNIFF_BYTES = 2**22
 
 def is_transcript(path: Path) -> bool:
     try:
-        if path.suffix == ".json" and path.is_file():
+        if path.suffix.lower() == ".json" and path.is_file():
             return '"projectHash"' in text_files.head_of(path, 1000)
 
-        return path.suffix == ".jsonl" and bool(open_transcript(path, _SNIFF_BYTES))
+        return path.suffix.lower() == ".jsonl" and bool(open_transcript(path, _SNIFF_BYTES))
     except InvalidInputError:
         return False
 

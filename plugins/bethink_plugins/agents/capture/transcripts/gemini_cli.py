@@ -43,7 +43,7 @@ class GeminiCliTranscript(Transcript):
 
     def rows(self, stop: int | None = None, *, strict: bool = True) -> Iterator[Row]:
         """In a JSON document, `offset` counts the rows that it amounts to."""
-        if self.path.suffix != ".json":
+        if self.path.suffix.lower() != ".json":
             yield from super().rows(stop, strict=strict)
             return
 
