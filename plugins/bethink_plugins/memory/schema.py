@@ -212,11 +212,12 @@ MIGRATIONS = [
         """,
     ),
     Migration(
-        "index_markdown_properties",
+        "index_imported_metadata",
         """
         INSERT INTO index_jobs (kind, seq, revision) SELECT 'text', seq, 0 FROM memories
             WHERE origin = 'import' AND private = 0 AND superseded_by IS NULL
-                AND (lower(source) LIKE '%.md' OR lower(source) LIKE '%.markdown')
+                AND (lower(source) LIKE '%.md' OR lower(source) LIKE '%.markdown'
+                    OR key IS NULL AND source IN ('keyv', 'kv-memory', 'server-memory'))
             ON CONFLICT DO NOTHING;
         """,
     ),

@@ -47,7 +47,8 @@ def test_an_export_is_refused_where_it_would_do_harm(store):
 def test_a_markdown_folder_can_be_read_and_imported(store):
     first = store.remember("Prices: # cents", tags=["money"], event_type="decision").id
     store.call("memory.link", {"from": first, "to": store.remember("Mine", private=True).id})
-    store.remember("Odd", project="../up")
+    store.remember("Odd", project="odd")
+    store.call("project.rename", {"project": "odd", "name": "../up"})
     store.call("note.create", {"content": "A note", "scope": "global"})
     store.call("note.create", {"content": "A secret", "encrypted": True})
 

@@ -31,6 +31,14 @@ def file_of(source, name="export.jsonl"):
     return source.project.parent / name
 
 
+def test_a_project_whose_name_looks_like_a_path_comes_back(source, target):
+    source.remember("Odd", project="odd")
+    source.call("project.rename", {"project": "odd", "name": "/srv/bot"})
+
+    assert imported(target, file_of(source))[2] == []
+    assert [memory.content for memory in target.list(project="/srv/bot").items] == ["Odd"]
+
+
 def test_everything_comes_back_the_same_and_only_once(source, target, tmp_path, fake_clock):
     fill_with_everything(source)
     records, file = exported(source), file_of(source)
@@ -133,7 +141,7 @@ def test_each_bad_record_is_named_with_its_line_and_the_rest_is_taken(source, ta
         (":4", "It is no record: "),
         (":5", "event_type must n"),
         (":7", "No active plugin "),
-        ("", "It has no end lin"),
+        ("", "It has no valid e"),
     ]
     assert contents(target.list(project="shop").items) == ["Four"]
 

@@ -10,7 +10,7 @@ from bethink import Storage
 from tests.helpers.hits import contents
 from tests.helpers.importing import links
 from tests.helpers.repositories import write
-from tests.helpers.stores import exported, imported
+from tests.helpers.stores import exported, imported, make_database
 
 DEPLOY = "We deploy on Tuesdays with ansible, after the tests pass"
 
@@ -252,6 +252,17 @@ def test_one_name_in_two_files_of_a_folder(store, vault):
     again(store, vault)
 
     assert live(store) == ["User\n- Likes tea", "User\n- Lives in Rome"]
+
+
+def test_a_key_that_is_taken_can_be_found_also_after_a_change(store, tmp_path):
+    store.remember("My own", key="wombat")
+
+    for number in range(2):
+        rows = [("keyv", "keyv:wombat", json.dumps({"value": f"Version {number}"}))]
+        path = make_database(tmp_path / f"{number}.db", "CREATE TABLE keyv (key, value)", rows)
+        again(store, path)
+
+        assert f"Version {number}" in contents(store.recall("wombat"))
 
 
 def test_replacing_another_files_record_is_reported(store, vault):

@@ -27,14 +27,16 @@ def embedding_text(memory: Memory) -> str:
 def other_keywords(memory: Memory) -> str:
     """What keyword search covers besides the content."""
     return _joined(
-        *_beside_content(memory), memory.event_type, *memory.files, *_of_its_file(memory)
+        *_beside_content(memory), memory.event_type, *memory.files, *_of_its_source(memory)
     )
 
 
-def _of_its_file(memory: Memory) -> tuple[str, ...]:
-    """An imported Markdown file's name and properties. As a `value`, each would be injected."""
-    if memory.origin != "import" or not (name := memory.source or "").lower().endswith(SUFFIXES):
+def _of_its_source(memory: Memory) -> tuple[str, ...]:
+    """What an import keeps in `metadata`, as it would be injected if it were in `value`."""
+    if memory.origin != "import":
         return ()
+    if not (name := memory.source or "").lower().endswith(SUFFIXES):
+        return (value_text(memory.metadata.get("importedKey")),)
 
     return name.rpartition(".")[0], value_text(memory.metadata)
 

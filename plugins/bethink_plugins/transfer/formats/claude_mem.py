@@ -8,7 +8,7 @@ from bethink import IncomingMemory, Skipped
 from bethink.contracts.transfer import Incoming, Source, Tally
 from bethink_plugins.transfer.formats import layouts
 from bethink_plugins.transfer.formats.databases import Database, opened
-from bethink_plugins.transfer.formats.leftovers import Dates, with_leftovers
+from bethink_plugins.transfer.formats.unmapped import Dates, with_unmapped
 from bethink_plugins.transfer.formats.values import (
     as_list,
     as_name,
@@ -120,7 +120,7 @@ def _memory(
     return IncomingMemory(
         place=place,
         identity=f"claude-mem:{table}:{fields['sessionId']}:{at}:{own}",
-        fields=with_leftovers(fields, rest | {"metadata": theirs}),
+        fields=with_unmapped(fields, rest | {"metadata": theirs}),
     )
 
 

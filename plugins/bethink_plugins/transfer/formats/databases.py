@@ -12,7 +12,7 @@ import apsw
 
 from bethink import InvalidInputError, Skipped
 from bethink.contracts.transfer import Tally
-from bethink_plugins.transfer.formats.leftovers import left_out_warning
+from bethink_plugins.transfer.formats.unmapped import left_out_warning
 from bethink_support.files.text_files import NOT_UNICODE
 from bethink_support.sql.statements import quoted
 

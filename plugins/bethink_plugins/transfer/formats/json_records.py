@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from bethink import Skipped
 from bethink.contracts.transfer import Tally
-from bethink_plugins.transfer.formats import loose_json
-from bethink_plugins.transfer.formats.leftovers import left_out_warning
-from bethink_plugins.transfer.formats.loose_json import Comment, Damage, Value
+from bethink_plugins.transfer.formats.unmapped import left_out_warning
 from bethink_plugins.transfer.formats.values import strings_in, without
 from bethink_support.files import text_files
+from bethink_support.files.json_values import CUT_SHORT, Comment, Damage, Value, pieces
 from bethink_support.files.markdown_syntax import SUFFIXES
 
 LARGEST_FILE = 256 * 2**20
@@ -63,9 +62,9 @@ class JsonFormat:
             return False
 
         kinds_found = set()
-        for piece in loose_json.pieces(text):
-            if isinstance(piece, Damage) and any(self._is_record(o, "") for o in piece.unfinished):
-                return True
+        for piece in pieces(text):
+            if isinstance(piece, Damage):
+                kinds_found.add("damage")
 
             for found in self._walk("", piece) if isinstance(piece, Value) else ():
                 if isinstance(found, Item) and self._is_record(found.value, found.section):
@@ -85,11 +84,11 @@ class JsonFormat:
         comments: list[str] = []
         left_out: dict[str, None] = {}
 
-        for piece in loose_json.pieces(text):
+        for piece in pieces(text):
             if isinstance(piece, Comment):
                 comments.append(str(piece.line))
             elif isinstance(piece, Damage):
-                if not (error and piece.is_cut):
+                if not (error and piece.cause == CUT_SHORT):
                     yield _skipped(path, piece)
             else:
                 for found in self._walk(f"{path}:{piece.line}", piece):
@@ -103,17 +102,15 @@ class JsonFormat:
             raise error
 
     def _walk(self, place: str, piece: Value) -> Iterator[Item | Envelope]:
-        for found in self._contents(Item(place, piece.value), 0):
-            is_listed = isinstance(found, Item) and (
-                found.section in self.sections or self._is_record(found.value, found.section)
-            )
-            if is_listed or not piece.is_fragment:
-                yield found
+        if not piece.is_fragment:
+            yield from self._contents(Item(place, piece.value), 0)
+        elif self._is_record(piece.value, ""):
+            yield Item(place, piece.value)
 
     def _contents(self, item: Item, depth: int) -> Iterator[Item | Envelope]:
         place, value, section, _ = item
 
-        if isinstance(value, list):
+        if isinstance(value, list) and depth <= _DEEPEST:
             for number, inner in enumerate(value, 1):
                 yield from self._contents(
                     Item(f"{place}, item {number}", inner, section), depth + 1
@@ -170,12 +167,13 @@ def _readable_part(path: Path) -> tuple[str, text_files.UnreadableError | None]:
 
 
 def _skipped(path: Path, damage: Damage) -> Skipped:
-    if damage.is_cut:
+    if damage.cause == CUT_SHORT:
         reason = f"It is cut short in line {damage.line}, and the rest is missing; save it again"
         return Skipped(str(path), reason)
 
-    reason = f"It is no valid JSON: {damage.cause}. If it holds a record, mend it and import again"
-    return Skipped(f"{path}:{damage.line}", reason)
+    lost = "The rest is not read;" if damage.is_final else "If it holds a record,"
+    reason = f"It is no valid JSON: {damage.cause}. {lost} mend it and import again"
+    return Skipped(str(path) if damage.is_final else f"{path}:{damage.line}", reason)
 
 
 def _fields_with_text(envelope: Envelope) -> list[str]:

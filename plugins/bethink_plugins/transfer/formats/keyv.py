@@ -12,7 +12,7 @@ from bethink import IncomingLink, IncomingMemory, Skipped
 from bethink.contracts.transfer import Incoming, Source
 from bethink_plugins.transfer.formats import layouts
 from bethink_plugins.transfer.formats.databases import Database, opened
-from bethink_plugins.transfer.formats.leftovers import Dates, with_leftovers
+from bethink_plugins.transfer.formats.unmapped import Dates, with_unmapped
 from bethink_plugins.transfer.formats.values import (
     as_list,
     as_name,
@@ -204,7 +204,7 @@ def _memory(entry: _Entry, tool: str, keys: _Keys, dates: Dates) -> IncomingMemo
     fields = {"eventType": "note", "key": name.key, "source": tool, "importance": _IMPORTANCE}
     fields |= own | {"metadata": metadata | own.get("metadata", {})}
 
-    fields = with_leftovers(fields, beside | rest)
+    fields = with_unmapped(fields, beside | rest)
     return IncomingMemory(place=entry.place, identity=keys.identity(name), fields=fields)
 
 

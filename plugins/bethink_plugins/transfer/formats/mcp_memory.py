@@ -7,7 +7,7 @@ from typing import Any
 from bethink import IncomingLink, IncomingMemory, Skipped
 from bethink.contracts.transfer import Incoming, Source
 from bethink_plugins.transfer.formats.json_records import Envelope, Item, JsonFormat
-from bethink_plugins.transfer.formats.leftovers import Dates, with_leftovers
+from bethink_plugins.transfer.formats.unmapped import Dates, with_unmapped
 from bethink_plugins.transfer.formats.values import (
     as_list,
     as_name,
@@ -111,7 +111,7 @@ def _entity(item: Item, remarks: dict[str, list[Any]], dates: Dates) -> Incoming
     rest = without(record, *_KIND, "id") | {"type": _own_type(record, "entity")}
     identity = _identity(fields["content"] if is_addition else name)
     rest["furtherRelations"] = remarks.pop(identity, None)
-    return IncomingMemory(place=item.place, identity=identity, fields=with_leftovers(fields, rest))
+    return IncomingMemory(place=item.place, identity=identity, fields=with_unmapped(fields, rest))
 
 
 def _observation(observation: object) -> str:
@@ -144,7 +144,7 @@ def _link(item: Item) -> IncomingLink | Skipped:
 def _remarks(relation: dict[str, Any], link: IncomingLink, *, has_target: bool) -> list[Any]:
     """A link holds no text and needs both ends, so its source keeps what it cannot say."""
     rest = without(relation, *_KIND, *_FROM, *_TO, "id")
-    said = with_leftovers({"content": link.type}, rest).get("value", {})
+    said = with_unmapped({"content": link.type}, rest).get("value", {})
     remark = {"type": link.type, "to": first_of(relation, *_TO)} | said
     return [remark] if said or not has_target else []
 

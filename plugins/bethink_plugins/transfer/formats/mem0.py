@@ -9,7 +9,7 @@ from bethink import IncomingMemory, InvalidInputError, Skipped
 from bethink.contracts.transfer import Incoming, Source, Tally
 from bethink_plugins.transfer.formats.databases import has_table
 from bethink_plugins.transfer.formats.json_records import Envelope, Item, JsonFormat
-from bethink_plugins.transfer.formats.leftovers import Dates, with_leftovers
+from bethink_plugins.transfer.formats.unmapped import Dates, with_unmapped
 from bethink_plugins.transfer.formats.values import (
     as_name,
     as_tags,
@@ -146,7 +146,7 @@ def _memory(item: Item, dates: Dates) -> IncomingMemory | Skipped:
     return IncomingMemory(
         place=place,
         identity=f"mem0:{as_text(record.get('id')) or item.key or content}",
-        fields=with_leftovers(fields, rest),
+        fields=with_unmapped(fields, rest),
         about=as_name(record.get("user_id")),
     )
 

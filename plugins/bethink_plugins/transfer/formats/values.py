@@ -8,16 +8,14 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from bethink_support.files.json_values import finite, without_half_characters
+
 # Between the year 5000 in seconds and 1973 in milliseconds.
 _SECONDS_BELOW = 1e11
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _JAVASCRIPT_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) (\d{4} [\d:]{8}) GMT([-+]\d{4})(?: \(.*\))?")
 _HTTP_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} [\d:]{8} (?:GMT|[-+]\d{4})")
 
-# Numbers that JSON cannot hold stay text.
-_DECODER = json.JSONDecoder(
-    parse_constant=str, parse_float=lambda text: float(text) if math.isfinite(float(text)) else text
-)
+_DECODER = json.JSONDecoder(parse_constant=str, parse_float=finite)
 
 
 def parsed(text: object) -> Any:
@@ -26,19 +24,9 @@ def parsed(text: object) -> Any:
         return text
 
     try:
-        value = _DECODER.decode(text)
-
-        if _ESCAPED_SURROGATE.search(text):
-            value = json.loads(whole_characters(json.dumps(value, ensure_ascii=False)))
-
-        return value
+        return _DECODER.decode(without_half_characters(text))
     except (ValueError, RecursionError):
         return text
-
-
-def whole_characters(text: str) -> str:
-    """JavaScript can shorten a text in the middle of an emoji, and the half is no Unicode."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def strings_in(value: object) -> Iterator[str]:

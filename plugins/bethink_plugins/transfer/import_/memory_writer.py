@@ -147,6 +147,9 @@ class MemoryWriter:
         return self.projects.place(caller, name)
 
     def _update(self, earlier: LedgerEntry, fields: dict[str, Any]) -> None:
+        if "key" in fields and self._has_no_key(earlier.memory, fields["project"]):
+            fields = _without_key(fields)
+
         changes = {"summary": None, "value": None}
         changes |= {name: value for name, value in fields.items() if name in _UPDATED}
         privacy = {"private": True} if fields.get("private") else {}
@@ -169,6 +172,16 @@ class MemoryWriter:
             raise ConflictError("It has been forgotten here")
 
         return captured.id
+
+    def _has_no_key(self, id: str, project: str) -> bool:
+        with suppress(NotFoundError):  # which the update then reports
+            return (
+                not self.memories()
+                .get(Get(id=id, project=project, peek=True), self.source.caller)
+                .key
+            )
+
+        return False
 
     def _is_free(self, key: str, project: str) -> bool:
         """An import overwrites nothing of the user's, and a key cannot be redacted."""

@@ -13,8 +13,10 @@ from bethink.contracts.transfer import FORMAT_VERSION, Incoming, IncomingRecord,
 from bethink_plugins.transfer.import_ import old_exports
 from bethink_plugins.transfer.import_.ledger import hashed
 from bethink_support.files import text_files
+from bethink_support.files.markdown_syntax import SUFFIXES
 
 _FORMAT = re.compile(r'"format"\s*:\s*"bethink"')
+_STARTS = ("{", "[", "```", "//", "/*", "#")
 # A memory comes with its whole history.
 _LONGEST_LINE = 256 * 2**20
 # A message that has left its chat's window leaves nothing by which to know it again.
@@ -31,16 +33,20 @@ class _Line(msgspec.Struct, rename="camel"):
 
 
 def recognises(path: Path) -> bool:
-    head = text_files.head_of(path, 4096) if path.is_file() else ""
+    head = (
+        text_files.head_of(path, 4096)
+        if path.is_file() and path.suffix.lower() not in SUFFIXES
+        else ""
+    )
     # Up to the end of the header, which holds no other object.
     header = head.partition("}")[0]
 
-    if not (head.startswith(("{", "[")) and _FORMAT.search(header) and '"header"' in header):
+    if not (head.startswith(_STARTS) and _FORMAT.search(header) and '"header"' in header):
         return False
-    if head.startswith("[") or "\n" in header:
+    if not head.startswith("{") or "\n" in header:
         raise InvalidInputError(
             f"{path}: it is an export that has been reformatted;"
-            " each record must be on a line of its own, with no array around them"
+            " each record must be on a line of its own, with no array, fence or comment around them"
         )
 
     return True
@@ -78,7 +84,8 @@ def read(source: Source) -> Iterator[Incoming]:
 
     if not has_ended:
         yield Skipped(
-            str(source.path), "It has no end line, so it was cut short; the rest is missing"
+            str(source.path),
+            "It has no valid end line, so it may have been cut short",
         )
     for kind, count in (promised - seen).items():
         yield Skipped(str(source.path), f"Its end line counts {count:,} more of the type {kind}")

@@ -85,7 +85,8 @@ class ImportRun:
             self._finish(result)
 
         result.formats = list(self.sources.formats)
-        result.warnings = list(dict.fromkeys([*result.warnings, *self.writer.visit.warnings]))
+        warnings = dict.fromkeys([*result.warnings, *self.writer.visit.warnings])
+        result.warnings = list(map(self._shown, warnings))
         return result, not batch
 
     def _finish(self, result: Imported) -> None:
@@ -148,11 +149,13 @@ class ImportRun:
         self._has_skipped = True
         self._has_understood |= on_purpose
         self._is_unread |= place == str(self.sources.source.path) and not on_purpose
-        result.skipped.append(SkippedRecord(self._shown(place), self._shown(reason), on_purpose))
+        result.skipped.append(
+            SkippedRecord(self._shown(place)[:1000], self._shown(reason)[:1000], on_purpose)
+        )
 
     def _shown(self, text: str) -> str:
         """It may quote the source, and a file's name need not be Unicode."""
-        return self.filter_text(text.encode(errors="replace").decode()).text[:1000]
+        return self.filter_text(text.encode(errors="replace").decode()).text
 
 
 class ImportService:

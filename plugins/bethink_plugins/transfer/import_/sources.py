@@ -95,7 +95,7 @@ class SourceReader:
             holds = self.filter_text(f"it holds {unread}").text if unread else "it is empty"
             raise NotFoundError(f"There is nothing in {folder} that Bethink can import: {holds}")
         if unread:
-            yield Tally(warnings=[self.filter_text(f"These files were not read: {unread}").text])
+            yield Tally(warnings=[f"These files were not read: {unread}"])
 
     def _read_or_skip(self, path: Path, importers: list[Importer]) -> Iterator[Read]:
         try:

@@ -1,6 +1,5 @@
 """Says what a file or a folder holds, where no importer takes it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
@@ -9,6 +8,7 @@ from pathlib import Path
 import apsw
 
 from bethink_support.files import text_files
+from bethink_support.files.json_values import NO_OBJECT, Comment, Damage, pieces
 from bethink_support.files.text_files import UnreadableError
 from bethink_support.git import storable
 
@@ -51,7 +51,7 @@ def _kind_of(path: Path) -> str:
     if not (text := text_files.read(path)[0].strip()):
         raise UnreadableError("it is empty")
 
-    return _kind_of_json(text) if text[0] in "[{" else "text whose name does not end in .md"
+    return _kind_of_text(text)
 
 
 def _kind_of_database(path: Path) -> str:
@@ -67,12 +67,15 @@ def _kind_of_database(path: Path) -> str:
     return "an SQLite database" + (f" with the tables {_some(tables)}" if tables else "")
 
 
-def _kind_of_json(text: str) -> str:
-    try:
-        value, _ = json.JSONDecoder().raw_decode(text)
-    except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"it is no valid JSON: {error}") from error
+def _kind_of_text(text: str) -> str:
+    piece = next((each for each in pieces(text) if not isinstance(each, Comment)), None)
+    if piece is None or (isinstance(piece, Damage) and piece.cause == NO_OBJECT):
+        return "text whose name does not end in .md"
+    if isinstance(piece, Damage) or piece.is_fragment:
+        damage = next(each for each in pieces(text) if isinstance(each, Damage))
+        raise UnreadableError(f"it is no valid JSON: {damage.cause}")
 
+    value = piece.value
     first = value[0] if isinstance(value, list) and value else value
     if not first:
         raise UnreadableError("it is JSON that is empty")

@@ -1,10 +1,10 @@
 import json
-import pprint
 
 import pytest
 
 from bethink import InvalidInputError
 from bethink_plugins.transfer.formats import json_records, mcp_memory, mem0
+from bethink_plugins.transfer.formats.values import as_time
 from tests.helpers.hits import contents
 from tests.helpers.importing import SECRET, links
 from tests.helpers.repositories import write
@@ -36,7 +36,7 @@ def test_server_memory(store, folder, take_in, encoding):
     write(folder, {"memory.json": "\r\n".join(lines).encode(encoding)})
 
     [reason] = take_in(folder / "memory.json", 3)
-    assert "at character 25, a string has no closing quote" in reason
+    assert "Invalid control character at line 3" in reason
     assert store.get(key="Café").content.startswith("Café\n- Uses postgres")
     assert links(store, key="Café") == [("has a", 1, "Till")]
 
@@ -125,10 +125,9 @@ def test_every_way_to_save_a_graph_gives_the_same_records(store, folder):
         "untyped.bak": "\n".join(map(json.dumps, ENTITIES + RELATIONS)),
         "pretty.json": "\n".join(json.dumps(each, indent=2) for each in TYPED),
         "joined.json": "".join(map(json.dumps, TYPED)),
-        "commas.json": "[\n" + "".join(f"{json.dumps(each)},\n" for each in TYPED) + "]",
+        "commas.json": "".join(f"{json.dumps(each)},\n" for each in TYPED),
         "fenced.json": f"```json\n{json.dumps(GRAPH)}\n```\n",
         "comments.json": f"// It's mine\n# Saved\n/* on\nFriday */ {json.dumps(GRAPH)}",
-        "python.txt": repr(GRAPH),
         "late.jsonl": " " * 140_000 + json.dumps(TYPED),
     }
     results = [report(store, folder, text, name) for name, text in texts.items()]
@@ -150,9 +149,7 @@ def test_every_way_to_save_mem0_gives_the_same_records(store, folder):
         {"alice": {"results": ITEMS[:1]}, "bob": ITEMS[1:]},
         pages,
         "\n".join(map(json.dumps, pages)),
-        pprint.pformat({"results": ITEMS}, width=60),
         json.dumps([ITEMS[0] | {"user_id": float("nan"), "score": float("inf")}, ITEMS[1]]),
-        "[{id: '1', memory: 'Likes tea', metadata: undefined}, {id: '2', memory: 'Has a cat'}]",
     ]
     results = [report(store, folder, shape) for shape in shapes]
 
@@ -194,12 +191,12 @@ def test_what_forks_add_to_a_graph_can_be_found(store, folder):
 @pytest.mark.parametrize(
     ("damaged", "cause"),
     [
-        ('{"id": "9", "memory": "Cut", "categories": [', "is missing"),
-        ('{"id": "9", "memory": "C:\\Users"}', "backslash"),
-        ('{"id": "9" "memory": "Two"}', "at character 12, a comma"),
-        ("{'memory': 'x', 'created_at': datetime(2024, 1, 1)}", "a value is no string"),
+        ('{"id": "9", "memory": "Cut", "categories": [', "Expecting ','"),
+        ('{"id": "9", "memory": "C:\\Users"}', "Invalid \\escape"),
+        ('{"id": "9" "memory": "Two"}', "line 1, character 12"),
+        ("{'memory': 'x', 'created_at': datetime(2024, 1, 1)}", "double quotes"),
         ("Here's the rest of it:", "text outside any object"),
-        ("[" * 5000 + "x", "nested deeper"),
+        ("[" * 5000 + "x", "nested too deeply"),
     ],
     ids=range(6),
 )
@@ -211,6 +208,24 @@ def test_a_damaged_line_costs_no_other(store, folder, damaged, cause):
     [skipped] = result["skipped"]
     assert (result["stored"], skipped["place"]) == (2, f"{folder}/theirs.json:1")
     assert cause in skipped["reason"]
+
+
+def test_what_python_prints_is_refused_with_the_cause(store, folder):
+    with pytest.raises(InvalidInputError, match="double quotes at line 1, character 2"):
+        report(store, folder, repr({"results": ITEMS}))
+
+
+def test_a_trailing_comma_costs_no_record(store, folder):
+    result = report(store, folder, json.dumps(ITEMS).replace("}]", "},]"))
+
+    assert (result["stored"], len(result["skipped"]), result["failed"]) == (2, 1, False)
+
+
+def test_an_error_that_hides_the_rest_fails_the_import(store, folder):
+    result = report(store, folder, json.dumps(ITEMS).replace("}, {", "} {"))
+
+    assert (result["stored"], result["failed"]) == (1, True)
+    assert "The rest is not read" in result["skipped"][0]["reason"]
 
 
 def test_a_damaged_item_of_a_list_costs_no_other(store, folder):
@@ -305,3 +320,14 @@ def test_an_observation_on_a_line_of_its_own_takes_no_entitys_place(store, folde
         "Till\n- Jams",
     )
     assert links(store, key="Café") == [("has", 1, "Till")]
+
+
+def test_dates_as_programs_write_them():
+    dates = [
+        *(1_721_464_200 * 10**digits for digits in (0, 3, 6, 9)),
+        "2024-07-20 08:30:00 UTC",
+        "Sat, 20 Jul 2024 08:30:00 GMT",
+        "Sat Jul 20 2024 08:30:00 GMT+0000 (Coordinated Universal Time)",
+    ]
+    assert set(map(as_time, dates)) == {"2024-07-20T08:30:00+00:00"}
+    assert as_time("01/02/2024") is None

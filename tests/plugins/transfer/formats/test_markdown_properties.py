@@ -62,10 +62,10 @@ def test_what_an_earlier_version_imported_is_found_by_its_properties(start, fold
     store = start('embedder = "none"')
     write(folder, {"Book.md": note("author: Kelly")})
     with monkeypatch.context() as earlier:
-        earlier.setattr(fields, "_of_its_file", lambda _: ())
+        earlier.setattr(fields, "_of_its_source", lambda _: ())
         imported(store, folder)
     assert found(store, "Kelly") == []
-    store.host.use(Storage).execute("DELETE FROM migrations WHERE name LIKE '%markdown_properties'")
+    store.host.use(Storage).execute("DELETE FROM migrations WHERE name = 'index_imported_metadata'")
     store.close()
 
     assert found(start('embedder = "none"'), "Kelly") == ["Body"]

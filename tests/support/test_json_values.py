@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from bethink_plugins.transfer.formats.loose_json import Damage, Value, pieces
-from bethink_plugins.transfer.formats.values import as_time
+from bethink_support.files.json_values import Damage, Value, pieces
 
 LETTERS = "abx \n\\'\"/#{],:é🙂\x01\u2028"
 
@@ -24,12 +23,12 @@ def anything(chance, depth=0):
     )()
 
 
-def test_it_reads_back_what_json_and_python_write():
+def test_it_reads_back_what_json_writes():
     chance = random.Random(1)
     for _ in range(500):
         value = [anything(chance), anything(chance)]
         indented = json.dumps(value, indent=1, ensure_ascii=False)
-        for text in (json.dumps(value), indented, repr(value)):
+        for text in (json.dumps(value), indented):
             assert list(pieces(text)) == [Value(1, value)], text
 
 
@@ -40,10 +39,10 @@ def test_wherever_a_list_is_cut_its_whole_items_are_kept(indent):
 
     for end in range(1, len(text)):
         *values, damage = pieces(text[:end])
-        kept = [item for value in values for item in value.value]
+        kept = [each.value for each in values]
 
         assert kept == items[: text[:end].count("}") - text[:end].count("b}")]
-        assert (type(damage), damage.is_cut) == (Damage, True)
+        assert type(damage) is Damage
 
 
 def test_a_key_that_is_given_twice_loses_nothing():
@@ -51,12 +50,11 @@ def test_a_key_that_is_given_twice_loses_nothing():
     assert (found.value["a"], "first" in found.value.values()) == ("last", True)
 
 
-def test_dates_as_programs_write_them():
-    dates = [
-        *(1_721_464_200 * 10**digits for digits in (0, 3, 6, 9)),
-        "2024-07-20 08:30:00 UTC",
-        "Sat, 20 Jul 2024 08:30:00 GMT",
-        "Sat Jul 20 2024 08:30:00 GMT+0000 (Coordinated Universal Time)",
-    ]
-    assert set(map(as_time, dates)) == {"2024-07-20T08:30:00+00:00"}
-    assert as_time("01/02/2024") is None
+def test_half_a_character_is_replaced_and_a_whole_one_kept():
+    [found] = pieces(r'["\ud83d", "\ud83d\ude42", "\\ud83d"]')
+    assert found.value == ["\ufffd", "\U0001f642", r"\ud83d"]
+
+
+def test_it_gives_up_after_many_errors_and_says_so():
+    *earlier, last = pieces("{oops}\n" * 300)
+    assert (len(earlier), last.is_final) == (199, True)

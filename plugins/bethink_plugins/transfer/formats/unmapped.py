@@ -16,7 +16,7 @@ _LARGEST_METADATA_FIELD = 2**15
 _MOST_NAMED = 20
 
 
-def with_leftovers(fields: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
+def with_unmapped(fields: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
     """Puts each field of the record that has words which a search would miss into `value`."""
     texts = set(strings_in([fields.get(name) for name in _SEARCHED]))
     words = {word for text in texts for word in _WORD.findall(text)}
@@ -24,16 +24,16 @@ def with_leftovers(fields: dict[str, Any], record: dict[str, Any]) -> dict[str, 
     def is_missed(text: str) -> bool:
         return not (text in texts or words.issuperset(_WORD.findall(text)) or as_time(text))
 
-    leftovers = {n: value for n, value in record.items() if any(map(is_missed, strings_in(value)))}
+    unmapped = {n: value for n, value in record.items() if any(map(is_missed, strings_in(value)))}
 
     metadata = fields.get("metadata") or {}
     if large := {n: v for n, v in metadata.items() if len(as_text(v)) > _LARGEST_METADATA_FIELD}:
         fields = fields | {"metadata": without(metadata, *large)}
 
-    if not (large or leftovers):
+    if not (large or unmapped):
         return fields
 
-    return fields | {"value": present({"value": fields.get("value")}) | large | leftovers}
+    return fields | {"value": present({"value": fields.get("value")}) | large | unmapped}
 
 
 @dataclass(eq=False)
