@@ -14,6 +14,13 @@ _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTE
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
 
+# No larger file is read, from a working tree or from git. A diff treats one as binary.
+LARGEST_CODE_FILE = 16 * 2**20
+_WITHOUT_FILES = (
+    *("-c", f"core.attributesFile={os.devnull}"),
+    *("-c", f"core.bigFileThreshold={LARGEST_CODE_FILE}"),
+)
+
 
 class GitError(UnavailableError):
     """Git refused to answer."""
@@ -99,7 +106,7 @@ def run_git(
 
     # Only `status` compares files by their attributes. Elsewhere they would hide text as binary.
     reads_files, common_dir = arguments[0] == "status", _common_dir(root)
-    options = () if reads_files else ("-c", f"core.attributesFile={os.devnull}")
+    options = () if reads_files else _WITHOUT_FILES
 
     needs_settings = reads_files or not _opens_without_settings(root, common_dir)
     listing = run_git(root, *LIST_SETTINGS, ok=ok, seconds=seconds) if needs_settings else b""

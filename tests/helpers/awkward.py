@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 from bethink import InvalidInputError
@@ -26,6 +27,7 @@ from bethink_support import terms, topics
 from bethink_support.agents import error_causes, events, inserted, options, prompts, turns
 from bethink_support.agents.edits import edited_lines
 from bethink_support.anchors import AnchorTarget
+from bethink_support.dates import dates_in
 from bethink_support.files import markdown_syntax
 from bethink_support.files.text_files import TextFormat
 from bethink_support.secrets import redact
@@ -98,6 +100,7 @@ SHAPES = {
     "markers": repeated("[REDACTED secret] cart "),
     "private keys": repeated("-----BEGIN PRIVATE KEY-----\n"),
     "errors": repeated("npm error Error: no cart{n}:\nAssertionError\n"),
+    "dates": repeated("yesterday, 4 May or 2026-09-0{n} "),
     "commands": repeated("echo $(a <<b | "),
 }
 
@@ -184,6 +187,7 @@ PARSERS = {
     "sentences": sentences,
     "terms": lambda text: (terms.count_terms(text), terms.telling_terms(text)),
     "topics": lambda text: (topics.topic_of(text), topics.topic_asked_for(text)),
+    "dates in a query": lambda text: dates_in(text, datetime(2026, 9, 4, tzinfo=UTC)),
     "passages": _passages,
     "rule grammar": _distil,
     "options": options.options_in,

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from bethink_plugins.agents.grammar.instructions import rules_in
 from bethink_plugins.documents.notes.files.formats import NoteFile
 from bethink_plugins.transfer.formats.markdown_properties import Properties
 from bethink_support.files.text_files import TextFormat
@@ -16,6 +17,7 @@ EXTREMES = [
     "a = " + "{a=" * 1100,
     "9" * 4400,
     "1. a\n2. b\noption \u00b2 \u0663 days ago 9999-99-99 a.py:" + "9" * 20,
+    "[z-a]",
     "",
 ]
 ODD = [
@@ -63,6 +65,12 @@ def test_front_matter_that_nests_too_deeply_is_named_and_kept(depth, is_read):
     assert properties.take_from(text) == ("The end" if is_read else text)
     assert properties.is_broken != is_read
     assert (NoteFile.parse(text, TextFormat()).fault is None) == is_read
+
+
+def test_a_prompt_gives_its_first_hundred_rules():
+    said = [f"Never round cart {number} down." for number in range(120)]
+
+    assert rules_in(" ".join(said)) == said[:100]
 
 
 def test_endless_marks_on_a_letter_leave_its_word_and_those_after_it():

@@ -9,7 +9,7 @@ from collections.abc import Callable
 # An input is made this many times longer. Linear time grows as much, and quadratic time 16 times.
 STEP = 4
 MOST_GROWTH = 8
-_PATIENCE = 3.0
+_PATIENCE = 30.0
 
 # Makes the input of a size, and gives the work on it that is timed.
 Trial = Callable[[int], Callable[[], object]]

@@ -1,8 +1,11 @@
 """What a user does with a text, from the request to the answer."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from bethink import InvalidInputError
 from bethink.testing import Instance
 from tests.helpers.agents import ClaudeCode, in_process
 from tests.helpers.awkward import edited
@@ -56,6 +59,16 @@ def _import(store: Instance, text: str) -> None:
     store.call("store.import", {"path": str(store.project / "vault")})
 
 
+def _import_json(store: Instance, text: str) -> None:
+    entity = {"type": "entity", "entityType": "a", "name": "A", "observations": [text]}
+    contents = json.dumps(entity), json.dumps([{"id": 1, "memory": text}]), text
+
+    for number, content in enumerate(contents):
+        (path := store.project / f"{number}.json").write_text(content)
+        with suppress(InvalidInputError):  # the bare text is of no known format
+            store.call("store.import", {"path": str(path)})
+
+
 def _hooks(store: Instance, text: str) -> None:
     write(store.project, {"a.js": "cart"})
     agent = ClaudeCode(in_process(store), store.project)
@@ -78,5 +91,13 @@ PATHS: dict[str, Callable[[Instance, str], None]] = {
     "note file: sync, update": _note_file,
     "Markdown: index": _markdown,
     "Markdown: import": _import,
+    "JSON: import": _import_json,
     "hooks: a turn, and the next session": _hooks,
 }
+# One of each sort, as a whole path is slow. The parsers get all the shapes.
+PATH_SHAPES = [
+    *("ordinary text", "one line of sentences", "Chinese", "combining marks", "equal lines"),
+    *(f"a run of {piece!r}" for piece in "\n a["),
+    *("nested functions", "nested quotations", "functions", "minified functions", "headings"),
+    *("links", "tags", "keys", "unclosed fences", "unclosed quotes", "secrets"),
+]

@@ -11,6 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from bethink import Caller, Projects, Settings
 from bethink_plugins.agents.capture.events import Edit, Step
+from bethink_support.files.path_patterns import check_patterns
 
 _LONGEST_PATH = 400
 _WORD = re.compile(r"[^\s'\"`=<>|;&(){}:,*\\]+")
@@ -25,6 +26,9 @@ _IN_A_WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 class CaptureSettings(Settings, frozen=True):
     exclude_paths: tuple[str, ...] = tuple(_OFTEN_SECRET)
     exclude_projects: list[str] = []
+
+    def __post_init__(self) -> None:
+        check_patterns(self.exclude_paths)
 
 
 class CaptureScope:

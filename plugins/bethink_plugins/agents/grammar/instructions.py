@@ -14,6 +14,8 @@ from bethink_plugins.agents.grammar.vocabulary import NAMED_THING, cue
 from bethink_support.sentences import sentences
 
 _LONGEST_SENTENCE = 500
+# Each is compared with every rule in force, those of its own prompt included.
+_MOST_RULES = 100
 _OPTION = re.compile(r"^\d+\. (.+?)(?: \(Recommended\))?(?:: .*)?$", re.MULTILINE)
 _NAMED_THING = cue(NAMED_THING)
 # "I have a few new conventions for function names" announces a rule, and is none.
@@ -40,7 +42,7 @@ def rules_in(prompt: str, before: str = "", after: str = "") -> list[str]:
         promised=_promised(after, typed),
     )
     rules = (part.rstrip(",;") for rule in _rules(typed, setting) for part in separated(rule))
-    return list(dict.fromkeys(rules))
+    return list(dict.fromkeys(rules))[:_MOST_RULES]
 
 
 def holds_everywhere(rule: str) -> bool:

@@ -19,9 +19,7 @@ from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.repository.search import TreeSearch
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.source import Source, blob_id
-from bethink_support.git import GitError, Location
-
-_LARGEST_FILE = 16 * 1024 * 1024
+from bethink_support.git import LARGEST_CODE_FILE, GitError, Location
 
 
 class Entry(NamedTuple):
@@ -108,7 +106,7 @@ class WorkingTree:
                 return Entry("folder"), b""
             if not stat.S_ISREG(found.st_mode):
                 return Entry("unreadable", "it is no regular file"), b""
-            if found.st_size > _LARGEST_FILE:
+            if found.st_size > LARGEST_CODE_FILE:
                 return Entry("unreadable", "it is over 16 MiB"), b""
 
             return Entry("file"), real.read_bytes()

@@ -1,6 +1,7 @@
 """The `.gitignore` files that apply in a folder."""
 
 import os
+import re
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,7 +42,7 @@ def _parsed(text: str) -> GitIgnoreSpec:
     patterns: list[GitIgnoreSpecPattern] = []
 
     for line in text.replace("\r\n", "\n").split("\n"):
-        with suppress(ValueError):  # to git, a broken pattern matches nothing
+        with suppress(ValueError, re.error):  # to git, a broken pattern matches nothing
             patterns.append(GitIgnoreSpecPattern(line))
 
     return GitIgnoreSpec(patterns)

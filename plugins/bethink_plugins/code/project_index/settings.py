@@ -1,6 +1,5 @@
-from pathspec import GitIgnoreSpec
-
 from bethink import Settings
+from bethink_support.files.path_patterns import check_patterns
 
 _VENDORED = (
     "__pycache__ bower_components build dist env node_modules Pods site-packages target"
@@ -16,4 +15,4 @@ class IndexSettings(Settings, frozen=True):
     watch: bool = True
 
     def __post_init__(self) -> None:
-        GitIgnoreSpec.from_lines([*self.ignore, *self.priority])
+        check_patterns([*self.ignore, *self.priority])

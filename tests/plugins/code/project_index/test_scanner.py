@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -32,7 +33,7 @@ def test_it_ignores_what_git_ignores(store, indexed):
     names += " src/b.log docs/a/b/draft.md docs/final.md mine.txt #x cache/keep.log src/cache"
     rules = {
         ".gitignore": "\ufeff*.log\r\n!keep.log\r\nout/\r\n/top.py\r\n"
-        "docs/**/draft.md\r\n\\#x\r\ncache/\n!\n\\\n",
+        "docs/**/draft.md\r\n\\#x\r\ncache/\n!\n\\\n[z-a]\n",
         "src/.gitignore": "!b.log\ngen/*\n!gen/b.py\n",
         ".git/info/exclude": "mine.txt\n",
     }
@@ -63,9 +64,13 @@ def test_configured_patterns(start):
     assert [file["path"] for file in files] == ["notes/x.txt", "main.py", "build/x.py"]
 
 
-def test_a_broken_pattern_in_the_config_is_named(start):
-    with pytest.raises(ConfigError, match=r"project-index.*'!'"):
-        start('[plugins.project-index]\nignore = ["!"]')
+@pytest.mark.parametrize("pattern", ["!", "[z-a]"])
+@pytest.mark.parametrize(
+    ("plugin", "setting"), [("project-index", "ignore"), ("capture", "exclude_paths")]
+)
+def test_a_broken_pattern_in_the_config_is_named(start, plugin, setting, pattern):
+    with pytest.raises(ConfigError, match=f"{plugin}.*'{re.escape(pattern)}'"):
+        start(f'[plugins.{plugin}]\n{setting} = ["{pattern}"]')
 
 
 def test_no_link_leads_out_or_round(store, indexed, tmp_path):

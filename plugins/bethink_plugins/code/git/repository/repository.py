@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bethink_plugins.code.git.caches import StatCache
-from bethink_support.git import Location, read_text, run_git, storable
+from bethink_support.git import LARGEST_CODE_FILE, Location, read_text, run_git, storable
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 # In a larger tree, a first edit to a file can go unnoticed by `changes` for this long.
@@ -106,8 +106,12 @@ class Repository:
         return any((self.git_dir / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
-        """The content of each blob id or `commit:path`; None where there is none."""
+        """The content of each blob id or `commit:path`; None if it is missing or too large."""
         asked = [name if name.isprintable() else "" for name in names]
+        listed = self.run("cat-file", "--batch-check=%(objectsize)", stdin=asked) if names else ""
+        fits = (size.isdigit() and int(size) <= LARGEST_CODE_FILE for size in listed.splitlines())
+        asked = [name if is_wanted else "" for name, is_wanted in zip(asked, fits, strict=True)]
+
         output = os.fsencode(self.run("cat-file", "--batch", stdin=asked)) if names else b""
         contents: list[bytes | None] = []
         place = 0
