@@ -70,6 +70,7 @@ def _import_json(store: Instance, text: str) -> None:
 
 
 def _hooks(store: Instance, text: str) -> None:
+    text = text[: len(text) // 6]  # capture would cut both sizes to the same length
     write(store.project, {"a.js": "cart"})
     agent = ClaudeCode(in_process(store), store.project)
     agent.prompt(text)
