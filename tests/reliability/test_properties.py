@@ -68,7 +68,7 @@ def test_any_front_matter_is_read_or_named_and_costs_no_text(front, body, tmp_pa
     file = NoteFile.read(path)
     assert file.content.endswith("The end")
     assert not file.fault or file.front_matter.encode() in file.rewritten({"title": "New"}, None)
-    assert Document.read(path).lines[-1] == "The end"
+    assert Document.read(path).sections[-1][-1] == "The end"
 
 
 def places_in(value, place=()):
