@@ -17,6 +17,8 @@ _SCALARS = {inspect.IntType: int, inspect.FloatType: float, inspect.BoolType: bo
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
 # But not a path such as `[id].tsx`.
 _JSON_LIST = re.compile(r"""\[(\s*["'{].*|.*\])""", re.DOTALL)
+# As Python or YAML writes one.
+_PLAIN_LIST = re.compile(r"\[(?: *+(?:'[^',\\]++'|[^\W\d][\w-]*+) *+(?:,(?!\])|(?=\])))++\]")
 _type_info = cache(inspect.type_info)
 
 
@@ -26,6 +28,8 @@ def read_request(data: Mapping[str, Any], kind: type) -> dict[str, Any]:
 
 
 def read_list(text: str, field: str, *, splits: bool = True) -> Any:
+    if splits and _PLAIN_LIST.fullmatch(text.strip()):
+        return [item.strip(" '") for item in text.strip()[1:-1].split(",")]
     if _JSON_LIST.fullmatch(text.strip()):
         return _decode(text, field)
     if "," in text and not splits:
@@ -71,7 +75,7 @@ def _read(value: Any, types: dict[type, Any], field: str) -> Any:
 
     if isinstance(value, str) and inspect.AnyType not in types:
         if inspect.StrType in types and not listed:
-            return value
+            return None if (field, value) == ("project", "null") else value
         if (value := value.strip()) in ("", "null"):
             return None
         if inspect.DateTimeType in types:

@@ -30,7 +30,8 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _UNIT = r"(?P<unit>day|week|month|year)s?\b"
 _COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(_NUMBERS)})"
 _POSSESSIVE = r"(?:['\u2019]s)?\b"
-_WEEKDAY = rf"(?P<name>{'|'.join(_WEEKDAYS)}){_POSSESSIVE}"
+_OF_A_DAY = rf"(?: (?:morning|afternoon|evening|night))?{_POSSESSIVE}"
+_WEEKDAY = rf"(?P<name>{'|'.join(_WEEKDAYS)}){_OF_A_DAY}"
 # "May" and "March" are also verbs, so a month that stands alone needs a word before it.
 _BEFORE = r"(?P<before>in|during|of|from|since|last|this|early|late|mid)[ -]"
 
@@ -39,7 +40,15 @@ _EDGES = ("before ", "after ", "until ", "till ", "than ", "not ", "except ")
 _VAGUE = ("few ", "couple of ")
 _LONGEST_DAY = 25 * 3600
 
-_QUESTION = re.compile(r"\b(?:what|which|summar\w+|recap|list|show|remind)\b|^\W*$")
+_QUESTION = re.compile(
+    r"\b(?:what|which|anything)(?: \w+)?(?:['\u2019]\w+)?"
+    r" (?:did|had|has|have|was|were|went|got|been|\w+ed)\b"
+    r"|\b(?:summar\w+|recap|overview)\b"
+    r"|^\W*+(?:(?:please|can you) )?(?:list|show)\b(?! it| this| that)"
+    r"|^\W*+$"
+)
+# Of a text whose dates have been blanked.
+_RANGE = re.compile(r"\b(?:between {3,}+and|from {3,}+(?:to|through)) {3}")
 _WHAT_WAS_DONE = re.compile(r"\W*what (?:did|have) (?:we|i|you) \w+(?: on)?\W*")
 # With which one asks about a day's work as a whole.
 _ACTIVITY = topic_of(
@@ -73,8 +82,9 @@ def asks_what_happened(query: str) -> bool:
     """Whether it is a question about a period and nothing else."""
     rest = text = query.lower()
     for pattern, _ in _RULES:
-        rest = pattern.sub(" ", rest)
+        rest = pattern.sub(" " * 3, rest)
 
+    rest = _RANGE.sub(" ", rest)
     return rest != text and bool(_QUESTION.search(rest)) and not topic_beside_dates(rest)
 
 
@@ -98,6 +108,10 @@ def dates_in(query: str, now: datetime) -> Dates:
                     named += periods[:1]
 
             text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
+
+    if len(named) == 2 and _RANGE.search(text):
+        found = named = [(min(named)[0], max(named)[1])]
+        text = _RANGE.sub(" ", text)
 
     return Dates(_spans(found), _spans(named), " ".join(wording), text)
 
@@ -195,7 +209,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[dict[str, str], date], Iterator[Pe
         (rf"(?!\d+ may \w){_DAY} (?:of )?{_MONTH}", _calendar_date),
         (rf"{_BEFORE}{_MONTH}", _calendar_date),
         (rf"{_BEFORE}{_YEAR}(?![.-]\d)", _whole_year),
-        (rf"(?P<name>{'|'.join(_DAYS_BACK)}){_POSSESSIVE}", _near_day),
+        (rf"(?P<name>{'|'.join(_DAYS_BACK)}){_OF_A_DAY}", _near_day),
         (rf"(?P<name>today|tonight|this (?:morning|afternoon|evening)){_POSSESSIVE}", _near_day),
         # In "Friday, 4 September" the weekday adds nothing to the date, now blanked.
         (rf"{_WEEKDAY},? {{3}}", lambda parts, today: iter(())),

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from bethink.errors import NotFoundError
 
@@ -11,6 +12,8 @@ _PATH = re.compile(r"/|(~|\.\.?)(/|$)")
 
 def named_folder(project: str | None, cwd: Path | None) -> Path | None:
     """None for a name. Without a `cwd` the caller is remote, and the disk is not looked at."""
+    if project and project.startswith("file:///"):
+        project = unquote(project.removeprefix("file://"))
     if not project or ("/" not in project and not _PATH.match(project)):
         return None
     if cwd is None:

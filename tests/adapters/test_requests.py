@@ -82,9 +82,11 @@ def test_a_project_is_named_by_its_path(api, cli, tmp_path):
     cli.run("remember", "tabs", "--project", shop / "src")
     cli.run("remember", "spaces", "--project", "acme/shop")
 
-    for path in (shop, f"{shop}/", "~/shop/src", "../link", "shop"):
+    for path in (shop, f"{shop}/", "~/shop/src", "../link", "shop", shop.as_uri()):
         assert texts(cli.json("list", "--project", path)) == ["tabs"]
     assert texts(cli.json("list", "--project", ".")) == []
+    cli.call("memory.capture", eventType="note", content="here", project="null")
+    assert texts(cli.json("list")) == ["here"]
     assert "is not a folder" in cli.run("remember", "x", "--project", "./shpo", code=1).stderr
 
     # Over HTTP only the recorded paths count, so nothing is learned about the server's disk.

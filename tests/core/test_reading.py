@@ -18,6 +18,8 @@ def store(start):
     ("field", "sent", "stored"),
     [
         ("tags", "a, b", ["a", "b"]),
+        ("tags", "['a', 'b c']", ["a", "b c"]),
+        ("tags", "[a, b]", ["a", "b"]),
         ("tags", '["a", "b,c"]', ["a", "b,c"]),
         ("tags", "two words", ["two words"]),
         ("tags", [2024, "a,b"], ["2024", "a,b"]),
@@ -74,7 +76,7 @@ def test_null_clears_only_what_can_be_null(store):
         ({"filters": '{"tag": "a"}'}, "filters.tag; did you mean tags"),
         ({"filters": "{'tags': 1}"}, "filters looks like JSON, but is not valid"),
         ({"filters": '{"metadata":' * 70 + "1" + "}" * 70}, "nested deeper"),
-        ({"filters": {"tags": "['a', 'b']"}}, "filters.tags looks like JSON"),
+        ({"filters": {"tags": "['a', b c]"}}, "filters.tags looks like JSON"),
         ({"filters": {"files": "a.py, b.py"}}, "filters.files has a comma"),
         ({"filters": {"minImportance": "NaN"}}, "filters.minImportance holds nan"),
         ({"filters": {"until": "01/02/2024"}}, "filters.until must be an ISO 8601 date"),

@@ -25,6 +25,7 @@ TOO_LARGE = "Memory size exceeds limit: content, summary and value may take 10 M
 Content = Annotated[str, Meta(min_length=1)]
 Importance = Annotated[float, Meta(ge=0, le=100)]
 Names = Annotated[list[Name], Meta(max_length=1000)]
+Reason = Annotated[str, Meta(max_length=500, pattern=r"^[^\x00]*$")]
 
 
 class Version(Record, kw_only=True):
@@ -222,6 +223,10 @@ class Removed(Result, kw_only=True):
     id: str
 
 
+class Mute(Target, kw_only=True):
+    reason: Reason | None = None
+
+
 class MuteResult(Result, kw_only=True):
     id: str
     # The memories whose state has changed. A turn takes the rest of its thread with it.
@@ -371,6 +376,8 @@ class Memories(Protocol):
     def update(self, request: Update, caller: Caller) -> Memory: ...
 
     def forget(self, request: Target, caller: Caller) -> Removed: ...
+
+    def mute(self, request: Mute, caller: Caller) -> MuteResult: ...
 
     def unmute(self, request: Target, caller: Caller) -> MuteResult: ...
 

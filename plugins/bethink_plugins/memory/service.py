@@ -11,6 +11,7 @@ class MemoryService:
         self.capture_batch = partial(dispatch.call, "memory.captureBatch")
         self.update = partial(dispatch.call, "memory.update")
         self.forget = partial(dispatch.call, "memory.forget")
+        self.mute = partial(dispatch.call, "memory.mute")
         self.unmute = partial(dispatch.call, "memory.unmute")
         self.get = partial(dispatch.call, "memory.get")
         self.search = partial(dispatch.call, "memory.search")

@@ -156,6 +156,7 @@ def test_the_label_follows_the_text(store, tmp_path):
     store.remember("Use tabs", event_type="preference", key="style")
     assert headings(store) == {"Use tabs": ["preference"] * 2}
 
+    (tmp_path / "a.jsonl").unlink()
     import_style("b.jsonl", "Use none")
     assert headings(store) == {"style": [f"imported from {tmp_path}/b.jsonl:1"]}
 

@@ -98,12 +98,86 @@ def test_a_renamed_file_supersedes_its_earlier_text(store, vault, named, front, 
     report = again(store, vault if named == "folder" else vault / "Shipping.md")
 
     assert live(store) == sorted([text, "On beta", "Untouched"])
-    assert (report["superseded"], report["warnings"]) == (2, [])
+    [warning] = report["warnings"]
+    assert (report["superseded"], "Deploy.md" in warning, "Shipping.md" in warning) == (
+        2,
+        True,
+        True,
+    )
+
+
+def test_a_source_is_followed_in_another_project(store, vault):
+    for seconds in (30, 60):
+        write(vault, {"a.md": f"Timeout {seconds}\n- [tip] Wait {seconds}"})
+        assert imported(store, vault, project="other")[2] == []
+
+    assert sorted(contents(store.list(project="other").items)) == ["Timeout 60", "Wait 60"]
+
+
+@pytest.mark.parametrize("added", ["", "\n- [tip] Another"])
+def test_a_private_fact_stays_private_however_it_is_reworded(store, vault, added):
+    write(vault, {"Pay.md": "About\n- [fact] Anna earns 90000"})
+    imported(store, vault)
+    store.update(store.recall("Anna")[0].id, private=True)
+
+    write(vault, {"Pay.md": f"About\n- [fact] Her salary is now 95000{added}"})
+    again(store, vault)
+
+    assert [each.content for each in store.list().items if not each.private] == ["About"]
+
+
+@pytest.mark.parametrize(
+    "names", [("2026-09-01", "2026-09-02"), ("Dune", "Emma", "Ulysses")], ids=["series", "template"]
+)
+def test_another_note_from_the_same_template_is_no_rename(store, vault, names):
+    template = "What I did\nWhat I will do\nBlockers and notes for the team\n"
+    old, new, *others = names
+    write(vault, {f"{name}.md": f"{template}about {name[-1]}{name}" for name in (old, *others)})
+    imported(store, vault)
+
+    (vault / f"{old}.md").unlink()
+    write(vault, {f"{new}.md": f"{template}bought milk"})
+
+    assert (again(store, vault)["superseded"], len(live(store))) == (0, len(names))
+
+
+def test_a_dry_run_names_what_the_source_has_lost(store, vault):
+    write(vault, {"Db.md": "About\n- [tip] Old"})
+    imported(store, vault)
+    write(vault, {"Db.md": "About"})
+
+    [warning] = store.call("store.import", {"path": str(vault), "dryRun": True})["warnings"]
+
+    assert (store.recall("Old")[0].id in warning, live(store)) == (True, ["About", "Old"])
+
+
+def test_a_file_that_is_rewritten_in_a_moved_folder(store, vault, tmp_path):
+    write(vault, {"a/Same.md": "Same", "b/Deploy.md": DEPLOY})
+    imported(store, vault)
+
+    write(vault.rename(tmp_path / "moved"), {"b/Deploy.md": "Nothing in common"})
+    again(store, tmp_path / "moved")
+
+    assert live(store) == ["Nothing in common", "Same"]
+
+
+def test_two_stores_that_share_a_name_are_both_kept(store, vault):
+    files = {
+        "v/memory.jsonl": graph(User="Works at Acme"),
+        "w/memory.jsonl": graph(User="Has a cat"),
+    }
+    write(vault, files)
+
+    for name in "vwv":
+        again(store, vault / name)
+
+    assert live(store) == ["User\n- Has a cat", "User\n- Works at Acme"]
 
 
 def test_what_the_user_decided_holds_for_the_next_version(store, vault):
     write(vault, {"Deploy.md": DEPLOY})
     imported(store, vault)
+    store.call("memory.mute", {"id": store.list().items[0].id, "reason": "Wrong"})
     store.update(store.list().items[0].id, private=True, importance=90)
 
     (vault / "Deploy.md").rename(vault / "Shipping.md")
@@ -111,6 +185,7 @@ def test_what_the_user_decided_holds_for_the_next_version(store, vault):
 
     [new] = store.list().items
     assert (new.summary, new.private, new.importance) == ("Shipping", True, 90)
+    assert new.muted.reason == "Wrong"
 
 
 def test_a_moved_folder_is_still_followed(store, vault, tmp_path):

@@ -5,9 +5,6 @@ They are kept by id beside the memories, so that nothing that rewrites a memory 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
-
-from msgspec import Meta
 
 from bethink import (
     Caller,
@@ -23,7 +20,7 @@ from bethink import (
 )
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Muted, MuteResult, Target
+from bethink.contracts.memory import Mute, Muted, MuteResult, Reason, Target
 from bethink.operations import Name, Time
 from bethink_plugins.memory.records.links import Links, derived_from
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
@@ -34,13 +31,7 @@ from bethink_support.agents.thread_links import LINK_TYPES
 from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.purging import compound_id, refuse_if_purged
 
-Reason = Annotated[str, Meta(max_length=500, pattern=r"^[^\x00]*$")]
-
 _INSERT = "INSERT INTO memory_mutes VALUES (?, ?, ?, ?) ON CONFLICT (id, owner)"
-
-
-class Mute(Target, kw_only=True):
-    reason: Reason | None = None
 
 
 class ExportedMute(Record, kw_only=True):

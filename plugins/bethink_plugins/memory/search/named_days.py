@@ -60,9 +60,8 @@ class NamedDays:
         else:
             first = answers = dated[: limit - len(kept)] + mentions
 
-        # "That is all for today" asks for nothing.
-        is_past = all(end <= self.now.timestamp() for _, end in self._spans)
-        if self._topic or is_past or asks_what_happened(self.query.text):
+        # "It worked yesterday" asks for nothing.
+        if self._topic or asks_what_happened(self.query.text):
             self.least_relevance = dict.fromkeys(answers, _ASKED_FOR)
 
         least = dict.fromkeys(first, _OF_THE_DAY) | dict.fromkeys(answers, _ASKED_FOR)

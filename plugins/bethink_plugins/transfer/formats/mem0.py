@@ -116,6 +116,9 @@ def _signs_of_more(path: Path, pages: list[dict[str, Any]], count: int) -> Itera
 
 def _memory(item: Item, dates: Dates) -> IncomingMemory | Skipped:
     place, theirs = item.place, item.value if isinstance(item.value, dict) else {}
+    if isinstance(item.value, str):
+        theirs = {"memory": item.value}
+
     renamed = {js: name for js, name in _FROM_JAVASCRIPT.items() if name not in theirs}
     record: dict[str, Any] = {renamed.get(name) or name: value for name, value in theirs.items()}
     is_listed = item.section in ("", "results", "memories")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bethink import Caller, IncomingMemory, Memories, Projects, Result
+from bethink import Caller, IncomingMemory, Memories, Memory, Projects, Result
 from bethink.contracts.host import FilterText
 from bethink.contracts.memory import Capture, Get, Update
 from bethink.contracts.project import Place
@@ -15,6 +15,7 @@ from bethink.errors import ConflictError, InvalidInputError, NotFoundError
 from bethink.operations import Name, Time
 from bethink.validation import check_json, convert
 from bethink_plugins.transfer.import_.ledger import PURGED, Ledger, LedgerEntry, hashed
+from bethink_plugins.transfer.import_.similarity import are_versions
 from bethink_plugins.transfer.import_.sources import Origin
 from bethink_plugins.transfer.import_.visit import Visit
 
@@ -86,11 +87,20 @@ class MemoryWriter:
 
         if earlier and earlier.file != origin.file and origin.importer.identities_are_names:
             own = self.ledger.find(project, own_identity := identity_in_file(name, origin.file))
-            is_beside = self.visit.includes(earlier.file) and os.path.exists(earlier.file)
-            if own or (is_beside and earlier.format == origin.importer.name):
+            if own or (earlier.format == origin.importer.name and self._is_anothers(earlier, item)):
                 return own_identity, own
 
         return hashed(name), earlier
+
+    def _is_anothers(self, earlier: LedgerEntry, item: IncomingMemory) -> bool:
+        """Whether another file's record of the same name is not just an earlier version."""
+        if not os.path.exists(earlier.file):
+            return False
+        if self.visit.includes(earlier.file):
+            return True
+
+        memory = self._peek(earlier)
+        return bool(memory and not are_versions(memory.content, str(item.fields.get("content"))))
 
     def _write_changed(
         self, entry: LedgerEntry, earlier: LedgerEntry | None, fields: dict[str, Any]
@@ -107,6 +117,7 @@ class MemoryWriter:
 
         if self.source.dry_run:
             convert(_without_invalid_key(fields), Capture)
+            entry.memory = same.memory if same else entry.memory
             is_stored = bool(earlier) or not (same or entry.digest in self.visit.imagined)
             self.visit.imagined |= {entry.identity, entry.digest}
             return is_stored
@@ -124,14 +135,17 @@ class MemoryWriter:
     def _check_replaceable(self, earlier: LedgerEntry, file: str) -> None:
         if earlier.digest == PURGED:
             raise ConflictError("It has been purged here")
-        if earlier.file == file or not all(map(os.path.exists, (earlier.file, file))):
+        if earlier.file in ("", file):
             return
 
         if not self.visit.includes(earlier.file):
             self.visit.warnings[_REPLACES.format(earlier.file)] = None
+            return
+
         # Or two exports of one store would take turns in each import of their folder.
-        elif os.path.getmtime(earlier.file) > os.path.getmtime(file):
-            raise ConflictError(f"The newer file {earlier.file} has another version of it")
+        with suppress(OSError):  # a file that is gone has no say
+            if os.path.getmtime(earlier.file) > os.path.getmtime(file):
+                raise ConflictError(f"The newer file {earlier.file} has another version of it")
 
     def _caller_for(self, item: IncomingMemory) -> Caller:
         return replace(self.source.caller, cwd=item.folder or self.source.caller.cwd)
@@ -147,13 +161,15 @@ class MemoryWriter:
         return self.projects.place(caller, name)
 
     def _update(self, earlier: LedgerEntry, fields: dict[str, Any]) -> None:
-        if "key" in fields and self._has_no_key(earlier.memory, fields["project"]):
+        if "key" in fields and (memory := self._peek(earlier)) and not memory.key:
             fields = _without_key(fields)
 
         changes = {"summary": None, "value": None}
         changes |= {name: value for name, value in fields.items() if name in _UPDATED}
         privacy = {"private": True} if fields.get("private") else {}
-        update = convert({**changes, **privacy, "id": earlier.memory}, Update)
+        update = convert(
+            {**changes, **privacy, "id": earlier.memory, "project": earlier.project}, Update
+        )
 
         try:
             self._keep_warnings(self.memories().update(update, self.source.caller))
@@ -173,15 +189,13 @@ class MemoryWriter:
 
         return captured.id
 
-    def _has_no_key(self, id: str, project: str) -> bool:
-        with suppress(NotFoundError):  # which the update then reports
-            return (
-                not self.memories()
-                .get(Get(id=id, project=project, peek=True), self.source.caller)
-                .key
-            )
+    def _peek(self, entry: LedgerEntry) -> Memory | None:
+        """None if it has been forgotten or moved."""
+        with suppress(NotFoundError):
+            request = Get(id=entry.memory, project=entry.project, peek=True)
+            return self.memories().get(request, self.source.caller)
 
-        return False
+        return None
 
     def _is_free(self, key: str, project: str) -> bool:
         """An import overwrites nothing of the user's, and a key cannot be redacted."""

@@ -60,7 +60,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
         sources = SourceReader(source, importers, database, host.filter_text)
         ledger, visit = Ledger(storage), Visit(sources.name_of(str(source.path)))
         writer = ItemWriter(
-            storage,
+            ledger,
             source.caller,
             visit,
             memories,

@@ -1,66 +1,103 @@
-"""Pairs what has left a source with what has come, by the words that they share."""
+"""Tells under which name a document that has left a source has come again."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import PurePath
 
-from bethink import Memory
+from bethink import Importer
+from bethink_plugins.transfer.import_.imported import ImportedMemories
+from bethink_plugins.transfer.import_.ledger import LedgerEntry
+from bethink_plugins.transfer.import_.similarity import Text, pair
+from bethink_plugins.transfer.import_.visit import is_within
 
-# The share of their words that two versions of one text have in common.
-_LEAST_SIMILARITY = 0.6
-# A word that more texts have than this proposes no pair, which keeps the cost linear.
-_COMMON = 50
-_MOST_PROPOSED = 10
-# Scripts without spaces count by the character.
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|\w+")
+# What is renamed as a whole: one record, or all the records of a file that was split.
+Documents = dict[str, list[LedgerEntry]]
 
-
-class Text(NamedTuple):
-    words: frozenset[str]
-    # Such as a permalink. One in common makes a pair, whatever the words.
-    permanent_names: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, memories: Sequence[Memory], permanent_keys: Iterable[str] = ()) -> "Text":
-        words = (word for each in memories for word in _WORD.findall(each.content.casefold()))
-        names = (
-            f"{key}={value}"
-            for key in permanent_keys
-            for each in memories
-            if (value := each.metadata.get(key))
-        )
-        return cls(frozenset(words), frozenset(names))
+# So many of the other documents show which words are only a template's.
+_SAMPLE = 30
 
 
-def pair(gone: Mapping[str, Text], come: Mapping[str, Text]) -> dict[str, str]:
-    """From a key of the first to a key of the second. The most similar are paired first."""
-    holders = defaultdict(list)
-    for key, text in come.items():
-        for feature in text.words | text.permanent_names:
-            holders[feature].append(key)
+@dataclass(eq=False)
+class RenameFinder:
+    imported: ImportedMemories
+    importer: Importer
+    # The file or folder that is being imported.
+    root: str
 
-    scored = []
-    for old, text in gone.items():
-        proposed: Counter[str] = Counter()
-        for word in text.words:
-            proposed.update(holders[word] if len(holders[word]) <= _COMMON else ())
+    def documents(self, entries: list[LedgerEntry]) -> Documents:
+        documents, by_file = defaultdict(list), self.importer.splits_documents
+        for entry in entries:
+            documents[entry.file if by_file else entry.identity].append(entry)
 
-        likely = sorted(proposed, key=lambda new: (-proposed[new], new))[:_MOST_PROPOSED]
-        named = [new for name in text.permanent_names for new in holders[name][:_COMMON]]
-        scored += [(_score(text, come[new]), old, new) for new in {*likely, *named}]
+        return documents
 
-    pairs: dict[str, str] = {}
-    taken = set()
+    def new_names(
+        self, gone: Documents, present: Documents, moves: set[tuple[str, str]]
+    ) -> dict[str, str]:
+        """`moves` has the old and the new file of records that have come from elsewhere."""
+        come = {key: entries for key, entries in present.items() if all(e.is_new for e in entries)}
+        others = dict(islice((each for each in present.items() if each[0] not in come), _SAMPLE))
+        folders = dict(sorted(_moved_folders(*move) for move in moves))
 
-    for score, old, new in sorted(scored, reverse=True):
-        if score >= _LEAST_SIMILARITY and old not in pairs and new not in taken:
-            pairs[old] = new
-            taken.add(new)
+        moved = {key: new for key in gone if (new := _in_new_folder(key, folders)) in come}
+        near = [self.root, *folders]
+        if self.importer.splits_documents and os.path.isfile(self.root):
+            near.append(os.path.dirname(self.root))
 
-    return pairs
+        # A document of another source, which is gone, must have kept its file's name too.
+        groups: dict[str | None, Documents] = defaultdict(dict)
+        for key in gone.keys() - moved.keys():
+            is_near = any(is_within(gone[key][0].file, folder) for folder in near)
+            groups[None if is_near else _file_name(gone[key])][key] = gone[key]
+
+        candidates: dict[str | None, Documents] = defaultdict(dict)
+        for key in come.keys() - moved.values():
+            candidates[None][key] = candidates[_file_name(come[key])][key] = come[key]
+
+        for name, documents in groups.items():
+            if candidates[name]:
+                sample = list(self._texts(others).values())
+                moved |= pair(self._texts(documents), self._texts(candidates[name]), sample)
+
+        return moved
+
+    def new_versions(self, old: list[str], new: list[str]) -> dict[str, str]:
+        """Of the memories of one document, by their ids."""
+        if len(old) == len(new) == 1:
+            return {old[0]: new[0]}
+
+        keys = self.importer.permanent_keys
+        sides = (self.imported.current(ids).items() for ids in (old, new))
+        before, after = ({id: Text.of([memory], keys) for id, memory in side} for side in sides)
+        return pair(before, after)
+
+    def _texts(self, documents: Documents) -> dict[str, Text]:
+        read = self.imported.current(e.memory for entries in documents.values() for e in entries)
+        texts = {}
+
+        for key, entries in documents.items():
+            if memories := [read[entry.memory] for entry in entries if entry.memory in read]:
+                name = _file_name(entries) if self.importer.splits_documents else memories[0].key
+                texts[key] = Text.of(memories, self.importer.permanent_keys, name or "")
+
+        return texts
 
 
-def _score(old: Text, new: Text) -> float:
-    shared = 2 * len(old.words & new.words) / (len(old.words) + len(new.words) or 1)
-    return shared + (0 if old.permanent_names.isdisjoint(new.permanent_names) else 2)
+def _file_name(document: list[LedgerEntry]) -> str:
+    return os.path.basename(document[0].file)
+
+
+def _moved_folders(old_file: str, new_file: str) -> tuple[str, str]:
+    """Both paths, without the end that they share."""
+    old, new = PurePath(old_file), PurePath(new_file)
+    while old.name == new.name != "":
+        old, new = old.parent, new.parent
+
+    return str(old), str(new)
+
+
+def _in_new_folder(file: str, folders: dict[str, str]) -> str:
+    old = next((str(each) for each in PurePath(file).parents if str(each) in folders), None)
+    return os.path.join(folders[old], os.path.relpath(file, old)) if old else ""

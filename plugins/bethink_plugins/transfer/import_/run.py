@@ -94,7 +94,9 @@ class ImportRun:
         if not (self._has_understood or self._has_skipped or self._has_warned):
             result.warnings.append("The source holds no records")
 
-        if not self._dry_run:
+        if self._dry_run:
+            result.warnings += self.writer.preview()
+        else:
             result.superseded, warnings = self.writer.finish()
             result.warnings += warnings
 

@@ -34,7 +34,7 @@ def describe_files(files: Iterable[Path]) -> str:
 
     ordered = sorted(kinds.items(), key=lambda kind: (-len(kind[1]), kind[0]))
     return storable(
-        _some([f"{len(names):,} {kind} ({_some(names)})" for kind, names in ordered], _MOST_KINDS)
+        some([f"{len(names):,} {kind} ({some(names)})" for kind, names in ordered], _MOST_KINDS)
     )
 
 
@@ -64,7 +64,7 @@ def _kind_of_database(path: Path) -> str:
     except (apsw.Error, UnicodeDecodeError) as error:
         raise UnreadableError(f"it is an SQLite database that cannot be read: {error}") from error
 
-    return "an SQLite database" + (f" with the tables {_some(tables)}" if tables else "")
+    return "an SQLite database" + (f" with the tables {some(tables)}" if tables else "")
 
 
 def _kind_of_text(text: str) -> str:
@@ -83,9 +83,9 @@ def _kind_of_text(text: str) -> str:
         return "a JSON array that holds no objects"
 
     kind = "a JSON object" if first is value else "a JSON array of objects"
-    return f"{kind} with the keys {_some([repr(key[:40]) for key in first])}"
+    return f"{kind} with the keys {some([repr(key[:40]) for key in first])}"
 
 
-def _some(names: list[str], most: int = _MOST_NAMED) -> str:
+def some(names: list[str], most: int = _MOST_NAMED) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

@@ -279,6 +279,10 @@ def test_one_page_of_the_platform_warns(store, folder, paging, said):
     assert ("only a page" in warning, said in warning) == (True, True)
 
 
+def test_a_bare_string_among_mem0s_items(store, folder):
+    assert report(store, folder, [*ITEMS, "Prefers window seats"])["stored"] == 3
+
+
 def test_mem0_from_javascript(store, folder):
     item = {"id": "1", "memory": "Likes tea", "userId": "u", "runId": "r", "agentId": "a"}
 
