@@ -83,7 +83,8 @@ def test_a_long_memory_or_note_comes_in_pages(cli, call, pages):
     assert {k: v for page in read for k, v in page.get("metadata", {}).items()} == metadata
     earlier = [version for page in read for version in page.get("history", [])]
     assert "".join(version.get("content", "") for version in earlier) == "Earlier. " * 4000
-    assert cli.call("memory.get", key="k", peek=True)["accessCount"] == 1
+    # A read shows the earlier ones, whether or not they have been written yet.
+    assert cli.call("memory.get", key="k")["accessCount"] == 1
 
     [[hit]] = map(json.loads, pages("retrieve-memories", query="plain words"))
     assert (hit["tags"], hit["truncated"]) == (tags[:10], True)
