@@ -28,7 +28,7 @@ from bethink_support.agents import error_causes, events, inserted, options, prom
 from bethink_support.agents.edits import edited_lines
 from bethink_support.anchors import AnchorTarget
 from bethink_support.dates import dates_in
-from bethink_support.files import markdown_syntax
+from bethink_support.files import json_values, markdown_syntax
 from bethink_support.files.text_files import TextFormat
 from bethink_support.secrets import redact
 from bethink_support.sentences import sentences
@@ -187,6 +187,7 @@ PARSERS = {
     "sentences": sentences,
     "terms": lambda text: (terms.count_terms(text), terms.telling_terms(text)),
     "topics": lambda text: (topics.topic_of(text), topics.topic_asked_for(text)),
+    "JSON values": lambda text: list(json_values.pieces(text)),
     "dates in a query": lambda text: dates_in(text, datetime(2026, 9, 4, tzinfo=UTC)),
     "passages": _passages,
     "rule grammar": _distil,

@@ -16,6 +16,7 @@ _NEXT_OBJECT = re.compile(r"(?m)^[ \t]*+\{")
 _ESCAPE = re.compile(
     r"(?i)\\(?:\\|ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(?P<half>ud[89a-f][\da-f]{2}))"
 )
+_UP_TO_A_TRAILING_COMMA = re.compile(r'((?:"(?:[^"\\\n]++|\\.?)*+"?|[^",]++|,(?!\s*+[]}]))*+),?')
 _REST_OF_LINE = re.compile(r".*")
 # Each error costs a pass over the text before it.
 _MOST_ERRORS = 200
@@ -63,7 +64,7 @@ def pieces(text: str) -> Iterator[Value | Damage | Comment]:
         parse_constant=lambda name: None if name == "NaN" else name,
         parse_float=finite,
     )
-    text = without_half_characters(text)
+    text = _UP_TO_A_TRAILING_COMMA.sub(r"\1 ", without_half_characters(text))
     line, start, end, errors = 1, 0, 0, 0
 
     while (found := _end_of(_BETWEEN, text, end)) < len(text):

@@ -216,9 +216,9 @@ def test_what_python_prints_is_refused_with_the_cause(store, folder):
 
 
 def test_a_trailing_comma_costs_no_record(store, folder):
-    result = report(store, folder, json.dumps(ITEMS).replace("}]", "},]"))
+    result = report(store, folder, json.dumps(ITEMS).replace("}]", ",},]"))
 
-    assert (result["stored"], len(result["skipped"]), result["failed"]) == (2, 1, False)
+    assert (result["stored"], result["skipped"]) == (2, [])
 
 
 def test_an_error_that_hides_the_rest_fails_the_import(store, folder):
