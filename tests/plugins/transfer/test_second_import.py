@@ -141,6 +141,17 @@ def test_another_note_from_the_same_template_is_no_rename(store, vault, names):
     assert (again(store, vault)["superseded"], len(live(store))) == (0, len(names))
 
 
+def test_a_private_fact_stays_private_in_another_file(store, vault):
+    write(vault, {"Pay.md": "About\n- [fact] Anna earns 90000", "Anna.md": "A colleague"})
+    imported(store, vault)
+    store.update(store.recall("earns")[0].id, private=True)
+
+    write(vault, {"Pay.md": "About", "Anna.md": "A colleague\n- [fact] Anna earns 90000"})
+    again(store, vault)
+
+    assert [each.content for each in store.list().items if each.private] == ["Anna earns 90000"]
+
+
 def test_a_dry_run_names_what_the_source_has_lost(store, vault):
     write(vault, {"Db.md": "About\n- [tip] Old"})
     imported(store, vault)

@@ -71,14 +71,19 @@ class Leftovers:
         gone = {key: entries for key, entries in changed.items() if key not in present}
         new_names = self._renames.new_names(gone, present, moves)
 
+        # A private text may also have gone to another document.
+        if private := [id for id, memory in lost.items() if memory.private]:
+            new = [entry.memory for entry in met if entry.is_new]
+            self._make_private(self._renames.similar(private, new).values())
+
         for key, entries in changed.items():
             old = [(entry, lost[entry.memory]) for entry in entries if entry.memory in lost]
             document = present.get(new_names.get(key, key), [])
             self._replace_document(old, document, by_digest)
 
             if key in new_names and (first := self._first_memory(document)):
-                new = self.imported.current([first]).values()
-                self.outcome.renamed += [(old[0][1], each) for each in new]
+                successors = self.imported.current([first]).values()
+                self.outcome.renamed += [(old[0][1], each) for each in successors]
 
     def _replace_document(
         self,
@@ -87,13 +92,14 @@ class Leftovers:
         by_digest: dict[str, str],
     ) -> None:
         new = [entry.memory for entry in document if entry.is_new]
-        versions = self._renames.new_versions([memory.id for _, memory in old], new)
+        ids = [memory.id for _, memory in old]
+        is_one_for_one = len(ids) == len(new) == 1
+        versions = {ids[0]: new[0]} if is_one_for_one else self._renames.similar(ids, new)
         versions |= {m.id: by_digest[entry.digest] for entry, m in old if entry.digest in by_digest}
 
         # Any new text that has no predecessor may be what a private one has turned into.
         if any(memory.private and memory.id not in versions for _, memory in old):
-            for id in self.imported.current(set(new) - set(versions.values())):
-                self._update(Update(id=id, project=self._project, private=True))
+            self._make_private(set(new) - set(versions.values()))
 
         for entry, memory in old:
             successor = versions.get(memory.id) or self._first_memory(document)
@@ -123,6 +129,10 @@ class Leftovers:
 
             old.superseded_by = successor
             self.outcome.superseded += 1
+
+    def _make_private(self, ids: Iterable[str]) -> None:
+        for id in self.imported.current(ids):
+            self._update(Update(id=id, project=self._project, private=True))
 
     def _update(self, update: Update) -> None:
         self.imported.memories.update(update, self.imported.caller)

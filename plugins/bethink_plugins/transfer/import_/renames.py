@@ -63,11 +63,8 @@ class RenameFinder:
 
         return moved
 
-    def new_versions(self, old: list[str], new: list[str]) -> dict[str, str]:
-        """Of the memories of one document, by their ids."""
-        if len(old) == len(new) == 1:
-            return {old[0]: new[0]}
-
+    def similar(self, old: list[str], new: list[str]) -> dict[str, str]:
+        """Pairs single memories, by their ids."""
         keys = self.importer.permanent_keys
         sides = (self.imported.current(ids).items() for ids in (old, new))
         before, after = ({id: Text.of([memory], keys) for id, memory in side} for side in sides)
