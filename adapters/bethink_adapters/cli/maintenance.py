@@ -10,6 +10,7 @@ from bethink_adapters.cli.output import print_info, print_json, print_table, say
 from bethink_adapters.cli.progress import wait_until_indexed, working
 from bethink_adapters.formatting.maintenance import describe_outcome, describe_period
 from bethink_adapters.formatting.text import counted, format_bytes, one_line
+from bethink_support.listing import first_few
 from bethink_support.server import link
 
 _EXAMPLE_ID = "mem_1767225600000_3f9a1c07be"
@@ -91,8 +92,7 @@ def restore(file: str | None, as_json: bool) -> None:
         f"Restored {counted(restored['memories'], 'memory', 'memories')} from {restored['path']}"
     )
     for table, ids in restored["broughtBack"].items():
-        more = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
-        print_info(f"These deleted {table} are back: {', '.join(ids[:_IDS_SHOWN])}{more}")
+        print_info(f"These deleted {table} are back: {first_few(ids, _IDS_SHOWN)}")
 
     if restored["replaced"]:
         print_info(f"To undo this: bethink restore {shlex.quote(restored['replaced'])}")

@@ -16,6 +16,7 @@ from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
 from bethink_adapters.cli.progress import progress_bars
 from bethink_adapters.formatting.text import counted
+from bethink_support.listing import first_few
 
 _CATEGORIES = ["code", "test", "docs", "config", "data", "other"]
 _NAMES_SHOWN = 12
@@ -165,5 +166,4 @@ def _index_rows(summary: dict[str, Any] | None, health: dict[str, Any] | None) -
 
 
 def _first_few(names: list[str], total: int = 0) -> str:
-    more = max(total, len(names)) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(names, _NAMES_SHOWN, total)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bethink import Finding, Purges
+from bethink_support.listing import first_few
 from bethink_support.purging import PREVIEW
 from bethink_support.secrets import redact
 
@@ -52,5 +53,4 @@ class StoredSecrets:
     def _listed(self, kind: str, ids: list[str]) -> str:
         # A chat's or a session's id is the user's text too.
         shown = [redact(id, "id", self.patterns)[0] for id in ids[:_IDS_SHOWN]]
-        more = f" and {len(ids) - len(shown):,} more" if len(ids) > len(shown) else ""
-        return f"{kind}: {', '.join(shown)}{more}"
+        return f"{kind}: {first_few(shown, _IDS_SHOWN, len(ids))}"

@@ -15,6 +15,7 @@ from bethink_plugins.transfer.formats.markdown_links import LinkResolver, Note
 from bethink_plugins.transfer.formats.markdown_walk import shown, walk
 from bethink_plugins.transfer.formats.values import as_name, as_tags
 from bethink_support.files import text_files
+from bethink_support.listing import first_few
 
 
 def recognises(path: Path) -> bool:
@@ -23,7 +24,7 @@ def recognises(path: Path) -> bool:
 
 def read(source: Source) -> Iterator[Incoming]:
     resolver, folder_of = LinkResolver(source.path), cache(claude_folders.folder_of)
-    undated: list[Path] = []
+    undated: list[str] = []
 
     for path in walk(source.path):
         if not isinstance(path, Path):
@@ -49,7 +50,7 @@ def read(source: Source) -> Iterator[Incoming]:
             warning = f"{shown(path)}: its front matter is no valid YAML, and is kept as text"
             yield Tally(warnings=[warning])
         if fields.has_an_unclear_date:
-            undated.append(path)
+            undated.append(shown(path))
 
         memories = list(_memories(path, parts, fields, folder))
         yield from memories
@@ -62,9 +63,8 @@ def read(source: Source) -> Iterator[Incoming]:
     yield from resolver.links()
 
     if undated:
-        others = f" and {len(undated) - 1:,} more" if undated[1:] else ""
         why = "the date is unclear, so the file's own is used; write it as YYYY-MM-DD"
-        yield Tally(warnings=[f"{shown(undated[0])}{others}: {why}"])
+        yield Tally(warnings=[f"{first_few(undated, 1)}: {why}"])
 
 
 def _parts(document: Document, fields: FileFields) -> list[str]:

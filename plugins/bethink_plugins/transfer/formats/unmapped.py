@@ -8,6 +8,7 @@ from typing import Any
 
 from bethink.contracts.transfer import Tally
 from bethink_plugins.transfer.formats.values import as_text, as_time, present, strings_in, without
+from bethink_support.listing import first_few
 
 _SEARCHED = ("content", "summary", "value", "tags", "key", "eventType")
 _WORD = re.compile(r"\w+")
@@ -60,6 +61,5 @@ class Dates:
 
 def left_out_warning(path: Path, what: str, names: Sequence[str]) -> Iterator[Tally]:
     if names:
-        listed = ", ".join(name[:100] for name in names[:_MOST_NAMED])
-        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-        yield Tally(warnings=[f"{path}: {what} are left out: {listed}{more}"])
+        listed = first_few([name[:100] for name in names], _MOST_NAMED)
+        yield Tally(warnings=[f"{path}: {what} are left out: {listed}"])

@@ -11,6 +11,7 @@ from bethink_support.files import text_files
 from bethink_support.files.json_values import NO_OBJECT, Comment, Damage, pieces
 from bethink_support.files.text_files import UnreadableError
 from bethink_support.git import storable
+from bethink_support.listing import first_few
 
 SQLITE = b"SQLite format 3"
 
@@ -34,7 +35,10 @@ def describe_files(files: Iterable[Path]) -> str:
 
     ordered = sorted(kinds.items(), key=lambda kind: (-len(kind[1]), kind[0]))
     return storable(
-        some([f"{len(names):,} {kind} ({some(names)})" for kind, names in ordered], _MOST_KINDS)
+        first_few(
+            [f"{len(names):,} {kind} ({first_few(names, _MOST_NAMED)})" for kind, names in ordered],
+            _MOST_KINDS,
+        )
     )
 
 
@@ -64,7 +68,9 @@ def _kind_of_database(path: Path) -> str:
     except (apsw.Error, UnicodeDecodeError) as error:
         raise UnreadableError(f"it is an SQLite database that cannot be read: {error}") from error
 
-    return "an SQLite database" + (f" with the tables {some(tables)}" if tables else "")
+    return "an SQLite database" + (
+        f" with the tables {first_few(tables, _MOST_NAMED)}" if tables else ""
+    )
 
 
 def _kind_of_text(text: str) -> str:
@@ -83,9 +89,4 @@ def _kind_of_text(text: str) -> str:
         return "a JSON array that holds no objects"
 
     kind = "a JSON object" if first is value else "a JSON array of objects"
-    return f"{kind} with the keys {some([repr(key[:40]) for key in first])}"
-
-
-def some(names: list[str], most: int = _MOST_NAMED) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    return f"{kind} with the keys {first_few([repr(key[:40]) for key in first], _MOST_NAMED)}"

@@ -13,9 +13,9 @@ from bethink_plugins.transfer.import_.memory_writer import MemoryWriter
 from bethink_plugins.transfer.import_.old_entries import OldEntries
 from bethink_plugins.transfer.import_.record_writer import RecordWriter
 from bethink_plugins.transfer.import_.sources import Traced
-from bethink_plugins.transfer.import_.unrecognised import some
 from bethink_plugins.transfer.import_.visit import Visit
 from bethink_support.attribution import source_of
+from bethink_support.listing import first_few
 
 _MOST_NAMED = 10
 _RENAMED = "These records were taken to be renamed, and their earlier text is superseded"
@@ -91,4 +91,4 @@ def _name(memory: Memory) -> str:
 
 
 def _warning(text: str, names: list[str]) -> list[str]:
-    return [f"{text}: {some(names, _MOST_NAMED)}"] if names else []
+    return [f"{text}: {first_few(names, _MOST_NAMED)}"] if names else []
