@@ -7,8 +7,9 @@ relay imports this.
 import json
 from typing import Any, NamedTuple
 
-from bethink_adapters.mcp.line_repair import repair_line
+from bethink_adapters.mcp.nesting import pruned
 from bethink_adapters.mcp.reply_size import MAX_REPLY_BYTES, shortened
+from bethink_support.files.json_values import without_half_characters
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -43,7 +44,7 @@ class _InvalidMessageError(Exception):
 def read(data: bytes, version: object) -> Incoming:
     """`version` is the protocol's, or None before the handshake."""
     try:
-        sent = json.loads(repair_line(data).decode("utf-8-sig"))
+        sent = json.loads(without_half_characters(pruned(data).decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         return _refused(PARSE_ERROR, f"The message is not UTF-8, at byte {error.start}")
     except (ValueError, RecursionError) as error:
