@@ -10,7 +10,7 @@ from pathlib import Path
 from bethink_adapters.agents.hook import DEADLINE_VARIABLE
 from tests.end_to_end.real_agents.scripted_model import PORT
 
-_MODEL = f"http://127.0.0.1:{PORT}"
+MODEL = f"http://127.0.0.1:{PORT}"
 
 
 def prolong_hook_timeouts(file):
@@ -70,7 +70,7 @@ class Client:
         return result["output"], result["requests"]
 
     def _write(self, name, text):
-        (self.user / name).parent.mkdir(exist_ok=True)
+        (self.user / name).parent.mkdir(parents=True, exist_ok=True)
         (self.user / name).write_text(text)
 
 
@@ -79,7 +79,7 @@ class ClaudeCode(Client):
     package, hooks_file = "@anthropic-ai/claude-code@2.1.358", ".claude/settings.json"
     variables = {
         "ANTHROPIC_API_KEY": "made-up-key",
-        "ANTHROPIC_BASE_URL": _MODEL,
+        "ANTHROPIC_BASE_URL": MODEL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
         "MCP_TIMEOUT": "120000",
@@ -116,7 +116,7 @@ class Codex(Client):
             ".codex/config.toml",
             'model_provider = "scripted"\ncheck_for_update_on_startup = false\n'
             "[analytics]\nenabled = false\n"
-            f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{_MODEL}/v1"\n'
+            f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{MODEL}/v1"\n'
             'env_key = "MADE_UP_KEY"\nwire_api = "responses"\n'
             '[mcp_servers.bethink]\ndefault_tools_approval_mode = "approve"\nrequired = true\n'
             "startup_timeout_sec = 120\n",
@@ -149,7 +149,7 @@ class Codex(Client):
 class GeminiCli(Client):
     name, executable = "gemini-cli", "gemini"
     package, hooks_file = "@google/gemini-cli@0.72.0", ".gemini/settings.json"
-    variables = {"GEMINI_API_KEY": "made-up-key", "GOOGLE_GEMINI_BASE_URL": _MODEL}
+    variables = {"GEMINI_API_KEY": "made-up-key", "GOOGLE_GEMINI_BASE_URL": MODEL}
 
     def set_up(self):
         settings = {

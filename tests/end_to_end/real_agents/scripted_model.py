@@ -56,6 +56,24 @@ def as_openai(step, id):
     )
 
 
+def as_chat_completion(step, id, streaming):
+    if isinstance(step, str):
+        message, reason = {"content": step}, "stop"
+    else:
+        function = {"name": step[0], "arguments": json.dumps(step[1])}
+        call = {"index": 0, "id": f"call_{id}", "type": "function", "function": function}
+        message, reason = {"tool_calls": [call]}, "tool_calls"
+
+    key = "delta" if streaming else "message"
+    choice = {"index": 0, key: {"role": "assistant", **message}, "finish_reason": reason}
+    usage = {"prompt_tokens": 50, "completion_tokens": 5, "total_tokens": 55}
+    reply = json.dumps({"id": id, "model": "scripted", "choices": [choice], "usage": usage})
+
+    if streaming:
+        return "text/event-stream", f"data: {reply}\n\ndata: [DONE]\n\n"
+    return "application/json", reply
+
+
 def as_gemini(step, streaming):
     is_text = isinstance(step, str)
     part = {"text": step} if is_text else {"functionCall": {"name": step[0], "args": step[1]}}
@@ -85,6 +103,8 @@ class Model(ThreadingMixIn, HTTPServer):
 
         if "/responses" in path:
             return as_openai(step, uuid.uuid4().hex)
+        if "/chat/completions" in path:
+            return as_chat_completion(step, uuid.uuid4().hex, body.get("stream"))
         if "/messages" in path:
             return as_anthropic(step, uuid.uuid4().hex)
 

@@ -1,13 +1,11 @@
 import re
 import shutil
-import subprocess
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 from tests.end_to_end.real_agents.clients import ClaudeCode, Codex, GeminiCli, prolong_hook_timeouts
-from tests.helpers.repositories import git, make_repository
+from tests.helpers.repositories import git
 from tests.helpers.waiting import eventually
 
 pytestmark = pytest.mark.agents
@@ -18,26 +16,6 @@ PLUGIN = Path(__file__).parents[3] / "contrib/claude-code"
 FINDING = "The check needs a limits file, which holds the cart's cap of 250 items."
 RULE = "Never use pip here, always uv."
 CHECK = "python3 -c \"open('limits.txt')\""
-
-
-@pytest.fixture(scope="session")
-def installed(tmp_path_factory):
-    """Gives the folder of an agent's npm package, which it installs on first use."""
-    top = tmp_path_factory.mktemp("npm")
-
-    @cache
-    def installed(kind):
-        subprocess.run(["npm", "install", "--prefix", top / kind.name, kind.package], check=True)
-        return top / kind.name
-
-    yield installed
-    shutil.rmtree(top)
-
-
-@pytest.fixture
-def client(installed, program, user):
-    make_repository(program.project)
-    return lambda kind: kind(installed(kind), program, user)
 
 
 def learn(agent, prompt="Why does the cart check fail?"):
