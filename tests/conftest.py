@@ -10,11 +10,11 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from bethink import Embedder, Service, UnavailableError, hookimpl
-from bethink_adapters.cli.setup import blockers
 from bethink_plugins.embedders.onnx import model as onnx_model
 from bethink_plugins.embedders.onnx.embedder import OnnxEmbedder
 from bethink_plugins.embedders.onnx.files import ModelSource
 from bethink_plugins.embedders.onnx.settings import OnnxSettings
+from bethink_support.agents import machine
 from tests.helpers.agents import AGENTS, ClaudeCode, in_process
 from tests.helpers.cli import InProcessCli
 from tests.helpers.endpoint import Endpoint
@@ -155,15 +155,20 @@ def api_process(program):
         yield api
 
 
+# These move an agent's settings, or switch its hooks off.
+AGENTS_VARIABLES = tuple(
+    "CLAUDE_ CODEX_ GEMINI_CLI_ XDG_CONFIG_HOME QWEN_ OPENCODE_ PI_ COPILOT_ CLINE_ CURSOR_".split()
+)
+
+
 @pytest.fixture
 def user(embedder, tmp_path, monkeypatch):
     """A scratch home folder for commands of either kind, with the model still in reach."""
     for variable in list(os.environ):
-        if variable.startswith(("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_", "CODEX_HOME", "GEMINI_CLI_")):
+        if variable.startswith(AGENTS_VARIABLES):
             monkeypatch.delenv(variable)
 
-    for agent in blockers.MANAGED_FOLDERS:
-        monkeypatch.setitem(blockers.MANAGED_FOLDERS, agent, tmp_path / "managed" / agent)
+    monkeypatch.setattr(machine, "SYSTEM_ROOT", tmp_path / "managed")
 
     (user := tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(user))

@@ -9,7 +9,9 @@ import pytest
 
 from bethink.home import Home
 from bethink_adapters.cli import readiness
-from bethink_adapters.cli.setup.agents import planned_files, registered_hooks
+from bethink_adapters.cli.setup import inspection
+from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_adapters.cli.setup.plan import Connection
 from tests.helpers.repositories import make_repository
 
 KEYWORDS_ONLY = 'embedder = "none"\n'
@@ -20,7 +22,7 @@ CLAUDE = "user/.claude/settings.json"
 CLAUDE_PROJECT, CLAUDE_LOCAL = (
     f"project/.claude/{name}.json" for name in ("settings", "settings.local")
 )
-CLAUDE_MANAGED = "managed/claude-code/managed-settings.json"
+CLAUDE_MANAGED = "managed/etc/claude-code/managed-settings.json"
 CODEX, CODEX_PROJECT = "user/.codex/config.toml", "project/.codex/config.toml"
 GEMINI, GEMINI_PROJECT = "user/.gemini/settings.json", "project/.gemini/settings.json"
 
@@ -36,17 +38,18 @@ def problems_with(user, tmp_path):
     """The doctor's check of one connected agent, without the store that the command opens."""
 
     def problems_with(agent, files):
-        for file in planned_files(agent, Home.find(), remove=False):
-            file.prepare()
-            file.write()
-
+        Connection(load_agent(agent), Home.find()).apply(remove=False)
         trust_in_codex(user)
         for name, settings in files.items():
             add(tmp_path / name, settings)
 
-        return readiness.check_agents(Home.find(), tmp_path / "project")[0]
+        return inspection.check_agents(Home.find(), tmp_path / "project")[0]
 
     return problems_with
+
+
+def hook_command(agent):
+    return inspection.hooks_of(Connection(load_agent(agent), Home.find()))[0].command
 
 
 def add(file, settings):
@@ -80,16 +83,31 @@ def findings(commands, name):
         ("claude-code", CLAUDE_PROJECT, OFF, "disableAllHooks"),
         ("claude-code", CLAUDE_LOCAL, f"\ufeff{json.dumps(OFF)}", "disableAllHooks"),
         ("claude-code", CLAUDE_MANAGED, OFF, "disableAllHooks"),
-        ("claude-code", "managed/claude-code/managed-settings.d/a.json", OFF, "disableAllHooks"),
+        (
+            "claude-code",
+            "managed/etc/claude-code/managed-settings.d/a.json",
+            OFF,
+            "disableAllHooks",
+        ),
         ("claude-code", CLAUDE_MANAGED, {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
         ("claude-code", CLAUDE_MANAGED, {"strictPluginOnlyCustomization": ["hooks"]}, "strict"),
         ("claude-code", CLAUDE, {"env": {"CLAUDE_CODE_SIMPLE": "1"}}, "CLAUDE_CODE_SIMPLE"),
         ("codex", CODEX, NO_CODEX_HOOKS, "features.hooks"),
         ("codex", CODEX, "[features]\ncodex_hooks = false", "features.codex_hooks"),
-        ("codex", "managed/codex/requirements.toml", "allow_managed_hooks_only = true", "allow_"),
+        (
+            "codex",
+            "managed/etc/codex/requirements.toml",
+            "allow_managed_hooks_only = true",
+            "allow_",
+        ),
         ("gemini-cli", GEMINI, NO_GEMINI_HOOKS, "hooksConfig.enabled"),
         ("gemini-cli", GEMINI_PROJECT, f"// Why\n{json.dumps(NO_GEMINI_HOOKS)}", "hooksConfig"),
-        ("gemini-cli", "managed/gemini-cli/settings.json", NO_GEMINI_HOOKS, "hooksConfig.enabled"),
+        (
+            "gemini-cli",
+            "managed/etc/gemini-cli/settings.json",
+            NO_GEMINI_HOOKS,
+            "hooksConfig.enabled",
+        ),
     ],
 )
 def test_a_setting_that_switches_hooks_off(problems_with, tmp_path, agent, file, settings, named):
@@ -142,7 +160,7 @@ def test_gemini_cli_must_trust_the_folder_and_enable_the_hook(cli, user, tmp_pat
     add(user / ".gemini/trustedFolders.json", {str(cli.project): "TRUST_FOLDER"})
     cli.run("doctor")
 
-    command = next(registered_hooks("gemini-cli")).command
+    command = hook_command("gemini-cli")
     add(tmp_path / GEMINI, {"hooksConfig": {"disabled": [command]}})
     assert "hooksConfig.disabled" in findings(cli, "agents")
 
@@ -162,7 +180,7 @@ def test_a_hook_program_that_cannot_run(cli, tmp_path, script, cause):
         add(program, script)
         program.chmod(0o755)
 
-    ours = shlex.split(next(registered_hooks("claude-code")).command)[-5]
+    ours = shlex.split(hook_command("claude-code"))[-5]
     settings = tmp_path / CLAUDE
     settings.write_text(settings.read_text().replace(shlex.quote(ours), f"'{program}'"))
 

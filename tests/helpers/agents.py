@@ -5,7 +5,8 @@ import json
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from bethink_adapters.agents.payloads import event_from, wants_context
+from bethink_adapters.agents.hook import wants_context
+from bethink_adapters.cli.setup.catalog import load_agent
 from bethink_support.agents.spool import Spool
 
 
@@ -273,19 +274,30 @@ class GeminiCli(Agent):
 AGENTS = [ClaudeCode, Codex, GeminiCli]
 
 
+def events_from(name, payload):
+    return list(filter(None, load_agent(name).events(payload)))
+
+
+def event_from(name, payload):
+    [event] = events_from(name, payload)
+    return event
+
+
 def in_process(store):
     """Does what the hook and the server do together, on the store's own clock."""
 
     def deliver(name, payload):
-        if (event := event_from(name, payload)) is None:
-            return ""
+        texts = [deliver_event(name, payload, event) for event in events_from(name, payload)]
+        return "\n\n".join(filter(None, texts))
 
+    def deliver_event(name, payload, event):
         event["at"] = store.host.clock.now().timestamp()
         store.host.clock.advance(seconds=1)
         Spool(store.host.home.path).add(event)
 
         request = {"event": event, "until": 1e10}
-        text = store.call("capture.answerHook", request)["text"] if wants_context(event) else ""
+        asks = wants_context(load_agent(name), payload, event)
+        text = store.call("capture.answerHook", request)["text"] if asks else ""
         store.run_task("capture.drain")
 
         assert Spool(store.host.home.path).failure is None

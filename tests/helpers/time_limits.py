@@ -2,7 +2,7 @@
 
 import pytest
 
-from bethink_adapters.agents.hook import DEADLINE_VARIABLE
+from bethink_support.agents.spool import DEADLINE_VARIABLE
 from tests.helpers.waiting import HANG_SECONDS
 
 # A test of one of these limits sets it back, and gives that module a clock of its own.

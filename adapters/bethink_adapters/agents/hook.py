@@ -11,17 +11,16 @@ import time
 
 from bethink.paths import find_paths
 from bethink_adapters.agents import server_client
-from bethink_adapters.agents.payloads import AGENTS, Event, event_from, wants_context
-from bethink_support.agents.spool import Spool, hooks_are_off
+from bethink_support.agents import builtin
+from bethink_support.agents.contract import Agent, Event, Payload
+from bethink_support.agents.spool import DEADLINE_VARIABLE, TRIAL_VARIABLE, Spool, hooks_are_off
 
 # A start or a prompt may have to wait for the server and its model. A tool's hook does not.
 _DEADLINE_SECONDS = 2.0
 _COLD_START_DEADLINE_SECONDS = 4.0
 _TOOL_DEADLINE_SECONDS = 0.45
-# Seconds that replace all three, for a slow machine or a test.
-DEADLINE_VARIABLE = "BETHINK_HOOK_SECONDS"
 
-_USAGE = f"Usage: bethink-hook --agent {'|'.join(AGENTS)} [--config FILE] < EVENT.json"
+_USAGE = "Usage: bethink-hook --agent NAME [--module MODULE] [--config FILE] < EVENT.json"
 
 
 class _OutOfTimeError(BaseException):
@@ -29,16 +28,17 @@ class _OutOfTimeError(BaseException):
 
 
 class _Hook:
-    def __init__(self, agent: str, config: str | None) -> None:
+    def __init__(self, agent: Agent, config: str | None) -> None:
         self._agent = agent
         self._config = config
         self._home = find_paths(config)[0]
         self._spool = Spool(self._home)
         self._started = time.time()
+        self._is_a_trial = bool(os.environ.get(TRIAL_VARIABLE))
 
-        self._event_name = ""
+        self._payload: Payload = {}
         self._starting = False
-        self._context = ""
+        self._contexts: list[str] = []
         self._notices: list[str] = []
         self._failure = ""
 
@@ -57,44 +57,54 @@ class _Hook:
             signal.setitimer(signal.ITIMER_REAL, 0)
             self._failure = self._failure or str(error) or type(error).__name__
 
-        self._print("\n\n".join(filter(None, [self._failure_report(), self._context])))
+        self._print("\n\n".join(filter(None, [self._failure_report(), *self._contexts])))
 
     def _handle(self) -> None:
         payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
         if not isinstance(payload, dict):
             raise ValueError("the hook's input is not a JSON object")
-        if (event := event_from(self._agent, payload)) is None:
-            return
 
-        self._event_name = payload["hook_event_name"]
-        self._starting = event["kind"] == "start" and not event["subagent"]
-        of_a_tool = event["kind"] not in ("start", "prompt", "answer", "end")
+        self._payload, events = payload, list(filter(None, self._agent.events(payload)))
+        asking = [event for event in events if wants_context(self._agent, payload, event)]
+        self._starting = any(e["kind"] == "start" and not e["subagent"] for e in asking)
 
+        if events and not self._is_a_trial:
+            self._save(events)
+        for event in asking:
+            self._ask(event)
+
+        if events and not (asking or self._spool.paused or server_client.server_runs(self._home)):
+            urgent = not all(map(_is_of_a_tool, events))
+            server_client.drain_in_the_background(self._home, self._config, urgent=urgent)
+
+    def _save(self, events: list[Event]) -> None:
         try:
-            if not self._spool.paused:
-                self._spool.add(event, essential=not of_a_tool)
-            elif event["kind"] == "prompt":  # its turn must not be stored after a resume either
-                self._spool.add({**event, "kind": "withheld", "text": ""}, essential=True)
+            for event in events:
+                if not self._spool.paused:
+                    self._spool.add(event, essential=not _is_of_a_tool(event))
+                elif event["kind"] == "prompt":  # its turn must not be stored after a resume either
+                    self._spool.add({**event, "kind": "withheld", "text": ""}, essential=True)
+
+            self._spool.note_event_of(self._agent.name)
         except OSError as error:  # context may still be had
             self._failure = f"an event could not be saved ({error})"
 
-        if wants_context(event):
-            self._ask(event, of_a_tool)
-        elif not (self._spool.paused or server_client.server_runs(self._home)):
-            server_client.drain_in_the_background(self._home, self._config, urgent=not of_a_tool)
-
-    def _ask(self, event: Event, of_a_tool: bool) -> None:
+    def _ask(self, event: Event) -> None:
         seconds = _DEADLINE_SECONDS
-        if of_a_tool and server_client.server_runs(self._home):
+        if _is_of_a_tool(event) and server_client.server_runs(self._home):
             seconds = _TOOL_DEADLINE_SECONDS
         elif self._starting and not server_client.server_is_settled(self._home):
             seconds = _COLD_START_DEADLINE_SECONDS
 
-        until = self._give_up_after(seconds)
-        request = {"event": event, "until": until}
+        request = {"event": event, "until": self._give_up_after(seconds)}
+        if not self._agent.takes_notices(self._payload):
+            request["notices"] = False
+        if self._is_a_trial:
+            request["trial"] = True
 
-        reply = server_client.context_for(request, self._home, self._config)
-        self._context, self._notices, warnings = reply
+        context, notices, warnings = server_client.context_for(request, self._home, self._config)
+        self._contexts.append(context)
+        self._notices += notices
         self._failure = self._failure or " ".join(warnings)
 
     def _give_up_after(self, seconds: float) -> float:
@@ -105,6 +115,9 @@ class _Hook:
     def _failure_report(self) -> str:
         """A failure is kept until a session starts, and that one is told."""
         failure = self._failure
+        if self._is_a_trial:
+            print(failure, file=sys.stderr)
+            return ""
 
         try:
             if failure:
@@ -124,18 +137,31 @@ class _Hook:
         )
 
     def _print(self, text: str) -> None:
-        output: dict[str, object] = {}
+        text, notices = text.encode(errors="replace").decode(), list(map(_printable, self._notices))
 
-        if text:
-            text = text.encode(errors="replace").decode()
-            context = {"hookEventName": self._event_name, "additionalContext": text}
-            output["hookSpecificOutput"] = context
-        if self._notices:  # the agent shows this to the user, and not to the model
-            output["systemMessage"] = "\n".join(map(_printable, self._notices))
-
-        if output:
+        if (output := self._agent.output(self._payload, text, notices)) is not None:
             sys.stdout.write(json.dumps(output))
             sys.stdout.flush()
+
+
+def wants_context(agent: Agent, payload: Payload, event: Event) -> bool:
+    has_a_subject = event["kind"] in ("start", "prompt") or event.get("paths") or event.get("error")
+    return bool(has_a_subject) and agent.takes_context(payload, event)
+
+
+def _is_of_a_tool(event: Event) -> bool:
+    return event["kind"] not in ("start", "prompt", "answer", "end")
+
+
+def _agent_in(module: str) -> Agent | None:
+    try:
+        agent: Agent = __import__(module, fromlist=["AGENT"]).AGENT
+    except ModuleNotFoundError as error:
+        if error.name != module:
+            raise
+        return None
+
+    return agent
 
 
 def allowed_seconds(default: float) -> float:
@@ -159,11 +185,12 @@ def main() -> None:
     try:
         words = [part for word in sys.argv[1:] for part in word.split("=", word[:2] == "--")]
         options = dict(zip(words[::2], words[1::2], strict=False))
+        module = options.get("--module") or builtin.module_of(options.get("--agent", ""))
 
         if hooks_are_off():
             sys.stdin.buffer.read()  # or the agent would write to a closed pipe
-        elif options.get("--agent") in AGENTS:
-            _Hook(options["--agent"], options.get("--config")).run()
+        elif agent := _agent_in(module):
+            _Hook(agent, options.get("--config")).run()
         else:
             print(_USAGE, file=sys.stderr)
     except BaseException as error:

@@ -42,6 +42,7 @@ def doctor(fix: bool, as_json: bool) -> None:
 def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
     from bethink_adapters.cli import readiness
     from bethink_adapters.cli.config_file import load
+    from bethink_adapters.cli.setup import inspection, trials
 
     try:
         load(home)
@@ -52,10 +53,12 @@ def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
     yield _checked("config")
 
     cwd = Path(working_directory())
-    problems, connected = readiness.check_agents(home, cwd)
-    note = ", ".join(connected) or "none is connected; see `bethink setup`"
-    yield _checked("agents", problems, note)
-    yield _checked("capture", readiness.check_capture(home, connected))
+    problems, connected = inspection.check_agents(home, cwd)
+    names = ", ".join(each.agent.name for each in connected)
+    yield _checked("agents", problems, names or "none is connected; see `bethink setup`")
+
+    has_hooks = any(each.has_hooks for each in connected)
+    yield (capture := _checked("capture", readiness.check_capture(home, has_hooks)))
     yield _checked("git", readiness.check_git(cwd))
 
     try:
@@ -65,8 +68,15 @@ def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
         return
 
     # Last, and never on a damaged store, which a new server would recover unasked.
-    if not home.damage_mark.exists():
-        yield _checked("server", readiness.check_server(home))
+    if home.damage_mark.exists():
+        return
+
+    yield (server := _checked("server", readiness.check_server(home)))
+
+    # A trial would only fail for the same reason again.
+    may_try = not (capture["findings"] or server["findings"])
+    for each in connected:
+        yield _checked(each.agent.name, *trials.check(each, cwd, may_try=may_try))
 
 
 def _store(home: Home, fix: bool) -> Iterator[Checked]:

@@ -1,10 +1,9 @@
-"""The doctor's checks of all that lies between an agent and the store."""
+"""The doctor's checks of what lies between every agent and the store."""
 
 import json
 import os
 import re
 import shlex
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,86 +12,19 @@ from pathlib import Path
 from bethink.errors import BethinkError
 from bethink.home import Home
 from bethink.loading import load_config
-from bethink_adapters.cli.setup import AGENTS
-from bethink_adapters.cli.setup.agents import registered_hooks, state_of
-from bethink_adapters.cli.setup.blockers import Problem, find_blockers
+from bethink_support.agents.machine import Problem
 from bethink_support.agents.spool import MOST_EVENTS, OFF_VARIABLE, Spool, hooks_are_off
 from bethink_support.git import GitError, NoGitError, locate, run_git
 from bethink_support.server import link
 
-_HOOK_START_SECONDS = 60
 
-
-def check_agents(home: Home, cwd: Path) -> tuple[list[Problem], list[str]]:
-    """The problems, and the agents that are connected."""
-    problems: list[Problem] = []
-    connected = []
-
-    for agent in AGENTS:
-        try:
-            if (state := state_of(agent, home)) == "absent":
-                continue
-
-            of_its_program = list(_program_problems(agent))
-            problems += [*of_its_program, *find_blockers(agent, cwd)]
-        except BethinkError as error:
-            problems.append((str(error), f"Fix it, if you want to use {agent} with Bethink"))
-            continue
-
-        if state == "connected":
-            connected.append(agent)
-        elif not of_its_program:
-            problem = f"{agent} is set up in part, or for another installation or home"
-            advice = f"Run `bethink setup {agent}`; --dry-run shows the difference"
-            problems.append((problem, advice))
-
-    return problems, connected
-
-
-def _program_problems(agent: str) -> Iterator[Problem]:
-    """Its command ends in `|| true`, so the agent says nothing if the program cannot start."""
-    programs: set[str] = set()
-    for hook in registered_hooks(agent):
-        with suppress(ValueError):  # quotes that the user has left open
-            programs.update(w for w in shlex.split(hook.command) if w.endswith("/bethink-hook"))
-
-    for program in sorted(filter(os.path.isabs, programs)):
-        if not os.path.exists(program):
-            problem = f"{agent}'s hooks run {program}, which no longer exists"
-            yield problem, f"Run `bethink setup {agent}`"
-        elif failure := _failure_to_start(program):
-            problem = f"{agent}'s hooks run {program}, which cannot start: {failure}"
-            yield problem, f"Install Bethink again, and run `bethink setup {agent}`"
-
-
-def _failure_to_start(program: str) -> str | None:
-    """Without arguments it only prints its usage."""
-    try:
-        done = subprocess.run(
-            [program],
-            input=b"",
-            capture_output=True,
-            timeout=_HOOK_START_SECONDS,
-            env=os.environ | {OFF_VARIABLE: ""},
-        )
-    except FileNotFoundError:
-        return "its Python is gone"
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-
-    if b"Usage: bethink-hook" in done.stderr:
-        return None
-
-    return _last_line(done.stderr) or f"it exits with {done.returncode}"
-
-
-def check_capture(home: Home, connected: list[str]) -> Iterator[Problem]:
+def check_capture(home: Home, has_hooks: bool) -> Iterator[Problem]:
     spool = Spool(home.path)
 
     if spool.paused:
         yield "Capture is paused, so no turn is stored", "Run `bethink capture resume`"
 
-    if any(any(registered_hooks(agent)) for agent in connected):
+    if has_hooks:
         if hooks_are_off():
             yield f"{OFF_VARIABLE} is set, so the hooks do nothing", "Unset it"
 
@@ -156,13 +88,13 @@ def check_server(home: Home) -> Iterator[Problem]:
     cause = "this process may not use sockets, start a process or write the log"
     with suppress(OSError), home.log_file.open("rb") as log:
         log.seek(logged)
-        cause = _last_line(log.read()) or cause
+        cause = last_line(log.read()) or cause
 
     advice = "Fix that; `bethink serve` shows the whole error. Or set shared = false in the config"
     yield f"The server cannot start: {cause}", advice
 
 
-def _last_line(output: bytes) -> str:
+def last_line(output: bytes) -> str:
     """Of a traceback or a log, without the frame around a group of exceptions."""
     lines = (line.lstrip(" |") for line in reversed(output.decode(errors="replace").split("\n")))
     line = next((line for line in lines if re.match(r"\S.*[A-Za-z]", line)), "")

@@ -62,7 +62,7 @@ def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> Non
     or to interrupt.
     """
     request = {"path": os.path.abspath(path), "project": project, "dryRun": dry_run}
-    total = _import_in_steps(request)
+    total = import_in_steps(request)
 
     if as_json:
         print_json(total)
@@ -96,7 +96,7 @@ def _report(total: dict[str, Any], dry_run: bool) -> None:
         say(f"Earlier memories superseded: {total['superseded']:,}")
 
 
-def _import_in_steps(request: dict[str, Any]) -> dict[str, Any]:
+def import_in_steps(request: dict[str, Any]) -> dict[str, Any]:
     client, cursor = open_client(background=True), None
     total: dict[str, Any] = {"stored": 0, "known": 0, "skipped": [], "warnings": []}
 

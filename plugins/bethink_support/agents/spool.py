@@ -11,6 +11,10 @@ MOST_EVENTS = 5000
 _RESERVE = 1000
 # For an agent that works for other people, whose words are not the user's.
 OFF_VARIABLE = "BETHINK_HOOK_OFF"
+# Seconds that replace each of the hook's time limits, for a slow machine or a test.
+DEADLINE_VARIABLE = "BETHINK_HOOK_SECONDS"
+# The doctor sets this. The hook then saves nothing, and the server only says that it is there.
+TRIAL_VARIABLE = "BETHINK_HOOK_TRIAL"
 INJECTION_SUFFIX = "-injection.json"
 
 
@@ -50,6 +54,20 @@ class Spool:
         """A record of an injection belongs to its event, and counts only once that has gone."""
         waiting = self.waiting()
         return sum(not path.endswith(INJECTION_SUFFIX) for path in waiting) or len(waiting)
+
+    def note_event_of(self, agent: str) -> None:
+        try:
+            os.utime(self._stamp_of(agent))
+        except FileNotFoundError:
+            _write(self._stamp_of(agent), "")
+
+    def last_event_of(self, agent: str) -> float | None:
+        """When its hook last sent one, in seconds since 1970."""
+        stamp = self._stamp_of(agent)
+        return os.path.getmtime(stamp) if os.path.exists(stamp) else None
+
+    def _stamp_of(self, agent: str) -> str:
+        return os.path.join(self._home, f"last-event-{agent}")
 
     @property
     def paused(self) -> bool:
@@ -96,6 +114,11 @@ class Spool:
 
     def clear_failure(self) -> None:
         _write(self._failure_file, "")
+
+
+def trial_reply(session: str, spool: Spool) -> str:
+    """Shows that the doctor's trial has come through, and to the right home."""
+    return f"{session}-{os.stat(spool.folder).st_ino}"
 
 
 def _write(path: str, text: str) -> None:

@@ -14,9 +14,9 @@ import apsw
 import pytest
 
 from bethink.home import Home
-from bethink_adapters.agents.hook import DEADLINE_VARIABLE, allowed_seconds
+from bethink_adapters.agents.hook import allowed_seconds
 from bethink_adapters.agents.server_client import server_runs
-from bethink_support.agents.spool import MOST_EVENTS, Spool
+from bethink_support.agents.spool import DEADLINE_VARIABLE, MOST_EVENTS, Spool
 from tests.helpers.agents import (
     CART_MEMORY,
     ClaudeCode,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bethink_adapters.agents.hook import DEADLINE_VARIABLE
-from bethink_adapters.cli.setup.agents import hook_groups
+from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.spool import DEADLINE_VARIABLE
 from tests.helpers.processes import BETHINK
 
 pytestmark = pytest.mark.sqlite
@@ -168,6 +168,6 @@ def test_removing_what_is_not_there_makes_no_file(cli, user):
 
 def test_the_claude_code_plugin_has_the_same_hooks():
     file = Path(__file__).parents[3] / "contrib/claude-code/hooks/hooks.json"
-    groups = hook_groups("claude-code", "bethink-hook --agent claude-code")
+    groups = load_agent("claude-code").hook_groups("bethink-hook --agent claude-code || true")
 
     assert json.loads(file.read_text())["hooks"] == {event: [g] for event, g in groups.items()}

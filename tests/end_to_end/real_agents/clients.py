@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bethink_adapters.agents.hook import DEADLINE_VARIABLE
+from bethink_support.agents.spool import DEADLINE_VARIABLE
 from tests.end_to_end.real_agents.scripted_model import PORT
 
 MODEL = f"http://127.0.0.1:{PORT}"

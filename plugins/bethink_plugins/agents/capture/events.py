@@ -10,7 +10,6 @@ from bethink.contracts.code import EditedLine
 from bethink.contracts.session import Injection
 from bethink.operations import Name, Time
 
-Agent = Literal["claude-code", "codex", "gemini-cli"]
 StepKind = Literal["file_read", "file_write", "command_run"]
 
 # Keeps in order what is dated alike.
@@ -28,7 +27,7 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     verbatim: ClassVar[frozenset[str]] = frozenset({"id", "session", "folder", "cwd", "transcript"})
 
     id: Name
-    agent: Agent
+    agent: Name
     session: Name
     kind: (
         Literal["start", "prompt", "memory_call", "other_tool", "answer", "end", "withheld"]

@@ -34,7 +34,12 @@ def read_on(event: HookEvent, bookmark: Bookmark, *, is_open: bool) -> Reading:
     """Reads only if the event ends a turn, as a prompt does while another turn is open."""
     ends_a_turn = event.kind in ("answer", "end") or (event.kind == "prompt" and is_open)
 
-    if ends_a_turn and event.transcript and os.path.isfile(event.transcript):
+    if (
+        ends_a_turn
+        and event.agent in READERS
+        and event.transcript
+        and os.path.isfile(event.transcript)
+    ):
         try:
             return _read(Path(event.transcript), event, bookmark)
         except InvalidInputError as error:  # the hooks' own events still make the memory

@@ -12,6 +12,7 @@ from bethink_plugins.agents.capture.events import HookEvent
 from bethink_plugins.agents.capture.ingestion import Ingestion
 from bethink_plugins.agents.capture.spool_drain import SpoolDrain
 from bethink_support.agents.inserted import strip_inserted
+from bethink_support.agents.spool import trial_reply
 
 _LONGEST_WAIT = 600
 
@@ -20,6 +21,10 @@ class HookRequest(Request, kw_only=True):
     event: HookEvent
     # When the hook gives up, in seconds since 1970.
     until: float
+    # Whether the agent can show notices to the user now.
+    notices: bool = True
+    # The doctor asks, so nothing is injected or recorded.
+    trial: bool = False
 
 
 @dataclass(eq=False)
@@ -33,6 +38,9 @@ class HookResponder:
         """The warnings are failures of capture, which the hook reports."""
         if caller.cwd is None:
             raise ForbiddenError("Only a hook on the server's machine can ask this")
+
+        if request.trial:
+            return Context(text=trial_reply(request.event.session, self.drain.spool))
 
         event, seconds_left = request.event, min(request.until - time.time(), _LONGEST_WAIT)
         deadline, waiting, failures = time.monotonic() + seconds_left, self.drain.spool.waiting, []
@@ -50,6 +58,7 @@ class HookResponder:
         if not (self.injector and (injection := self._injection_request(event, caller))):
             return Context(warnings=failures)
 
+        injection.wants_notices &= request.notices
         with self.storage.deadline(caller.deadline):
             context = self.injector.inject(injection, caller)
 

@@ -4,10 +4,9 @@ import pytest
 
 from bethink import ConfigError, ForbiddenError
 from bethink.contracts.session import EventQueue
-from bethink_adapters.agents.payloads import event_from
 from bethink_support.agents.spool import Spool
 from bethink_support.files.locks import file_lock
-from tests.helpers.agents import ClaudeCode, turns
+from tests.helpers.agents import ClaudeCode, event_from, turns
 
 
 @pytest.fixture

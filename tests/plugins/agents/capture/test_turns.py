@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bethink_adapters.agents.payloads import event_from
 from bethink_plugins.agents.capture.events import Turn
 from bethink_plugins.agents.capture.seen_turns import SeenTurn
 from bethink_plugins.agents.capture.transcripts.base import Transcript
@@ -13,6 +12,7 @@ from tests.helpers.agents import (
     CART_MEMORY,
     ClaudeCode,
     Codex,
+    event_from,
     fix_the_cart,
     in_process,
     turns,

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from bethink import Capture, Storage
-from bethink_adapters.agents.payloads import event_from
 from bethink_support.agents.spool import Spool
 from bethink_support.agents.turns import parts_of_turn
-from tests.helpers.agents import ClaudeCode, Codex, in_process, turns
+from tests.helpers.agents import ClaudeCode, Codex, event_from, in_process, turns
 from tests.helpers.stores import everything_stored
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from bethink import InvalidInputError
-from bethink_plugins.agents.capture.events import TICK, Agent, Step, Turn
+from bethink_plugins.agents.capture.events import TICK, Step, Turn
 from bethink_plugins.agents.capture.summary import takes_up
 from bethink_support.agents.events import clean_message, tool_event
 from bethink_support.agents.inserted import strip_inserted
@@ -32,7 +32,7 @@ class Call(NamedTuple):
 
 
 class Transcript(ABC):
-    agent: Agent
+    agent: str
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,0 +1,79 @@
+import os
+
+from bethink_support.agents.claude_style import ClaudeStyleAgent
+from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from pathlib import Path
+
+    from bethink_support.agents.machine import Launch, Machine, Problem, RegisteredHook
+
+
+class ClaudeCode(ClaudeStyleAgent):
+    name, title, programs = "claude-code", "Claude Code", ("claude",)
+    next_step = "It asks once before it uses each of Bethink's tools."
+    hooks = {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PreToolUse": "mcp__.*bethink__.*",
+        "PostToolUse": "Read|Write|Edit|MultiEdit|NotebookEdit|Bash",
+        "PostToolUseFailure": "Bash",
+        "SubagentStart": "",
+        "Stop": "",
+        "SessionEnd": "",
+    }
+
+    def folder(self, machine: "Machine") -> "Path":
+        return machine.path_in("CLAUDE_CONFIG_DIR", machine.home / ".claude")
+
+    def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
+        servers = machine.path_in("CLAUDE_CONFIG_DIR", machine.home) / ".claude.json"
+
+        return [
+            Hooks(self.folder(machine) / "settings.json", self.hook_groups(launch.hook_command)),
+            Server(servers, ("mcpServers", "bethink"), {"type": "stdio", **launch.server()}),
+        ]
+
+    def transcripts(self, machine: "Machine") -> "Path":
+        return self.folder(machine) / "projects"
+
+    def events(self, payload: Payload) -> "Iterable[Event | None]":
+        # Cursor also runs the hooks in Claude Code's settings, with payloads of its own.
+        return () if "cursor_version" in payload else super().events(payload)
+
+    def launch_folder(self, payload: Payload) -> str:
+        return os.environ.get("CLAUDE_PROJECT_DIR", "")
+
+    def blockers(
+        self, machine: "Machine", cwd: "Path", hooks: "list[RegisteredHook]"
+    ) -> "Iterable[Problem]":
+        user, system = (
+            self.folder(machine) / "settings.json",
+            machine.system(self.name, "ClaudeCode"),
+        )
+        managed = [system / "managed-settings.json"]
+        managed += sorted(system.glob("managed-settings.d/*.json"))
+        project = [cwd / ".claude/settings.json"]
+        project += [top / ".claude/settings.local.json" for top in (machine.checkout(cwd), cwd)]
+
+        # A project cannot switch on what the user has switched off.
+        for files in ([user], project, managed):
+            file, value = machine.in_force(files, "disableAllHooks")
+            if value is True:
+                yield machine.blocked(self.name, "disableAllHooks", file)
+
+        for key in ("allowManagedHooksOnly", "strictPluginOnlyCustomization"):
+            file, value = machine.in_force(managed, key)
+            if value is True or (isinstance(value, list) and "hooks" in value):
+                yield machine.blocked(self.name, key, file)
+
+        for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
+            file, value = machine.in_force([user, *managed], "env", name)
+            if str(value if file else os.environ.get(name)).lower() in ("1", "true", "yes", "on"):
+                yield machine.blocked(self.name, name, file)
+
+
+AGENT = ClaudeCode()
