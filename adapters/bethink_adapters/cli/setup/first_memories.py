@@ -31,9 +31,8 @@ def offers(agents: list[Agent]) -> Iterator[tuple[str, Callable[[], object]]]:
 
 def _import(place: Path) -> None:
     total = import_in_steps({"path": str(place)})
-    say(
-        f"{place}: {counted(total['stored'], 'memory', 'memories')} stored, {total['known']:,} known already"
-    )
+    stored = counted(total["stored"], "memory", "memories")
+    say(f"{place}: {stored} stored, {total['known']:,} known already")
 
     if total["skipped"] or total["warnings"]:
         print_info(f"Not all of it was read. `bethink import --dry-run {place}` says why")
