@@ -51,8 +51,10 @@ def unified_diff(
     new: Sequence[str],
     names: tuple[str, str],
     first_lines: tuple[int, int] = (1, 1),
+    shown: tuple[Sequence[str], Sequence[str]] | None = None,
 ) -> str:
-    """`first_lines` says where each text starts in its file."""
+    """`first_lines` says where each text starts in its file. `shown` is printed for the lines."""
+    old_shown, new_shown = shown or (old, new)
     lines = []
 
     for hunk in LineMatcher(old, new).get_grouped_opcodes():
@@ -60,9 +62,9 @@ def unified_diff(
         lines.append(f"@@ -{was} +{_extent(hunk[0][3], hunk[-1][4], first_lines[1])} @@")
 
         for kind, start, end, new_start, new_end in hunk:
-            lines += [(" " if kind == "equal" else "-") + line for line in old[start:end]]
+            lines += [(" " if kind == "equal" else "-") + line for line in old_shown[start:end]]
             if kind != "equal":
-                lines += [f"+{line}" for line in new[new_start:new_end]]
+                lines += [f"+{line}" for line in new_shown[new_start:new_end]]
 
     return "\n".join([f"--- {names[0]}", f"+++ {names[1]}", *lines]) if lines else ""
 

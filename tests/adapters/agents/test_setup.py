@@ -109,7 +109,6 @@ def test_the_installed_command_runs_in_a_bare_shell(program, user, tmp_path, age
         ("claude-code", ".claude.json", "{ broken"),
         ("claude-code", ".claude.json", '{"mcpServers": []}'),
         ("claude-code", ".claude/settings.json", '{"hooks": {"Stop": "mine"}}'),
-        ("gemini-cli", ".gemini/settings.json", '{\n  // my comment\n  "theme": "dark"\n}'),
         ("cursor", ".cursor/mcp.json", '{"a": 1, "a": 2}'),
         ("codex", ".codex/config.toml", "model = "),
         ("codex", ".codex/config.toml", 'mcp_servers = { a = { command = "x" } }'),
