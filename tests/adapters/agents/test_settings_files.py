@@ -224,6 +224,7 @@ def test_the_diff_has_real_lines_and_changed_commas():
     [
         ("s.json", '{"key": "hunter2", "env": {"X": "hunter2"}, "pin": 424242}'),
         ("s.json", '{\n"args": ["--token", "a\\"hunter2"], // hunter2\n/*\n"hunter2": 1 */\n}'),
+        ("no-suffix", '{"key": "hunter2"}'),
         ("s.jsonc", '{"https://me:hunter2@example.com": {"url": "https://hunter2@example.com"}}'),
         ("s.toml", "a = 'hunter2' # hunter2\nb = { X = \"hunter2\", pin = 424242 }\n"),
         ("s.toml", 'a = """\nhunter2 = 1\n[hunter2]"""\n'),

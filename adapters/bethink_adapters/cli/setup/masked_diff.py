@@ -59,7 +59,7 @@ def masked_diff(path: Path, old_text: str, new_text: str) -> str:
     """A file that is neither JSON nor TOML is taken for a script of ours, and is only redacted."""
     old_text, new_text = old_text.removeprefix("\ufeff"), new_text.removeprefix("\ufeff")
 
-    if path.suffix in (".json", ".jsonc", ".toml"):
+    if path.suffix in (".json", ".jsonc", ".toml") or (old_text and _leaves_of(old_text)):
         old, new = _masked_settings(old_text, new_text, is_toml=path.suffix == ".toml")
     else:
         old, new = _redacted(old_text), _redacted(new_text)
@@ -95,11 +95,11 @@ def _masked_settings(old_text: str, new_text: str, *, is_toml: bool) -> tuple[st
     return masked(old_text), masked(new_text)
 
 
-def _leaves_of(text: str, *, is_toml: bool) -> list[_Leaf]:
+def _leaves_of(text: str, *, is_toml: bool = False) -> list[_Leaf]:
     try:
         return list(_leaves(tomllib.loads(text) if is_toml else jsonc.loads(text)))
     except ValueError:
-        return []  # a damaged file of ours that is being replaced; all of it is masked
+        return []  # a script, or a damaged file of ours that is being replaced
 
 
 def _leaves(value: Any, keys: tuple[str, ...] = (), previous: Any = None) -> Iterator[_Leaf]:
