@@ -178,3 +178,28 @@ def test_every_example_config_is_valid(cli, text):
     (cli.home / "config.toml").write_text(text)
 
     assert "is valid" in cli.run("config", "check").stdout
+
+
+@pytest.mark.sqlite
+def test_the_guide_to_adding_an_agent_works_as_written(program, user):
+    program.install_plugin("acme", blocks("new-agent", "python")[0], group="bethink.agents")
+    program.configure('embedder = "none"\n')
+    program.run("setup", "acme")
+    hooks = msgspec.json.decode((user / ".acme/settings.json").read_text())["hooks"]
+
+    def send(on, chat, **more):
+        payload = msgspec.json.encode({"on": on, "chat": chat, "dir": str(program.project), **more})
+        command = hooks[on][0]["command"]
+        return subprocess.check_output(command, shell=True, input=payload, env=program.environment)
+
+    send("ask", "c1", text="Why does it fail? Never use pip here, always uv.")
+    send("tool", "c1", tool="shell", input={"line": "make"}, code=2, text="error: no rule for all")
+    send("reply", "c1", text="The Makefile lacks a default target.")
+
+    brief = msgspec.json.decode(send("open", "c2"))["say"]
+    assert "Never use pip here" in brief.partition("</bethink-rules>")[0]
+    assert "error: no rule for all" in program.run("sessions", "show", "c1").stdout
+    assert "acme (hook and MCP server answer; last event " in program.run("doctor").stdout
+
+    program.run("setup", "--remove")
+    assert not (user / ".acme").exists()

@@ -4,14 +4,16 @@ import json
 import os
 import shlex
 import subprocess
+import time
 
 import pytest
 
 from bethink.home import Home
 from bethink_adapters.cli import readiness
 from bethink_adapters.cli.setup import inspection
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_adapters.cli.setup.catalog import agent_names, load_agent
 from bethink_adapters.cli.setup.plan import Connection
+from bethink_support.agents.spool import Spool
 from tests.helpers.repositories import make_repository
 
 KEYWORDS_ONLY = 'embedder = "none"\n'
@@ -241,3 +243,62 @@ def test_a_server_that_cannot_start(program, user):
 
     (program.home / "server.sock").rmdir()
     assert "ok     server" in program.run("doctor").stdout
+
+
+@pytest.mark.sqlite
+def test_every_connected_agent_is_tried_from_end_to_end(cli):
+    cli.serve()
+    names = [name for name in agent_names() if name != "codex"]  # it awaits the user's trust
+    for name in names:
+        Connection(load_agent(name), Home.find()).apply(remove=False)
+
+    checks = {check["name"]: check["note"] for check in cli.json("doctor")["items"]}
+
+    assert checks["claude-code"] == "hook and MCP server answer; no event yet"
+    assert [name for name in names if "MCP server answer" not in checks[name]] == []
+    assert (Spool(cli.home).waiting(), cli.call("session.list")["items"]) == ([], [])
+    assert cli.json("why")["items"] == []
+
+
+@pytest.mark.sqlite
+def test_the_doctor_says_when_an_agent_last_sent_an_event(cli, program):
+    cli.serve()
+    cli.run("setup", "claude-code")
+    cli.run("setup", "gemini-cli")
+    program.hook("gemini-cli", '{"hook_event_name": "SessionEnd", "session_id": "s"}')
+    three_days_ago = time.time() - 3.2 * 86400
+    os.utime(cli.home / "last-event-gemini-cli", (three_days_ago, three_days_ago))
+
+    report = cli.run("doctor").stdout
+
+    assert "claude-code (hook and MCP server answer; no event yet)" in report
+    assert "gemini-cli (hook and MCP server answer; last event 3 d ago)" in report
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(
+    ("added", "problem"),
+    [
+        ({"disabled": True}, "is switched off in"),
+        ({"env": {"BETHINK_CONFIG": "/absent.toml"}}, "lists no tools: Error: "),
+    ],
+)
+def test_an_mcp_entry_that_the_user_has_spoilt(cli, user, added, problem):
+    cli.serve()
+    cli.run("setup", "claude-code")
+    entry = json.loads((user / ".claude.json").read_text())["mcpServers"]["bethink"]
+    entry |= added | {"env": entry["env"] | added.get("env", {})}
+    add(user / ".claude.json", {"mcpServers": {"bethink": entry}})
+
+    assert problem in findings(cli, "claude-code")
+
+
+@pytest.mark.sqlite
+def test_a_hook_that_does_not_understand_its_agent(cli, monkeypatch):
+    cli.serve()
+    cli.run("setup", "claude-code")
+    monkeypatch.setattr(load_agent("claude-code"), "sample_start", lambda *_: [])
+
+    assert "gives no context at a session's start: the hook's input is not" in findings(
+        cli, "claude-code"
+    )

@@ -47,7 +47,7 @@ class Commands:
         greeting = link.find_server(Home.find(path=self.home))
         return greeting and greeting["pid"]
 
-    def install_plugin(self, name, source="", *, package=None):
+    def install_plugin(self, name, source="", *, package=None, group="bethink.plugins"):
         """Makes a module's text, or a package's folder, an installed plugin."""
         site = self.home.parent / "site"
         info = site / f"{name}-1.0.dist-info"
@@ -60,7 +60,7 @@ class Commands:
             (site / f"{name}.py").write_text(source)
 
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text(f"[bethink.plugins]\n{name} = {module}\n")
+        (info / "entry_points.txt").write_text(f"[{group}]\n{name} = {module}\n")
         self.extra_environment["PYTHONPATH"] = str(site)
 
 

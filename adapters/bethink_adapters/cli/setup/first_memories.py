@@ -30,7 +30,7 @@ def offers(agents: list[Agent]) -> Iterator[tuple[str, Callable[[], object]]]:
 
 
 def _import(place: Path) -> None:
-    total = import_in_steps({"path": str(place)})
+    total = import_in_steps({"path": str(place), "format": "transcript"})
     stored = counted(total["stored"], "memory", "memories")
     say(f"{place}: {stored} stored, {total['known']:,} known already")
 

@@ -111,6 +111,10 @@ def this_machine() -> Machine:
 def _of_settings(
     path: Path, parts: list[Server | Hooks], ledger: Ledger, remove: bool
 ) -> Change | None:
+    # A file that never names us need not parse, as its agent may be laxer than we are.
+    if remove and "bethink" not in (_text_of(path) or ""):
+        return None
+
     file = SettingsFile(path)
     held = [ours for ours in parts if entries.holds(file, ours)]
 
@@ -135,13 +139,7 @@ def _of_settings(
 
 
 def _of_own_file(ours: OwnFile, remove: bool) -> Change | None:
-    path = ours.file
-
-    try:
-        old = path.read_text("utf-8", "replace") if path.exists() else None
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}") from error
-
+    path, old = ours.file, _text_of(ours.file)
     if old is not None and MARK not in old:
         if remove:
             return None
@@ -150,6 +148,13 @@ def _of_own_file(ours: OwnFile, remove: bool) -> Change | None:
     new = None if remove else ours.text
     cannot_run = new is not None and ours.executable and not os.access(path, os.X_OK)
     return Change(path, old, new, "hooks", ours.executable) if new != old or cannot_run else None
+
+
+def _text_of(path: Path) -> str | None:
+    try:
+        return path.read_text("utf-8", "replace") if path.exists() else None
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}") from error
 
 
 def _write(change: Change) -> None:

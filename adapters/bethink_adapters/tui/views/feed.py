@@ -25,8 +25,8 @@ _VERBS = {
     "user": "stated",
 }
 _NOTHING = (
-    "Nothing yet. Run `bethink setup claude-code` (or codex, gemini-cli), and what that agent"
-    " learns and is given shows up here. Press p to choose another project."
+    "Nothing yet. Run `bethink setup`, and what your agents learn and are given shows up here."
+    " Press p to choose another project."
 )
 
 

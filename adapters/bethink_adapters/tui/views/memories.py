@@ -33,7 +33,7 @@ _FRESHNESS = ("stale", "fresh", "unmerged", "unchecked")
 
 _NO_MEMORIES = (
     "No memories in this project yet.\n\nPress a to add one, or p to choose another project."
-    " `bethink setup claude-code` makes an agent remember by itself, and `bethink index` learns"
+    " `bethink setup` makes your agents remember by themselves, and `bethink index` learns"
     " from the commit messages."
 )
 

@@ -15,8 +15,8 @@ from bethink_adapters.tui.widgets.paged_list import PagedList, Source
 from bethink_adapters.tui.widgets.pane import Browser
 
 _NO_SESSIONS = (
-    "No sessions in this project yet.\n\nConnect an agent with `bethink setup claude-code` (or"
-    " codex, gemini-cli), and each of its sessions shows up here."
+    "No sessions in this project yet.\n\nConnect your agents with `bethink setup`, and each of"
+    " their sessions shows up here."
 )
 
 

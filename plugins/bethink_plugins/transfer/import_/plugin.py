@@ -7,6 +7,7 @@ from bethink import (
     Eraser,
     Exported,
     Host,
+    InvalidInputError,
     Item,
     Memories,
     Migration,
@@ -48,13 +49,14 @@ def bethink_requires() -> Iterator[type]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    def start(source: Source) -> ImportRun:
+    def start(source: Source, format: str | None) -> ImportRun:
         storage, projects, memories = (
             host.use(Storage),
             host.use(Projects),
             partial(host.use, Memories),
         )
         importers, database = host.collect("bethink_importers"), host.home.path / "bethink.db"
+        importers = _only(format, importers) if format else importers
         loaders = {loader.type: loader for loader in host.collect("bethink_loaders")}
 
         sources = SourceReader(source, importers, database, host.filter_text)
@@ -72,6 +74,13 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
     summary = "Take in an export, another tool's store, or agents' transcripts."
     yield Operation.of(ImportService(start).run, "store.import", "admin", summary, repeatable=True)
+
+
+def _only(format: str, importers: list[Importer]) -> list[Importer]:
+    if not (chosen := [importer for importer in importers if importer.name == format]):
+        raise InvalidInputError(f"format must be one of {', '.join(i.name for i in importers)}")
+
+    return chosen
 
 
 @hookimpl

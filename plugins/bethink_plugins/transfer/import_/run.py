@@ -30,6 +30,8 @@ class Import(Request, kw_only=True):
     path: str
     # Put everything there.
     project: Name | None = None
+    # Read only this format, as an agent's folder also holds plans and logs of any project.
+    format: Name | None = None
     dry_run: bool = False
     # Return after about this long, with a `next`.
     max_seconds: Annotated[float, Meta(ge=0, le=3600)] | None = None
@@ -161,7 +163,7 @@ class ImportRun:
 
 
 class ImportService:
-    def __init__(self, start: Callable[[Source], ImportRun]) -> None:
+    def __init__(self, start: Callable[[Source, str | None], ImportRun]) -> None:
         self._start = start
         self._lock = threading.Lock()
         self._paused: FIFOCache[str, ImportRun] = FIFOCache(_MOST_PAUSED)
@@ -177,7 +179,8 @@ class ImportService:
             run = self._paused.pop(request.cursor or "", None)
 
         path, asking = (caller.cwd / request.path).resolve(), replace(caller, resent=False)
-        run = run or self._start(Source(path, request.project, request.dry_run, asking))
+        source = Source(path, request.project, request.dry_run, asking)
+        run = run or self._start(source, request.format)
         result, has_finished = run.advance(request.max_seconds)
 
         if not has_finished:
