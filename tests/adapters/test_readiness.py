@@ -252,7 +252,7 @@ def test_every_connected_agent_is_tried_from_end_to_end(cli):
     for name in names:
         Connection(load_agent(name), Home.find()).apply(remove=False)
 
-    checks = {check["name"]: check["note"] for check in cli.json("doctor")["items"]}
+    checks = {check["name"]: check.get("note") for check in cli.json("doctor")["items"]}
 
     assert checks["claude-code"] == "hook and MCP server answer; no event yet"
     assert [name for name in names if "MCP server answer" not in checks[name]] == []

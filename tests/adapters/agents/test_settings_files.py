@@ -154,9 +154,9 @@ def set_server(path, entry):
     if not servers:
         del file.data["mcp_servers"]
 
-    assert file.prepare()
-    file.write()
-    return file.difference()
+    assert (text := file.new_text()) != file.text
+    file.path.write_bytes(text.encode())
+    return masked_diff(file.path, file.text, text)
 
 
 @pytest.mark.parametrize("end", ["", "\n", "\n\n\n", "\r\n", "  \n# last"])

@@ -73,7 +73,7 @@ def test_with_no_agent_it_names_those_that_it_knows(cli, user):
 
 
 def test_one_agents_broken_file_keeps_no_other_from_being_connected(cli, user):
-    write(user, ".claude/settings.json", "{ broken")
+    write(user, {".claude/settings.json": "{ broken"})
     (user / ".gemini").mkdir()
 
     assert f"{user}/.claude/settings.json: " in cli.run("setup", "--yes", code=1).stderr
@@ -87,11 +87,11 @@ def test_one_agents_broken_file_keeps_no_other_from_being_connected(cli, user):
     [(["--yes"], "", {"turn", "commit"}), ([], "y\nn\ny\n", {"commit"}), ([], "y\n", set())],
 )
 def test_it_offers_the_transcripts_and_the_repository(cli, user, options, answers, types):
-    commit_files(make_repository(cli.project), "Round the cart total half up", {"cart.py": "x = 1"})
+    commit_files(make_repository(cli.project), {"cart.py": "x = 1"}, "Round the cart total half up")
     earlier = ClaudeCode(lambda *sent: "", cli.project)
     earlier.turn("Which port does the shop use?", FINDING)
-    write(user, ".claude/projects/-shop/1.jsonl", earlier.transcript.read_text())
-    write(user, ".claude/projects/-other/plan.md", "# The plan of another project\n\nUse Rust.")
+    write(user, {".claude/projects/-shop/1.jsonl": earlier.transcript.read_text()})
+    write(user, {".claude/projects/-other/plan.md": "# The plan of another project\n\nUse Rust."})
 
     cli.run("setup", *options, input=answers)
 
@@ -119,7 +119,7 @@ def test_removing_leaves_nothing_of_ours(user, name, has_folder):
     "text", ["", "{}", '{"hooks": {"AfterAgent": []}, "mcpServers": {}}\n', "// Mine\n{}\n"]
 )
 def test_what_was_empty_before_us_stays(user, text):
-    write(user, ".gemini/settings.json", text)
+    write(user, {".gemini/settings.json": text})
 
     for remove in (False, False, True):
         connection("gemini-cli").apply(remove=remove)
@@ -160,7 +160,7 @@ class Scripted(Agent):
 
 
 def test_a_users_file_with_the_name_of_ours_is_never_touched(user):
-    write(user, "Stop", "bethink-hook --agent codex; say done")
+    write(user, {"Stop": "bethink-hook --agent codex; say done"})
     before, agent = tree(user), Connection(Scripted(), Home.find())
 
     with pytest.raises(ConfigError, match="Stop is not Bethink's"):
@@ -174,7 +174,7 @@ def test_a_key_beside_the_hooks_stays_while_the_users_hooks_need_it(user):
     agent.apply(remove=False)
     settings = json.loads((user / "hooks.json").read_text())
     settings["hooks"]["stop"].append(mine := {"command": "say done"})
-    write(user, "hooks.json", json.dumps(settings))
+    write(user, {"hooks.json": json.dumps(settings)})
 
     agent.apply(remove=True)
 

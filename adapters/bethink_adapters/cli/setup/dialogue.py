@@ -35,7 +35,7 @@ class Setup:
         plans = self._plans(name)
         if self.dry_run:
             for change in (change for _, changes in plans for change in changes):
-                say(change.diff)
+                say(change.difference())
         elif name or self.remove or self._agrees_to(plans):
             done = [connection for connection, _ in plans if self._apply(connection)]
             if done and not self.remove:

@@ -8,7 +8,7 @@ from bethink_adapters.cli.setup.files import SettingsFile
 from bethink_support.agents.contract import Hooks, Server
 from bethink_support.agents.machine import RegisteredHook
 
-# They lead to a place in a file's data. With none, it is the file itself.
+# They lead to a place in a file's data.
 Keys = tuple[str, ...]
 
 

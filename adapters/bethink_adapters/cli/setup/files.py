@@ -7,21 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from bethink.errors import ConfigError
-from bethink_adapters.cli.config_file import write_settings
 from bethink_adapters.cli.setup import jsonc
-from bethink_adapters.cli.setup.masked_diff import masked_diff
 from bethink_adapters.cli.setup.toml_server import with_our_server
 
 
 class SettingsFile:
-    """TOML by its suffix, or else JSON. Change `data`, then call `prepare` and `write`."""
+    """TOML by its suffix, or else JSON. Change `data`, then ask for `new_text`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._text = self._new_text = self._read()
+        self.text = self._read()
 
         try:
-            self.data: Any = self._parse(self._text)
+            self.data: Any = self._parse(self.text)
         except (ValueError, RecursionError) as error:
             raise self.refusal(f"it cannot be parsed ({error})") from None
 
@@ -30,18 +28,17 @@ class SettingsFile:
 
         self._before = copy.deepcopy(self.data)
 
-    def prepare(self) -> bool:
-        """Whether there is anything to write. Refuses a text that would not read back the same."""
+    def new_text(self) -> str:
+        """Refuses a text that would not read back the same."""
         if self.data == self._before:
-            return False
+            return self.text
 
         # The user's [mcp_servers] line stays, even with no server under it.
         optional: dict[str, Any] = {"mcp_servers": {}}
 
         with suppress(ValueError):
-            self._new_text = self._edited()
-            if optional | self._parse(self._new_text) == optional | self.data:
-                return True
+            if optional | self._parse(text := self._edited()) == optional | self.data:
+                return text
 
         if self.path.suffix == ".toml":
             raise self.refusal("its MCP servers are not written as [mcp_servers.NAME] tables")
@@ -59,12 +56,6 @@ class SettingsFile:
 
     def refusal(self, reason: str) -> ConfigError:
         return ConfigError(f"{self.path}: {reason}. No file was changed; correct it and try again")
-
-    def difference(self) -> str:
-        return masked_diff(self.path, self._text, self._new_text)
-
-    def write(self) -> None:
-        write_settings(self.path, self._new_text.encode(errors="backslashreplace"))
 
     def _read(self) -> str:
         try:
@@ -84,8 +75,8 @@ class SettingsFile:
 
     def _edited(self) -> str:
         if self.path.suffix != ".toml":
-            return jsonc.rewritten(self._text, self.data)
+            return jsonc.rewritten(self.text, self.data)
 
-        mark = "\ufeff" if self._text.startswith("\ufeff") else ""
+        mark = "\ufeff" if self.text.startswith("\ufeff") else ""
         entry = self.data.get("mcp_servers", {}).get("bethink")
-        return mark + with_our_server(self._text.removeprefix(mark), entry)
+        return mark + with_our_server(self.text.removeprefix(mark), entry)

@@ -18,6 +18,7 @@ from bethink_adapters.cli.setup import entries
 from bethink_adapters.cli.setup.catalog import hook_arguments
 from bethink_adapters.cli.setup.files import SettingsFile
 from bethink_adapters.cli.setup.ledger import Ledger
+from bethink_adapters.cli.setup.masked_diff import masked_diff
 from bethink_support.agents.contract import MARK, Agent, Hooks, OwnFile, Registration, Server
 from bethink_support.agents.machine import Launch, Machine
 
@@ -30,7 +31,9 @@ class Change(NamedTuple):
     # What of ours the file is for, in words.
     what: str
     executable: bool = False
-    diff: str = ""
+
+    def difference(self) -> str:
+        return masked_diff(self.path, self.old or "", self.new or "")
 
 
 @dataclass
@@ -116,11 +119,12 @@ def _of_settings(
         return None
 
     file = SettingsFile(path)
+    old = file.text if path.exists() else None
     held = [ours for ours in parts if entries.holds(file, ours)]
 
     if not (held or remove):
         places = [keys for ours in parts for keys in entries.existing_places(file, ours)]
-        ledger.theirs[str(path)] = [(), *places] if path.exists() else []
+        ledger.note_file(path, old, places)
 
     theirs = ledger.theirs.get(str(path), [])
     for ours in held if remove else parts:
@@ -129,13 +133,12 @@ def _of_settings(
         else:
             entries.add(file, ours)
 
-    if not file.prepare():
+    if (text := file.new_text()) == file.text:
         return None
 
-    is_ours_alone = () not in theirs and not path.is_symlink()
-    new = None if is_ours_alone and not file._new_text.strip("{} \t\r\n") else file._new_text
+    new = text if text.strip("{} \t\r\n") else ledger.once_emptied(path, text)
     what = " and ".join("hooks" if isinstance(ours, Hooks) else "MCP server" for ours in parts)
-    return Change(path, file._text if path.exists() else None, new, what, diff=file.difference())
+    return Change(path, old, new, what)
 
 
 def _of_own_file(ours: OwnFile, remove: bool) -> Change | None:
