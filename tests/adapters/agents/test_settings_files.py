@@ -154,7 +154,8 @@ def set_server(path, entry):
     if not servers:
         del file.data["mcp_servers"]
 
-    assert (text := file.new_text()) != file.text
+    text = file.new_text()
+    assert text != file.text
     file.path.write_bytes(text.encode())
     return masked_diff(file.path, file.text, text)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
@@ -204,6 +205,7 @@ def _strict_loads(text: str) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """An edit to one of the two might not be the one that the agent reads."""
     if len(found := dict(pairs)) < len(pairs):
-        raise ValueError("an object has the same key twice")
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"an object has the key {json.dumps(key)} twice")
 
     return found
