@@ -9,6 +9,7 @@ from tests.helpers.waiting import HANG_SECONDS
 _LIMITS = [
     "bethink.runtime._FINISH_SECONDS",
     "bethink.runtime._START_SECONDS",
+    "bethink_adapters.mcp.opening._BRIEF_SECONDS",
     "bethink_plugins.agents.capture.plugin._DRAIN_SECONDS",
     "bethink_plugins.code.git.repository.search._GREP_SECONDS",
     "bethink_plugins.code.project_index.watcher._STEP_SECONDS",

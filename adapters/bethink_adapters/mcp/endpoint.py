@@ -12,6 +12,7 @@ import mcp_types as types
 from anyio.abc import ByteStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp import MCPError
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -21,14 +22,16 @@ from bethink.errors import suggest
 from bethink.reading import read_request
 from bethink.validation import check_json
 from bethink.version import VERSION
-from bethink_adapters.mcp import folders, muting, resources
+from bethink_adapters.mcp import folders, muting, naming, resources
 from bethink_adapters.mcp.http_messages import HttpMessages
+from bethink_adapters.mcp.opening import Opening
 from bethink_adapters.mcp.paging import CONTINUE_AT, page_of
 from bethink_adapters.mcp.provenance import check_provenance
+from bethink_adapters.mcp.relay import OPENINGS
 from bethink_adapters.mcp.reply_size import shortened
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.session_tracker import SessionTracker
-from bethink_adapters.mcp.tools import INSTRUCTIONS, Tool
+from bethink_adapters.mcp.tools import Tool
 
 T = TypeVar("T")
 
@@ -37,11 +40,15 @@ _DO_NOT_REPEAT = "The call has succeeded, so do not repeat it. Use a tool that r
 
 
 class Endpoint:
-    def __init__(self, dispatch: Dispatch, tools: dict[str, Tool], tracker: SessionTracker) -> None:
+    def __init__(
+        self, dispatch: Dispatch, tools: dict[str, Tool], tracker: SessionTracker, opening: Opening
+    ) -> None:
         self._dispatch = dispatch
         self._tools = tools
         self._tracker = tracker
-        self._listed = [self._describe(tool) for tool in self._tools.values()]
+        self._opening = opening
+        self._with_hooks = self._tool_list(has_hooks=True)
+        self._without_hooks = self._tool_list(has_hooks=False)
 
     async def serve(
         self, stream: ByteStream, caller: Caller, resent: Collection[str | int] = ()
@@ -67,14 +74,30 @@ class Endpoint:
             yield HttpMessages(manager.handle_request)
 
     def _server(self, caller_of: Callable[[Any], Caller], resent: set[str | int]) -> Server[Any]:
+        async def add_instructions(context: Any, call_next: CallNext) -> HandlerResult:
+            result = await call_next(context)
+            if context.method not in OPENINGS:
+                return result
+
+            text = await self._opening.instructions(context, caller_of(context))
+            return cast(dict[str, Any], result) | {"instructions": text}
+
+        async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+            has_hooks = self._opening.has_hooks(context, caller_of(context))
+            listed = self._with_hooks if has_hooks else self._without_hooks
+            return await _listing(listed)(context, params)
+
         async def call_tool(
             context: Any, params: types.CallToolRequestParams
-        ) -> types.CallToolResult:
+        ) -> types.CallToolResult | types.InputRequiredResult:
             caller = replace(caller_of(context), resent=context.request_id in resent)
             resent.discard(context.request_id)
 
             is_adrift = folders.is_adrift(caller := folders.after_a_move(caller, params))
-            opened = await folders.open_folder(context.session) if is_adrift else None
+            if is_adrift and (question := folders.roots_question(context.session, params)):
+                return question
+
+            opened = await folders.open_folder(context.session, params) if is_adrift else None
             return await anyio.to_thread.run_sync(self._call, params, caller, opened)
 
         async def read_resource(context: Any, params: Any) -> types.ReadResourceResult:
@@ -89,8 +112,7 @@ class Endpoint:
         server: Server[Any] = Server(
             "bethink",
             version=VERSION,
-            instructions=INSTRUCTIONS,
-            on_list_tools=_listing(types.ListToolsResult(tools=self._listed)),
+            on_list_tools=list_tools,
             on_call_tool=call_tool,
             on_list_resources=_listing(resources.listed(self._dispatch)),
             on_list_resource_templates=_listing(
@@ -100,7 +122,7 @@ class Endpoint:
             on_list_prompts=_listing(types.ListPromptsResult(prompts=[])),
             on_get_prompt=get_prompt,
         )
-        server.middleware.clear()  # the SDK's own, which traces every message
+        server.middleware[:] = [add_instructions]  # and not the SDK's, which traces every message
         return server
 
     def _call(
@@ -124,10 +146,11 @@ class Endpoint:
                 arguments |= tool.when_continued
 
             caller = self._tracker.in_its_session(caller, params)
-            caller = self._in_its_folder(caller, opened, tool, arguments)
+            caller, remarks = self._in_its_folder(caller, opened, tool, arguments)
             check_provenance(self._dispatch, tool.operation, arguments, caller)
 
             reply = tool.reply(self._dispatch.call(tool.operation, arguments, caller))
+            reply = replace(reply, remarks=[*reply.remarks, *remarks])
             blocks = page_of(reply, cursor, _READ_ON if reads else _DO_NOT_REPEAT)
             self._tracker.count_call(caller, operation)
             failed = False
@@ -140,21 +163,24 @@ class Endpoint:
 
     def _in_its_folder(
         self, caller: Caller, opened: Path | None, tool: Tool, arguments: dict[str, Any]
-    ) -> Caller:
+    ) -> naming.Placed:
         """`opened` is the folder that the client says is open, if it was asked."""
         turn_folder = self._tracker.folder_of(caller)
         if not folders.is_adrift(caller):
-            return folders.in_its_worktree(caller, turn_folder)
+            return folders.in_its_worktree(caller, turn_folder), []
 
         # An agent that was started in the home folder has it open, and may have gone further.
         opened = turn_folder or opened if opened in (None, caller.cwd) else opened
         if opened:
-            return replace(caller, cwd=opened)
+            return replace(caller, cwd=opened), []
 
-        fields = self._dispatch.operations[tool.operation].request.__struct_fields__
-        return folders.without_a_folder(caller, arguments) if "project" in fields else caller
+        return naming.in_the_named_project(self._dispatch, caller, tool.operation, arguments)
 
-    def _describe(self, tool: Tool) -> types.Tool:
+    def _tool_list(self, *, has_hooks: bool) -> types.ListToolsResult:
+        tools = [self._describe(tool, has_hooks) for tool in self._tools.values()]
+        return types.ListToolsResult(tools=tools)
+
+    def _describe(self, tool: Tool, has_hooks: bool) -> types.Tool:
         operation = self._dispatch.operations[tool.operation]
         schema = input_schema(operation.request, tool.notes, tool.hidden)
         schema["properties"] |= tool.more_arguments
@@ -163,7 +189,7 @@ class Endpoint:
 
         return types.Tool(
             name=tool.name,
-            description=tool.description,
+            description=tool.description + ("" if has_hooks else tool.without_hooks),
             input_schema=schema,
             annotations=types.ToolAnnotations(
                 read_only_hint=reads,

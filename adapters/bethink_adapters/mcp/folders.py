@@ -4,21 +4,25 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server.session import ServerSession
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from bethink import Caller, InvalidInputError
-from bethink.contracts.project import UNKNOWN_PROJECT
+from bethink import Caller
 from bethink_adapters.mcp.relay import MOVED_TO
 from bethink_support.git import holds_everything, locate
 
 log = logging.getLogger(__name__)
 
 _ROOTS_SECONDS = 5
+_ROOTS = "roots"
+# In a macOS application, and where VS Code starts the servers of its background agents.
+_PROGRAM_PATHS = (".app/Contents/", "/agentPlugins/")
+# What the installation of an Electron program holds, as most editors are.
+_PROGRAM_FILES = ("resources/app/product.json", "resources/app.asar")
 
 
 def after_a_move(caller: Caller, params: types.CallToolRequestParams) -> Caller:
@@ -27,26 +31,51 @@ def after_a_move(caller: Caller, params: types.CallToolRequestParams) -> Caller:
 
 
 def is_adrift(caller: Caller) -> bool:
-    """Some clients start every server in the home folder, or in `/`."""
-    return caller.cwd is not None and holds_everything(caller.cwd)
+    """Some clients start every server in the home folder, in `/`, or in a folder of their own."""
+    cwd = caller.cwd
+    return cwd is not None and (holds_everything(cwd) or _belongs_to_a_program(cwd))
 
 
-async def open_folder(session: ServerSession) -> Path | None:
+def _belongs_to_a_program(folder: Path) -> bool:
+    files = (each / file for each in (folder, *folder.parents) for file in _PROGRAM_FILES)
+    return locate(folder).git_dir is None and (
+        any(part in f"{folder}/" for part in _PROGRAM_PATHS) or any(map(os.path.exists, files))
+    )
+
+
+def roots_question(
+    session: ServerSession, params: types.CallToolRequestParams
+) -> types.InputRequiredResult | None:
+    """From 2026-07-28 on, a server asks by its reply, and the client then repeats the call."""
+    is_modern = session.protocol_version in MODERN_PROTOCOL_VERSIONS
+    if is_modern and has_roots(session) and params.request_state != _ROOTS:
+        asked: types.InputRequests = {_ROOTS: types.ListRootsRequest()}
+        return types.InputRequiredResult(input_requests=asked, request_state=_ROOTS)
+
+    return None
+
+
+async def open_folder(session: ServerSession, params: types.CallToolRequestParams) -> Path | None:
     """By the client's MCP roots. None unless they are all in one checkout."""
-    capabilities = session.client_capabilities
-    if not (capabilities and capabilities.roots and session.can_send_request):
-        return None
+    listed = (params.input_responses or {}).get(_ROOTS)
 
-    try:
-        request = types.ListRootsRequest()
-        listed = await session.send_request(request, types.ListRootsResult, _ROOTS_SECONDS)
-    except (MCPError, ValueError) as error:
-        log.warning("The MCP client did not list its roots: %s", error)
+    if has_roots(session) and session.can_send_request:
+        try:
+            request = types.ListRootsRequest()
+            listed = await session.send_request(request, types.ListRootsResult, _ROOTS_SECONDS)
+        except (MCPError, ValueError) as error:
+            log.warning("The MCP client did not list its roots: %s", error)
+
+    if not isinstance(listed, types.ListRootsResult):
         return None
 
     paths = [unquote(urlsplit(str(root.uri)).path) for root in listed.roots]
     folders = [Path(os.path.realpath(path)) for path in paths if os.path.isdir(path)]
     return folders[0] if len({locate(folder).root for folder in folders}) == 1 else None
+
+
+def has_roots(session: ServerSession) -> bool:
+    return bool(session.client_capabilities and session.client_capabilities.roots)
 
 
 def in_its_worktree(caller: Caller, turn_folder: Path | None) -> Caller:
@@ -56,16 +85,3 @@ def in_its_worktree(caller: Caller, turn_folder: Path | None) -> Caller:
 
     here, there = locate(caller.cwd), locate(turn_folder)
     return replace(caller, cwd=there.root) if there.is_another_worktree_of(here) else caller
-
-
-def without_a_folder(caller: Caller, arguments: dict[str, Any]) -> Caller:
-    if arguments.get("project"):
-        return caller
-    if arguments.get("scope") == "global":
-        return replace(caller, project=UNKNOWN_PROJECT)
-
-    raise InvalidInputError(
-        f"project is required: this server was started in {caller.cwd}, and the client names no"
-        " single open folder. Give a project's name or id, or start it with"
-        " `bethink mcp --folder FOLDER`"
-    )

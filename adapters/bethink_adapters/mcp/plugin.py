@@ -25,11 +25,11 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def _endpoint(host: Host) -> McpEndpoint:
     # The SDK takes over a second to import, which only an MCP client should wait for.
     from bethink_adapters.mcp.endpoint import Endpoint
+    from bethink_adapters.mcp.opening import Opening
     from bethink_adapters.mcp.session_tracker import SessionTracker
     from bethink_adapters.mcp.tools import tools_for
 
     tools = tools_for(host.operations, host.settings(McpSettings).operations, host.home.config_file)
-    tracker = SessionTracker(
-        host.optional(Sessions), host.optional(EventQueue), Spool(host.home.path)
-    )
-    return Endpoint(host, tools, tracker)
+    spool = Spool(host.home.path)
+    tracker = SessionTracker(host.optional(Sessions), host.optional(EventQueue), spool)
+    return Endpoint(host, tools, tracker, Opening(host, spool, host.clock))

@@ -17,6 +17,7 @@ from bethink.home import Home, working_directory
 from bethink_adapters.mcp import jsonrpc
 from bethink_adapters.mcp.jsonrpc import Message, RequestId
 from bethink_adapters.mcp.lines import MAX_LINE_BYTES, LongLine, read_lines
+from bethink_support.agents.spool import HOOKED_VARIABLE, hooks_are_off
 from bethink_support.server import link
 
 if TYPE_CHECKING:
@@ -26,8 +27,12 @@ _REPLAY_ID = "bethink-relay-replay"
 _DRAIN_SECONDS = 30
 _TOO_LONG = f"A message may take {MAX_LINE_BYTES // 2**20} MiB"
 
-# The key in a call's `_meta` for the relay's folder, once that has been moved.
+# Keys in a request's `_meta` for what only the relay knows: its folder once that has been moved,
+# the agent whose hooks were set up with it, and whether the user has switched injection off.
 MOVED_TO = "bethink/cwd"
+HOOKED_AGENT = "bethink/hookedAgent"
+HOOKS_OFF = "bethink/hooksOff"
+OPENINGS = ("initialize", "server/discover")
 
 
 class _Batch(NamedTuple):
@@ -113,7 +118,7 @@ class Relay:
 
     def _forward(self, message: Message) -> None:
         method, id = message.get("method"), jsonrpc.request_id(message)
-        line = jsonrpc.encode(self._with_folder(message) if method == "tools/call" else message)
+        line = jsonrpc.encode(_with_meta(message, self._meta_for(method)))
         if method == "initialize":
             # Not from the reply, which a batch need not wait for. The server grants all it knows.
             self._version = message.get("params", {}).get("protocolVersion")
@@ -130,20 +135,22 @@ class Relay:
             if method == "notifications/initialized":
                 self._handshake[1:] = [line]
 
-    def _with_folder(self, call: Message) -> Message:
+    def _meta_for(self, method: object) -> dict[str, object]:
+        if method in (*OPENINGS, "tools/list"):
+            known = {HOOKED_AGENT: os.environ.get(HOOKED_VARIABLE), HOOKS_OFF: hooks_are_off()}
+            return {key: value for key, value in known.items() if value}
+
+        return self._moved_folder() if method == "tools/call" else {}
+
+    def _moved_folder(self) -> dict[str, object]:
         """The server knows our folder by its path, which a move of the repository changes."""
         try:
             folder = os.getcwd()
         except FileNotFoundError:
-            return call
+            return {}
 
         self._has_moved |= folder != self._started_in
-        params = call.get("params")
-        if not (self._has_moved and isinstance(params, dict)):
-            return call
-
-        meta = given if isinstance(given := params.get("_meta"), dict) else {}
-        return call | {"params": params | {"_meta": meta | {MOVED_TO: folder}}}
+        return {MOVED_TO: folder} if self._has_moved else {}
 
     def _connect(self, resent: list[RequestId]) -> None:
         if not self._local and (shared := link.connect(self._home, "mcp", resent=resent)):
@@ -237,6 +244,15 @@ class Relay:
         with self._answering, suppress(BrokenPipeError):
             self._replies.write(line + b"\n")
             self._replies.flush()
+
+
+def _with_meta(request: Message, added: dict[str, object]) -> Message:
+    if not added:
+        return request
+
+    params = request.get("params", {})
+    meta = given if isinstance(given := params.get("_meta"), dict) else {}
+    return request | {"params": params | {"_meta": meta | added}}
 
 
 def _enter(folder: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
+from bethink.contracts.context import OpenPrompt
 from bethink.operations import Caller, Record, Result, Time
 
 EventKind = Literal[
@@ -171,6 +172,9 @@ class EventQueue(Protocol):
 
     def folder_of(self, session: str) -> Path | None:
         """The checkout of the session's open turn."""
+
+    def open_prompts(self, caller: Caller) -> list[OpenPrompt]:
+        """Those that agents are working on in the caller's project."""
 
     def is_capturing(self, caller: Caller) -> bool:
         """False while capture is paused, and in a project that it leaves out."""

@@ -15,6 +15,8 @@ OFF_VARIABLE = "BETHINK_HOOK_OFF"
 DEADLINE_VARIABLE = "BETHINK_HOOK_SECONDS"
 # The doctor sets this. The hook then saves nothing, and the server only says that it is there.
 TRIAL_VARIABLE = "BETHINK_HOOK_TRIAL"
+# In the entry of an MCP server: the name of the agent whose hooks were set up with it.
+HOOKED_VARIABLE = "BETHINK_HOOKED_AGENT"
 INJECTION_SUFFIX = "-injection.json"
 
 

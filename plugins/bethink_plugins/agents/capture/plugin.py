@@ -21,7 +21,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.code import Anchoring, ExcludedPaths
-from bethink.contracts.context import Injector
+from bethink.contracts.context import Injector, OpenPrompt
 from bethink.contracts.host import Dispatch
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.session import EventQueue, Injection
@@ -57,6 +57,7 @@ class _EventQueue:
 
     dispatch: Dispatch
     folder_of: Callable[[str], Path | None]
+    open_prompts: Callable[[Caller], list[OpenPrompt]]
     spool: Spool
     scope: CaptureScope
 
@@ -91,8 +92,9 @@ def bethink_services(host: Host) -> Iterator[Service]:
         return SpoolDrain(host.home, host.config_text, Spool(host.home.path), host.use(Ingestion))
 
     def event_queue() -> EventQueue:
-        ingestion = host.use(Ingestion)
-        return _EventQueue(host, ingestion.folder_of, Spool(host.home.path), ingestion.scope)
+        ingestion, spool = host.use(Ingestion), Spool(host.home.path)
+        open_prompts = partial(ingestion.open_prompts_beside, "")
+        return _EventQueue(host, ingestion.folder_of, open_prompts, spool, ingestion.scope)
 
     yield Service(
         CaptureScope, lambda: CaptureScope(host.settings(CaptureSettings), host.use(Projects))

@@ -3,7 +3,7 @@
 import time
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from msgspec import Meta
@@ -11,8 +11,9 @@ from msgspec import Meta
 from bethink import Caller, Context, Projects, Storage
 from bethink.contracts.context import InjectionRequest, Size
 from bethink.contracts.distilling import Distilling
-from bethink.contracts.memory import Content, Filters, InProject
-from bethink.errors import BethinkError, DeadlineError
+from bethink.contracts.memory import Filters, InProject
+from bethink.contracts.session import EventQueue
+from bethink.errors import BethinkError, DeadlineError, InvalidInputError
 from bethink_plugins.agents.context.composer import Composer, Composition
 from bethink_plugins.agents.context.given import GivenLog, Recipient
 from bethink_plugins.agents.context.reporter import Reporter
@@ -22,7 +23,8 @@ _DELIVERY_SECONDS = 0.02
 
 
 class BuildContext(InProject, kw_only=True):
-    query: Content
+    # Without one, the brief. Some models send an empty text for what they leave out.
+    query: str | None = None
     max_size: Size | None = None
     min_score: Annotated[float, Meta(ge=0, le=1)] = 0.2
     filters: Filters | None = None
@@ -36,11 +38,35 @@ class ContextInjector:
     new_composer: Callable[[InjectionRequest, Caller], Composer]
     reporter: Reporter
     distilling: Distilling | None
+    # Lazy, as capture needs the injector.
+    queue: Callable[[], EventQueue | None]
 
     def build(self, request: BuildContext, caller: Caller) -> Context:
         asked = InjectionRequest(project=request.project, max_size=request.max_size)
+        if not request.query:
+            if request.filters:
+                raise InvalidInputError("filters needs a query")
+            return self._brief(asked, caller)
+
         composer = self._composer(asked, caller)
         return composer.for_search(request.query, request.min_score, request.filters).context
+
+    def _brief(self, request: InjectionRequest, caller: Caller) -> Context:
+        """As at a session's start, it has what other agents' hooks have only just reported."""
+        failures = []
+
+        if caller.cwd and (queue := self.queue()):
+            try:
+                queue.drain(caller)
+            except BethinkError as error:
+                failures.append(f"The latest turns may be missing: {error}")
+
+            in_project = replace(caller, project=request.project or caller.project)
+            request.open_prompts = queue.open_prompts(in_project)
+
+        context = self._composer(request, caller).for_request().context
+        context.warnings += failures
+        return context
 
     def inject(self, request: InjectionRequest, caller: Caller) -> Context:
         composer = self._composer(request, caller)

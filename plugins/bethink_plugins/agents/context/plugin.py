@@ -57,7 +57,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def bethink_operations(host: Host) -> Iterator[Operation]:
     injector = _injector(host)
 
-    summary = "Format the memories that bear on a query, within a size."
+    summary = "Format the memories that bear on a query, or else the brief, within a size."
     yield Operation.of(injector.build, "context.build", "read", summary)
     summary = "Give what a hook would: for a start, a prompt, files or an error."
     yield Operation.of(injector.inject, "context.inject", "read", summary)
@@ -85,4 +85,4 @@ def _injector(host: Host) -> ContextInjector:
     projects, distilling = host.use(Projects), host.optional(Distilling)
     queue = partial(host.optional, EventQueue)
     reporter = Reporter(clock, projects, sessions, queue, host.filter_text)
-    return ContextInjector(storage, given, projects, new_composer, reporter, distilling)
+    return ContextInjector(storage, given, projects, new_composer, reporter, distilling, queue)
