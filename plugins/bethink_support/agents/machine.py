@@ -36,6 +36,8 @@ class Launch:
     variables: dict[str, str]
     # Gives the names of the variables that the config refers to.
     config_variables: Callable[[], list[str]]
+    # The MCP server's: those above, and what tells it that hooks give this agent the brief.
+    server_variables: dict[str, str]
 
     @property
     def hook_command(self) -> str:
@@ -46,7 +48,7 @@ class Launch:
     def server(self, *arguments: str) -> dict[str, Any]:
         """An MCP server's entry, in the shape that most agents take."""
         entry = {"command": self.bethink, "args": ["mcp", *arguments]}
-        return entry | ({"env": self.variables} if self.variables else {})
+        return entry | ({"env": self.server_variables} if self.server_variables else {})
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from bethink_adapters.cli.setup.ledger import Ledger
 from bethink_adapters.cli.setup.masked_diff import masked_diff
 from bethink_support.agents.contract import MARK, Agent, Hooks, OwnFile, Registration, Server
 from bethink_support.agents.machine import Launch, Machine
+from bethink_support.agents.spool import HOOKED_VARIABLE
 
 
 class Change(NamedTuple):
@@ -48,7 +49,11 @@ class Connection:
         variables |= {"BETHINK_CONFIG": str(home.config_file)} if home.config_is_named else {}
 
         hook = [_program("bethink-hook"), *hook_arguments(self.agent.name)]
-        return Launch(_program("bethink"), hook, variables, lambda: _variables_in_config(home))
+        gets_the_brief = self.agent.sample_start("any", "/") is not None
+        of_server = variables | ({HOOKED_VARIABLE: self.agent.name} if gets_the_brief else {})
+        return Launch(
+            _program("bethink"), hook, variables, lambda: _variables_in_config(home), of_server
+        )
 
     @cached_property
     def registrations(self) -> list[Registration]:
