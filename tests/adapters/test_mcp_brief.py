@@ -1,6 +1,7 @@
 """How each kind of client comes by the brief, with the relay and the server in this process."""
 
 import io
+import json
 import os
 import threading
 import time
@@ -102,6 +103,16 @@ def test_a_plain_entry_has_hooks_while_they_are_heard(served):
     assert RULE in open_as(served, "codex-mcp-client").instructions
 
 
+def test_setup_tells_the_server_of_the_hooks_that_it_adds_and_removes(served, user):
+    served.run("setup", "claude-code")
+    entry = json.loads((user / ".claude.json").read_text())["mcpServers"]["bethink"]
+    assert entry["env"][HOOKED_VARIABLE] == "claude-code"
+
+    Spool(served.home).note_event_of("claude-code")
+    served.run("setup", "claude-code", "--remove")
+    assert RULE in open_as(served, "claude-code").instructions
+
+
 def test_nothing_is_given_unasked_when_the_hooks_are_switched_off(served, monkeypatch):
     monkeypatch.setenv(OFF_VARIABLE, "1")
 
@@ -130,7 +141,7 @@ def test_no_brief_is_promised_without_the_context_plugin(cli):
 
 
 def test_over_http_the_instructions_are_for_the_callers_project(api):
-    api.start()
+    api.configure().start()
     for project in ("default", "other"):
         api.program.call("rule.add", content=f"Deploy {project} by hand", project=project)
 

@@ -24,9 +24,11 @@ def in_the_named_project(
 ) -> Placed:
     if "project" not in dispatch.operations[operation].request.__struct_fields__:
         return caller, []
-    if name := arguments.get("project"):
+    # The model means its own folder by ".", and that would be the server's.
+    if (name := arguments.get("project")) and name not in (".", "./"):
         return _in_its_folder(dispatch, caller, name) if isinstance(name, str) else (caller, [])
 
+    arguments.pop("project", None)
     in_none = replace(caller, project=UNKNOWN_PROJECT)
     if arguments.get("scope") == "global":
         return in_none, []
@@ -43,7 +45,7 @@ def in_the_named_project(
 
 def _in_its_folder(dispatch: Dispatch, caller: Caller, name: str) -> Placed:
     """There it can anchor a memory to its files, and tell the branch and what is stale."""
-    if (folder := named_folder(name, caller.cwd)) and os.path.isabs(os.path.expanduser(name)):
+    if name.startswith(("/", "~/", "file:///")) and (folder := named_folder(name, caller.cwd)):
         return replace(caller, cwd=folder) if os.path.isdir(folder) else caller, []
 
     try:

@@ -68,6 +68,11 @@ class Spool:
         stamp = self._stamp_of(agent)
         return os.path.getmtime(stamp) if os.path.exists(stamp) else None
 
+    def forget_events_of(self, agent: str) -> None:
+        """Its hooks are gone, so the MCP server must not count on them."""
+        if os.path.exists(stamp := self._stamp_of(agent)):
+            os.remove(stamp)
+
     def _stamp_of(self, agent: str) -> str:
         return os.path.join(self._home, f"last-event-{agent}")
 

@@ -111,6 +111,7 @@ async def test_the_model_names_the_project_wherever_the_app_was_launched(connect
         for reply in (
             unnamed,
             await call(client, "capture-memory", **FACT),
+            await call(client, "capture-memory", **FACT, project="."),
             await call(client, "retrieve-memories", query="rate", project="my shpo"),
         ):
             assert f'- "my shop" in "{shop}"' in reply

@@ -21,7 +21,7 @@ from bethink_adapters.cli.setup.ledger import Ledger
 from bethink_adapters.cli.setup.masked_diff import masked_diff
 from bethink_support.agents.contract import MARK, Agent, Hooks, OwnFile, Registration, Server
 from bethink_support.agents.machine import Launch, Machine
-from bethink_support.agents.spool import HOOKED_VARIABLE
+from bethink_support.agents.spool import HOOKED_VARIABLE, Spool
 
 
 class Change(NamedTuple):
@@ -89,6 +89,7 @@ class Connection:
             for change in changes:
                 ledger.remove_made_folders(change.path)
             ledger.save(self.home)
+            Spool(self.home.path).forget_events_of(self.agent.name)
 
         return changes
 
