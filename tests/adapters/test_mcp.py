@@ -59,6 +59,7 @@ async def test_the_default_tools_are_few_small_and_explained(program, cli):
     assert len(listed.encode()) <= 8000
     assert "$ref" not in listed
     assert tools[0].input_schema["required"] == ["eventType", "content"]
+    assert "build-context with no query" in opening
     assert "Call retrieve-memories before" in opening
     assert "worth keeping." in opening
     assert "what was turned down" in tools[0].description

@@ -74,12 +74,12 @@ class Endpoint:
             yield HttpMessages(manager.handle_request)
 
     def _server(self, caller_of: Callable[[Any], Caller], resent: set[str | int]) -> Server[Any]:
-        async def add_instructions(context: Any, call_next: CallNext) -> HandlerResult:
-            result = await call_next(context)
-            if context.method not in OPENINGS:
+        async def add_instructions(ctx: Any, call_next: CallNext) -> HandlerResult:
+            result = await call_next(ctx)
+            if ctx.method not in OPENINGS:
                 return result
 
-            text = await self._opening.instructions(context, caller_of(context))
+            text = await self._opening.instructions(ctx, caller_of(ctx))
             return cast(dict[str, Any], result) | {"instructions": text}
 
         async def list_tools(context: Any, params: Any) -> types.ListToolsResult:

@@ -162,18 +162,18 @@ _BUILT_IN = [
         " get-memory. If its freshness is changed or missing, the code has moved on: check before"
         " relying on it.",
         _retrieved,
-        notes={"query": "A question or some keywords", "limit": "Default 10"},
+        notes={"limit": "Default 10"},
         hidden=("explain", "keywordsOnly", "includeTrail", "includeCode"),
     ),
     Tool(
         "build-context",
         "context.build",
-        "The memories that bear on a task, as one Markdown block to read or hand to a subagent."
-        " With no query: the user's rules and where work stopped.",
+        "Memories that bear on a task, as Markdown to read or hand to a subagent. With no query:"
+        " the user's rules and where work stopped.",
         _context,
-        notes={"maxSize": "In bytes", "project": "Its folder's full path, or its name"},
+        notes={"maxSize": "In bytes", "project": "Full path or name"},
         hidden=("filters", "minScore"),
-        without_hooks=" Start each conversation with that, unless you have them.",
+        without_hooks=" Start each conversation with that.",
     ),
     Tool(
         "get-memory",
@@ -186,7 +186,7 @@ _BUILT_IN = [
     Tool(
         "update-memory",
         "memory.update",
-        "Change the given fields of a memory, by id or key, or mute it. Earlier text is kept. The"
+        "Change fields of a memory, by id or key, or mute it. Earlier text is kept. The"
         " user's rules and captured turns cannot be reworded.",
         _saying("Memory updated: {result.id}"),
         notes={"value": "Any JSON"},
@@ -222,7 +222,7 @@ _BUILT_IN = [
     Tool(
         "write-note",
         "note.create",
-        "Write a longer Markdown note, such as a plan, that people can read and edit as a file."
+        "Write a longer Markdown note, such as a plan, that people can edit as a file."
         " retrieve-memories finds it.",
         _NOTE_SAVED,
         hidden=("format", "category", "sessionId", "author", "related", "pinned", "encrypted"),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bethink_support.agents.spool import HOOKED_VARIABLE
 from bethink_support.git import locate
 
 # What is wrong, and what to do about it.
@@ -32,23 +33,23 @@ class Launch:
     bethink: str
     # The hook's program and arguments.
     hook: list[str]
-    # Both need these, to find the home and config that were in force for `setup`.
+    # Both need these, to find the home and config that were in force for `setup`. One more tells
+    # the MCP server if hooks give this agent the brief.
     variables: dict[str, str]
     # Gives the names of the variables that the config refers to.
     config_variables: Callable[[], list[str]]
-    # The MCP server's: those above, and what tells it that hooks give this agent the brief.
-    server_variables: dict[str, str]
 
     @property
     def hook_command(self) -> str:
         """For a shell. If the program were ever missing, the exit code could block a prompt."""
-        assignments = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
+        needed = (each for each in self.variables.items() if each[0] != HOOKED_VARIABLE)
+        assignments = [f"{name}={shlex.quote(value)}" for name, value in needed]
         return " ".join([*assignments, shlex.join(self.hook), "|| true"])
 
     def server(self, *arguments: str) -> dict[str, Any]:
         """An MCP server's entry, in the shape that most agents take."""
         entry = {"command": self.bethink, "args": ["mcp", *arguments]}
-        return entry | ({"env": self.server_variables} if self.server_variables else {})
+        return entry | ({"env": self.variables} if self.variables else {})
 
 
 @dataclass(frozen=True)

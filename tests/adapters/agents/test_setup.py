@@ -70,7 +70,8 @@ def test_setup_merges_repeats_and_undoes_itself(cli, user, agent):
         BETHINK,
         ["mcp", *folder],
     )
-    assert servers["bethink"]["env"] == {"BETHINK_HOME": str(cli.home)}
+    hooked = {"BETHINK_HOOKED_AGENT": agent} if "bethink-hook" in str(installed) else {}
+    assert servers["bethink"]["env"] == {"BETHINK_HOME": str(cli.home), **hooked}
     assert ("hooks" in settings) == (agent != "cursor")
     assert cli.json("status")["embedder"]["state"] == "ready"
 

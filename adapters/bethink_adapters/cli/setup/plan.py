@@ -47,13 +47,11 @@ class Connection:
         home = self.home
         variables = {"BETHINK_HOME": str(home.path)} if os.environ.get("BETHINK_HOME") else {}
         variables |= {"BETHINK_CONFIG": str(home.config_file)} if home.config_is_named else {}
+        if self.agent.sample_start("any", "/") is not None:  # its hooks ask for the brief
+            variables[HOOKED_VARIABLE] = self.agent.name
 
         hook = [_program("bethink-hook"), *hook_arguments(self.agent.name)]
-        gets_the_brief = self.agent.sample_start("any", "/") is not None
-        of_server = variables | ({HOOKED_VARIABLE: self.agent.name} if gets_the_brief else {})
-        return Launch(
-            _program("bethink"), hook, variables, lambda: _variables_in_config(home), of_server
-        )
+        return Launch(_program("bethink"), hook, variables, lambda: _variables_in_config(home))
 
     @cached_property
     def registrations(self) -> list[Registration]:
