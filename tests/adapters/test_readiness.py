@@ -71,9 +71,11 @@ def trust_in_codex(user):
 
 
 def findings(commands, name):
-    """Of the one check that fails."""
+    """Of the one check that fails, beside that of an agent which points to it."""
     checks = json.loads(commands.run("doctor", "--json", code=1).stdout)["items"]
-    [failed] = [check for check in checks if check["findings"]]
+    [failed] = [
+        c for c in checks if any("`agents` above" not in f["advice"] for f in c["findings"])
+    ]
     assert failed["name"] == name
     return "\n".join(f"{f['problem']} -> {f['advice']}" for f in failed["findings"])
 
@@ -142,6 +144,7 @@ def test_only_the_setting_in_force_counts(problems_with, agent, files, count):
 def test_codex_must_trust_and_enable_each_hook(cli, user):
     cli.run("setup", "codex")
     assert "SessionStart, UserPromptSubmit" in findings(cli, "agents")
+    assert "FAIL   codex (no event yet)" in cli.run("doctor", code=1).stdout
 
     trust_in_codex(user)
     assert "ok     agents (codex)" in cli.run("doctor").stdout

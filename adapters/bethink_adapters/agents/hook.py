@@ -5,7 +5,6 @@ An agent waits for it at every step, so it imports as little as it can.
 
 import json
 import os
-import signal
 import sys
 import time
 
@@ -14,6 +13,13 @@ from bethink_adapters.agents import server_client
 from bethink_support.agents import builtin
 from bethink_support.agents.contract import Agent, Event, Payload
 from bethink_support.agents.spool import DEADLINE_VARIABLE, TRIAL_VARIABLE, Spool, hooks_are_off
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # `signal` only adds enums, which take a millisecond to make
 
 # A start or a prompt may have to wait for the server and its model. A tool's hook does not.
 _DEADLINE_SECONDS = 2.0
@@ -60,7 +66,9 @@ class _Hook:
         self._print("\n\n".join(filter(None, [self._failure_report(), *self._contexts])))
 
     def _handle(self) -> None:
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        payload = json.loads(
+            sys.stdin.buffer.read().decode(errors="replace").removeprefix("\ufeff")
+        )
         if not isinstance(payload, dict):
             raise ValueError("the hook's input is not a JSON object")
 

@@ -8,7 +8,6 @@ import time
 from bethink import version
 from bethink.paths import find_paths, open_private, socket_path, variables_in
 from bethink.version import VERSION
-from bethink_support.processes.detached import spawn_detached
 
 _OPERATION = "capture.answerHook"
 # While a server is starting, further hooks need not start one.
@@ -52,6 +51,8 @@ def context_for(
 
 def drain_in_the_background(home: str, config: str | None, *, urgent: bool) -> None:
     """A detached process starts the server, or without one does the work itself."""
+    from bethink_support.processes.detached import spawn_detached
+
     stamp = os.path.join(home, "drain-started")
     started = os.path.getmtime(stamp) if os.path.exists(stamp) else 0
     if not urgent and abs(time.time() - started) < _STARTING_SECONDS:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Checked = dict[str, Any]
 
+_NONE_CONNECTED = "none is connected; see `bethink setup`"
+
 
 @click.command(epilog="Example: bethink doctor --fix")
 @click.option("--fix", is_flag=True, help="Repair damage, and purge stored secrets for good.")
@@ -55,7 +57,7 @@ def _all_checks(home: Home, fix: bool) -> Iterator[Checked]:
     cwd = Path(working_directory())
     problems, connected = inspection.check_agents(home, cwd)
     names = ", ".join(each.agent.name for each in connected)
-    yield _checked("agents", problems, names or "none is connected; see `bethink setup`")
+    yield _checked("agents", problems, "" if problems else names or _NONE_CONNECTED)
 
     has_hooks = any(each.has_hooks for each in connected)
     yield (capture := _checked("capture", readiness.check_capture(home, has_hooks)))
@@ -102,7 +104,7 @@ def _model_and_background(client: "Client", fix: bool) -> Iterator[Checked]:
     advice = "Search is by keyword until then; nothing is lost"
     status = client.call("system.status")
     model = status["embedder"]["model"] or "none"
-    yield _checked("model", [(reason, advice)] if reason else [], model)
+    yield _checked("model", [(reason, advice)] if reason else [], "" if reason else model)
 
     told_already = ("recovery", status["backends"]["embedder"], "memory.model")
     problems = [
@@ -121,15 +123,13 @@ def _checked(name: str, problems: Iterable[tuple[str, str]] = (), note: str = ""
 
 
 def _print_check(check: Checked) -> None:
+    name = check["name"] + (f" ({check['note']})" if check.get("note") else "")
     if not (findings := check["findings"]):
-        say(
-            f"ok     {check['name']}" + (f" ({check['note']})" if check.get("note") else ""),
-            fg="green",
-        )
+        say(f"ok     {name}", fg="green")
         return
 
     is_fixed = all(finding["fixed"] for finding in findings)
-    say(f"{'fixed' if is_fixed else 'FAIL':6} {check['name']}", fg="yellow" if is_fixed else "red")
+    say(f"{'fixed' if is_fixed else 'FAIL':6} {name}", fg="yellow" if is_fixed else "red")
 
     for finding in findings:
         say(indented(finding["problem"]))

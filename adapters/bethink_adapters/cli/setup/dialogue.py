@@ -27,8 +27,7 @@ class Setup:
 
     def run(self, name: str | None) -> None:
         if name is not None and name not in (names := agent_names()):
-            message = f"No agent is called {name}{suggest(name, names)}"
-            raise click.UsageError(f"{message}\nThe agents are {', '.join(names)}")
+            raise click.UsageError(f"No agent is called {name}{suggest(name, names)}")
         if not self.remove:
             load(self.home)
 

@@ -31,9 +31,8 @@ def check_agents(home: Home, cwd: Path) -> tuple[list[Problem], list[Connection]
             if (state := connection.state()) == "absent":
                 continue
 
-            hooks = hooks_of(connection)
-            of_its_program = list(_program_problems(name, hooks))
-            problems += [*of_its_program, *connection.agent.blockers(this_machine(), cwd, hooks)]
+            of_its_program = list(_program_problems(name, hooks_of(connection)))
+            problems += [*of_its_program, *blockers_of(connection, cwd)]
         except BethinkError as error:
             problems.append((str(error), f"Fix it, if you want to use {name} with Bethink"))
             continue
@@ -46,6 +45,10 @@ def check_agents(home: Home, cwd: Path) -> tuple[list[Problem], list[Connection]
             problems.append((problem, advice))
 
     return problems, connected
+
+
+def blockers_of(connection: Connection, cwd: Path) -> list[Problem]:
+    return list(connection.agent.blockers(this_machine(), cwd, hooks_of(connection)))
 
 
 def hooks_of(connection: Connection) -> list[RegisteredHook]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from bethink.version import VERSION
 from bethink_adapters.cli.readiness import last_line
 from bethink_adapters.cli.setup import entries
+from bethink_adapters.cli.setup.inspection import blockers_of
 from bethink_adapters.cli.setup.plan import Connection, this_machine
 from bethink_adapters.formatting.text import relative
 from bethink_support.agents.contract import Server
@@ -31,12 +32,15 @@ _MESSAGES: list[dict[str, object]] = [
 
 def check(connection: Connection, cwd: Path, *, may_try: bool) -> tuple[list[Problem], str]:
     """The problems, and a note of what works and of the last event."""
+    last_event = _last_event(connection)
+    if blockers_of(connection, cwd):
+        return [("Its settings keep hooks from running", "See `agents` above")], last_event
     if not may_try:
-        return [], f"not tried; {_last_event(connection)}"
+        return [], f"not tried; {last_event}"
 
     problems = [*_try_hook(connection, cwd), *_try_servers(connection, cwd)]
     works = "hook and MCP server answer" if connection.has_hooks else "MCP server answers"
-    return problems, "; ".join([*([] if problems else [works]), _last_event(connection)])
+    return problems, last_event if problems else f"{works}; {last_event}"
 
 
 def _last_event(connection: Connection) -> str:
