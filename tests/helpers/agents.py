@@ -5,7 +5,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from bethink_adapters.agents.hook import wants_context
+from bethink_adapters.agents.asking import events_that_ask
 from bethink_adapters.cli.setup.catalog import load_agent
 from bethink_support.agents.spool import Spool
 
@@ -287,21 +287,19 @@ def in_process(store):
     """Does what the hook and the server do together, on the store's own clock."""
 
     def deliver(name, payload):
-        texts = [deliver_event(name, payload, event) for event in events_from(name, payload)]
-        return "\n\n".join(filter(None, texts))
+        events, home = events_from(name, payload), store.host.home.path
 
-    def deliver_event(name, payload, event):
-        event["at"] = store.host.clock.now().timestamp()
-        store.host.clock.advance(seconds=1)
-        Spool(store.host.home.path).add(event)
+        for event in events:
+            event["at"] = store.host.clock.now().timestamp()
+            store.host.clock.advance(seconds=1)
+            Spool(home).add(event)
 
-        request = {"event": event, "until": 1e10}
-        asks = wants_context(load_agent(name), payload, event)
-        text = store.call("capture.answerHook", request)["text"] if asks else ""
+        asking = events_that_ask(load_agent(name), payload, events, home)
+        replies = [store.call("capture.answerHook", {"event": e, "until": 1e10}) for e in asking]
         store.run_task("capture.drain")
 
-        assert Spool(store.host.home.path).failure is None
-        return text
+        assert Spool(home).failure is None
+        return "\n\n".join(reply["text"] for reply in replies if reply["text"])
 
     return deliver
 

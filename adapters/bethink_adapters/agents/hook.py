@@ -10,6 +10,7 @@ import time
 
 from bethink.paths import find_paths
 from bethink_adapters.agents import server_client
+from bethink_adapters.agents.asking import events_that_ask
 from bethink_support.agents import builtin
 from bethink_support.agents.contract import Agent, Event, Payload
 from bethink_support.agents.spool import DEADLINE_VARIABLE, TRIAL_VARIABLE, Spool, hooks_are_off
@@ -73,13 +74,13 @@ class _Hook:
             raise ValueError("the hook's input is not a JSON object")
 
         self._payload, events = payload, list(filter(None, self._agent.events(payload)))
-        asking = [event for event in events if wants_context(self._agent, payload, event)]
-        self._starting = any(e["kind"] == "start" and not e["subagent"] for e in asking)
-
         if events and not self._is_a_trial:
             self._save(events)
+
+        asking = events_that_ask(self._agent, payload, events, self._home)
+        self._starting = any(e["kind"] == "start" and not e["subagent"] for e in asking)
         for event in asking:
-            self._ask(event)
+            self._ask(event, for_tools=all(map(_is_of_a_tool, asking)))
 
         if events and not (asking or self._spool.paused or server_client.server_runs(self._home)):
             urgent = not all(map(_is_of_a_tool, events))
@@ -97,9 +98,9 @@ class _Hook:
         except OSError as error:  # context may still be had
             self._failure = f"an event could not be saved ({error})"
 
-    def _ask(self, event: Event) -> None:
+    def _ask(self, event: Event, *, for_tools: bool) -> None:
         seconds = _DEADLINE_SECONDS
-        if _is_of_a_tool(event) and server_client.server_runs(self._home):
+        if for_tools and server_client.server_runs(self._home):
             seconds = _TOOL_DEADLINE_SECONDS
         elif self._starting and not server_client.server_is_settled(self._home):
             seconds = _COLD_START_DEADLINE_SECONDS
@@ -148,13 +149,8 @@ class _Hook:
         text, notices = text.encode(errors="replace").decode(), list(map(_printable, self._notices))
 
         if (output := self._agent.output(self._payload, text, notices)) is not None:
-            sys.stdout.write(json.dumps(output))
+            sys.stdout.write(output if isinstance(output, str) else json.dumps(output))
             sys.stdout.flush()
-
-
-def wants_context(agent: Agent, payload: Payload, event: Event) -> bool:
-    has_a_subject = event["kind"] in ("start", "prompt") or event.get("paths") or event.get("error")
-    return bool(has_a_subject) and agent.takes_context(payload, event)
 
 
 def _is_of_a_tool(event: Event) -> bool:

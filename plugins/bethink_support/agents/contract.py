@@ -65,6 +65,8 @@ class Agent:
     # Its own names for the standard tools and their arguments, which `Report.tool` lists.
     tools: "Mapping[str, str]" = {}
     arguments: "Mapping[str, str]" = {}
+    # If it takes no context at a start or a prompt, that context comes when it next takes some.
+    postpones_context = False
 
     def folder(self, machine: "Machine") -> "Path":
         """Where it keeps the user's settings."""
@@ -104,7 +106,7 @@ class Agent:
         return False
 
     def output(self, payload: Payload, context: str, notices: list[str]) -> object:
-        """What the hook prints, as JSON, unless it is None. Both may be empty."""
+        """What the hook prints: nothing for None, a text as it is, and anything else as JSON."""
         return None
 
 

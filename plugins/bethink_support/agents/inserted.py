@@ -13,7 +13,7 @@ _INSERTED_TAGS = (
     " bash-input bash-stdout bash-stderr bash-notification teammate-message cross-session-message"
     " agent-message agent-notification scheduled-task subagent_notification user_instructions"
     " user_shell_command turn_aborted hook_prompt codex_internal_context codex_delegation"
-    " in-app-browser-context"
+    " in-app-browser-context system_notification"
 ).split()
 _OURS = rf"(?:{HEADING}|{RULES_HEADING})\s*"
 _TAG = rf"({'|'.join(_INSERTED_TAGS)})"
@@ -31,6 +31,7 @@ _NOBODYS = re.compile(
     r"|Another language model started to solve this problem"
     r"|(?:Another Claude|A peer) session sent a message|Stop hook feedback:"
     r"|# AGENTS\.md instructions\b|Background execution update:|System: Please continue\."
+    r"|You have not yet marked the task as complete using the task_complete tool\."
     r"|(?:<analysis>|<summary>).*</summary>$|/comp(?:act|ress)(?:\s|$)",
     re.DOTALL,
 )

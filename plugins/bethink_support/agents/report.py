@@ -38,9 +38,13 @@ class Report:
         self._cwd = cwd or os.getcwd()
         self._folder, self._subagent, self._transcript = folder or self._cwd, subagent, transcript
 
-    def start(self, source: str = "") -> Event | None:
-        """Of the session or the subagent. After a compaction, the source is `compact`."""
-        return self._event({"kind": "start", "text": clean(source, 100)})
+    def start(self, source: str = "", *, has_lost_context: bool = False) -> Event | None:
+        """Of the session or the subagent. After a compaction, the source is `compact`.
+
+        Then, or if it `has_lost_context`, it may be given again what it was given before.
+        """
+        lost = {"hasLostContext": True} if has_lost_context else {}
+        return self._event({"kind": "start", "text": clean(source, 100), **lost})
 
     def prompt(self, typed: str) -> Event | None:
         return self._message("prompt", typed)

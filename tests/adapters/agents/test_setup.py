@@ -72,7 +72,7 @@ def test_setup_merges_repeats_and_undoes_itself(cli, user, agent):
     )
     hooked = {"BETHINK_HOOKED_AGENT": agent} if "bethink-hook" in str(installed) else {}
     assert servers["bethink"]["env"] == {"BETHINK_HOME": str(cli.home), **hooked}
-    assert ("hooks" in settings) == (agent != "cursor")
+    assert "hooks" in settings
     assert cli.json("status")["embedder"]["state"] == "ready"
 
     assert "connected already" in cli.run("setup", agent).stderr

@@ -52,6 +52,10 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     transcript: str | None = None
     # How long the transcript was, as it may have grown by the time that it is read.
     transcript_size: int = 0
+    # A start at which the agent no longer has what it was given.
+    has_lost_context: bool = False
+    # It asks for context later than it happened. A prompt's text is then that of the open turn.
+    postponed: bool = False
 
     @property
     def time(self) -> datetime:
@@ -99,5 +103,5 @@ class Turn(Record, kw_only=True):
     lead_up: list[Step] = []
     # Its answer is a question that the user went on to answer.
     asks: bool = False
-    # What a machine sent in place of a prompt. It is never stored.
+    # What a machine sent in place of the prompt, if there was one. It is never stored.
     relayed: str = ""

@@ -47,7 +47,7 @@ class HookResponder:
 
         # A turn that has just ended may hold the answer, and a tool's prompt tells its project.
         # Anything else can wait for the task.
-        lacks_prompt = event.kind in TRAIL_TYPES and waiting("-prompt.json")
+        lacks_prompt = (event.kind in TRAIL_TYPES or event.postponed) and waiting("-prompt.json")
         if event.kind == "start" or lacks_prompt or waiting("-answer.json"):
             try:
                 self.drain.run(seconds_left / 3)
@@ -71,12 +71,13 @@ class HookResponder:
         request.wants_notices = event.kind in ("start", "prompt") and not event.subagent
 
         if event.kind == "start":
-            request.compacted = event.text == "compact"
+            request.compacted = event.text == "compact" or event.has_lost_context
             request.open_prompts = self.ingestion.open_prompts_beside(event.session, caller)
             if request.compacted or event.subagent:
                 request.task = strip_inserted(self.ingestion.open_prompt(event.session))
         elif event.kind == "prompt":
-            request.query = strip_inserted(event.text)
+            text = self.ingestion.open_prompt(event.session) if event.postponed else event.text
+            request.query = strip_inserted(text)
         elif event.kind in TRAIL_TYPES and (step := self.ingestion.step_of(event)):
             request.files, request.error = step.paths, step.error
             if step.kind != "command_run":  # it has an event for each of its files

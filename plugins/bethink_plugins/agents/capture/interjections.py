@@ -34,7 +34,7 @@ class Interjections:
         if turn.withheld or not own:
             return turn
         if own[0].relayed:
-            turn.prompt = ""
+            turn.prompt = own[0].prompt
 
         for number, (before, said) in enumerate(pairwise(own), 1):
             rest = _split_off(turn, before, own[number:], event.time - _JUST_BEFORE)

@@ -1,7 +1,7 @@
 import os
 
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server
+from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server, text_at
 
 TYPE_CHECKING = False
 
@@ -41,8 +41,7 @@ class ClaudeCode(ClaudeStyleAgent):
         return self.folder(machine) / "projects"
 
     def events(self, payload: Payload) -> "Iterable[Event | None]":
-        # Cursor also runs the hooks in Claude Code's settings, with payloads of its own.
-        return () if "cursor_version" in payload else super().events(payload)
+        return () if _is_from_another_client(payload) else super().events(payload)
 
     def launch_folder(self, payload: Payload) -> str:
         return os.environ.get("CLAUDE_PROJECT_DIR", "")
@@ -74,6 +73,19 @@ class ClaudeCode(ClaudeStyleAgent):
             file, value = machine.in_force([user, *managed], "env", name)
             if str(value if file else os.environ.get(name)).lower() in ("1", "true", "yes", "on"):
                 yield machine.blocked(self.name, name, file)
+
+
+def _is_from_another_client(payload: Payload) -> bool:
+    """Cursor, VS Code and Copilot CLI also run the hooks in Claude Code's settings and plugins.
+
+    The environment does not tell, as Claude Code inherits that of an editor in which it runs.
+    """
+    if "cursor_version" in payload or "conversation_id" in payload:
+        return True
+
+    # The other two date every payload. Should Claude Code ever do so, its transcript still tells.
+    above_the_transcript = text_at(payload, "transcript_path").split("/")[-3:-2]
+    return "timestamp" in payload and above_the_transcript != ["projects"]
 
 
 AGENT = ClaudeCode()

@@ -6,10 +6,16 @@ from bethink import InvalidInputError
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTranscript
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
+from bethink_plugins.agents.capture.transcripts.copilot_cli import CopilotCliTranscript
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
 from bethink_support.files import text_files
 
-_KINDS: list[type[Transcript]] = [ClaudeCodeTranscript, CodexTranscript, GeminiCliTranscript]
+_KINDS: list[type[Transcript]] = [
+    ClaudeCodeTranscript,
+    CodexTranscript,
+    CopilotCliTranscript,
+    GeminiCliTranscript,
+]
 READERS = {kind.agent: kind for kind in _KINDS}
 _SNIFF_BYTES = 2**22
 
