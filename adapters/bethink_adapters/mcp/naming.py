@@ -16,6 +16,7 @@ from bethink_support.project_paths import named_folder
 Placed = tuple[Caller, list[str]]
 
 _MOST_LISTED = 30
+_FULL_PATHS = ("/", "~/", "file:///")
 _HOW = "the full path of the folder that you are working in, or else the project's name"
 
 
@@ -26,7 +27,7 @@ def in_the_named_project(
         return caller, []
     # The model means its own folder by ".", and that would be the server's.
     if (name := arguments.get("project")) and name not in (".", "./"):
-        return _in_its_folder(dispatch, caller, name) if isinstance(name, str) else (caller, [])
+        return _in_its_folder(dispatch, caller, name)
 
     arguments.pop("project", None)
     in_none = replace(caller, project=UNKNOWN_PROJECT)
@@ -45,16 +46,23 @@ def in_the_named_project(
 
 def _in_its_folder(dispatch: Dispatch, caller: Caller, name: str) -> Placed:
     """There it can anchor a memory to its files, and tell the branch and what is stale."""
-    if name.startswith(("/", "~/", "file:///")) and (folder := named_folder(name, caller.cwd)):
-        return replace(caller, cwd=folder) if os.path.isdir(folder) else caller, []
-
-    try:
-        folders = _folders_of(dispatch.call("project.get", {"project": name}, caller))
+    try:  # this also checks the name
+        project = dispatch.call("project.get", {"project": name}, caller)
     except NotFoundError:
-        known = _known_projects(dispatch, caller)
-        return caller, [f"Before this call, no project was named {as_json(name)}. {known}"]
+        project = None
 
-    return replace(caller, cwd=Path(folders[0])) if len(folders) == 1 else caller, []
+    if (folder := named_folder(name, caller.cwd)) and os.path.isdir(folder):
+        # A relative path must still lead there when the operation reads it.
+        return replace(caller, cwd=folder) if name.startswith(_FULL_PATHS) else caller, []
+    if project:
+        folders = _folders_of(project)
+        return replace(caller, cwd=Path(folders[0])) if len(folders) == 1 else caller, []
+
+    known = _known_projects(dispatch, caller)
+    if folder:
+        raise NotFoundError(f"project: {folder} is not a folder. {known}")
+
+    return caller, [f"Before this call, no project was named {as_json(name)}. {known}"]
 
 
 def _known_projects(dispatch: Dispatch, caller: Caller) -> str:

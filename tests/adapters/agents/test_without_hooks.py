@@ -113,8 +113,10 @@ async def test_the_model_names_the_project_wherever_the_app_was_launched(connect
             await call(client, "capture-memory", **FACT),
             await call(client, "capture-memory", **FACT, project="."),
             await call(client, "retrieve-memories", query="rate", project="my shpo"),
+            await call(client, "build-context", project=f"{shop}-gone"),
         ):
             assert f'- "my shop" in "{shop}"' in reply
+        assert "project" in await call(client, "build-context", project="/a\0b")
 
         await call(client, "capture-memory", **FACT, project=str(shop))
         (shop / "cart.py").write_text("RATE = 95\n")

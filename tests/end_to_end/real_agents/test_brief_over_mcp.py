@@ -1,0 +1,35 @@
+"""The MCP server tells the real clients apart, by the names that they give themselves."""
+
+import json
+
+import pytest
+
+from tests.end_to_end.real_agents.clients import ClaudeCode, Codex, GeminiCli
+
+pytestmark = pytest.mark.agents
+
+RULE = "Never use pip here"
+FETCH = "Start each conversation"
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
+def test_an_agent_with_hooks_gets_the_brief_once(client, program, kind):
+    agent = client(kind).set_up()
+    program.run("rule", "add", RULE)
+
+    request = agent.ask("Add a wish list", "Done.")[0]
+
+    assert "Long-term memory for this project" in request
+    assert (request.count(RULE), FETCH in request) == (1, False)
+
+
+def test_claude_code_without_hooks_gets_it_in_one_call(client, program, user):
+    servers = {"bethink": {"command": program.command, "args": ["mcp"]}}
+    servers["bethink"]["env"] = {"BETHINK_HOME": str(program.home)}
+    (user / ".claude.json").write_text(json.dumps({"mcpServers": servers}))
+    program.run("rule", "add", RULE)
+
+    fetch = ("mcp__bethink__build-context", {})
+    before, after = client(ClaudeCode).ask("Add a wish list", fetch, "Done.")
+
+    assert (FETCH in before, RULE in before, RULE in after) == (True, False, True)
