@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
@@ -16,8 +17,10 @@ STORES = sorted(HERE.glob("store-*"))
 def test_nothing_that_was_offered_is_gone_and_nothing_more_is_required(open_bethink):
     promised, now = set(SURFACE.read_text().splitlines()), surface(open_bethink(CONFIG).host)
     places = {line.partition(":")[0].rpartition(".")[0] for line in promised}
+    gone = promised - now - {line for line in promised if line.endswith(" required")}
 
-    assert promised - now - {line for line in promised if line.endswith(" required")} == set()
+    # A request's field that takes any text still takes each text that it took.
+    assert [line for line in gone if re.sub('( takes .*: )".*"$', r"\1Str", line) not in now] == []
     assert [
         line
         for line in now - promised
