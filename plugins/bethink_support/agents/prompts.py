@@ -3,6 +3,11 @@
 import json
 import re
 
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from typing import Any
+
 _REPLY_TAG = "send_user_message_question_reply>"
 
 
@@ -41,3 +46,14 @@ def gemini_hint(prompt: str) -> str:
     heading, _, rest = prompt.partition(":\n<user_input>\n")
     is_a_hint = heading in ("User steering update", "User hints")
     return rest.rpartition("\n</user_input>")[0] if is_a_hint else ""
+
+
+def worded_question(question: "dict[str, Any]") -> str:
+    """One that an agent asks through a tool, with its options."""
+    lines = [question.get("question") or question.get("header") or ""]
+
+    for number, option in enumerate(question.get("options") or (), 1):
+        parts = option["label"], option.get("description")
+        lines.append(f"{number}. {': '.join(filter(None, parts))}")
+
+    return "\n".join(lines)

@@ -8,6 +8,7 @@ from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTra
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
 from bethink_plugins.agents.capture.transcripts.copilot_cli import CopilotCliTranscript
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
+from bethink_plugins.agents.capture.transcripts.pi import PiTranscript
 from bethink_support.files import text_files
 
 _KINDS: list[type[Transcript]] = [
@@ -15,6 +16,7 @@ _KINDS: list[type[Transcript]] = [
     CodexTranscript,
     CopilotCliTranscript,
     GeminiCliTranscript,
+    PiTranscript,
 ]
 READERS = {kind.agent: kind for kind in _KINDS}
 _SNIFF_BYTES = 2**22

@@ -16,6 +16,7 @@ from bethink_plugins.agents.capture.events import TICK, Step, Turn
 from bethink_plugins.agents.capture.summary import takes_up
 from bethink_support.agents.events import clean_message, tool_event
 from bethink_support.agents.inserted import strip_inserted
+from bethink_support.agents.prompts import worded_question
 from bethink_support.files import text_files
 
 Row = dict[str, Any]
@@ -135,7 +136,7 @@ class Transcript(ABC):
 
         for number, (question, reply) in enumerate(answered):
             preamble = "" if number else call.preamble
-            self.set_answer(f"{preamble}\n\n{_worded(question)}")
+            self.set_answer(f"{preamble}\n\n{worded_question(question)}")
             self._turn.asks = True
             self.interject(f"{id}/reply/{number}", reply.replace(" (Recommended)", ""))
 
@@ -190,16 +191,6 @@ class Transcript(ABC):
     def _advance(self) -> datetime:
         self._turn.ended_at = max(self._now, self._turn.ended_at)
         return self._turn.ended_at
-
-
-def _worded(question: Row) -> str:
-    lines = [question.get("question") or question.get("header") or ""]
-
-    for number, option in enumerate(question.get("options") or (), 1):
-        parts = option["label"], option.get("description")
-        lines.append(f"{number}. {': '.join(filter(None, parts))}")
-
-    return "\n".join(lines)
 
 
 def text_of(content: Any) -> str:

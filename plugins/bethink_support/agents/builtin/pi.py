@@ -1,0 +1,58 @@
+from bethink_support.agents import pi
+from bethink_support.agents.contract import Event, Payload, Registration, Server, text_at
+from bethink_support.agents.javascript.base import JavaScriptAgent
+from bethink_support.agents.report import Report
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from bethink_support.agents.machine import Launch, Machine
+
+
+class Pi(JavaScriptAgent):
+    name = title = "pi"
+    tools, arguments = pi.TOOLS, {"oldText": "old_string", "newText": "new_string"}
+    # No `programs`, as other programs are called pi too.
+
+    def folder(self, machine: "Machine") -> "Path":
+        return machine.path_in("PI_CODING_AGENT_DIR", machine.home / ".pi/agent")
+
+    def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
+        file, keys = self.folder(machine) / "mcp.json", ("mcpServers", "bethink")
+        entry = launch.server()
+
+        # In `env`, pi takes `$name` for a variable. It leaves arguments alone.
+        if "$" in "".join(launch.variables.values()):
+            assignments = [f"{name}={value}" for name, value in launch.variables.items()]
+            entry = {"command": "/usr/bin/env", "args": [*assignments, launch.bethink, "mcp"]}
+
+        # By default, pi does not tell the model of a server's tools.
+        entry["exposure"] = machine.value(file, *keys, "exposure") or "direct"
+        return [self.plugin(self.folder(machine) / "extensions", launch), Server(file, keys, entry)]
+
+    def transcripts(self, machine: "Machine") -> "Path":
+        return machine.path_in("PI_CODING_AGENT_SESSION_DIR", self.folder(machine) / "sessions")
+
+    def takes_notices(self, payload: Payload) -> bool:
+        return payload.get("has_ui") is True
+
+    def typed_text(self, payload: Payload) -> str:
+        return pi.typed_text(text_at(payload, "prompt"))
+
+    def before_tool(self, payload: Payload, report: Report) -> Event | None:
+        tool = text_at(payload, "tool_name").removeprefix("mcp__bethink__").replace("_", "-")
+        return report.memory_call(tool, payload.get("tool_input"))
+
+    def after_tool(self, payload: Payload, report: Report) -> Event | None:
+        response, text = payload.get("tool_response"), text_at(payload, "tool_response", "output")
+        failed = isinstance(response, dict) and bool(response.get("isError"))
+        if (output := pi.failed_output(text) if failed else text) is None:
+            return None
+
+        arguments = pi.standard_arguments(payload.get("tool_input"))
+        return report.tool(text_at(payload, "tool_name"), arguments, output=output, failed=failed)
+
+
+AGENT = Pi()
