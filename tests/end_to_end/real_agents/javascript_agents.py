@@ -10,7 +10,7 @@ from tests.helpers.waiting import eventually
 
 
 class JavaScriptClient(Client):
-    plugin_file = ""
+    plugin_file = transcripts = ""
 
     def set_up(self):
         self.program.run("setup", self.name)
@@ -18,6 +18,11 @@ class JavaScriptClient(Client):
 
     def shell(self, command):
         return "bash", {"command": command}
+
+    def import_transcripts(self):
+        imported = self.program.json("import", self.user / self.transcripts)
+        assert imported["formats"] == ["transcript"]
+        return imported["stored"], imported["known"]
 
     def converse(self, steps, *script):
         """Several steps in one run of the agent. Returns what the user saw, and the requests."""
@@ -61,6 +66,7 @@ class Checks:
         assert turn.startswith('Asked: Why does the "cart" check fail?\nFailed:')
         assert "with: FileNotFoundError" in turn
         assert turn.endswith(f"Concluded: {FINDING}\nChanged: limits.txt")
+        assert agent.import_transcripts() == (0, 1)
 
         [on_the_prompt] = agent.ask("What does the cart check need?", "A file.")
         before, after_the_read = agent.ask("Tidy the footer", agent.read("limits.txt"), "Done.")
@@ -96,6 +102,7 @@ class Checks:
 
         assert RULE in request
         assert turns(program) == [f"Asked: /audit the cart check\nConcluded: {FINDING}"]
+        assert agent.import_transcripts() == (0, 1)
 
     def test_a_resumed_session_has_its_brief_once(self, agent):
         agent.ask(RULE, "Understood.")
@@ -124,6 +131,7 @@ class Checks:
         assert RULE in rules_in(requests[1])
         stored = f"Asked: Add a wish list\nConcluded: {FINDING}\nChanged: sources.txt"
         assert (turns(program)[-1], len(sessions(program))) == (stored, 2)
+        assert agent.import_transcripts()[0] == 0
 
     def test_the_agent_works_on_and_says_so_once_if_the_hook_is_gone(self, agent, user):
         plugin = user / agent.plugin_file

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.agents
 class Opencode(JavaScriptClient):
     name = executable = "opencode"
     package, plugin_file = "opencode-ai@1.19.5", ".config/opencode/plugins/bethink.js"
+    transcripts = ".local/share/opencode/opencode.db"
     variables = {
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
@@ -89,6 +90,7 @@ class TestOpencode(Checks):
             "Asked: Persist the carts\nConcluded: Where should carts be kept?\n1. Redis\n2. SQLite",
             f"Asked: SQLite\nConcluded: {FINDING}",
         ]
+        assert agent.import_transcripts() == (0, 2)
 
     def test_the_patches_of_openais_models_are_edits(self, agent, program):
         patch = {"patchText": "*** Begin Patch\n*** Add File: limits.txt\n+250\n*** End Patch"}

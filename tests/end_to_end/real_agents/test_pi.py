@@ -5,7 +5,7 @@ import pytest
 
 from tests.end_to_end.real_agents.clients import MODEL
 from tests.end_to_end.real_agents.javascript_agents import Checks, JavaScriptClient, turns
-from tests.end_to_end.real_agents.test_real_agents import FINDING, RULE, learn, rules_in, sessions
+from tests.end_to_end.real_agents.test_real_agents import FINDING, RULE, learn, rules_in
 
 pytestmark = pytest.mark.agents
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.agents
 class Pi(JavaScriptClient):
     name = executable = "pi"
     package = "@earendil-works/pi-coding-agent@1.11.0"
-    plugin_file = ".pi/agent/extensions/bethink.js"
+    plugin_file, transcripts = ".pi/agent/extensions/bethink.js", ".pi/agent/sessions"
     variables = {"PI_OFFLINE": "1"}
 
     def set_up(self):
@@ -94,18 +94,7 @@ class TestPi(Checks):
 
         _, [request] = agent.converse([["command", "nag", ""]], FINDING)
         stored = turns(program)
-        program.run("import", user / ".pi/agent/sessions")
+        program.run("import", user / agent.transcripts)
 
         assert RULE in request
         assert not any(RULE in turn for turn in stored + turns(program))
-
-    def test_an_import_knows_the_turns_that_the_extension_stored(self, agent, program, user):
-        learn(agent)
-        agent.define_command("audit", "Audit $ARGUMENTS.")
-        agent.converse([["command", "audit", "the cart check"]], "The audit found a cap of 250.")
-        assert len(turns(program)) == 2
-
-        imported = program.json("import", user / ".pi/agent/sessions")
-
-        assert (imported["stored"], imported["known"]) == (0, 2)
-        assert sessions(program)[0]["counters"]["tokens"] == 4 * 55

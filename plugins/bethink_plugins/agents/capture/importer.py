@@ -24,6 +24,7 @@ from bethink_plugins.agents.capture.seen_turns import is_purged, share_with
 from bethink_plugins.agents.capture.summary import summarise
 from bethink_plugins.agents.capture.transcripts import open_transcript
 from bethink_plugins.agents.capture.transcripts.base import Transcript
+from bethink_plugins.agents.capture.transcripts.opencode import OpencodeTranscript, is_database
 from bethink_support.agents.spool import Spool
 from bethink_support.attribution import recorded_place
 from bethink_support.git import locate, run_git
@@ -37,6 +38,8 @@ class ImportTranscript(Request, kw_only=True):
     # The default is the project around the transcript's own folder.
     project: Name | None = None
     dry_run: bool = False
+    # Which one to take from opencode's database.
+    session: Name | None = None
 
 
 class PassedOver(Record):
@@ -75,7 +78,11 @@ class TranscriptImporter:
         if request.dry_run and self.in_team:
             raise InvalidInputError("dryRun: what is sent to a team's server cannot be rolled back")
 
-        transcript = open_transcript(caller.cwd / request.path)
+        if is_database(path := caller.cwd / request.path):
+            transcript: Transcript = OpencodeTranscript(path, request.session or "")
+        else:
+            transcript = open_transcript(path)
+
         try:
             convert(transcript.session, Name)
             folder = Path(os.path.realpath(caller.cwd / (transcript.folder or "")))

@@ -11,7 +11,9 @@ from bethink import (
     Eraser,
     Exported,
     Host,
+    InvalidInputError,
     Memories,
+    NotFoundError,
     Projects,
     Purges,
     Service,
@@ -42,6 +44,7 @@ from bethink_plugins.agents.capture.schema import MIGRATIONS
 from bethink_plugins.agents.capture.scope import CaptureScope, CaptureSettings
 from bethink_plugins.agents.capture.spool_drain import SpoolDrain
 from bethink_plugins.agents.capture.transcripts import is_transcript
+from bethink_plugins.agents.capture.transcripts.opencode import is_database, sessions_in
 from bethink_support.agents.spool import Spool
 
 _DRAIN_SECONDS = 5
@@ -175,9 +178,21 @@ def bethink_loaders(host: Host) -> Iterator[Loader]:
 @hookimpl
 def bethink_importers(host: Host) -> Iterator[Importer]:
     def read(source: Source) -> Iterator[Tally | Skipped]:
+        if not is_database(source.path):
+            yield from read_session(source, {})
+            return
+
+        for session in sessions_in(source.path):
+            try:
+                yield from read_session(source, {"session": session})
+            except (InvalidInputError, NotFoundError) as error:  # the others may still be read
+                reason = str(error).removeprefix(f"{source.path}: ")
+                yield Skipped(str(source.path), f"The session {session}: {reason}")
+
+    def read_session(source: Source, which: dict[str, str]) -> Iterator[Tally | Skipped]:
         """It stores the turns itself, as each needs its session."""
         request = {"path": str(source.path), "project": source.project, "dryRun": source.dry_run}
-        result = host.call("capture.import", request, source.caller)
+        result = host.call("capture.import", request | which, source.caller)
         yield Tally(stored=result.stored, known=result.known, warnings=result.warnings)
         for each in result.reasons:
             place = f"{source.path}, the turn of {each.at.astimezone():%Y-%m-%d %H:%M:%S}"

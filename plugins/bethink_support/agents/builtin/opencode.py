@@ -1,6 +1,6 @@
 import os
-import re
 
+from bethink_support.agents import opencode
 from bethink_support.agents.contract import Event, Payload, Registration, Server, text_at
 from bethink_support.agents.javascript.base import JavaScriptAgent
 from bethink_support.agents.prompts import worded_question
@@ -21,37 +21,33 @@ _FLAT, _NESTED = ("mcp", "bethink"), ("mcp", "servers", "bethink")
 class Opencode(JavaScriptAgent):
     name = title = "opencode"
     programs = ("opencode",)
-    tools = {"bash": "Bash", "read": "Read", "write": "Write", "edit": "Edit"}
-    arguments = {
-        "filePath": "file_path",
-        "oldString": "old_string",
-        "newString": "new_string",
-        "patchText": "command",
-    }
+    tools, arguments = opencode.TOOLS, opencode.ARGUMENTS
 
     def folder(self, machine: "Machine") -> "Path":
         return machine.path_in("OPENCODE_CONFIG_DIR", machine.config / "opencode")
 
     def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
-        entry: dict[str, object] = {"type": "local", "command": [launch.bethink, "mcp"]}
-        if launch.variables:
-            entry["environment"] = launch.variables
+        command = [launch.bethink, "mcp"]
+        entry = {"type": "local", "command": command, "environment": launch.variables}
+        plugin = self.plugin(self.folder(machine) / "plugins", launch)
+        return [plugin, Server(*self._server_place(machine), entry)]
 
-        servers = [Server(file, keys, entry) for file, keys in self._server_places(machine)]
-        return [self.plugin(self.folder(machine) / "plugins", launch), *servers]
+    def transcripts(self, machine: "Machine") -> "Path":
+        data = machine.path_in("XDG_DATA_HOME", machine.home / ".local/share") / "opencode"
+        return data / (os.environ.get("OPENCODE_DB") or "opencode.db")
 
-    def _server_places(self, machine: "Machine") -> "list[tuple[Path, tuple[str, ...]]]":
+    def _server_place(self, machine: "Machine") -> "tuple[Path, tuple[str, ...]]":
         """Where our entry is already, or else its place in the file that overrides the other."""
         plain, commented = (self.folder(machine) / f"opencode.{end}" for end in ("json", "jsonc"))
         places = [(file, keys) for file in (plain, commented) for keys in (_FLAT, _NESTED)]
         if taken := [(file, keys) for file, keys in places if machine.value(file, *keys)]:
-            return taken[-1:]
+            return taken[-1]
 
         file = commented if commented.exists() else plain
         servers = machine.value(file, "mcp", "servers")
         # In the flat shape, this could be a server that is called "servers".
         is_nested = isinstance(servers, dict) and not text_at(servers, "type")
-        return [(file, _NESTED if is_nested else _FLAT)]
+        return file, _NESTED if is_nested else _FLAT
 
     def blockers(
         self, machine: "Machine", cwd: "Path", hooks: "list[RegisteredHook]"
@@ -74,31 +70,24 @@ class Opencode(JavaScriptAgent):
         return text_at(payload, "launch_folder")
 
     def typed_text(self, payload: Payload) -> str:
-        """`opencode run` puts quotes around its argument, and adds its input on the next line."""
-        prompt = text_at(payload, "prompt")
-        quoted = re.match(r'"((?:\\"|[^"])*)"(?=\n|$)', prompt)
-        return quoted[1].replace('\\"', '"') + prompt[quoted.end() :] if quoted else prompt
-
-    def outcome(self, payload: Payload) -> tuple[str, bool | None]:
-        """A tool that fails is not reported at all, but a command is. A timeout has no code."""
-        response = payload.get("tool_response")
-        failed = isinstance(response, dict) and response.get("exit", 0) != 0
-        output = text_at(response, "output").removeprefix("(no output)")
-        return re.sub(r"</?shell_metadata>", "", output), failed
+        return opencode.typed_text(text_at(payload, "prompt"))
 
     def after_tool(self, payload: Payload, report: Report) -> Event | None:
-        output = text_at(payload, "tool_response", "output")
-        is_a_folder = output.partition("\n")[2].startswith("<type>directory</type>")
-        was_stopped = output.endswith("User aborted the command\n</shell_metadata>")
-        return None if is_a_folder or was_stopped else super().after_tool(payload, report)
+        response = payload.get("tool_response")
+        if (outcome := opencode.outcome(text_at(response, "output"), response)) is None:
+            return None
+
+        name, id = text_at(payload, "tool_name"), text_at(payload, "tool_use_id")
+        arguments = payload.get("tool_input")
+        return report.tool(name, arguments, id=id, output=outcome[0], failed=outcome[1])
 
 
 def _replies(payload: Payload, report: Report) -> "Iterable[Event | None]":
     """Each of the agent's questions ends a turn, and the user's reply starts the next."""
     match payload:
         case {"tool_input": {"questions": list(asked)}, "tool_response": {"answers": list(said)}}:
-            for question, choices in zip(asked, said, strict=False):
-                if reply := ", ".join(choices).replace(" (Recommended)", ""):
+            for question, reply in zip(asked, opencode.replies(said), strict=False):
+                if reply:
                     yield report.answer(worded_question(question))
                     yield report.prompt(reply)
 

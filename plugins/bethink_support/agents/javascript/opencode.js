@@ -58,8 +58,9 @@ export const Bethink = async ({ client, directory }) => {
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const session = await sessionOf(sessionID);
+      const { command } = session;
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
-      const prompt = session.command ?? joined(typed.map((part) => part.text));
+      const prompt = command ?? joined(typed.map((part) => part.text));
       const contexts = [];
       session.command = undefined;
 
@@ -70,10 +71,19 @@ export const Bethink = async ({ client, directory }) => {
         contexts.push(await send(session, "UserPromptSubmit", { prompt, prompt_id: message.id }));
       }
 
-      // A synthetic part is stored and sent to the model, but not shown. Parts are sorted by id.
-      const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}bethink`;
       const text = joined(contexts);
-      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", synthetic: true, text });
+      if (!text && !command) return;
+
+      parts.push({
+        id: `${parts.at(-1)?.id ?? `prt_${message.id}`}bethink`, // parts are sorted by id
+        sessionID,
+        messageID: message.id,
+        type: "text",
+        text,
+        synthetic: true, // stored and sent to the model, but not shown
+        ignored: !text,
+        metadata: command && { bethinkTyped: command }, // for `bethink import`
+      });
     },
 
     // After an automatic compaction the agent goes on, with no message to which the brief could go.

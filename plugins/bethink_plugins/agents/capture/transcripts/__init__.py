@@ -8,6 +8,7 @@ from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTra
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
 from bethink_plugins.agents.capture.transcripts.copilot_cli import CopilotCliTranscript
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
+from bethink_plugins.agents.capture.transcripts.opencode import is_database
 from bethink_plugins.agents.capture.transcripts.pi import PiTranscript
 from bethink_support.files import text_files
 
@@ -23,6 +24,9 @@ _SNIFF_BYTES = 2**22
 
 
 def is_transcript(path: Path) -> bool:
+    if is_database(path):
+        return True
+
     try:
         if path.suffix.lower() == ".json" and path.is_file():
             return '"projectHash"' in text_files.head_of(path, 1000)

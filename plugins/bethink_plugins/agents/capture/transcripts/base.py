@@ -80,7 +80,7 @@ class Transcript(ABC):
                     if stop is not None and self.offset >= stop:
                         return
 
-                    row = _parse_row(line, strict)
+                    row = parse_row(line, strict)
                     if row is None and not line.endswith(b"\n"):
                         return  # it is still being written
 
@@ -202,12 +202,12 @@ def text_of(content: Any) -> str:
     return "\n".join(b["text"] for b in blocks if "text" in b and not b.get("thought"))
 
 
-def _parse_row(line: bytes, strict: bool) -> Row | None:
+def parse_row(line: bytes, strict: bool) -> Row | None:
     """None for a damaged line. A well-formed row that is not Unicode raises UnreadableError."""
     try:
         row = json.loads(text_files.decode(line, "strict" if strict else "replace")[0])
     except text_files.UnreadableError:
-        if _parse_row(line, strict=False) is None:
+        if parse_row(line, strict=False) is None:
             return None
         raise
     except (ValueError, RecursionError):
