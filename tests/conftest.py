@@ -157,7 +157,8 @@ def api_process(program):
 
 # These move an agent's settings, or switch its hooks off.
 AGENTS_VARIABLES = tuple(
-    "CLAUDE_ CODEX_ GEMINI_CLI_ XDG_CONFIG_HOME QWEN_ OPENCODE_ PI_ COPILOT_ CLINE_ CURSOR_"
+    "CLAUDE_ CODEX_ GEMINI_CLI_ XDG_CONFIG_HOME XDG_DATA_HOME"
+    " QWEN_ OPENCODE_ PI_ COPILOT_ CLINE_ CURSOR_"
     " VSCODE_".split()
 )
 

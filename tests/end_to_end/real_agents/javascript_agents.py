@@ -80,12 +80,15 @@ class Checks:
         assert not any("bethink-memories" in turn for turn in turns(program))
 
     def test_an_mcp_call_lands_in_the_project_and_session(self, agent, program):
+        program.home = program.home.with_name('it\'s "$HOME"')
+        agent.set_up()
         remember = agent.remember(eventType="decision", content="The cap stays at 250")
         agent.ask("Settle the cap", remember, "Noted.")
 
         [decision] = program.call("memory.list", filters={"eventType": "decision"})["items"]
         assert [decision["sessionId"]] == [session["id"] for session in sessions(program)]
-        assert len(program.call("project.list")["items"]) == 1
+        [project] = program.call("project.list")["items"]
+        assert project["name"] == program.project.name
 
     def test_an_attached_file_is_not_stored(self, agent, program):
         (program.project / "salaries.csv").write_text("Ada,91000\n")

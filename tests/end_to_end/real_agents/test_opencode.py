@@ -76,7 +76,9 @@ class TestOpencode(Checks):
             [["prompt", "Add a lsit"], ["undo"], ["prompt", "Add a list"]]
         )
 
-        assert ("Add a lsit" in again, rules_in(again).count(RULE)) == (False, 1)
+        [_, message] = json.loads(again)["messages"]  # after the system's
+        assert message["content"][0]["text"] == "Add a list"
+        assert rules_in(again).count(RULE) == 1
 
     def test_a_reply_to_a_question_starts_a_turn(self, agent, program):
         options = [{"label": name, "description": ""} for name in ("Redis", "SQLite")]

@@ -11,11 +11,15 @@ async function runHook(payload, notify) {
     if (reply.systemMessage) notify(reply.systemMessage);
     return reply.hookSpecificOutput?.additionalContext ?? "";
   } catch (error) {
-    const cause = error.killed ? "it took too long" : error.message.trim().split("\n").at(-1);
-    if (!hasFailed) notify(`Bethink's hook failed: ${cause}. Run \`bethink doctor\`.`);
-    hasFailed = true;
+    reportOnce(error, notify);
     return "";
   }
+}
+
+function reportOnce(error, notify) {
+  const cause = error.killed ? "it took too long" : String(error).trim().split("\n").at(-1);
+  if (!hasFailed) notify(`Bethink's hook failed: ${cause}. Run \`bethink doctor\`.`);
+  hasFailed = true;
 }
 
 function hookOutput(payload) {

@@ -50,7 +50,7 @@ export const Bethink = async ({ client, directory }) => {
     session.answering = send(session, "Stop", { last_assistant_message, prompt_id: reply.id });
   }
 
-  return {
+  const handlers = {
     "command.execute.before": async (input) => {
       // The message will hold the command's template, which the user has not typed.
       (await sessionOf(input.sessionID)).command = `/${input.command} ${input.arguments}`;
@@ -59,8 +59,8 @@ export const Bethink = async ({ client, directory }) => {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const session = await sessionOf(sessionID);
       const { command } = session;
-      const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
-      const prompt = command ?? joined(typed.map((part) => part.text));
+      const isTyped = (part) => part.type === "text" && !part.synthetic && !part.ignored;
+      const prompt = command ?? joined(parts.filter(isTyped).map((part) => part.text));
       const contexts = [];
       session.command = undefined;
 
@@ -136,4 +136,10 @@ export const Bethink = async ({ client, directory }) => {
       await Promise.all(own.map((session) => send(session, "SessionEnd", { reason: "exit" })));
     },
   };
+
+  // An error in a handler would fail the user's prompt or the agent's tool call.
+  for (const [name, handler] of Object.entries(handlers)) {
+    handlers[name] = (...values) => handler(...values).catch((error) => reportOnce(error, notify));
+  }
+  return handlers;
 };

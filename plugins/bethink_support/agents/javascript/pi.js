@@ -13,9 +13,9 @@ export default function (pi) {
     const names = parent
       ? { session_id: parent, agent_id: id }
       : { session_id: id, transcript_path: ctx.sessionManager.getSessionFile() };
-    const notify = (text) => (ctx.hasUI ? ctx.ui.notify(text, "info") : console.error(text));
+    const payload = { hook_event_name, cwd: ctx.cwd, has_ui: ctx.hasUI, ...names, ...fields };
 
-    return runHook({ hook_event_name, cwd: ctx.cwd, has_ui: ctx.hasUI, ...names, ...fields }, notify);
+    return runHook(payload, (text) => (ctx.hasUI ? ctx.ui.notify(text) : console.error(text)));
   }
 
   // It is stored in the session and sent to the model, but not shown.
@@ -64,8 +64,9 @@ export default function (pi) {
 
   pi.on("before_agent_start", async (event, ctx) => {
     hasSentPrompt = event.messageType !== "custom";
-    const context = hasSentPrompt ? contextFor(ctx, inputs.pop(), event.prompt) : briefIfDue(ctx);
-    const content = await context;
+    const content = hasSentPrompt
+      ? await contextFor(ctx, inputs.pop(), event.prompt)
+      : await briefIfDue(ctx);
     return content ? { message: hidden(content) } : undefined;
   });
 
@@ -75,7 +76,8 @@ export default function (pi) {
     if (hasSentPrompt) return void (hasSentPrompt = false);
 
     const text = message.content[0]?.text;
-    const input = inputs.find((one) => one.text === text) ?? inputs.find((one) => one.streamingBehavior);
+    const queued = inputs.filter((one) => one.streamingBehavior);
+    const input = inputs.find((one) => one.text === text) ?? queued[0];
     inputs = inputs.filter((one) => one !== input);
 
     const context = await contextFor(ctx, input, text);
@@ -106,14 +108,17 @@ export default function (pi) {
     if (!TOOLS.includes(toolName)) return;
 
     const tool_response = { output: joined(content.map((block) => block.text)), isError };
-    const context = await send(ctx, "PostToolUse", { tool_name: toolName, tool_input: input, tool_response });
+    const call = { tool_name: toolName, tool_input: input, tool_response };
+    const context = await send(ctx, "PostToolUse", call);
     // Not in the result, which a script may be reading instead of the model.
     if (context) pi.sendMessage(hidden(context), { triggerTurn: false });
   });
 
   pi.on("turn_end", async ({ message, toolResults }, ctx) => {
     if (parent || message.stopReason !== "stop" || toolResults.length) return;
-    await send(ctx, "Stop", { last_assistant_message: joined(message.content.map((block) => block.text)) });
+
+    const last_assistant_message = joined(message.content.map((block) => block.text));
+    await send(ctx, "Stop", { last_assistant_message });
   });
 
   pi.on("session_shutdown", async ({ reason }, ctx) => {
