@@ -7,6 +7,7 @@ import pytest
 from bethink_adapters.cli.setup.catalog import load_agent
 from bethink_plugins.agents.capture.transcripts import is_transcript
 from tests.helpers.agents import Agent, event_from, events_from, in_process
+from tests.plugins.execution.test_user_hooks import config, runs
 
 RULE = "Never use pip here, always uv."
 QUESTION = "Why is the cart total off by a cent?"
@@ -219,6 +220,14 @@ def test_the_answer_is_found_after_a_rewind_has_cut_the_transcript(store, copilo
     copilot.turn(QUESTION, FINDING)
 
     assert FINDING in turns(store)[-1]
+
+
+def test_a_user_hook_is_told_the_answer_from_the_transcript(start):
+    store = start(config("cat", "agent.answer"))
+
+    CopilotCli(in_process(store), store.project).turn(QUESTION, FINDING)
+
+    assert [json.loads(run["stdout"])["text"] for run in runs(store)] == [FINDING]
 
 
 def test_older_versions_give_the_arguments_as_a_text():

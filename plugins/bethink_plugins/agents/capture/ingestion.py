@@ -82,6 +82,9 @@ class Ingestion:
             return
 
         progress.bookmark, written = reading.bookmark, reading.turns
+        if event.kind == "answer" and written and not event.text:  # some hooks are not told it
+            event = msgspec.structs.replace(event, text=written[-1].answer)
+
         anchored = self._anchor(event, open_turn)
 
         with self.storage.transaction():
@@ -249,7 +252,6 @@ class Ingestion:
         self, event: HookEvent, recorder: Recorder, progress: _Progress, written: list[Turn]
     ) -> bool:
         turn, progress.open_turn = progress.open_turn or _turn_from(event, None), None
-        last = written[-1] if written else None
         if turn.withheld:
             return recorder.record_event(event.id, "answer", event.time)
 
@@ -266,7 +268,7 @@ class Ingestion:
             _correct_outcomes(turn, steps)
 
         turn = self.interjections.store_all_but_last(recorder, turn, written, event)
-        answer = "" if turn.withheld else event.text or (last.answer if last else "")
+        answer = "" if turn.withheld else event.text
         if not recorder.record_message(event.id, "answer", event.time, answer):
             return False
 
