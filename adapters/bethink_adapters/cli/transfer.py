@@ -53,16 +53,19 @@ def export(file: str, markdown: bool, as_json: bool, **options: bool) -> None:
 @click.command("import", epilog="Example: bethink import ~/.claude/projects --dry-run")
 @click.argument("path", type=click.Path(exists=True))
 @click.option("--project", help="Put it all here [default: each record's own, else this one].")
+@click.option("--format", help="Read only this format, such as transcript.")
 @click.option("--dry-run", is_flag=True, help="Count, and store nothing.")
 @json_option
-def import_(path: str, project: str | None, dry_run: bool, as_json: bool) -> None:
+def import_(
+    path: str, project: str | None, format: str | None, dry_run: bool, as_json: bool
+) -> None:
     """Read an export, another memory tool's store, Markdown, or agents' transcripts.
 
     PATH is a file or a folder, and is only read. Nothing is stored twice, so this is safe to repeat
     or to interrupt.
     """
-    request = {"path": os.path.abspath(path), "project": project, "dryRun": dry_run}
-    total = import_in_steps(request)
+    request = {"path": os.path.abspath(path), "project": project, "format": format}
+    total = import_in_steps(request | {"dryRun": dry_run})
 
     if as_json:
         print_json(total)

@@ -1,5 +1,6 @@
 """What `bethink setup` offers to read, so that the first session has something to remember."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -35,4 +36,5 @@ def _import(place: Path) -> None:
     say(f"{place}: {stored} stored, {total['known']:,} known already")
 
     if total["skipped"] or total["warnings"]:
-        print_info(f"Not all of it was read. `bethink import --dry-run {place}` says why")
+        command = f"bethink import --format transcript --dry-run {shlex.quote(str(place))}"
+        print_info(f"Not all of it was stored. To see why, run: {command}")
