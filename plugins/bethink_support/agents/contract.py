@@ -76,6 +76,10 @@ class Agent:
         """What `setup` adds to its files, and `setup --remove` takes out."""
         raise NotImplementedError
 
+    def left_out(self, machine: "Machine") -> "Iterable[Problem]":
+        """What `registrations` lacks, as the user's own files are in the way. `setup` tells it."""
+        return ()
+
     def is_installed(self, machine: "Machine") -> bool:
         return self.folder(machine).is_dir() or any(map(machine.has_program, self.programs))
 

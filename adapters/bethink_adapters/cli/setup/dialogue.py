@@ -106,6 +106,7 @@ class Setup:
                     do()
 
         for agent in agents:
+            warn(f"{problem}. {advice}." for problem, advice in agent.left_out(this_machine()))
             print_info(f"Restart {agent.title}. {agent.next_step}".strip())
 
     def _ask(self, question: str) -> bool | None:

@@ -60,10 +60,13 @@ def contains(storage: Storage, turn: SeenTurn) -> bool:
             (session = ? AND origin <> ? AND (answer = ? OR abs(started_at - ?) <= ?))
             OR (answer = ? AND abs(started_at - ?) <= ?)
             OR (session = ? AND origin = 'import' AND started_at = ?)
+            OR (origin <> ? AND answer = ? AND abs(started_at - ?) <= ?)
         ) LIMIT 1
     """
     params = [turn.prompt, turn.session, turn.origin, turn.answer, at, _SAME_MOMENT_MICROS]
     params += [turn.answer, at, _SAME_ROW_MICROS, turn.session, at]
+    # Cline's extension names a session to its hooks otherwise than in the transcript.
+    params += [turn.origin, turn.answer, at, _SAME_MOMENT_MICROS]
     return bool(storage.query(sql, params))
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bethink import InvalidInputError
+from bethink_plugins.agents.capture.transcripts import cline
 from bethink_plugins.agents.capture.transcripts.base import Transcript
 from bethink_plugins.agents.capture.transcripts.claude_code import ClaudeCodeTranscript
 from bethink_plugins.agents.capture.transcripts.codex import CodexTranscript
@@ -14,6 +15,7 @@ from bethink_support.files import text_files
 
 _KINDS: list[type[Transcript]] = [
     ClaudeCodeTranscript,
+    cline.ClineTranscript,
     CodexTranscript,
     CopilotCliTranscript,
     GeminiCliTranscript,
@@ -29,7 +31,8 @@ def is_transcript(path: Path) -> bool:
 
     try:
         if path.suffix.lower() == ".json" and path.is_file():
-            return '"projectHash"' in text_files.head_of(path, 1000)
+            mark = '"sessionId"' if path.name.endswith(cline.SUFFIX) else '"projectHash"'
+            return mark in text_files.head_of(path, 1000)
 
         return path.suffix.lower() == ".jsonl" and bool(open_transcript(path, _SNIFF_BYTES))
     except InvalidInputError:
@@ -44,4 +47,4 @@ def open_transcript(path: Path, within: int | None = None) -> Transcript:
             if (transcript := reader(path)).recognises(row):
                 return transcript
 
-    raise InvalidInputError(f"{path} is no transcript of Claude Code, Codex or Gemini CLI")
+    raise InvalidInputError(f"{path} is no transcript of an agent that Bethink knows")

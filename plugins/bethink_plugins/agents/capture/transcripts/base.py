@@ -69,6 +69,10 @@ class Transcript(ABC):
 
     def rows(self, stop: int | None = None, *, strict: bool = True) -> Iterator[Row]:
         """Unless `strict`, a row may hold replacement characters, and must not be stored."""
+        if self.path.suffix.lower() == ".json":
+            yield from self._rows_of_a_document()
+            return
+
         try:
             if not self.path.is_file():
                 raise InvalidInputError(f"{self.path} is not a file")
@@ -179,6 +183,17 @@ class Transcript(ABC):
     @property
     def _turn(self) -> Turn:
         return self._turns[-1]
+
+    def _rows_of_a_document(self) -> list[Row]:
+        """A header, and then each message. Here `offset` counts rows."""
+        try:
+            document = json.loads(text_files.read(self.path)[0])
+            rows = [{**document, "messages": []}, *document["messages"]]
+        except (text_files.UnreadableError, *UNEXPECTED_SHAPE) as error:
+            raise InvalidInputError(f"{self.path}: it is no whole transcript: {error}") from error
+
+        unread, self.offset = rows[self.offset :], len(rows)
+        return unread
 
     def _begin(self, id: str, prompt: str | None) -> Turn:
         self._turn.steps, self._steps = list(self._steps.values()), {}

@@ -1,17 +1,9 @@
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from bethink import InvalidInputError
-from bethink_plugins.agents.capture.transcripts.base import (
-    UNEXPECTED_SHAPE,
-    Call,
-    Row,
-    Transcript,
-    text_of,
-)
+from bethink_plugins.agents.capture.transcripts.base import Call, Row, Transcript, text_of
 from bethink_support.agents.events import gemini_shell_result
 from bethink_support.agents.prompts import gemini_hint, gemini_typed_text
 from bethink_support.files import text_files
@@ -40,22 +32,6 @@ class GeminiCliTranscript(Transcript):
             self.folder = text_files.read(self.path.parent.parent / ".project_root")[0].strip()
 
         return True
-
-    def rows(self, stop: int | None = None, *, strict: bool = True) -> Iterator[Row]:
-        """In a JSON document, `offset` counts the rows that it amounts to."""
-        if self.path.suffix.lower() != ".json":
-            yield from super().rows(stop, strict=strict)
-            return
-
-        try:
-            document = json.loads(text_files.read(self.path)[0])
-            rows = [{**document, "messages": []}, *document["messages"]]
-        except (text_files.UnreadableError, *UNEXPECTED_SHAPE) as error:
-            message = f"{self.path}: it is no whole transcript of Gemini CLI: {error}"
-            raise InvalidInputError(message) from error
-
-        unread, self.offset = rows[self.offset :], len(rows)
-        yield from unread
 
     def read(self, row: Row) -> None:
         if "$rewindTo" in row:
