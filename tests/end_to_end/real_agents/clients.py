@@ -28,6 +28,8 @@ def prolong_hook_timeouts(file):
 class Client:
     name = executable = package = hooks_file = ""
     variables = {}
+    # What the model claims for each request. A client compacts only if that gains something.
+    tokens_read = 50
 
     def __init__(self, installed, program, user):
         self._command = str(installed / "node_modules/.bin" / self.executable)
@@ -38,8 +40,11 @@ class Client:
         prolong_hook_timeouts(self.user / self.hooks_file)
         return self
 
-    def run(self, *arguments, script=()):
-        """Returns what it printed, and the requests that the model received."""
+    def run(self, *arguments, script=(), dialogue=()):
+        """Returns what it printed, and the requests that the model received.
+
+        With a dialogue it runs on a terminal, as `run_on_a_terminal` describes.
+        """
         node = Path(shutil.which("node")).parent
         environment = {
             "HOME": str(self.user),
@@ -47,6 +52,7 @@ class Client:
             "PATH": f"{Path(self.program.command).parent}:{node}:/usr/bin:/bin",
             "SHELL": "/bin/bash",
             "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
             "HF_HUB_CACHE": self.program.environment["HF_HUB_CACHE"],
             DEADLINE_VARIABLE: self.program.environment[DEADLINE_VARIABLE],
             **self.variables,
@@ -56,12 +62,18 @@ class Client:
             "folder": str(self.program.project),
             "environment": environment,
             "script": script,
+            "dialogue": dialogue,
+            "tokens_read": self.tokens_read,
         }
 
         isolation = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-        model = [sys.executable, str(Path(__file__).with_name("scripted_model.py"))]
+        model = [sys.executable, "-m", "tests.end_to_end.real_agents.scripted_model"]
         done = subprocess.run(
-            [*isolation, *model], input=json.dumps(job), capture_output=True, text=True
+            [*isolation, *model],
+            cwd=Path(__file__).parents[3],
+            input=json.dumps(job),
+            capture_output=True,
+            text=True,
         )
 
         assert done.returncode == 0, done.stderr

@@ -12,6 +12,8 @@ import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from socketserver import ThreadingMixIn
 
+from tests.end_to_end.real_agents.terminal import run_on_a_terminal
+
 PORT = 8471
 
 
@@ -45,6 +47,10 @@ def as_openai(step, id):
     if isinstance(step, str):
         content = [{"type": "output_text", "text": step}]
         item = {"type": "message", "id": f"msg_{id}", "role": "assistant", "content": content}
+    elif isinstance(step[1], dict):
+        namespace, _, name = step[0].rpartition(".")
+        call = {"namespace": namespace or None, "name": name, "arguments": json.dumps(step[1])}
+        item = {"type": "function_call", "call_id": id, **call}
     else:
         item = {"type": "custom_tool_call", "call_id": id, "name": step[0], "input": step[1]}
 
@@ -56,7 +62,7 @@ def as_openai(step, id):
     )
 
 
-def as_chat_completion(step, id, streaming):
+def as_chat_completion(step, id, streaming, read):
     if isinstance(step, str):
         message, reason = {"content": step}, "stop"
     else:
@@ -66,7 +72,7 @@ def as_chat_completion(step, id, streaming):
 
     key = "delta" if streaming else "message"
     choice = {"index": 0, key: {"role": "assistant", **message}, "finish_reason": reason}
-    usage = {"prompt_tokens": 50, "completion_tokens": 5, "total_tokens": 55}
+    usage = {"prompt_tokens": read, "completion_tokens": 5, "total_tokens": read + 5}
     reply = json.dumps({"id": id, "model": "scripted", "choices": [choice], "usage": usage})
 
     if streaming:
@@ -74,11 +80,12 @@ def as_chat_completion(step, id, streaming):
     return "application/json", reply
 
 
-def as_gemini(step, streaming):
+def as_gemini(step, streaming, read):
     is_text = isinstance(step, str)
     part = {"text": step} if is_text else {"functionCall": {"name": step[0], "args": step[1]}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    reply = json.dumps({"candidates": [candidate], "usageMetadata": {"totalTokenCount": 55}})
+    usage = {"promptTokenCount": read, "totalTokenCount": read + 5}
+    reply = json.dumps({"candidates": [candidate], "usageMetadata": usage})
 
     return ("text/event-stream", f"data: {reply}\n\n") if streaming else ("application/json", reply)
 
@@ -86,9 +93,9 @@ def as_gemini(step, streaming):
 class Model(ThreadingMixIn, HTTPServer):
     daemon_threads = True
 
-    def __init__(self, script):
+    def __init__(self, script, tokens_read):
         super().__init__(("127.0.0.1", PORT), Handler)
-        self._script = iter(script)
+        self._script, self._read = iter(script), tokens_read
         self.requests = []
 
     def reply(self, path, body):
@@ -104,11 +111,11 @@ class Model(ThreadingMixIn, HTTPServer):
         if "/responses" in path:
             return as_openai(step, uuid.uuid4().hex)
         if "/chat/completions" in path:
-            return as_chat_completion(step, uuid.uuid4().hex, body.get("stream"))
+            return as_chat_completion(step, uuid.uuid4().hex, body.get("stream"), self._read)
         if "/messages" in path:
             return as_anthropic(step, uuid.uuid4().hex)
 
-        return as_gemini(step, "stream" in path)
+        return as_gemini(step, "stream" in path, self._read)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -125,26 +132,33 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def run(job):
+    options = {"cwd": job["folder"], "env": job["environment"]}
+    if job.get("dialogue"):
+        return run_on_a_terminal(job["command"], job["dialogue"], **options)
+
+    done = subprocess.run(
+        job["command"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=400,
+        **options,
+    )
+    return done.returncode, done.stdout + done.stderr
+
+
 def main():
     job = json.load(sys.stdin)
     links = json.loads(subprocess.check_output(["ip", "-json", "address", "show", "up"]))
     assert not any(links), "this namespace has a network"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
-    model = Model(job["script"])
+    model = Model(job["script"], job.get("tokens_read", 50))
     threading.Thread(target=model.serve_forever, daemon=True).start()
 
-    done = subprocess.run(
-        job["command"],
-        cwd=job["folder"],
-        env=job["environment"],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=400,
-    )
-    result = {"code": done.returncode, "output": done.stdout + done.stderr}
-    json.dump({**result, "requests": model.requests}, sys.stdout)
+    code, output = run(job)
+    json.dump({"code": code, "output": output, "requests": model.requests}, sys.stdout)
 
 
 if __name__ == "__main__":
