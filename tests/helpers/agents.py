@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from bethink_adapters.agents.asking import events_that_ask
+from bethink_adapters.agents.repeats import without_repeats
 from bethink_adapters.cli.setup.catalog import load_agent
 from bethink_support.agents.spool import Spool
 
@@ -287,7 +288,8 @@ def in_process(store):
     """Does what the hook and the server do together, on the store's own clock."""
 
     def deliver(name, payload):
-        events, home = events_from(name, payload), store.host.home.path
+        home = store.host.home.path
+        events = without_repeats(events_from(name, payload), home)
 
         for event in events:
             event["at"] = store.host.clock.now().timestamp()

@@ -25,7 +25,8 @@ def events_that_ask(
         takes_context = agent.takes_context(payload, event)
         if agent.postpones_context and not event["subagent"]:
             asking += _Postponed(home, event).update(takes_context)
-        if takes_context and _has_a_subject(event):
+        has_notices = event["kind"] == "answer" and agent.notices_at_answers
+        if has_notices or (takes_context and _has_a_subject(event)):
             asking.append(event)
 
     return asking

@@ -67,6 +67,8 @@ class Agent:
     arguments: "Mapping[str, str]" = {}
     # If it takes no context at a start or a prompt, that context comes when it next takes some.
     postpones_context = False
+    # It shows notices only when a turn ends, so the hook asks for them then.
+    notices_at_answers = False
 
     def folder(self, machine: "Machine") -> "Path":
         """Where it keeps the user's settings."""

@@ -46,8 +46,14 @@ class Report:
         lost = {"hasLostContext": True} if has_lost_context else {}
         return self._event({"kind": "start", "text": clean(source, 100), **lost})
 
-    def prompt(self, typed: str) -> Event | None:
-        return self._message("prompt", typed)
+    def unannounced_start(self, id: str, source: str = "") -> Event | None:
+        """One that only later events give away. It counts once, however often it is reported."""
+        return self._event({"kind": "start", "text": source, "unannounced": True}, f"start/{id}")
+
+    def prompt(self, typed: str, *, is_certain: bool = True) -> Event | None:
+        """If a machine may have written it, it only gets context, and the transcript decides."""
+        event = self._message("prompt", typed)
+        return event if is_certain or not event else {**event, "uncertain": True}
 
     def answer(self, text: str) -> Event | None:
         return self._message("answer", text)

@@ -56,6 +56,8 @@ class HookEvent(Request, kw_only=True, forbid_unknown_fields=False):
     has_lost_context: bool = False
     # It asks for context later than it happened. A prompt's text is then that of the open turn.
     postponed: bool = False
+    # A prompt that may not be the user's. If it is, the transcript has it when the turn ends.
+    uncertain: bool = False
 
     @property
     def time(self) -> datetime:

@@ -78,6 +78,8 @@ class HookResponder:
         elif event.kind == "prompt":
             text = self.ingestion.open_prompt(event.session) if event.postponed else event.text
             request.query = strip_inserted(text)
+        elif event.kind == "answer":  # nothing reaches the model any more
+            request.files, request.max_size, request.wants_notices = [], 0, True
         elif event.kind in TRAIL_TYPES and (step := self.ingestion.step_of(event)):
             request.files, request.error = step.paths, step.error
             if step.kind != "command_run":  # it has an event for each of its files

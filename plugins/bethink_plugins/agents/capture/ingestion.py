@@ -66,6 +66,8 @@ class Ingestion:
         if event.kind == "withheld" or self.scope.excludes(caller):
             self._withhold(event, caller)
             return
+        if event.uncertain:
+            return
         if event.kind in (*TRAIL_TYPES, "other_tool") and self._is_in_excluded_project(event):
             return
 
@@ -275,6 +277,11 @@ class Ingestion:
         turn.answer, turn.ended_at = answer, event.time
         if not recorder.has_seen(turn):
             recorder.finish_turn(turn, event.id)
+
+        # A transcript may have only what a slash command expanded to, which no import may store.
+        last = written[-1] if written and (turn.prompt or "").startswith("/") else turn
+        if last.answer == answer and last.prompt != turn.prompt:
+            recorder.note_as_seen(last)
 
         return True
 

@@ -84,6 +84,9 @@ class Recorder:
     def has_seen(self, turn: Turn) -> bool:
         return seen_turns.contains(self.storage, self.fingerprint(turn))
 
+    def note_as_seen(self, turn: Turn) -> None:
+        seen_turns.add(self.storage, self.fingerprint(turn))
+
     def replay(self, turn: Turn) -> None:
         """Put a turn that only the transcript saw on the trail, up to its answer."""
         self.record_message(turn.id, "prompt", turn.started_at, turn.prompt or "")
@@ -92,7 +95,7 @@ class Recorder:
 
     def finish_turn(self, turn: Turn, answer_id: str) -> bool:
         """Returns whether the turn was worth a memory."""
-        seen_turns.add(self.storage, self.fingerprint(turn))
+        self.note_as_seen(turn)
         return self.store_turn(turn, answer_id)
 
     def finish_from_transcript(self, turn: Turn) -> bool:

@@ -1,5 +1,6 @@
 import os
 
+from bethink_support.agents import gemini_session
 from bethink_support.agents.claude_style import ClaudeStyleAgent
 from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server, text_at
 from bethink_support.agents.events import gemini_shell_result, leaves_a_trail
@@ -21,7 +22,7 @@ class GeminiCli(ClaudeStyleAgent):
     hooks = {
         "SessionStart": "",
         "BeforeAgent": "",
-        "BeforeTool": "mcp_bethink_.*",
+        "BeforeTool": "mcp_bethink_.*|^invoke_agent$",
         "AfterTool": "read_file|write_file|replace|run_shell_command",
         "AfterAgent": "",
         "SessionEnd": "",
@@ -47,6 +48,37 @@ class GeminiCli(ClaudeStyleAgent):
 
     def transcripts(self, machine: "Machine") -> "Path":
         return self.folder(machine) / "tmp"
+
+    def events(self, payload: Payload) -> "Iterable[Event | None]":
+        """It has no hook for the start of a subagent, nor for the end of a compaction."""
+        name, transcript = payload.get("hook_event_name"), text_at(payload, "transcript_path")
+        tool, arguments = text_at(payload, "tool_name"), payload.get("tool_input")
+
+        if _delegates(payload):
+            subagent = text_at(arguments, "agent_name")
+            if gemini_session.is_local_subagent(subagent, text_at(payload, "cwd")):
+                started = {**payload, "agent_id": f"{subagent}-{os.urandom(6).hex()}"}
+                yield self.report(started).start()
+            return
+
+        if name == "AfterTool":
+            subagent = gemini_session.subagent_calling(tool, arguments, transcript)
+            payload = {**payload, "agent_id": subagent}
+
+        is_heard = name in ("BeforeAgent", "AfterTool") and not payload.get("agent_id")
+        if is_heard and (compaction := gemini_session.last_compaction(transcript)):
+            yield self.report(payload).unannounced_start(compaction, "compact")
+
+        yield from super().events(payload)
+
+    def output(self, payload: Payload, context: str, notices: list[str]) -> object:
+        """A subagent can only be given context as a part of its task."""
+        arguments = payload.get("tool_input")
+        if not (context and _delegates(payload) and isinstance(arguments, dict)):
+            return super().output(payload, context, notices)
+
+        task = {**arguments, "prompt": f"{text_at(arguments, 'prompt')}\n\n{context}"}
+        return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": task}}
 
     def typed_text(self, payload: Payload) -> str:
         return gemini_typed_text(text_at(payload, "prompt"))
@@ -98,6 +130,11 @@ class GeminiCli(ClaudeStyleAgent):
         if asks and next(filter(None, rules), None) == "DO_NOT_TRUST":
             problem = f"gemini-cli runs no hooks in {cwd}, which {trust_file} says not to trust"
             yield problem, "If you trust this folder, say so with /permissions in Gemini CLI"
+
+
+def _delegates(payload: Payload) -> bool:
+    called = payload.get("hook_event_name"), payload.get("tool_name")
+    return called == ("BeforeTool", gemini_session.DELEGATING_TOOL)
 
 
 AGENT = GeminiCli()

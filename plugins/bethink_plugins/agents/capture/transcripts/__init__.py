@@ -11,9 +11,11 @@ from bethink_plugins.agents.capture.transcripts.copilot_cli import CopilotCliTra
 from bethink_plugins.agents.capture.transcripts.gemini_cli import GeminiCliTranscript
 from bethink_plugins.agents.capture.transcripts.opencode import is_database
 from bethink_plugins.agents.capture.transcripts.pi import PiTranscript
+from bethink_plugins.agents.capture.transcripts.qwen_code import QwenCodeTranscript
 from bethink_support.files import text_files
 
 _KINDS: list[type[Transcript]] = [
+    QwenCodeTranscript,  # before Claude Code, whose reader would take its rows too
     ClaudeCodeTranscript,
     cline.ClineTranscript,
     CodexTranscript,

@@ -175,6 +175,12 @@ class Transcript(ABC):
             del self._standing[cut:]
             self._begin("", None)
 
+    def discard_turn(self, id: str) -> None:
+        """If the latest turn has this id, its prompt was none, and the turn before goes on."""
+        if id and self._turn.id == id:
+            del self._turns[-1], self._standing[-1]
+            self._steps = {step.id: step for step in self._turn.steps}
+
     def reinstate(self, place: int) -> None:
         """A turn that was taken back stands after all."""
         self._rewound.remove(place)

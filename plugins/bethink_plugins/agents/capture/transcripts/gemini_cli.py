@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bethink_plugins.agents.capture.transcripts.base import Call, Row, Transcript, text_of
 from bethink_support.agents.events import gemini_shell_result
+from bethink_support.agents.gemini_session import COMPACTION_REPLY
 from bethink_support.agents.prompts import gemini_hint, gemini_typed_text
 from bethink_support.files import text_files
 
@@ -21,6 +22,7 @@ class GeminiCliTranscript(Transcript):
         # The place in `_turns` at each message that stands, in their order.
         self._places: dict[str, int] = {}
         self._finished_calls: set[str] = set()
+        self._is_repeating = False
 
     def recognises(self, row: Row) -> bool:
         if not (row.get("sessionId") and "projectHash" in row):
@@ -34,7 +36,15 @@ class GeminiCliTranscript(Transcript):
         return True
 
     def read(self, row: Row) -> None:
-        if "$rewindTo" in row:
+        # A compaction repeats the messages that it keeps, under new ids, up to its next update.
+        self._is_repeating &= "id" in row
+        if self._is_repeating:
+            return
+
+        if _ends_a_summary(row) and self.path.suffix.lower() == ".jsonl":
+            self._is_repeating = True
+            self.discard_turn(next(reversed(self._places), ""))
+        elif "$rewindTo" in row:
             self._rewind_to(row["$rewindTo"])
         elif "id" in row:
             self._read_message(row)
@@ -104,3 +114,7 @@ class GeminiCliTranscript(Transcript):
         else:
             shown = gemini_shell_result(output) if call.tool == "run_shell_command" else ("", False)
             self.add_call(id, call.tool, call.arguments, *shown)
+
+
+def _ends_a_summary(row: Row) -> bool:
+    return row.get("type") == "gemini" and row.get("content") == [{"text": COMPACTION_REPLY}]
