@@ -14,6 +14,7 @@ from bethink_support.agents.contract import (
     Server,
     text_at,
 )
+from bethink_support.agents.javascript.plugin_file import plugin_file
 from bethink_support.agents.report import Report
 
 TYPE_CHECKING = False
@@ -39,10 +40,6 @@ class Cline(Agent):
         return machine.path_in("CLINE_DIR", machine.home / ".cline")
 
     def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
-        with open(os.path.join(os.path.dirname(__file__), "cline.js"), encoding="utf-8") as file:
-            constant = json.dumps({"hook": launch.hook, "variables": launch.variables})
-            plugin = f"// {MARK}.\nconst LAUNCH = {constant};\n\n{file.read()}"
-
         script = f"#!/bin/sh\n# {MARK}.\n{launch.hook_command}\n"
         free = [file for file, text in _hook_files(machine).items() if text is None or MARK in text]
 
@@ -54,7 +51,7 @@ class Cline(Agent):
         settings = [shared, before_4_0] if before_4_0.is_file() else [shared]
 
         return [
-            OwnFile(self.folder(machine) / "plugins/bethink.js", plugin),
+            plugin_file(self.name, self.folder(machine) / "plugins", launch),
             *(OwnFile(file, script, executable=True) for file in free),
             *(Server(file, ("mcpServers", "bethink"), server) for file in settings),
         ]
@@ -113,6 +110,9 @@ class Cline(Agent):
         return not _WITHOUT_CONTEXT[0] <= version < _WITHOUT_CONTEXT[1]
 
     def output(self, payload: Payload, context: str, notices: list[str]) -> object:
+        if "plugin" in payload:  # as `hook.js` reads it
+            return {"hookSpecificOutput": {"additionalContext": context}}
+
         return {"cancel": False, **({"contextModification": context} if context else {})}
 
     def _data(self, machine: "Machine") -> "Path":

@@ -1,8 +1,9 @@
 import os
 
 from bethink_support.agents import opencode
+from bethink_support.agents.claude_style import ClaudeStyleAgent
 from bethink_support.agents.contract import Event, Payload, Registration, Server, text_at
-from bethink_support.agents.javascript.base import JavaScriptAgent
+from bethink_support.agents.javascript.plugin_file import plugin_file
 from bethink_support.agents.prompts import worded_question
 from bethink_support.agents.report import Report
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _FLAT, _NESTED = ("mcp", "bethink"), ("mcp", "servers", "bethink")
 
 
-class Opencode(JavaScriptAgent):
+class Opencode(ClaudeStyleAgent):
     name = title = "opencode"
     programs = ("opencode",)
     tools, arguments = opencode.TOOLS, opencode.ARGUMENTS
@@ -29,7 +30,7 @@ class Opencode(JavaScriptAgent):
     def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
         command = [launch.bethink, "mcp"]
         entry = {"type": "local", "command": command, "environment": launch.variables}
-        plugin = self.plugin(self.folder(machine) / "plugins", launch)
+        plugin = plugin_file(self.name, self.folder(machine) / "plugins", launch)
         return [plugin, Server(*self._server_place(machine), entry)]
 
     def transcripts(self, machine: "Machine") -> "Path":

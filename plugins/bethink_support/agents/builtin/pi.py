@@ -1,6 +1,7 @@
 from bethink_support.agents import pi
+from bethink_support.agents.claude_style import ClaudeStyleAgent
 from bethink_support.agents.contract import Event, Payload, Registration, Server, text_at
-from bethink_support.agents.javascript.base import JavaScriptAgent
+from bethink_support.agents.javascript.plugin_file import plugin_file
 from bethink_support.agents.report import Report
 
 TYPE_CHECKING = False
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from bethink_support.agents.machine import Launch, Machine
 
 
-class Pi(JavaScriptAgent):
+class Pi(ClaudeStyleAgent):
     name = title = "pi"
     tools, arguments = pi.TOOLS, {"oldText": "old_string", "newText": "new_string"}
     # No `programs`, as other programs are called pi too.
@@ -30,7 +31,8 @@ class Pi(JavaScriptAgent):
 
         # By default, pi does not tell the model of a server's tools.
         entry["exposure"] = machine.value(file, *keys, "exposure") or "direct"
-        return [self.plugin(self.folder(machine) / "extensions", launch), Server(file, keys, entry)]
+        plugin = plugin_file(self.name, self.folder(machine) / "extensions", launch)
+        return [plugin, Server(file, keys, entry)]
 
     def transcripts(self, machine: "Machine") -> "Path":
         return machine.path_in("PI_CODING_AGENT_SESSION_DIR", self.folder(machine) / "sessions")

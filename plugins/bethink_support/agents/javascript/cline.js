@@ -3,11 +3,8 @@
 //
 // It has no beforeTool or afterTool. With either, Cline prints a warning at each run, and their
 // context would replace that of the user's own hooks.
-import { execFile } from "node:child_process";
 
 const COMPACTED = /^(Context summary:|<SYSTEM_NOTICE>\nEarlier context was compacted)/;
-// The hook gives up by itself before this.
-const TIMEOUT = 1000 * (6 + (Number(process.env.BETHINK_HOOK_SECONDS) || 0));
 
 // Cline loads a copy of this module for each session.
 let session, logger, start;
@@ -19,31 +16,14 @@ const calls = new Map();
 // Context that each request repeats, by the call or the compaction that it follows.
 const notes = new Map();
 
-// Resolves to the context for the model, and never rejects.
-function send(hookName, fields, plugin) {
-  if (!session) return Promise.resolve("");
-
-  const [program, ...words] = LAUNCH.hook;
-  const options = { env: { ...process.env, ...LAUNCH.variables }, timeout: TIMEOUT };
-
-  return new Promise((resolve, reject) => {
-    const hook = execFile(program, words, options, (error, output) =>
-      error ? reject(error) : resolve(output),
-    );
-    hook.stdin.on("error", reject);
-    hook.stdin.end(JSON.stringify({ hookName, ...session, ...fields, plugin: plugin ?? {} }));
-  })
-    .then((output) => (output && JSON.parse(output).contextModification) || "")
-    .catch((error) => {
-      logger?.log(`Bethink's hook failed: ${error.message}`, { severity: "warn" });
-      return "";
-    });
+async function send(hookName, fields, plugin = {}) {
+  const warn = (text) => logger?.log(text, { severity: "warn" });
+  return session ? runHook({ hookName, ...session, ...fields, plugin }, warn) : "";
 }
 
 const subagentOf = (snapshot) => (snapshot.parentAgentId ? snapshot.agentId : "");
 const partsOf = (message) => (Array.isArray(message?.content) ? message.content : []);
 const textsOf = (message) => partsOf(message).flatMap((p) => (p.type === "text" ? [p.text] : []));
-const joined = (texts) => texts.filter(Boolean).join("\n\n");
 
 async function reportResult(id, result, failed, late) {
   const call = calls.get(id);
