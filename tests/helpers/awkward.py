@@ -24,7 +24,15 @@ from bethink_plugins.maintenance.purge import texts as purged
 from bethink_plugins.memory.text.chunker import Chunker
 from bethink_plugins.transfer.formats.markdown_properties import Properties
 from bethink_support import terms, topics
-from bethink_support.agents import error_causes, events, inserted, options, prompts, turns
+from bethink_support.agents import (
+    cline_messages,
+    error_causes,
+    events,
+    inserted,
+    options,
+    prompts,
+    turns,
+)
 from bethink_support.agents.edits import edited_lines
 from bethink_support.anchors import AnchorTarget
 from bethink_support.dates import dates_in
@@ -193,6 +201,7 @@ PARSERS = {
     "rule grammar": _distil,
     "options": options.options_in,
     "prompts": lambda text: prompts.gemini_typed_text(prompts.codex_typed_text(text)),
+    "Cline's prompts": cline_messages.typed_text,
     "inserted text": inserted.strip_inserted,
     "messages": events.clean_message,
     "turns": lambda text: (turns.parts_of_turn(f"Asked: {text}"), turns.fixed_errors(text)),

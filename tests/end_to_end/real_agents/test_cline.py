@@ -127,6 +127,10 @@ def test_a_call_lands_in_its_own_project_although_the_hub_began_in_another(clien
         program.project.name
     ]
 
+    program.run("capture", "pause")
+    unannounced = "bethink__capture-memory", {**decision, "content": "The cap is 300"}
+    assert "project is required" in cline.ask("Note the new cap", unannounced)[-1]
+
 
 @pytest.mark.parametrize("kind", ["agentic", "basic"])
 def test_a_rule_returns_after_a_compaction(client, kind):

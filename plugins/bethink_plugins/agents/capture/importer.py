@@ -127,7 +127,8 @@ class TranscriptImporter:
         root, session = scope.root(caller), transcript.session
         read = [turn for turn in transcript.turns() if turn.prompt is not None]
         if transcript.is_delegated:
-            result.warnings.append(f"{transcript.path}: passed over, as it is a subagent's")
+            whose = "a subagent's or a scheduled run's"
+            result.warnings.append(f"{transcript.path}: passed over, as it is {whose}")
             return
         if not (read or transcript.rewound()):
             raise InvalidInputError(
