@@ -39,6 +39,11 @@ def test_a_recorded_turn_is_stored_once_also_if_it_was_forked(store, rows, impor
     assert turn["content"] == CART_MEMORY
 
 
+def test_an_import_passes_over_a_subagents_session(rows, imported):
+    mark = {"type": "custom", "customType": "bethink-subagent"}
+    assert imported([rows[0], mark, *rows[1:]]) == ("pi", 0, 0)
+
+
 def test_an_import_gives_what_the_extension_would_have(store, rows, imported):
     assert imported(rows) == ("pi", 1, 0)
     assert turns(store) == [CART_MEMORY]

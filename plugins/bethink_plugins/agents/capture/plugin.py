@@ -132,7 +132,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 
     summary = "Take in the hook events that wait in the spool."
     yield Operation.of(drain, "capture.drain", "write", summary, repeatable=True)
-    summary = "Take in one transcript of Claude Code, Codex or Gemini CLI."
+    summary = "Take in one transcript of a coding agent."
     yield Operation.of(import_transcript, "capture.import", "admin", summary, repeatable=True)
     summary = "Give the context for a hook's event. Only bethink-hook calls this."
     yield Operation.of(responder.respond, "capture.answerHook", "read", summary)

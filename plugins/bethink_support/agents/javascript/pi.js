@@ -40,10 +40,14 @@ export default function (pi) {
   }
 
   pi.on("session_start", (event, ctx) => {
+    const entries = ctx.sessionManager.getBranch();
+    const isNew = !entries.some((entry) => entry.type === "message");
     parent = ctx.hasUI ? undefined : process.env[PARENT];
+    if (parent && isNew) pi.appendEntry("bethink-subagent"); // for `bethink import`
+
     // An earlier run may have compacted the session, and ended before it gave the brief again.
     const isAMark = (entry) => entry.type === "compaction" || entry.customType === "bethink";
-    const last = ctx.sessionManager.getBranch().findLast(isAMark);
+    const last = entries.findLast(isAMark);
     source = last?.type === "compaction" ? "compact" : event.reason;
   });
 

@@ -1,4 +1,4 @@
-"""Reads the three agents' transcripts as turns, a line at a time."""
+"""Reads the agents' transcripts as turns, a line at a time."""
 
 from pathlib import Path
 

@@ -26,6 +26,8 @@ class PiTranscript(Transcript):
         if row.get("type") == "session" and (parent := row.get("parentSession")):
             self.ancestors.add(Path(parent).stem.partition("_")[2])
             self._began = row["timestamp"]
+        elif row.get("customType") == "bethink-subagent":
+            self.is_delegated = True
         elif row.get("customType") == "bethink-typed":
             self._typed = row["data"]["text"]
         elif message.get("role") == "user":
