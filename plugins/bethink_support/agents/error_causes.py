@@ -11,7 +11,7 @@ _WORD = re.compile(r"[^\W\d]\w+")
 # What a runner, a compiler or a log puts in front of a message.
 _HEADING = re.compile(
     r"""E:?\ +|npm\ (?:ERR!|error)\ +|(?:FAILED|ERROR)\ \S.*?\ -\ |\[[\w\ :.,+-]+\]:?\ +
-    |\#\d+\ [\d.]+\ |[\w-]+\ +\|\ +|\d[\d:.,TZ/+-]+\ +
+    |\#\d+\ [\d.]+\ |[\w-]+\ +\|\ +|\d[\d:.,TZ/+-]+\ ++(?![!=<>]=?\ )
     |\S+(?::\d+){1,2}(?::|\ -)\ +|\S+\(\d+,\d+\):\ |\S+:\(\.\S+\):\ |\*\*\*\ +
     |thread\ '.*?'\ (?:\(\d+\)\ )?panicked\ at\ |Exception\ in\ thread\ ".*?"\ |Uncaught\ +
     |(?:docker|remote|panic|fatal|Caused\ by|Error\ response\ from\ daemon|\S*/ld):\ +
@@ -115,14 +115,13 @@ def _kind_before_a_message(line: str) -> re.Match[str] | None:
 def _is_telling(message: str) -> bool:
     if _COMPARISON.fullmatch(message):
         return bool(re.search(r"\d{4}", message))
+    if re.search(r"\d{4} [!=<>]=? |[!=<>]=? -?\d{4}", message):  # as telling as a bare comparison
+        return True
     if is_a_runners(message) or re.fullmatch(r".*:|(?:\S+ ){1,2}(?i:failed|error)\W*", message):
         return False
 
     words = _WORD.findall(_without_circumstances(message))
     has_values = bool(re.search(r"(?i:left|received): \S", message))
-    if re.search(r"\d{4} [!=<>]=? |[!=<>]=? -?\d{4}", message):  # as telling as a bare comparison
-        return True
-
     return len(words) >= 2 and (has_values or not _VAGUE.issuperset(words))
 
 

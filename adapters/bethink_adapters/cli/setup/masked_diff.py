@@ -21,6 +21,7 @@ from pygments.lexers.data import JsonLexer
 from pygments.token import Comment, Keyword, Name, String
 
 from bethink_adapters.cli.setup import jsonc
+from bethink_support.agents.spool import HOOKED_VARIABLE
 from bethink_support.line_diff import LineMatcher, unified_diff
 from bethink_support.secrets import redact
 
@@ -29,7 +30,7 @@ _STRUCTURE = re.compile(r"[\s{}\[\],:=.]*|true|false|null")
 _PLAIN_KEY = re.compile(r"[\w$. -]{1,64}")
 
 # The user may have added to what we remove, so it is readable only in the forms that we write.
-_OUR_VARIABLES = ("BETHINK_HOME", "BETHINK_CONFIG")
+_OUR_VARIABLES = ("BETHINK_HOME", "BETHINK_CONFIG", HOOKED_VARIABLE)
 _OUR_KEYS = ("type", "matcher", "timeout", "timeoutSec", "version", "source", "env_vars")
 _COMMAND_KEYS = ("command", "args", "bash")
 _OUR_WORD = re.compile(

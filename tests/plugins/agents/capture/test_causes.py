@@ -158,3 +158,9 @@ def test_a_port_and_a_package_are_part_of_the_cause(message, one, same, other):
     one, same, other = (error_signatures(message.format(each)) for each in (one, same, other))
 
     assert one == same != other
+
+
+@pytest.mark.parametrize("compared", ["1999 != 2000", "total 1999 != 2000"])
+def test_long_numbers_that_unittest_compares_are_a_cause(compared):
+    assert cause_of(f"AssertionError: {compared}") == compared
+    assert cause_of("AssertionError: 1 != 2") == ""
