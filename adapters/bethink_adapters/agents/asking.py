@@ -10,6 +10,7 @@ import zlib
 
 from bethink.paths import open_private
 from bethink_support.agents.contract import Agent, Event, Payload
+from bethink_support.agents.spool import Spool
 
 _WAITING_KINDS = ("start", "prompt")
 # What each kind of event makes pointless. A compaction still matters when its session is resumed.
@@ -38,7 +39,7 @@ def _has_a_subject(event: Event) -> bool:
 
 class _Postponed:
     def __init__(self, home: str | os.PathLike[str], event: Event) -> None:
-        self._folder, self._event = os.path.join(home, "postponed"), event
+        self._folder, self._event = Spool(home).postponed_folder, event
 
     def update(self, takes_context: bool) -> list[Event]:
         """Returns the events whose turn has come."""

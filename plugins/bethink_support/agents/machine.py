@@ -44,12 +44,23 @@ class Launch:
         """For a shell. If the program were ever missing, the exit code could block a prompt."""
         needed = (each for each in self.variables.items() if each[0] != HOOKED_VARIABLE)
         assignments = [f"{name}={shlex.quote(value)}" for name, value in needed]
-        return " ".join([*assignments, shlex.join(self.hook), "|| true"])
+        return _unexpandable(" ".join([*assignments, shlex.join(self.hook), "|| true"]))
 
     def server(self, *arguments: str) -> dict[str, Any]:
         """An MCP server's entry, in the shape that most agents take."""
+        if any("$" in text for text in (self.bethink, *self.variables.values())):
+            assignments = [f"{name}={value}" for name, value in self.variables.items()]
+            script = _unexpandable(shlex.join(["exec", "env", *assignments, self.bethink, "mcp"]))
+            passing_on = [f'{script} "$@"', "sh", *arguments] if arguments else [script]
+            return {"command": "/bin/sh", "args": ["-c", *passing_on]}
+
         entry = {"command": self.bethink, "args": ["mcp", *arguments]}
         return entry | ({"env": self.variables} if self.variables else {})
+
+
+def _unexpandable(script: str) -> str:
+    """Several agents expand `$NAME` all over their settings, and have no escape. A shell does."""
+    return script.replace("$", "$''")
 
 
 @dataclass(frozen=True)

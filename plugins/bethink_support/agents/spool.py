@@ -28,6 +28,9 @@ class Spool:
     def __init__(self, home: str | os.PathLike[str]) -> None:
         self._home = os.fspath(home)
         self.folder = os.path.join(home, "spool")
+        # What hooks note for later hooks of the same session.
+        self.starts_folder = os.path.join(home, "starts")
+        self.postponed_folder = os.path.join(home, "postponed")
         self._failure_file = os.path.join(home, "capture-failure")
         self._pause_file = os.path.join(home, "capture-paused")
         self._pauses_file = os.path.join(home, "capture-pauses")

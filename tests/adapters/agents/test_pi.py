@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -117,7 +118,8 @@ def test_setup_keeps_an_odd_home_as_it_is_and_the_exposure_that_the_user_chose(
     cli.run("setup", "pi")
     entry = json.loads((file := folder / "mcp.json").read_text())["mcpServers"]["bethink"]
 
-    assert (entry["exposure"], entry["args"][0]) == ("direct", f"BETHINK_HOME={cli.home}")
+    assert (entry["exposure"], "$HOME" in json.dumps(entry)) == ("direct", False)
+    assert f"BETHINK_HOME={cli.home}" in shlex.split(entry["args"][1])
     assert launch_in(folder / "extensions/bethink.js")["variables"]["BETHINK_HOME"] == str(cli.home)
 
     file.write_text(chosen := file.read_text().replace('"direct"', '"codemode"'))

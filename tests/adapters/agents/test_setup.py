@@ -171,3 +171,16 @@ def test_the_claude_code_plugin_has_the_same_hooks():
     groups = load_agent("claude-code").hook_groups("bethink-hook --agent claude-code || true")
 
     assert json.loads(file.read_text())["hooks"] == {event: [g] for event, g in groups.items()}
+
+
+@pytest.mark.parametrize("agent", ["gemini-cli", "cursor"])
+def test_a_dollar_in_a_path_survives_an_agent_that_expands_variables(cli, user, tmp_path, agent):
+    cli.home = tmp_path / "it's a $HOME"
+    cli.configure('embedder = "none"')
+    cli.serve()
+
+    cli.run("setup", agent)
+
+    assert not any("$HOME" in text for text in files_of(user).values())
+    assert f"{agent} (hook and MCP server answer" in cli.run("doctor").stdout
+    assert not (user / ".local").exists()

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _MOST_REJECTED = 100
 _ABANDONED_SECONDS = 3600
+_NOTED_SECONDS = 30 * 86_400
 
 
 @dataclass(eq=False)
@@ -53,10 +54,14 @@ class SpoolDrain:
         return done
 
     def tidy(self) -> None:
-        """Remove the partial files that killed hooks have left."""
-        for path in self.spool.waiting(".part"):
+        """Remove the partial files that killed hooks have left, and the notes of old sessions."""
+        lifetimes = dict.fromkeys(self.spool.waiting(".part"), _ABANDONED_SECONDS)
+        for folder in (self.spool.starts_folder, self.spool.postponed_folder):
+            lifetimes |= dict.fromkeys(map(str, Path(folder).glob("*")), _NOTED_SECONDS)
+
+        for path, seconds in lifetimes.items():
             with suppress(FileNotFoundError):
-                if os.path.getmtime(path) < time.time() - _ABANDONED_SECONDS:
+                if os.path.getmtime(path) < time.time() - seconds:
                     os.remove(path)
 
     def _ingest(self, path: Path) -> None:

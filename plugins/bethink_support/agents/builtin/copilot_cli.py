@@ -61,7 +61,7 @@ class CopilotCli(Agent):
             hook = {"type": "command", "bash": launch.hook_command, "timeoutSec": seconds}
             hooks[event] = hook | ({"matcher": matcher} if matcher else {})
 
-        server = {"type": "stdio", **_server(launch), "tools": ["*"]}
+        server = {"type": "stdio", **launch.server(), "tools": ["*"]}
         return [
             Hooks(folder / "hooks/bethink.json", hooks, {"version": 1}),
             Server(folder / "mcp-config.json", ("mcpServers", "bethink"), server),
@@ -131,18 +131,6 @@ class CopilotCli(Agent):
             subagent=_subagent(payload),
             transcript=_transcript(payload),
         )
-
-
-def _server(launch: "Launch") -> dict[str, object]:
-    """It expands `$NAME` anywhere in an entry, and has no escape. A shell can join the two."""
-    if not any("$" in text for text in (launch.bethink, *launch.variables.values())):
-        return launch.server()
-
-    import shlex
-
-    assignments = [f"{name}={value}" for name, value in launch.variables.items()]
-    command = shlex.join(["exec", "env", *assignments, launch.bethink, "mcp"])
-    return {"command": "/bin/sh", "args": ["-c", command.replace("$", "$''")]}
 
 
 def _after_tool(tool: str, payload: Payload, report: Report) -> Event | None:

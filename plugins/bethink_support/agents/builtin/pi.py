@@ -24,11 +24,6 @@ class Pi(ClaudeStyleAgent):
         file, keys = self.folder(machine) / "mcp.json", ("mcpServers", "bethink")
         entry = launch.server()
 
-        # In `env`, pi takes `$name` for a variable. It leaves arguments alone.
-        if "$" in "".join(launch.variables.values()):
-            assignments = [f"{name}={value}" for name, value in launch.variables.items()]
-            entry = {"command": "/usr/bin/env", "args": [*assignments, launch.bethink, "mcp"]}
-
         # By default, pi does not tell the model of a server's tools.
         entry["exposure"] = machine.value(file, *keys, "exposure") or "direct"
         plugin = plugin_file(self.name, self.folder(machine) / "extensions", launch)

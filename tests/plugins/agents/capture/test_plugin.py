@@ -1,4 +1,6 @@
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +44,18 @@ def test_the_spool_is_left_to_the_process_that_holds_its_lock(store, spool):
         store.run_task("capture.drain")
 
     assert spool.waiting() == waiting
+
+
+def test_what_hooks_have_left_is_removed_once_it_is_old(store):
+    spool = Spool(store.host.home.path)
+    folders = (spool.folder, spool.starts_folder, spool.postponed_folder)
+    files = [Path(folder, name) for folder in folders for name in ("old.part", "new.part")]
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    for file in files[::2]:
+        os.utime(file, (0, 0))
+
+    store.run_task("capture.tidy")
+
+    assert list(filter(Path.exists, files)) == files[1::2]
