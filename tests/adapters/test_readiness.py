@@ -41,7 +41,8 @@ def problems_with(user, tmp_path):
 
     def problems_with(agent, files):
         Connection(load_agent(agent), Home.find()).apply(remove=False)
-        trust_in_codex(user)
+        if agent == "codex":
+            trust_in_codex(user)
         for name, settings in files.items():
             add(tmp_path / name, settings)
 
@@ -96,6 +97,7 @@ def findings(commands, name):
         ("claude-code", CLAUDE_MANAGED, {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
         ("claude-code", CLAUDE_MANAGED, {"strictPluginOnlyCustomization": ["hooks"]}, "strict"),
         ("claude-code", CLAUDE, {"env": {"CLAUDE_CODE_SIMPLE": "1"}}, "CLAUDE_CODE_SIMPLE"),
+        ("copilot-cli", "user/.copilot/settings.json", OFF, "disableAllHooks"),
         ("codex", CODEX, NO_CODEX_HOOKS, "features.hooks"),
         ("codex", CODEX, "[features]\ncodex_hooks = false", "features.codex_hooks"),
         (
@@ -283,7 +285,7 @@ def test_the_doctor_says_when_an_agent_last_sent_an_event(cli, program):
     ("added", "problem"),
     [
         ({"disabled": True}, "is switched off in"),
-        ({"env": {"BETHINK_CONFIG": "/absent.toml"}}, "lists no tools: Error: "),
+        ({"env": {"PYTHONHOME": "/absent"}}, "lists no tools: "),
     ],
 )
 def test_an_mcp_entry_that_the_user_has_spoilt(cli, user, added, problem):
@@ -305,3 +307,23 @@ def test_a_hook_that_does_not_understand_its_agent(cli, monkeypatch):
     assert "gives no context at a session's start: the hook's input is not" in findings(
         cli, "claude-code"
     )
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "named"),
+    [
+        ("gemini-cli", GEMINI, "excluded"),
+        ("qwen-code", "project/.qwen/settings.json", "allowed"),
+        ("claude-code", "user/.claude.json", "disabledMcpServers"),
+    ],
+)
+def test_a_setting_that_leaves_our_server_out(problems_with, tmp_path, agent, file, named):
+    def settings(name):
+        names = {named: [name]}
+        return {"mcp": names, "projects": {str(tmp_path / "project"): names}}
+
+    harmless, harmful = ("bethink", "other") if named == "allowed" else ("other", "bethink")
+
+    assert problems_with(agent, {file: settings(harmless)}) == []
+    [(problem, _)] = problems_with(agent, {file: settings(harmful)})
+    assert problem.endswith(f"{named} in {tmp_path / file}")

@@ -11,7 +11,6 @@ import time
 from bethink.paths import find_paths
 from bethink_adapters.agents import server_client
 from bethink_adapters.agents.asking import events_that_ask
-from bethink_adapters.agents.repeats import without_repeats
 from bethink_support.agents import builtin
 from bethink_support.agents.contract import Agent, Event, Payload
 from bethink_support.agents.spool import DEADLINE_VARIABLE, TRIAL_VARIABLE, Spool, hooks_are_off
@@ -75,7 +74,10 @@ class _Hook:
             raise ValueError("the hook's input is not a JSON object")
 
         self._payload, events = payload, list(filter(None, self._agent.events(payload)))
-        events = without_repeats(events, self._home)
+        if any("unannounced" in event for event in events):
+            from bethink_adapters.agents.repeats import without_repeats
+
+            events = without_repeats(events, self._home)
         if events and not self._is_a_trial:
             self._save(events)
 

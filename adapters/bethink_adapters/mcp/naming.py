@@ -27,7 +27,8 @@ def in_the_named_project(
         return caller, []
     # The model means its own folder by ".", and that would be the server's.
     if (name := arguments.get("project")) and name not in (".", "./"):
-        return _in_its_folder(dispatch, caller, name)
+        arguments["project"] = _as_it_is_spelt(dispatch, caller, name)
+        return _in_its_folder(dispatch, caller, arguments["project"])
 
     arguments.pop("project", None)
     in_none = replace(caller, project=UNKNOWN_PROJECT)
@@ -42,6 +43,13 @@ def in_the_named_project(
         f"project is required, as this server was started in {caller.cwd} and the client names no"
         f" single open folder, so {advice}"
     )
+
+
+def _as_it_is_spelt(dispatch: Dispatch, caller: Caller, name: str) -> str:
+    """The name comes from the user's prose, and "Shop" must not start a project beside "shop"."""
+    names = {project.name for project in dispatch.call("project.list", {}, caller).items}
+    alike = [each for each in names if each.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def _in_its_folder(dispatch: Dispatch, caller: Caller, name: str) -> Placed:

@@ -92,7 +92,7 @@ class Agent:
     def blockers(
         self, machine: "Machine", cwd: "Path", hooks: "list[RegisteredHook]"
     ) -> "Iterable[Problem]":
-        """Its settings that keep our hooks from running in a session that starts in `cwd`."""
+        """Its settings that keep our hooks or server from running in a session in `cwd`."""
         return ()
 
     def sample_start(self, session: str, cwd: str) -> Payload | None:

@@ -6,7 +6,6 @@ Hooks and transcripts both pass through here. A hook imports it, so patterns com
 import re
 import zlib
 
-from bethink_support.agents.errors import error_lines, may_name_an_error
 from bethink_support.secrets import redact
 
 _READS = ("Read", "read_file")
@@ -140,6 +139,8 @@ def _command_event(command: str, output: str, failed: bool | None) -> dict[str, 
         failed = None
     if failed is False or all(map(_is_read_only, parts if failed else sources)):
         return event | {"paths": paths}
+
+    from bethink_support.agents.errors import error_lines, may_name_an_error
 
     # Beside a file's text, only a line that names an error is taken, and only if it surely failed.
     tail = output[-_READ_AHEAD:]

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from bethink_support.git import locate
 Problem = tuple[str, str]
 
 SYSTEM_ROOT = Path("/")
+# Those that `setup` writes, and takes out again when they no longer apply.
+OUR_VARIABLES = ("BETHINK_HOME", "BETHINK_CONFIG", HOOKED_VARIABLE)
 
 
 class RegisteredHook(NamedTuple):
@@ -106,6 +108,17 @@ class Machine:
         """The last of the files that sets the key, and its value there."""
         values = ((file, self.value(file, *keys)) for file in reversed(list(files)))
         return next(((file, value) for file, value in values if value is not None), (None, None))
+
+    def server_is_off(self, agent: str, setting: str, file: Path | None) -> Problem:
+        problem = f"{agent} does not start Bethink's MCP server, because of {setting} in {file}"
+        return problem, f"Change that setting, and restart {agent}"
+
+    def server_filters(self, agent: str, files: list[Path]) -> Iterator[Problem]:
+        """Gemini CLI's lists of MCP servers, which Qwen Code has too."""
+        for key, must_have_us in (("allowed", True), ("excluded", False)):
+            file, names = self.in_force(files, "mcp", key)
+            if names and isinstance(names, list) and ("bethink" in names) != must_have_us:
+                yield self.server_is_off(agent, f"mcp.{key}", file)
 
     def blocked(self, agent: str, setting: str, file: Path | None) -> Problem:
         """With no file, the setting is an environment variable."""

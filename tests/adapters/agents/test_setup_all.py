@@ -182,3 +182,44 @@ def test_a_key_beside_the_hooks_stays_while_the_users_hooks_need_it(user):
         "version": 1,
         "hooks": {"stop": [mine]},
     }
+
+
+@pytest.mark.parametrize("name", ["claude-code", "opencode", "zed"])
+def test_a_home_that_no_longer_applies_leaves_every_entry(user, monkeypatch, name):
+    monkeypatch.setenv("BETHINK_HOME", str(user / "old-home"))
+    connection(name).apply(remove=False)
+    monkeypatch.delenv("BETHINK_HOME")
+
+    assert connection(name).state() == "differs"
+    connection(name).apply(remove=False)
+
+    assert not any("old-home" in each.file.read_text() for each in connection(name).registrations)
+
+
+def test_the_users_own_command_and_adjustments_to_our_hook_stay(user):
+    connection("claude-code").apply(remove=False)
+    settings = json.loads((file := user / ".claude/settings.json").read_text())
+    mine = [{"hooks": [{"command": "tee -a log | bethink-hook --agent claude-code; say hi"}]}]
+    [hook] = settings["hooks"]["Stop"][0]["hooks"]
+    hook |= {"command": f"BETHINK_HOOK_SECONDS=20 {hook['command']}", "timeout": 30, "async": False}
+    settings["hooks"]["Notification"] = mine
+    file.write_text(json.dumps(settings))
+
+    assert connection("claude-code").state() == "connected"
+    connection("claude-code").apply(remove=True)
+    assert json.loads(file.read_text()) == {"hooks": {"Notification": mine}}
+
+
+def test_a_faulty_plugin_is_named_and_stops_no_other_agent(cli, user):
+    source = (
+        "from bethink_support.agents.contract import Agent\n"
+        "class Faulty(Agent):\n    name = 'faulty'\nAGENT = Faulty()\n"
+    )
+    cli.install_plugin("faulty", source, group="bethink.agents")
+    (user / ".gemini").mkdir()
+
+    assert "The plugin faulty failed to" in cli.run("setup", "--yes", code=1).stderr
+    assert connected() == ["gemini-cli"]
+    assert "The plugin faulty failed to" in cli.run("doctor", code=1).stdout
+    cli.run("setup", "--remove", code=1)
+    assert connected() == []

@@ -121,7 +121,7 @@ async def test_the_model_names_the_project_wherever_the_app_was_launched(connect
         await call(client, "capture-memory", **FACT, project=str(shop))
         (shop / "cart.py").write_text("RATE = 95\n")
 
-        for project in (str(shop), "my shop"):
+        for project in (str(shop), "my shop", "My Shop"):
             brief = await call(client, "build-context", project=project)
             memory = json.loads(await call(client, "get-memory", key="rate", project=project))
             assert rules_in(brief) == ["cents", "French"]

@@ -31,7 +31,7 @@ async def test_every_empty_view_says_how_to_fill_it(start):
             "Press a to add",
             "No rules yet",
             "anchored to changes",
-            "Connect an agent",
+            "Connect your agents",
             "Press a to write",
             "A bot stores",
             "bethink run FILE",

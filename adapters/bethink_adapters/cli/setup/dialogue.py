@@ -8,13 +8,18 @@ import click
 
 from bethink.errors import BethinkError, suggest
 from bethink.home import Home
+from bethink.hook_calls import blame
 from bethink_adapters.cli.common import open_client
 from bethink_adapters.cli.config_file import load
 from bethink_adapters.cli.output import print_info, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
+from bethink_adapters.cli.project import index
+from bethink_adapters.cli.setup import first_memories
 from bethink_adapters.cli.setup.catalog import agent_names, load_agent
-from bethink_adapters.cli.setup.first_memories import offers
 from bethink_adapters.cli.setup.plan import Change, Connection, this_machine
+from bethink_support.agents.contract import Agent
+
+_Plan = tuple[Connection, list[Change]]
 
 
 @dataclass
@@ -36,14 +41,14 @@ class Setup:
             for change in (change for _, changes in plans for change in changes):
                 say(change.difference())
         elif name or self.remove or self._agrees_to(plans):
-            done = [connection for connection, _ in plans if self._apply(connection)]
+            done = [plan for plan in plans if self._apply(plan[0])]
             if done and not self.remove:
                 self._finish(done, with_offers=name is None)
 
         if self._failed:
             raise SystemExit(1)
 
-    def _plans(self, name: str | None) -> list[tuple[Connection, list[Change]]]:
+    def _plans(self, name: str | None) -> list[_Plan]:
         plans = []
 
         for each in [name] if name else agent_names():
@@ -66,7 +71,7 @@ class Setup:
 
         return plans
 
-    def _agrees_to(self, plans: list[tuple[Connection, list[Change]]]) -> bool:
+    def _agrees_to(self, plans: list[_Plan]) -> bool:
         if not (waiting := [(connection, changes) for connection, changes in plans if changes]):
             return True
 
@@ -92,22 +97,33 @@ class Setup:
 
         return connection.agent.name not in self._failed
 
-    def _finish(self, connections: list[Connection], *, with_offers: bool) -> None:
+    def _finish(self, plans: list[_Plan], *, with_offers: bool) -> None:
         client = open_client(background=True)
         if client.call("system.status")["embedder"]["state"] not in ("ready", "off"):
             print_info("Fetching the model, if it is not here yet")
         if reason := wait_until_indexed(client, backlog=False):
             warn([f"{reason}. Search is by keyword only until it is there."])
 
-        agents = [connection.agent for connection in connections]
-        for question, do in offers(agents) if with_offers else ():
-            if self._ask(question):
-                with self._going_on_without(question):
-                    do()
+        agents = [connection.agent for connection, _ in plans]
+        if with_offers:
+            self._offer_first_memories(agents)
 
+        for agent, (_, changes) in zip(agents, plans, strict=True):
+            with self._going_on_without(agent.name):
+                warn(f"{problem}. {advice}." for problem, advice in agent.left_out(this_machine()))
+            if changes:
+                print_info(f"Restart {agent.title}. {agent.next_step}".strip())
+
+    def _offer_first_memories(self, agents: list[Agent]) -> None:
         for agent in agents:
-            warn(f"{problem}. {advice}." for problem, advice in agent.left_out(this_machine()))
-            print_info(f"Restart {agent.title}. {agent.next_step}".strip())
+            with self._going_on_without(agent.name):
+                place = first_memories.transcripts_of(agent)
+                if place and self._ask(f"Import {agent.title}'s old transcripts from {place}?"):
+                    first_memories.import_transcripts(place)
+
+        root = first_memories.repository_here()
+        if root and self._ask(f"Index the files and commit messages of {root}?"):
+            click.get_current_context().invoke(index, path=root)
 
     def _ask(self, question: str) -> bool | None:
         """None if nobody is there to answer."""
@@ -115,16 +131,17 @@ class Setup:
             return self.yes or click.confirm(question, default=True, err=True)
         except click.Abort as abort:
             if not isinstance(abort.__context__, EOFError):
-                raise
+                raise KeyboardInterrupt from None  # `blame` would take an Abort for a fault
 
             click.echo(err=True)
             return None
 
     @contextmanager
-    def _going_on_without(self, what: str) -> Iterator[None]:
+    def _going_on_without(self, name: str) -> Iterator[None]:
         """One agent's broken file need not keep the others from being connected."""
         try:
-            yield
-        except (BethinkError, click.ClickException) as error:
+            with blame(name, "take part in the set-up"):
+                yield
+        except BethinkError as error:
             print_info(f"Error: {error}", fg="red")
-            self._failed.append(what)
+            self._failed.append(name)

@@ -1,15 +1,24 @@
 """Adds Bethink's hooks and MCP server to the data of a settings file, and takes them out."""
 
+import copy
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from bethink_adapters.cli.setup.files import SettingsFile
 from bethink_support.agents.contract import Hooks, Server
-from bethink_support.agents.machine import RegisteredHook
+from bethink_support.agents.machine import OUR_VARIABLES, RegisteredHook
 
 # They lead to a place in a file's data.
 Keys = tuple[str, ...]
+
+_WORD = r"""(?:[^\s'";|&<>]|'[^']*+'|"[^"]*+")++"""
+_ASSIGNMENT = re.compile(rf"(\w++)=(?:{_WORD})? ++")
+# It runs our hook and nothing else. A command that does more is the user's.
+_PLAIN_COMMAND = re.compile(
+    rf"(?P<variables>(?:\w++=(?:{_WORD})? ++)*+)(?P<program>{_WORD})"
+    rf" --agent(?: {_WORD})++(?: \|\| true)?"
+)
 
 
 def holds(file: SettingsFile, ours: Server | Hooks) -> bool:
@@ -78,8 +87,17 @@ def _add_server(file: SettingsFile, server: Server) -> None:
     for key in server.keys:
         entry = file.part(entry, key, dict)
 
-    if not is_remote(entry):  # the user has chosen a server elsewhere
-        _merge(file, entry, server.entry)
+    if is_remote(entry):  # the user has chosen a server elsewhere
+        return
+
+    # One that is left over would send the server to another store than the hooks.
+    for key in ("env", "environment"):
+        if isinstance(variables := entry.get(key), dict) and variables.keys() & OUR_VARIABLES:
+            entry[key] = {name: v for name, v in variables.items() if name not in OUR_VARIABLES}
+            if not (entry[key] or key in server.entry):
+                del entry[key]
+
+    _merge(file, entry, server.entry)
 
 
 def _merge(file: SettingsFile, entry: dict[str, Any], wanted: Mapping[str, Any]) -> None:
@@ -108,12 +126,30 @@ def _set_hooks(file: SettingsFile, wanted: Mapping[str, Any], theirs: Collection
 
         # In the same place, as Codex trusts a hook by its position.
         if event in wanted and emptied:
-            items[emptied.pop(0)] = dict(wanted[event])
+            place = emptied.pop(0)
+            items[place] = _with_adjustments(wanted[event], _hooks_in(items[place])[0])
         elif event in wanted:
             items.append(dict(wanted[event]))
 
         items[:] = [item for place, item in enumerate(items) if place not in emptied]
         _prune(file.data, ("hooks", event), theirs)
+
+
+def _with_adjustments(item: Mapping[str, Any], old: Any) -> dict[str, Any]:
+    """A longer timeout stays, and so do the keys and variables that the user has given our hook."""
+    item = copy.deepcopy(dict(item))
+    hook = _hooks_in(item)[0]
+
+    for key, value in old.items():
+        if key.startswith("timeout") and isinstance(value, int | float):
+            hook[key] = max(value, hook.get(key, 0))
+        elif key in hook and (command := _plain_command(value)):
+            assignments = _ASSIGNMENT.finditer(command["variables"])
+            hook[key] = "".join(a[0] for a in assignments if a[1] not in OUR_VARIABLES) + hook[key]
+        else:
+            hook.setdefault(key, value)
+
+    return item
 
 
 def _prune(data: dict[str, Any], keys: Keys, theirs: Collection[Keys]) -> None:
@@ -122,11 +158,15 @@ def _prune(data: dict[str, Any], keys: Keys, theirs: Collection[Keys]) -> None:
         keys = keys[:-1]
 
 
-def _hooks_in(item: object) -> list[object]:
+def _hooks_in(item: object) -> list[Any]:
     group = value_at(item, ("hooks",))
     return group if isinstance(group, list) else [item]
 
 
 def _our_command(hook: object) -> str | None:
-    texts = (v for v in hook.values() if isinstance(v, str)) if isinstance(hook, dict) else ()
-    return next((text for text in texts if re.search(r"\bbethink-hook'? --agent ", text)), None)
+    return next(filter(_plain_command, hook.values()), None) if isinstance(hook, dict) else None
+
+
+def _plain_command(value: object) -> re.Match[str] | None:
+    found = _PLAIN_COMMAND.fullmatch(value) if isinstance(value, str) else None
+    return found if found and found["program"].rstrip("'\"").endswith("bethink-hook") else None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bethink.errors import BethinkError
 from bethink.home import Home
+from bethink.hook_calls import blame
 from bethink_adapters.cli.readiness import last_line
 from bethink_adapters.cli.setup import entries
 from bethink_adapters.cli.setup.catalog import agent_names, load_agent
@@ -27,12 +28,13 @@ def check_agents(home: Home, cwd: Path) -> tuple[list[Problem], list[Connection]
 
     for name in agent_names():
         try:
-            connection = Connection(load_agent(name), home)
-            if (state := connection.state()) == "absent":
-                continue
+            with blame(name, "check its agent"):
+                connection = Connection(load_agent(name), home)
+                if (state := connection.state()) == "absent":
+                    continue
 
-            of_its_program = list(_program_problems(name, hooks_of(connection)))
-            problems += [*of_its_program, *blockers_of(connection, cwd)]
+                of_its_program = list(_program_problems(name, hooks_of(connection)))
+                problems += [*of_its_program, *blockers_of(connection, cwd)]
         except BethinkError as error:
             problems.append((str(error), f"Fix it, if you want to use {name} with Bethink"))
             continue

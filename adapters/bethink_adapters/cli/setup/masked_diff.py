@@ -21,7 +21,7 @@ from pygments.lexers.data import JsonLexer
 from pygments.token import Comment, Keyword, Name, String
 
 from bethink_adapters.cli.setup import jsonc
-from bethink_support.agents.spool import HOOKED_VARIABLE
+from bethink_support.agents.machine import OUR_VARIABLES
 from bethink_support.line_diff import LineMatcher, unified_diff
 from bethink_support.secrets import redact
 
@@ -30,7 +30,6 @@ _STRUCTURE = re.compile(r"[\s{}\[\],:=.]*|true|false|null")
 _PLAIN_KEY = re.compile(r"[\w$. -]{1,64}")
 
 # The user may have added to what we remove, so it is readable only in the forms that we write.
-_OUR_VARIABLES = ("BETHINK_HOME", "BETHINK_CONFIG", HOOKED_VARIABLE)
 _OUR_KEYS = ("type", "matcher", "timeout", "timeoutSec", "version", "source", "env_vars")
 _COMMAND_KEYS = ("command", "args", "bash")
 _OUR_WORD = re.compile(
@@ -83,6 +82,7 @@ def _masked_settings(old_text: str, new_text: str, *, is_toml: bool) -> tuple[st
 
     ours = [leaf[2] for leaf in new if surplus[repr(leaf[2])] > 0]
     ours += [leaf[2] for leaf in old if surplus[repr(leaf[2])] < 0 and _is_ours(*leaf)]
+    ours += [leaf[2] for leaf in new if "bethink" in leaf[0] and _is_ours(*leaf)]
     values = {_redacted_value(value) for value in ours}
 
     names = {key for keys, _, _ in old + new for key in keys}
@@ -117,7 +117,7 @@ def _leaves(value: Any, keys: tuple[str, ...] = (), previous: Any = None) -> Ite
 def _is_ours(keys: tuple[str, ...], previous: Any, value: Any) -> bool:
     key = keys[-1] if keys else ""
     if any(re.search("env|headers", outer, re.IGNORECASE) for outer in keys[:-1]):
-        return key in _OUR_VARIABLES
+        return key in OUR_VARIABLES
     if key not in _COMMAND_KEYS or not isinstance(value, str):
         return key in _OUR_KEYS
 

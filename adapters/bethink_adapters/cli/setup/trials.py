@@ -34,7 +34,9 @@ def check(connection: Connection, cwd: Path, *, may_try: bool) -> tuple[list[Pro
     """The problems, and a note of what works and of the last event."""
     last_event = _last_event(connection)
     if blockers_of(connection, cwd):
-        return [("Its settings keep hooks from running", "See `agents` above")], last_event
+        return [
+            ("Its settings keep a part of Bethink from running", "See `agents` above")
+        ], last_event
     if not may_try:
         return [], f"not tried; {last_event}"
 

@@ -30,7 +30,7 @@ class ClaudeCode(ClaudeStyleAgent):
         return machine.path_in("CLAUDE_CONFIG_DIR", machine.home / ".claude")
 
     def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
-        servers = machine.path_in("CLAUDE_CONFIG_DIR", machine.home) / ".claude.json"
+        servers = _servers_file(machine)
 
         return [
             Hooks(self.folder(machine) / "settings.json", self.hook_groups(launch.hook_command)),
@@ -73,6 +73,14 @@ class ClaudeCode(ClaudeStyleAgent):
             file, value = machine.in_force([user, *managed], "env", name)
             if str(value if file else os.environ.get(name)).lower() in ("1", "true", "yes", "on"):
                 yield machine.blocked(self.name, name, file)
+
+        servers, root = _servers_file(machine), str(machine.checkout(cwd))
+        if "bethink" in (machine.value(servers, "projects", root, "disabledMcpServers") or ()):
+            yield machine.server_is_off(self.name, "disabledMcpServers", servers)
+
+
+def _servers_file(machine: "Machine") -> "Path":
+    return machine.path_in("CLAUDE_CONFIG_DIR", machine.home) / ".claude.json"
 
 
 def _is_from_another_client(payload: Payload) -> bool:

@@ -16,6 +16,7 @@ from bethink_support.agents.contract import (
 )
 from bethink_support.agents.javascript.plugin_file import plugin_file
 from bethink_support.agents.report import Report
+from bethink_support.agents.spool import HOOKED_VARIABLE
 
 TYPE_CHECKING = False
 
@@ -34,12 +35,19 @@ _WITHOUT_CONTEXT = [4], [4, 1, 20]
 
 class Cline(Agent):
     name, title, programs = "cline", "Cline", ("cline",)
+    next_step = "In its VS Code extension, also switch hooks on in the settings."
     tools = messages.TOOLS
 
     def folder(self, machine: "Machine") -> "Path":
         return machine.path_in("CLINE_DIR", machine.home / ".cline")
 
     def registrations(self, machine: "Machine", launch: "Launch") -> list[Registration]:
+        from dataclasses import replace
+
+        # The extension's hooks are off at first, so the server counts on them only once they fire.
+        variables = {name: v for name, v in launch.variables.items() if name != HOOKED_VARIABLE}
+        launch = replace(launch, variables=variables)
+
         script = f"#!/bin/sh\n# {MARK}.\n{launch.hook_command}\n"
         free = [file for file, text in _hook_files(machine).items() if text is None or MARK in text]
 

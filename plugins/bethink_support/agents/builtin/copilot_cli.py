@@ -74,8 +74,11 @@ class CopilotCli(Agent):
         self, machine: "Machine", cwd: "Path", hooks: "list[RegisteredHook]"
     ) -> "Iterable[Problem]":
         project = [machine.checkout(cwd) / name for name in _PROJECT_SETTINGS]
+        own, user = (
+            self.folder(machine) / name for name in ("hooks/bethink.json", "settings.json")
+        )
 
-        for files in ([self.folder(machine) / "hooks/bethink.json"], project):
+        for files in ([own], [user, *project]):
             file, value = machine.in_force(files, "disableAllHooks")
             if value is True:
                 yield machine.blocked(self.name, "disableAllHooks", file)

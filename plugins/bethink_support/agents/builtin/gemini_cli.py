@@ -121,6 +121,8 @@ class GeminiCli(ClaudeStyleAgent):
             if isinstance(disabled, list) and any(hook.command in disabled for hook in hooks):
                 yield machine.blocked(self.name, "an entry in hooksConfig.disabled", file)
 
+        yield from machine.server_filters(self.name, files)
+
         trust_file = named("TRUSTED_FOLDERS", user / "trustedFolders.json")
         rules = (machine.value(trust_file, str(folder)) for folder in (cwd, *cwd.parents))
         asks = machine.in_force(files, "security", "folderTrust", "enabled")[1] is not False

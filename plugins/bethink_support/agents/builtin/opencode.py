@@ -31,24 +31,24 @@ class Opencode(ClaudeStyleAgent):
         command = [launch.bethink, "mcp"]
         entry = {"type": "local", "command": command, "environment": launch.variables}
         plugin = plugin_file(self.name, self.folder(machine) / "plugins", launch)
-        return [plugin, Server(*self._server_place(machine), entry)]
+        return [plugin, *(Server(*place, entry) for place in self._server_places(machine))]
 
     def transcripts(self, machine: "Machine") -> "Path":
         data = machine.path_in("XDG_DATA_HOME", machine.home / ".local/share") / "opencode"
         return data / (os.environ.get("OPENCODE_DB") or "opencode.db")
 
-    def _server_place(self, machine: "Machine") -> "tuple[Path, tuple[str, ...]]":
+    def _server_places(self, machine: "Machine") -> "Iterable[tuple[Path, tuple[str, ...]]]":
         """Where our entry is already, or else its place in the file that overrides the other."""
         plain, commented = (self.folder(machine) / f"opencode.{end}" for end in ("json", "jsonc"))
         places = [(file, keys) for file in (plain, commented) for keys in (_FLAT, _NESTED)]
         if taken := [(file, keys) for file, keys in places if machine.value(file, *keys)]:
-            return taken[-1]
+            return taken
 
         file = commented if commented.exists() else plain
         servers = machine.value(file, "mcp", "servers")
         # In the flat shape, this could be a server that is called "servers".
         is_nested = isinstance(servers, dict) and not text_at(servers, "type")
-        return file, _NESTED if is_nested else _FLAT
+        return [(file, _NESTED if is_nested else _FLAT)]
 
     def blockers(
         self, machine: "Machine", cwd: "Path", hooks: "list[RegisteredHook]"

@@ -96,6 +96,8 @@ class QwenCode(ClaudeStyleAgent):
         if value is True:
             yield machine.blocked(self.name, "disableAllHooks", file)
 
+        yield from machine.server_filters(self.name, [defaults, *own, managed])
+
         for name in ("QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"):
             if os.environ.get(name, "").lower() in ("1", "true", "yes", "on"):
                 yield machine.blocked(self.name, name, None)

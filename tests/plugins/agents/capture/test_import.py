@@ -186,3 +186,8 @@ def test_a_transcript_that_is_not_unicode_is_named_and_stops_no_other(
     assert "save it as UTF-8" in str(result["skipped"])
     assert turns(store) == [f"Asked: {prompt}\nConcluded: 7411"]
     assert agent.transcript.read_bytes() == data
+
+
+def test_an_unknown_format_is_refused_with_the_known_ones(store):
+    with pytest.raises(InvalidInputError, match=r"format must be one of .*transcript"):
+        store.call("store.import", {"path": ".", "format": "transcripts"})
