@@ -50,6 +50,8 @@ class Entry(NamedTuple):
     most: int | None = None
     # The ids of the turns in which the user overruled an answer or took the subject up again.
     verdicts: Sequence[str] = ()
+    # A handoff that names only the task and what is left.
+    lacks_results: bool = False
 
     @property
     def ids(self) -> list[str]:

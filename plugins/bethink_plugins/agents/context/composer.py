@@ -231,5 +231,5 @@ class Composer:
 
 def _keys(entry: Entry) -> list[str]:
     """A handoff that has left something out does not count as giving its turns."""
-    is_partial = entry.most and sum(size(turn.content) for turn in entry.turns) > entry.most // 3
-    return [f"handoff {id}" for id in entry.ids] if is_partial else entry.ids
+    is_cut = entry.most and sum(size(turn.content) for turn in entry.turns) > entry.most // 3
+    return [f"handoff {id}" for id in entry.ids] if is_cut or entry.lacks_results else entry.ids

@@ -85,9 +85,7 @@ class ThreadEntries:
                 break
 
         if not self.asked:
-            elsewhere = [
-                e._replace(passages=handoff.without_results(e.passages)) for e in elsewhere
-            ]
+            elsewhere = list(map(_without_results, elsewhere))
 
         entries = here + elsewhere[:1] or questions[:1]
         entries += self._unfinished(own, here[0]) if here else []
@@ -148,7 +146,7 @@ class ThreadEntries:
         for thread in self._threads_of(others[:1]):
             entry = self._handoff(thread, latest, _STILL_OPEN)
             if entry.passages[-1].sentences and not entry.unmerged:
-                return [entry._replace(passages=handoff.without_results(entry.passages))]
+                return [_without_results(entry)]
 
         return []
 
@@ -176,6 +174,10 @@ class ThreadEntries:
             self._known_sessions[session] = bool(found)
 
         return self._known_sessions[session]
+
+
+def _without_results(entry: Entry) -> Entry:
+    return entry._replace(passages=handoff.without_results(entry.passages), lacks_results=True)
 
 
 def _is_only_a_question(turn: Turn) -> bool:

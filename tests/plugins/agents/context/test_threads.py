@@ -283,6 +283,8 @@ def test_a_dead_end_on_a_deleted_branch_is_given_when_it_is_proposed_again(store
     git(store.project, "switch", "main")
 
     proposal = "Let's speed up the API's responses with orjson"
+    # The brief names that work, but not what came of it.
+    assert "Try orjson" in claude("one").start()
     assert "UNMERGED: from branch try-orjson, and not in" in claude("one").prompt(proposal)
 
     git(store.project, "branch", "-D", "try-orjson")
