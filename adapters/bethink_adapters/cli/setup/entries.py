@@ -13,7 +13,7 @@ from bethink_support.agents.machine import OUR_VARIABLES, RegisteredHook
 Keys = tuple[str, ...]
 
 _WORD = r"""(?:[^\s'";|&<>]|'[^']*+'|"[^"]*+")++"""
-_ASSIGNMENT = re.compile(rf"(\w++)=(?:{_WORD})? ++")
+_ASSIGNMENT = re.compile(rf"(?<!\S)(\w++)=(?:{_WORD})? ++")
 # It runs our hook and nothing else. A command that does more is the user's.
 _PLAIN_COMMAND = re.compile(
     rf"(?P<variables>(?:\w++=(?:{_WORD})? ++)*+)(?P<program>{_WORD})"

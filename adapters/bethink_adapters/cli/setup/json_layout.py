@@ -11,7 +11,6 @@ from typing import Any
 # These see only the gaps between items, which hold nothing but white space and comments.
 _REST_OF_LINE = re.compile(r"(?:[ \t]|/\*.*?\*/|//[^\r\n]*)*+(?=\r?\n)", re.DOTALL)
 _CLOSED_COMMENTS = re.compile(r"(?:\s|/\*.*?\*/|//[^\n]*\n)*+", re.DOTALL)
-_LAST_BREAK = re.compile(r"(\r?\n)?[ \t]*\Z")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Style:
             separators=("," + (self.space if self.is_one_line else ""), ":" + self.space),
         )
         if self.has_trailing_comma:
-            text = re.sub(r"\n(?=\s*[]}])", ",\n", text)
+            text = re.sub(r"\n(?=[ \t]*+[]}])", ",\n", text)
 
         # An escape stands for a lone surrogate, which JSON can hold and UTF-8 cannot.
         text = text.encode(errors="backslashreplace").decode()
@@ -98,7 +97,7 @@ class Container:
         """The comments around the item stay."""
         item = self.items.pop(place)
         lead, rest = item.lead, item.before_comma + self._gap(place)
-        shorter = _LAST_BREAK.sub("", lead, count=1)
+        shorter = _without_last_break(lead)
 
         ends_line = re.match(r"[ \t]*\r?\n", rest)
         ends_container = place == len(self.items) and not rest.strip()
@@ -106,7 +105,7 @@ class Container:
         if not self.items and "\n" not in lead:
             gap = lead + rest
         elif not self.items and not (lead + rest).strip():
-            gap = shorter + _LAST_BREAK.sub("", rest, count=1)
+            gap = shorter + _without_last_break(rest)
         elif ends_line or (ends_container and _CLOSED_COMMENTS.fullmatch(shorter)):
             gap = shorter + rest
         else:
@@ -122,3 +121,9 @@ class Container:
             self.items[place].lead = gap
         else:
             self._tail = gap
+
+
+def _without_last_break(gap: str) -> str:
+    """Nor with the indentation after it."""
+    gap = gap.rstrip(" \t")
+    return gap.removesuffix("\r\n" if gap.endswith("\r\n") else "\n")
