@@ -65,6 +65,8 @@ def test_old_marks_of_compactions_are_removed(store, gemini):
         gemini.compact()
         gemini.run("make")
 
+    store.run_task("capture.tidy")
+
     assert len(list(store.host.home.path.glob("starts/*"))) == 1
 
 
