@@ -15,7 +15,7 @@ from bethink.errors import BethinkError, PluginError
 
 log = logging.getLogger(__name__)
 
-_WITHOUT_ANSWERS = ("bethink_started", "bethink_reconcile", "bethink_move_memories")
+_WITHOUT_ANSWERS = ("started", "reconcile", "move_memories", "read_tree")
 _ITEM_TYPES = {"bethink_requires": type, "bethink_tables": Table}
 
 
@@ -95,7 +95,8 @@ def _guarded(implementation: pluggy.HookImpl, hook: str) -> Callable[..., Any]:
     def wrap(*arguments: object) -> Generator[Any, Any, Any]:
         with blame(plugin, action):
             answers = yield from function(*arguments)
-            if implementation.wrapper and answers is None and hook not in _WITHOUT_ANSWERS:
+            needs_answers = hook.removeprefix("bethink_") not in _WITHOUT_ANSWERS
+            if implementation.wrapper and answers is None and needs_answers:
                 raise TypeError("a wrapper must return the list of answers")
             return answers
 

@@ -1,6 +1,7 @@
 """Everything that a plugin can add. An implementation may leave out arguments it does not need."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
@@ -18,7 +19,7 @@ from bethink.contracts.upkeep import Check, Policy
 from bethink.contracts.views import View
 from bethink.events import Event
 from bethink.filtering import TextFilter
-from bethink.operations import Operation, Wrapper
+from bethink.operations import Caller, Operation, Wrapper
 
 hookspec = pluggy.HookspecMarker("bethink")
 hookimpl = pluggy.HookimplMarker("bethink")
@@ -108,6 +109,11 @@ def bethink_event(host: Host, event: Event) -> None:
 
 
 @hookspec
+def bethink_read_tree(host: Host, root: Path, project: str | None, deadline: float | None) -> None:
+    """A working tree's memories are about to be read. Bring its mirrors up to date, quickly."""
+
+
+@hookspec
 def bethink_merge_projects(host: Host, source: str, target: str) -> Iterable[str] | None:
     """Move this plugin's rows to `target`, inside the merge's transaction. Return any warnings."""
 
@@ -143,7 +149,7 @@ def bethink_erasers(host: Host) -> Iterable[Eraser] | None:
 
 
 @hookspec
-def bethink_status(host: Host) -> Mapping[str, Any] | None:
+def bethink_status(host: Host, caller: Caller) -> Mapping[str, Any] | None:
     """Entries for `bethink status`."""
 
 

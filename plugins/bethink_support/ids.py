@@ -14,7 +14,7 @@ _SHORTEST = 4
 _SHORTEST_FOR_GOOD = 6
 _MOST_LISTED = 10
 
-_KIND = re.compile(r"(?:mem|note|exec|md|tok|prj|wsp)_")
+_KIND = re.compile(r"(?:mem|note|exec|md|shr|doc|tok|prj|wsp)_")
 _WHOLE = re.compile(r"[a-z]+_[0-9]+_[0-9a-f]{10}")
 _RANDOM = re.compile(r"[0-9a-f]+")
 

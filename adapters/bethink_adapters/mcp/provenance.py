@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bethink import Caller, ForbiddenError, NotFoundError
+from bethink import Caller, ConflictError, ForbiddenError, NotFoundError
 from bethink.contracts.host import Dispatch
 from bethink.contracts.memory import DERIVED_FROM
 
@@ -36,6 +36,10 @@ def check_provenance(
             )
         if operation == "memory.mute":
             return  # it changes no text, and a rule that a turn states still holds
+        if memory.origin == "mirror":  # the id may be that of the rule whose shared file this is
+            raise ConflictError(
+                f"{memory.id} only repeats {memory.source}; change or delete it there"
+            )
         if memory.origin == "hook" and arguments.keys() - {*TARGET, *_MARKS}:
             raise ForbiddenError(
                 f"{memory.id} records what was said and done, so its text cannot be changed."

@@ -294,6 +294,8 @@ class Listing(InProject, kw_only=True):
     cursor: Name | None = None
     include_superseded: bool = False
     include_trail: bool = True
+    # Also what is read from the working tree's files: shared memories and documents.
+    include_tree: bool = True
 
 
 class Stats(Record, kw_only=True):
@@ -304,13 +306,6 @@ class Stats(Record, kw_only=True):
     oldest_memory: Time | None
     newest_memory: Time | None
     pending_embeddings: int
-
-
-class Periods(InProject, kw_only=True):
-    """Stretches of time of one length, the last of which ends now."""
-
-    periods: Annotated[int, Meta(ge=1, le=1000)] = 30
-    hours: Annotated[int, Meta(ge=1, le=8760)] = 24
 
 
 class Activity(Result, kw_only=True):
@@ -351,15 +346,6 @@ class Reached(Record, kw_only=True):
     link: Link
     # As in a `Hit`.
     source: str | None = None
-
-
-class Tombstone(Record, kw_only=True):
-    id: str
-    project: str | None
-    owner: str
-    key: str | None
-    checksums: list[str]
-    forgotten_at: Time
 
 
 class Memories(Protocol):

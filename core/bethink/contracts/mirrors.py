@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from bethink.contracts.code import CodeState
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +27,30 @@ class Mirror:
     workspace: str | None = None
     tags: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    # The root of the one working tree in which it is seen.
+    tree: Path | None = None
+    author: str | None = None
+    files: Sequence[str] = ()
+    code: CodeState | None = None
+
+
+class Replaced(NamedTuple):
+    """A stored memory whose place a file has taken."""
+
+    id: str
+    # None if the file has been deleted.
+    mirror: str | None
+    # It is replaced only while it has this `checksum`. None stands for its present one.
+    checksum: str | None = None
 
 
 class Mirrors(Protocol):
-    """Both join an open transaction."""
+    """All join an open transaction."""
 
     def put(self, mirrors: Iterable[Mirror]) -> None:
         """Only text that has changed is embedded again."""
 
     def remove(self, ids: Sequence[str]) -> None: ...
+
+    def replace(self, tree: Path, memories: Sequence[Replaced]) -> None:
+        """From now on, these and no others are left out of that tree's searches and lists."""

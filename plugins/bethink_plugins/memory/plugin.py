@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 
 from bethink import (
     Embedder,
@@ -21,7 +22,7 @@ from bethink import (
     Timekeeper,
 )
 from bethink.contracts.indexes import TextIndex, VectorIndex
-from bethink.contracts.memory import Hit, Link, Memories, Memory, Search, Tombstone
+from bethink.contracts.memory import Hit, Link, Memories, Memory, Search
 from bethink.contracts.project import Workspace
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Storage, Table
@@ -49,7 +50,8 @@ from bethink_plugins.memory.records.reader import Reader
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.succession import follow_projects
-from bethink_plugins.memory.records.tombstones import Tombstones
+from bethink_plugins.memory.records.tombstones import Tombstone, Tombstones
+from bethink_plugins.memory.records.trees import Trees
 from bethink_plugins.memory.records.usage import ReadCounter
 from bethink_plugins.memory.schema import MEMORIES, MIGRATIONS, VERSIONS
 from bethink_plugins.memory.search.cache import SearchCache
@@ -63,6 +65,7 @@ from bethink_plugins.memory.upkeep.purge import Purger
 from bethink_plugins.memory.upkeep.quarantine import Quarantine, Quarantined
 from bethink_plugins.memory.upkeep.reconcile import reconcile, repair_salvaged
 from bethink_plugins.memory.upkeep.retention import RetentionService
+from bethink_support.files.home_id import home_id
 
 
 class _Components:
@@ -77,7 +80,8 @@ class _Components:
         self.storage = storage
         self.records = records = MemoryRepository(storage)
         self.tombstones = tombstones = Tombstones(storage, purges)
-        spaces, filters = Spaces(storage, projects), FilterCompiler(storage, projects)
+        trees = Trees(storage, projects, home_id(host.home), partial(_read_tree, host))
+        spaces, filters = Spaces(storage, projects, trees), FilterCompiler(storage, projects)
 
         keywords = KeywordIndex(storage, records, text_index, host.config.storage, clock)
         outbox = VectorOutbox(storage, lambda: host.use(VectorIndex), host.config.vectors)
@@ -95,7 +99,7 @@ class _Components:
         self.links = links = Links(storage, spaces, records, purges, clock, announce)
         self.mutes = Mutes(*tables, links, purges, clock, announce)
         self.loader = loader = MemoryLoader(*tables, indexer, purges, announce)
-        self.mirrors = MirrorStore(storage, spaces, records, indexer, clock)
+        self.mirrors = MirrorStore(storage, spaces, trees, records, indexer, clock)
 
         self.retention = RetentionService(
             storage, records, tombstones, reads, indexer, host.use(Timekeeper), clock, announce
@@ -124,6 +128,10 @@ class _Components:
         page = self.load_searcher()(request, caller)
         label_muted(self.storage, page.items, caller.user)  # the cache is every user's
         return page
+
+
+def _read_tree(host: Host, root: Path, project: str | None, deadline: float | None) -> None:
+    host.answers("bethink_read_tree", root=root, project=project, deadline=deadline)
 
 
 @hookimpl

@@ -221,6 +221,20 @@ MIGRATIONS = [
             ON CONFLICT DO NOTHING;
         """,
     ),
+    Migration(
+        "add_working_trees",
+        """
+        ALTER TABLE memory_spaces ADD COLUMN tree TEXT;
+        CREATE TABLE memory_replaced (
+            tree TEXT NOT NULL,
+            hidden TEXT NOT NULL,
+            original TEXT NOT NULL,
+            checksum TEXT NOT NULL,
+            mirror TEXT,
+            PRIMARY KEY (tree, hidden)
+        );
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.

@@ -208,6 +208,7 @@ class RuleBook:
             limit=_PAGE,
             include_superseded=with_history,
             include_trail=False,
+            include_tree=False,
         )
         rules: list[Memory] = []
 

@@ -4,10 +4,10 @@ from bethink import Caller, Projects
 from bethink.contracts.code import ExcludedPaths
 from bethink_plugins.code.git.branches.ancestry import Ancestry
 from bethink_plugins.code.git.branches.work import WorkSampler
-from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.moves import MoveFinder
 from bethink_plugins.code.git.renamed_symbols import RenameFinder
 from bethink_plugins.code.git.tree import WorkingTree
+from bethink_support.caches import memoize
 from bethink_support.git import Location, locate
 
 

@@ -6,11 +6,11 @@ from posixpath import basename, splitext
 from typing import NamedTuple
 
 from bethink.contracts.code import Anchor
-from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.fingerprints import Match, symbol_of
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.anchors import path_of
+from bethink_support.caches import memoize
 
 _MOST_READ = 200
 _MOST_PARSED = 8

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.repository.repository import Repository
+from bethink_support.caches import memoize
 from bethink_support.git import GitError, locate, storable
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bethink.contracts.code import Anchor
-from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.fingerprints import Match, symbol_of
 from bethink_plugins.code.git.lookalikes import body_words, lookalikes
 from bethink_plugins.code.git.moves import AnchorAtCommit, Move
@@ -12,6 +11,7 @@ from bethink_plugins.code.git.syntax.languages import suffixes_like
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.anchors import path_of
+from bethink_support.caches import memoize
 
 _MOST_READ = 100
 # Where git lacks the anchored text, nothing rules a file out before it is parsed.

@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from bethink.contracts.code import Anchor
 from bethink_plugins.code.git import fingerprints
-from bethink_plugins.code.git.caches import StatCache, memoize
 from bethink_plugins.code.git.fingerprints import Match
 from bethink_plugins.code.git.omissions import Omissions
 from bethink_plugins.code.git.repository.renames import Renames
@@ -19,6 +18,7 @@ from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.repository.search import TreeSearch
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.source import Source, blob_id
+from bethink_support.caches import StatCache, memoize
 from bethink_support.git import LARGEST_CODE_FILE, GitError, Location
 
 

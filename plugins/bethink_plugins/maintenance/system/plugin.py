@@ -57,7 +57,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
             "pendingEvents": Spool(host.home.path).count_events(),
         }
 
-        for entries in host.answers("bethink_status"):
+        for entries in host.answers("bethink_status", caller=caller):
             report.update(entries)
 
         if caller.cwd or ("admin" in caller.scopes and caller.projects is None):

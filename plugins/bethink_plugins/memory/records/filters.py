@@ -25,6 +25,8 @@ class Condition:
         self._storage = storage
         self._clauses: list[str] = []
         self.params: list[Any] = []
+        # Whether it may leave only a few memories.
+        self.is_selective = False
 
     def __bool__(self) -> bool:
         return bool(self._clauses)
@@ -36,6 +38,7 @@ class Condition:
     def copy(self) -> "Condition":
         copy = Condition(self._storage)
         copy._clauses, copy.params = [*self._clauses], [*self.params]
+        copy.is_selective = self.is_selective
         return copy
 
     def in_space(self, space: int) -> tuple[str, list[Any]]:
@@ -44,6 +47,11 @@ class Condition:
         return f"{column} = ? AND {self.sql}", [space, *self.params]
 
     def add(self, clause: str, *params: Any) -> None:
+        self.add_exception(clause, *params)
+        self.is_selective = True
+
+    def add_exception(self, clause: str, *params: Any) -> None:
+        """For a clause that most memories pass."""
         self._clauses.append(clause)
         self.params += params
 

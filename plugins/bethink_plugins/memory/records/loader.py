@@ -16,7 +16,7 @@ from bethink import (
 )
 from bethink.clock import to_micros
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Importance, Link, Tombstone, Version
+from bethink.contracts.memory import Importance, Link, Version
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.operations import Name
 from bethink.validation import convert
@@ -28,7 +28,7 @@ from bethink_plugins.memory.records.merge import disambiguated_key
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.succession import reinstate_predecessors
-from bethink_plugins.memory.records.tombstones import Tombstones
+from bethink_plugins.memory.records.tombstones import Tombstone, Tombstones
 from bethink_support.purging import refuse_if_purged
 
 _NAME_FIELDS = "id event_type owner key source author session_id git_branch superseded_by".split()

@@ -2,22 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from bethink import Clock, Memory, Mirror, Storage
+from bethink.contracts.mirrors import Replaced
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint
+from bethink_plugins.memory.records.replaced import set_replaced
 from bethink_plugins.memory.records.repository import MemoryRepository, new_memory
 from bethink_plugins.memory.records.spaces import Spaces
+from bethink_plugins.memory.records.trees import Trees
 
-_COPIED = ("event_type", "content", "summary", "tags", "metadata", "source", "checksum", "size")
+_COPIED = "event_type content summary tags metadata source author files code checksum size".split()
 
 
 @dataclass
 class MirrorStore:
     storage: Storage
     spaces: Spaces
+    trees: Trees
     records: MemoryRepository
     indexer: Indexer
     clock: Clock
@@ -25,7 +30,7 @@ class MirrorStore:
     def put(self, mirrors: Iterable[Mirror]) -> None:
         with self.storage.transaction():
             for mirror in mirrors:
-                self._put(self._as_memory(mirror))
+                self._put(self._as_memory(mirror), mirror.tree)
 
     def remove(self, ids: Sequence[str]) -> None:
         with self.storage.transaction():
@@ -34,7 +39,11 @@ class MirrorStore:
             for (seq,) in self.storage.query(select, [list(ids)]):
                 self.indexer.delete_record(seq)
 
-    def _put(self, memory: Memory) -> None:
+    def replace(self, tree: Path, memories: Sequence[Replaced]) -> None:
+        with self.storage.transaction():
+            set_replaced(self.storage, self.trees.key(tree), memories)
+
+    def _put(self, memory: Memory, tree: Path | None) -> None:
         found = self.records.select("WHERE id = ? AND origin = 'mirror'", [memory.id])
 
         if found and (old := found[0]).memory.project == memory.project:
@@ -48,11 +57,13 @@ class MirrorStore:
             return
 
         self.remove([stored.memory.id for stored in found])
-        space = self.spaces.of(memory.owner, memory.project, memory.workspace)
+        space = self.spaces.of(memory.owner, memory.project, memory.workspace, tree=tree)
         self.indexer.insert_record(space, memory)
 
     def _as_memory(self, mirror: Mirror) -> Memory:
         fields = vars(mirror) | {"tags": list(mirror.tags), "metadata": dict(mirror.metadata)}
+        fields["files"] = list(mirror.files)
+        del fields["tree"]
         scope = "project" if mirror.project else "global"
         memory = new_memory(self.clock.now(), **fields, scope=scope, origin="mirror")
         check_and_fingerprint(memory)

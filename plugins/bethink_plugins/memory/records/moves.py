@@ -30,7 +30,7 @@ _RELATIVES = f"""
 """
 _PLACES = """
     SELECT m.id, seq, project, workspace FROM memories AS m JOIN memory_spaces AS s ON s.id = space
-    WHERE project IS NOT NULL
+    WHERE project IS NOT NULL AND tree IS NULL
 """
 
 
@@ -111,12 +111,14 @@ class Mover:
         if not (request.ids or condition):
             raise InvalidInputError("ids or filters is required; project.merge moves everything")
 
-        named = [self.records.find(visible, Target(id=id)).memory for id in request.ids]
-        for memory in named:
-            if memory.project is None:
+        named = [self.records.find(visible, Target(id=id)) for id in request.ids]
+        for stored in named:
+            if (memory := stored.memory).project is None:
                 raise InvalidInputError(f"{memory.id} is global, so it is in no project")
+            if stored.space in visible.tree_spaces:
+                raise InvalidInputError(f"{memory.id} only repeats {memory.source}; move that file")
         if named:
-            condition.one_of("m.id", [memory.id for memory in named])
+            condition.one_of("m.id", [stored.memory.id for stored in named])
 
         rows = self.storage.query(
             f"SELECT seq FROM memories AS m WHERE space IN ? AND {VISIBLE} AND {condition.sql}",

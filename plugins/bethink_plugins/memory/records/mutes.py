@@ -23,6 +23,7 @@ from bethink.contracts.host import Announce
 from bethink.contracts.memory import Mute, Muted, MuteResult, Reason, Target
 from bethink.operations import Name, Time
 from bethink_plugins.memory.records.links import Links, derived_from
+from bethink_plugins.memory.records.replaced import find_as_shown
 from bethink_plugins.memory.records.repository import MemoryRepository, StoredMemory
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.tombstones import Tombstones
@@ -62,11 +63,11 @@ class Mutes:
     announce: Announce
 
     def mute(self, request: Mute, caller: Caller) -> MuteResult:
-        visible, user = self.spaces.visible_to(caller, request.project), caller.user
+        visible, user = self.spaces.for_reading(caller, request.project), caller.user
         reason, now = " ".join((request.reason or "").split()) or None, to_micros(self.clock.now())
 
         with self.storage.transaction():
-            stored = self.records.find(visible, request)
+            stored = find_as_shown(self.storage, self.records, visible, request)
             thread = self._with_its_thread(stored, visible)
             already = self._muted_among(list(thread), user)
 
@@ -84,10 +85,10 @@ class Mutes:
         return MuteResult(id=stored.memory.id, changed=changed, warnings=warnings)
 
     def unmute(self, request: Target, caller: Caller) -> MuteResult:
-        visible, user = self.spaces.visible_to(caller, request.project), caller.user
+        visible, user = self.spaces.for_reading(caller, request.project), caller.user
 
         with self.storage.transaction():
-            stored = self.records.find(visible, request)
+            stored = find_as_shown(self.storage, self.records, visible, request)
             changed = self._muted_among(list(self._with_its_thread(stored, visible)), user)
 
             delete = "DELETE FROM memory_mutes WHERE owner = ? AND id IN ?"

@@ -3,17 +3,27 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
+
+from msgspec import Meta
 
 from bethink import Caller, Clock, InvalidInputError, Memory, Page, Stats, Storage
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin, Periods
+from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
 from bethink_plugins.memory.records.mutes import label_muted
+from bethink_plugins.memory.records.replaced import find_as_shown, leave_out_replaced
 from bethink_plugins.memory.records.repository import VISIBLE, MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.usage import ReadCounter
+
+
+class Periods(InProject, kw_only=True):
+    """Stretches of time of one length, the last of which ends now."""
+
+    periods: Annotated[int, Meta(ge=1, le=1000)] = 30
+    hours: Annotated[int, Meta(ge=1, le=8760)] = 24
 
 
 @dataclass
@@ -27,10 +37,10 @@ class Reader:
     clock: Clock
 
     def get(self, request: Get, caller: Caller) -> Memory:
-        visible = self.spaces.visible_to(caller, request.project)
+        visible = self.spaces.for_reading(caller, request.project)
 
         with self.reads.lock:
-            stored = self.records.find(visible, request)
+            stored = find_as_shown(self.storage, self.records, visible, request)
             if not request.peek:
                 self.reads.count(stored.seq, stored.memory)
 
@@ -38,15 +48,18 @@ class Reader:
         return self.records.with_history(stored, caller.user)
 
     def list_page(self, request: Listing, caller: Caller) -> Page[Memory]:
-        visible = self.spaces.visible_to(caller, request.project).for_filters(request.filters)
+        visible = self.spaces.for_reading(caller, request.project, wants_tree=request.include_tree)
+        visible = visible.for_filters(request.filters)
         self.reads.flush()
 
         condition = self.filters.compile(request.filters, caller)
+        leave_out_replaced(self.storage, visible.tree, condition)
         if request.cursor:
             _read_cursor(request)
 
         # One query a space, as each can then walk its index in order and stop early.
         spaces = visible.spaces if request.include_trail else visible.finding_spaces
+        spaces = [s for s in spaces if request.include_tree or s not in visible.tree_spaces]
         queries = [listing_query(request, condition, space, caller.user) for space in spaces]
 
         with self.storage.snapshot():
@@ -63,12 +76,13 @@ class Reader:
         )
 
     def stats(self, request: InProject, caller: Caller) -> Stats:
-        visible = self.spaces.visible_to(caller, request.project)
+        visible = self.spaces.for_reading(caller, request.project)
+        leave_out_replaced(self.storage, visible.tree, condition := Condition(self.storage))
         rows = self.storage.query(
             "SELECT event_type, tier, count(*), sum(size), min(timestamp), max(timestamp)"
-            f" FROM memories WHERE space IN ? AND {VISIBLE} AND superseded_by IS NULL"
-            " GROUP BY event_type, tier",
-            [visible.spaces, caller.user],
+            f" FROM memories AS m WHERE space IN ? AND {VISIBLE} AND superseded_by IS NULL"
+            f" AND {condition.sql} GROUP BY event_type, tier",
+            [visible.spaces, caller.user, *condition.params],
         )
 
         by_type: Counter[str] = Counter()

@@ -1,14 +1,17 @@
 """Spaces keep projects apart. Each holds one workspace's memories, or one user's global ones.
 
 A merge or a split hands spaces to another project, so no index has to change. The trail of
-agents' tool events has a space of its own, where it cannot crowd out findings.
+agents' tool events has a space of its own, where it cannot crowd out findings. So have the mirrors
+of each working tree's files, which no other tree sees.
 """
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from bethink import Caller, Projects, Storage
+from bethink import Caller, Projects, Row, Storage
 from bethink.contracts.memory import Filters, Scope
 from bethink.contracts.project import Place
+from bethink_plugins.memory.records.trees import Trees
 from bethink_plugins.memory.schema import advance_counter
 
 
@@ -23,6 +26,9 @@ class Visibility:
     trail_spaces: list[int]
     # The findings of the folders around the caller's.
     inherited_spaces: list[int] = field(default_factory=list)
+    # The mirrors of the working tree's files, and the key of that tree.
+    tree_spaces: list[int] = field(default_factory=list)
+    tree: str | None = None
 
     @property
     def finding_spaces(self) -> list[int]:
@@ -30,7 +36,7 @@ class Visibility:
 
     @property
     def spaces(self) -> list[int]:
-        return self.project_spaces + self.inherited_spaces + self.global_spaces
+        return self.project_spaces + self.tree_spaces + self.inherited_spaces + self.global_spaces
 
     @property
     def own(self) -> "Visibility":
@@ -45,18 +51,30 @@ class Visibility:
 
 
 class Spaces:
-    def __init__(self, storage: Storage, projects: Projects) -> None:
+    def __init__(self, storage: Storage, projects: Projects, trees: Trees) -> None:
         self._storage = storage
         self._projects = projects
+        self._trees = trees
 
     def visible_to(self, caller: Caller, project_name: str | None) -> Visibility:
-        visible = self._visibility(caller.user, self._projects.find(caller, project_name))
-        if project_name or not (enclosing := self._projects.enclosing(caller)):
-            return visible
+        project = self._projects.find(caller, project_name)
+        return self._visible(caller, project_name, project, self._enclosing(caller, project_name))
 
-        select = "SELECT id FROM memory_spaces WHERE project IN ? AND trail = 0 ORDER BY id"
-        spaces = [space for (space,) in self._storage.query(select, [list(enclosing)])]
-        return replace(visible, inherited_spaces=[s for s in spaces if s not in visible.spaces])
+    def for_reading(
+        self, caller: Caller, project_name: str | None, *, wants_tree: bool = True
+    ) -> Visibility:
+        """With the tree's mirrors up to date. A tree that is new is read only if it is wanted."""
+        project = self._projects.find(caller, project_name)
+        enclosing = self._enclosing(caller, project_name)
+        root = self._trees.root_for(caller, project_name, project)
+
+        for id, folder in [(project, root), *enclosing.items()]:
+            if folder and (wants_tree or self._trees.is_known(id, folder)):
+                self._trees.read(folder, id, caller.deadline)
+
+        # A fresh clone's files may be the first memories of its project.
+        project = project or self._projects.find(caller, project_name)
+        return self._visible(caller, project_name, project, enclosing)
 
     def for_writing(
         self, caller: Caller, project_name: str | None, scope: Scope, *, trail: bool
@@ -65,44 +83,77 @@ class Spaces:
         if scope == "global":
             space = self.of(caller.user, None)
             project = self._projects.find(caller, project_name)
-            return self._visibility(caller.user, project), space, None
+            return self._visible(caller, project_name, project, {}), space, None
 
         place = self._projects.place(caller, project_name)
         space = self.of(caller.user, *place, trail=trail)
-        return self._visibility(caller.user, place.project), space, place
+        return self._visible(caller, project_name, place.project, {}), space, place
 
     def of(
-        self, user: str, project: str | None, workspace: str | None = None, *, trail: bool = False
+        self,
+        user: str,
+        project: str | None,
+        workspace: str | None = None,
+        *,
+        trail: bool = False,
+        tree: Path | None = None,
     ) -> int:
         """Inside a transaction: a project's space, or else the user's own."""
         owner, workspace, trail = (None, workspace, trail) if project else (user, None, False)
+        key = self._trees.key(tree) if tree else None
 
         for (space,) in self._storage.query(
             "SELECT id FROM memory_spaces WHERE (project = ? OR owner = ?)"
-            " AND coalesce(workspace, '') = ? AND trail = ? ORDER BY id LIMIT 1",
-            [project or "", owner or "", workspace or "", int(trail)],
+            " AND coalesce(workspace, '') = ? AND trail = ? AND coalesce(tree, '') = ?"
+            " ORDER BY id LIMIT 1",
+            [project or "", owner or "", workspace or "", int(trail), key or ""],
         ):
             return int(space)
 
         space = advance_counter(self._storage, "space")
         self._storage.execute(
-            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?, ?)",
-            [space, project, owner, int(trail), workspace],
+            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?, ?, ?)",
+            [space, project, owner, int(trail), workspace, key],
         )
         return space
 
     def all_of(self, user: str, project: str | None) -> list[int]:
-        return self._visibility(user, project).of_scope("project" if project else "global")
+        """Those that memories are stored in, and so not a working tree's."""
+        rows = self._rows(user, project)
+        return [space for space, of, _, tree in rows if of == project and not tree]
 
-    def _visibility(self, user: str, project: str | None) -> Visibility:
-        rows = self._storage.query(
-            "SELECT id, project, trail FROM memory_spaces"
+    def _enclosing(self, caller: Caller, project_name: str | None) -> dict[str, Path]:
+        return {} if project_name else self._projects.enclosing(caller)
+
+    def _visible(
+        self, caller: Caller, name: str | None, project: str | None, enclosing: dict[str, Path]
+    ) -> Visibility:
+        rows = self._rows(caller.user, project)
+        has_trees = any(tree for *_, tree in rows)
+        root = self._trees.root_for(caller, name, project) if has_trees else None
+        key = self._trees.key(root) if root else None
+
+        visible = Visibility(
+            caller.user,
+            project_spaces=[space for space, of, _, tree in rows if of and not tree],
+            global_spaces=[space for space, of, _, _ in rows if not of],
+            trail_spaces=[space for space, _, trail, _ in rows if trail],
+            tree_spaces=[space for space, _, _, tree in rows if tree and tree == key],
+            tree=key,
+        )
+        if not enclosing:
+            return visible
+
+        above = self._storage.query(
+            "SELECT id FROM memory_spaces"
+            " WHERE project IN ? AND trail = 0 AND (tree IS NULL OR tree IN ?) ORDER BY id",
+            [list(enclosing), list(map(self._trees.key, enclosing.values()))],
+        )
+        return replace(visible, inherited_spaces=[s for (s,) in above if s not in visible.spaces])
+
+    def _rows(self, user: str, project: str | None) -> list[Row]:
+        return self._storage.query(
+            "SELECT id, project, trail, tree FROM memory_spaces"
             " WHERE project = ? OR owner = ? ORDER BY id",
             [project or "", user],
-        )
-        return Visibility(
-            user,
-            project_spaces=[space for space, of_project, _ in rows if of_project],
-            global_spaces=[space for space, of_project, _ in rows if not of_project],
-            trail_spaces=[space for space, _, trail in rows if trail],
         )

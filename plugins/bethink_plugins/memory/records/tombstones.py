@@ -7,12 +7,21 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from bethink import Item, Purges, Row, Storage
+from bethink import Item, Purges, Record, Row, Storage
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.memory import Tombstone
+from bethink.operations import Time
 
 _SEALED = "memorySeal"
 _INSERT = "INSERT INTO memory_tombstones VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+
+
+class Tombstone(Record, kw_only=True):
+    id: str
+    project: str | None
+    owner: str
+    key: str | None
+    checksums: list[str]
+    forgotten_at: Time
 
 
 class Tombstones:

@@ -68,7 +68,7 @@ class Candidates:
         found = self._matching_within(budget, index, k) if self._narrow_matches is None else []
 
         # With a filter, the only match may lie anywhere in any list.
-        if self._condition and len(found) < k:
+        if self._condition.is_selective and len(found) < k:
             return self._matching_within(_UNLIMITED, index, k)
 
         return found
@@ -87,10 +87,11 @@ class Candidates:
     @cached_property
     def _narrow_matches(self) -> set[int] | None:
         """Every memory that passes a narrow filter. None for a wide filter, or none."""
-        if self._condition and len(passing := self._passing(_NARROW_FILTER + 1)) <= _NARROW_FILTER:
-            return set(passing)
+        if not self._condition.is_selective:
+            return None
 
-        return None
+        passing = self._passing(_NARROW_FILTER + 1)
+        return set(passing) if len(passing) <= _NARROW_FILTER else None
 
     def _passing(self, limit: int) -> list[int]:
         seqs = []

@@ -14,6 +14,7 @@ from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
+from bethink_plugins.memory.records.replaced import leave_out_replaced
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.schema import revision
@@ -53,10 +54,10 @@ class Searcher:
         if request.query.isspace():
             raise InvalidInputError("query must not be blank")
 
+        visible = self.spaces.for_reading(caller, request.project).for_filters(request.filters)
         before = revision(self.storage)
-        visible = self.spaces.visible_to(caller, request.project)
-        visible = visible.for_filters(request.filters)
         condition = self.filters.compile(request.filters, caller)
+        leave_out_replaced(self.storage, visible.tree, condition)
         if not self.cache.capacity:
             return self._search(request, condition, visible, caller.deadline)
 

@@ -9,7 +9,7 @@ import msgspec
 
 from bethink import Caller, Clock, Event, Page, Record, Request, Result, Row, Storage
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Link, Removed, Tombstone, Version
+from bethink.contracts.memory import Link, Removed, Version
 from bethink.contracts.upkeep import Backups
 from bethink.errors import ConflictError, NotFoundError, StorageError
 from bethink.operations import Name, Time
@@ -23,6 +23,7 @@ from bethink_plugins.memory.records.columns import (
 from bethink_plugins.memory.records.links import Links
 from bethink_plugins.memory.records.loader import MemoryLoader
 from bethink_plugins.memory.records.repository import SELECT_RAW, MemoryRepository, MemoryRow
+from bethink_plugins.memory.records.tombstones import Tombstone
 from bethink_plugins.memory.schema import MEMORIES
 from bethink_support.ids import full_id, ids_like
 

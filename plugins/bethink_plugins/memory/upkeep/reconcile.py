@@ -55,7 +55,7 @@ def _reassign_orphaned_spaces(storage: Storage, projects: Projects, caller: Call
     for (space,) in storage.query("SELECT DISTINCT space FROM memories"):
         if space not in known or (known[space] and not projects.find(caller, known[space])):
             storage.execute(
-                "INSERT INTO memory_spaces VALUES (?, ?, NULL, 0, NULL)"
+                "INSERT INTO memory_spaces (id, project) VALUES (?, ?)"
                 " ON CONFLICT (id) DO UPDATE SET project = excluded.project",
                 [space, projects.ensure(caller, LOST_AND_FOUND)],
             )

@@ -6,10 +6,10 @@ from itertools import islice
 
 from bethink.contracts.code import CodeState, Marks, Work
 from bethink_plugins.code.git.branches.work import WorkSampler
-from bethink_plugins.code.git.caches import BatchCache, memoize
 from bethink_plugins.code.git.repository.repository import Repository, literal_pathspecs
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.agents.edits import line_mark
+from bethink_support.caches import BatchCache, memoize
 
 _COMMITS_READ = 300
 _MOST_POSITIONS = 5

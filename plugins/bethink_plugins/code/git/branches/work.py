@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bethink.contracts.code import Marks, Work
-from bethink_plugins.code.git.caches import memoize
 from bethink_plugins.code.git.repository.repository import Head, Repository
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.tree import WorkingTree
 from bethink_support.agents.edits import line_mark
+from bethink_support.caches import memoize
 
 _MOST_FILES = 12
 _MOST_MARKS = 24

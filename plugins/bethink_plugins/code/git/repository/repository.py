@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bethink_plugins.code.git.caches import StatCache
+from bethink_support.caches import StatCache
 from bethink_support.git import LARGEST_CODE_FILE, Location, read_text, run_git, storable
 
 _TRUNKS = ("main", "master", "trunk", "develop")

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from posixpath import basename
 
-from bethink_plugins.code.git.caches import BatchCache
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.syntax.languages import SUFFIXES
+from bethink_support.caches import BatchCache
 
 # As text, since an attribute may call a source file binary.
 _GREP = "grep -z --text -o -w -F -f - --".split()

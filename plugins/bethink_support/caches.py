@@ -73,8 +73,8 @@ class StatCache(Generic[T]):
 
         # What is slow to work out is kept for longer.
         until = began + max(self.seconds, 20 * (time.monotonic() - began))
-        is_settled = all(at + _tick(at) < began_at for _, (at, _, _) in signatures)
-        self._entry = _CacheEntry(value, signatures, until) if is_settled else None
+        can_be_kept = all(is_settled(at, began_at) for _, (at, _, _) in signatures)
+        self._entry = _CacheEntry(value, signatures, until) if can_be_kept else None
         return value
 
 
@@ -87,5 +87,7 @@ def _signature(path: str) -> _Signature:
     return found.st_ctime_ns, found.st_size, found.st_ino
 
 
-def _tick(changed_at: int) -> int:
-    return _TICK_NANOSECONDS if changed_at % 10**9 else _COARSE_TICK_NANOSECONDS
+def is_settled(changed_at: int, now: int) -> bool:
+    """Whether a later change of the file would give it another time. Both are in nanoseconds."""
+    tick = _TICK_NANOSECONDS if changed_at % 10**9 else _COARSE_TICK_NANOSECONDS
+    return changed_at + tick < now
