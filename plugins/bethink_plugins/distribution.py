@@ -11,13 +11,15 @@ OPTIONAL_AREAS = {"execution": "executions"}
 
 # Policies that are due run in this order, so a backup comes before anything expires.
 _DEFAULT_PLUGINS = """
-    system timekeeper scheduler purge projects memory redaction git project-index
+    system timekeeper scheduler purge projects memory redaction git project-index sharing
     notes markdown chat
     sessions grammar rules distilling context capture
     hooks tokens metrics export import importers doctor
     maintenance backup rescore tiers expiry compress optimize reclaim
     server mcp tui
 """.split()
+# In a team, search is on the server, which has not got this machine's files.
+_READ_LOCAL_FILES = ("markdown", "sharing")
 
 
 def with_backends(config: Config) -> Config:
@@ -41,8 +43,8 @@ def with_backends(config: Config) -> Config:
 
 
 def default_plugins(config: Config) -> list[str]:
-    if _is_team(config):  # search is on the server, which has not got this machine's Markdown
-        return [*(name for name in _DEFAULT_PLUGINS if name != "markdown"), "team"]
+    if _is_team(config):
+        return [*(name for name in _DEFAULT_PLUGINS if name not in _READ_LOCAL_FILES), "team"]
 
     return list(_DEFAULT_PLUGINS)
 

@@ -4,8 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from bethink import Hit, Memory
+from bethink import ConflictError, Hit, Memory
 from bethink_support.git import storable
+
+# It starts the id of a shared file's mirror.
+SHARED_PREFIX = "shr"
 
 _LONGEST_PLACE = 400
 _SHORT_COMMIT = 12
@@ -42,6 +45,20 @@ def attribution(memory: Memory | Hit, longest: int = _LONGEST_PLACE) -> str:
     return f"imported from {shown}" if memory.origin == "import" else f"from {shown}"
 
 
+def only_repeats(id: str, source: str | None) -> ConflictError:
+    """The refusal to change a mirror."""
+    return ConflictError(f"{id} only repeats {source}; change or delete it there")
+
+
 def is_third_party(memory: Memory | Hit) -> bool:
     """Whether anyone may have written it. Of the mirrors, only notes are known to be the user's."""
-    return memory.origin == "import" or (memory.origin == "mirror" and memory.event_type != "note")
+    return memory.origin == "import" or (memory.origin == "mirror" and not is_a_note(memory))
+
+
+def is_a_note(memory: Memory | Hit) -> bool:
+    """By its id, as a shared file chooses its own type."""
+    return memory.origin == "mirror" and memory.id.startswith("note_")
+
+
+def is_shared(memory: Memory | Hit) -> bool:
+    return memory.origin == "mirror" and memory.id.startswith(f"{SHARED_PREFIX}_")

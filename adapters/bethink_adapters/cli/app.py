@@ -29,6 +29,7 @@ from bethink_adapters.cli import (
     rules,
     sessions,
     setup,
+    sharing,
     system,
     tokens,
     transfer,
@@ -40,7 +41,7 @@ from bethink_adapters.formatting.text import safe
 
 _SECTIONS = {
     "Memories": "demo remember recall list show edit mute unmute forget purge tui",
-    "Code": "index check diff confirm files project",
+    "Code": "index check diff confirm share unshare files project",
     "Agents": "setup rule capture sessions why inject mcp",
     "Notes, chats and jobs": "note markdown chat run jobs hooks",
     "Care of the data": "doctor backup restore export import maintenance quarantine reindex move",
@@ -104,6 +105,8 @@ for command in (
     freshness.check,
     freshness.diff,
     freshness.confirm,
+    sharing.share,
+    sharing.unshare,
     project.index,
     project.files,
     project.project,

@@ -68,9 +68,11 @@ def edit(name: str, project: str | None, as_json: bool) -> None:
 
 def _prepared(client: "Client", memory: "Memory", project: str | None) -> _Edit:
     """Refuses now what could not be saved, before the user has written anything."""
+    from bethink_support.attribution import is_a_note
+
     request: dict[str, Any] = {"id": memory.id, "project": project}
 
-    if (memory.origin, memory.event_type) == ("mirror", "note"):
+    if is_a_note(memory):
         note = client.call("note.get", request)
         return _Edit(note["content"], "note.update", request | {"baseVersion": note["version"]})
 

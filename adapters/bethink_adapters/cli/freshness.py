@@ -1,5 +1,7 @@
 """The commands about memories whose code has changed."""
 
+import shlex
+from collections import defaultdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +10,7 @@ import click
 from bethink_adapters.cli.common import by_id_or_key, json_option, open_client, peek
 from bethink_adapters.cli.output import print_diff, print_info, print_json, say, source_label, warn
 from bethink_adapters.cli.progress import working
+from bethink_adapters.formatting.github import annotation
 from bethink_adapters.formatting.text import counted, indented
 
 if TYPE_CHECKING:
@@ -19,29 +22,42 @@ _LONGEST_SHOWN = 300
 @click.command(epilog="Example: bethink check --exit-code")
 @click.option("--file", "files", multiple=True, help="Only about this file or folder.")
 @click.option("--all", "everything", is_flag=True, help="Also captured turns and imports.")
-@click.option("--exit-code", is_flag=True, help="Exit with 1 if any is stale, as for a CI job.")
+@click.option(
+    "--exit-code",
+    is_flag=True,
+    help="Exit with 1 if any is stale or a shared file is unreadable, as for a CI job.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "github"]),
+    default="text",
+    help="With github, print annotations for GitHub Actions.",
+)
 @json_option
-def check(files: tuple[str, ...], everything: bool, exit_code: bool, as_json: bool) -> None:
-    """List this project's memories whose code has changed or gone."""
+def check(
+    files: tuple[str, ...], everything: bool, exit_code: bool, form: str, as_json: bool
+) -> None:
+    """List this project's memories whose code has changed or gone. This starts no server."""
+    if as_json and form != "text":
+        raise click.UsageError("Give --json or --format, not both")
+
     request = {"filters": {"files": files}, "includeAutomatic": everything}
     with working("Checking"):
-        result = _all_pages(open_client(), request)
+        result = _all_pages(open_client(start_server=False), request)
     stale = result["items"]
 
     if as_json:
         print_json(result)
     else:
-        for memory in stale:
-            _print_stale(memory)
-
-        warn(result["warnings"])
+        (_print_annotations if form == "github" else _print_text)(result)
         checked = counted(result["checked"], "anchored memory", "anchored memories")
         advice = (
             " See why with `bethink diff ID`; then confirm, correct or forget." if stale else ""
         )
         print_info(f"{len(stale)} stale of {checked}.{advice}")
 
-    if stale and exit_code:
+    if (stale or result["unreadable"]) and exit_code:
         raise SystemExit(1)
 
 
@@ -74,14 +90,18 @@ def diff(name: str, as_json: bool) -> None:
 @click.command(epilog="Example: bethink confirm mem_1767225600000_3f9a1c07be")
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
 def confirm(names: tuple[str, ...]) -> None:
-    """Say that memories still hold, and anchor them to the code as it is."""
+    """Say that memories still hold, and anchor them to the code as it is.
+
+    A shared memory's file is rewritten, and ID may be that file.
+    """
     client = open_client()
 
     # All are looked up first, so that one wrong name changes nothing.
     for id in [peek(client, name, None).id for name in names]:
         memory = client.call("memory.confirm", {"id": id})
         warn(memory["warnings"])
-        print_info(f"Confirmed {memory['id']}")
+        file = f" in {memory['source']}" if memory["origin"] == "mirror" else ""
+        print_info(f"Confirmed {memory['id']}{file}")
 
 
 def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
@@ -97,14 +117,70 @@ def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
     return whole
 
 
-def _print_stale(memory: dict[str, Any]) -> None:
+def _print_text(result: dict[str, Any]) -> None:
     import msgspec
 
     from bethink import Memory
 
-    content, source = memory["content"], source_label(msgspec.convert(memory, Memory))
-    say(f"{memory['id']}  {memory['freshness']['status']}  {source}".rstrip(), fg="cyan")
-    say(indented(content[:_LONGEST_SHOWN] + "\u2026" if len(content) > _LONGEST_SHOWN else content))
+    changes = _changes_by_id(result)
+    for memory in result["items"]:
+        source, own = source_label(msgspec.convert(memory, Memory)), changes[memory["id"]]
+        say(f"{memory['id']}  {memory['freshness']['status']}  {source}".rstrip(), fg="cyan")
+        # Quoted, as a CI system takes commands from a log, and a shared text may be anyone's.
+        say(indented(_quoted(memory) if own else _shortened(memory)))
 
-    for issue in memory["freshness"]["issues"]:
-        say(indented(f"! {issue}"), fg="yellow")
+        issues = ["{}:{}: {}".format(*_place(change), change["issue"]) for change in own]
+        for issue in issues or memory["freshness"]["issues"]:
+            say(indented(f"! {issue}"), fg="yellow")
+
+    for each in result["unreadable"]:
+        say(f"Cannot read {each['file']}: {each['reason']}", fg="red")
+    warn(result["warnings"])
+
+
+def _print_annotations(result: dict[str, Any]) -> None:
+    changes, title = _changes_by_id(result), "Stale memory"
+
+    for memory in result["items"]:
+        for change in changes[memory["id"]]:
+            file, line = _place(change)
+            message = (
+                f"{change['issue']}\n{change['file']}:{change['line']} says:\n{_quoted(memory)}\n"
+                f"If that still holds, run: bethink confirm {shlex.quote(change['file'])}"
+            )
+            say(annotation("error", message, file=file, line=line, title=title))
+
+        if not changes[memory["id"]]:
+            issues = "; ".join(memory["freshness"]["issues"])
+            say(annotation("error", f"{issues}\n{memory['id']}:\n{_quoted(memory)}", title=title))
+
+    for each in result["unreadable"]:
+        message = f"Cannot read {each['file']}: {each['reason']}"
+        say(annotation("error", message, file=each["file"], line=1, title="Unreadable memory"))
+    for warning in result["warnings"]:
+        say(annotation("warning", warning, title="Bethink"))
+
+
+def _changes_by_id(result: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    changes = defaultdict(list)
+    for change in result["changes"]:
+        changes[change["id"]].append(change)
+
+    return changes
+
+
+def _place(change: dict[str, Any]) -> tuple[str, int]:
+    """In the code, or in the shared file if the code is gone."""
+    if change["codeFile"]:
+        return change["codeFile"], change["codeLine"]
+
+    return change["file"], change["line"]
+
+
+def _shortened(memory: dict[str, Any]) -> str:
+    content: str = memory["content"]
+    return content[:_LONGEST_SHOWN] + "\u2026" if len(content) > _LONGEST_SHOWN else content
+
+
+def _quoted(memory: dict[str, Any]) -> str:
+    return "\n".join(f"> {line}" for line in _shortened(memory).splitlines())

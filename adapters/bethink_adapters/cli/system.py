@@ -83,6 +83,9 @@ def _print_status(report: dict[str, Any]) -> None:
             ("keyword index", "on" if report["keywordIndex"] else "off"),
         ]
 
+    if shared := report.get("sharing", {}).get("files"):
+        rows.append(("shared memories", shared))
+
     if capture := report.get("capture"):
         rows.append(("capture", "paused" if capture["paused"] else "on"))
 

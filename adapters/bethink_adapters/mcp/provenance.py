@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bethink import Caller, ConflictError, ForbiddenError, NotFoundError
+from bethink import Caller, ForbiddenError, NotFoundError
 from bethink.contracts.host import Dispatch
 from bethink.contracts.memory import DERIVED_FROM
+from bethink_support.attribution import only_repeats
 
 TARGET = ("id", "key", "scope", "project")
 # The changes that leave a turn's text, date and source as they were captured.
@@ -37,9 +38,7 @@ def check_provenance(
         if operation == "memory.mute":
             return  # it changes no text, and a rule that a turn states still holds
         if memory.origin == "mirror":  # the id may be that of the rule whose shared file this is
-            raise ConflictError(
-                f"{memory.id} only repeats {memory.source}; change or delete it there"
-            )
+            raise only_repeats(memory.id, memory.source)
         if memory.origin == "hook" and arguments.keys() - {*TARGET, *_MARKS}:
             raise ForbiddenError(
                 f"{memory.id} records what was said and done, so its text cannot be changed."

@@ -163,7 +163,7 @@ _BUILT_IN = [
         " relying on it.",
         _retrieved,
         notes={"limit": "Default 10"},
-        hidden=("explain", "keywordsOnly", "includeTrail", "includeCode"),
+        hidden=("explain", "keywordsOnly", "includeTrail", "includeTree", "includeCode"),
     ),
     Tool(
         "build-context",

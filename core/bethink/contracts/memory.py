@@ -244,6 +244,8 @@ class Search(InProject, kw_only=True):
     whole_query: bool = False
     # Also the files and commands that agents touched, below any finding.
     include_trail: bool = True
+    # Also what is read from the working tree's files: shared memories and documents.
+    include_tree: bool = True
     # Leave each hit's `code` in, for a caller that judges freshness itself.
     include_code: bool = False
 
@@ -294,7 +296,6 @@ class Listing(InProject, kw_only=True):
     cursor: Name | None = None
     include_superseded: bool = False
     include_trail: bool = True
-    # Also what is read from the working tree's files: shared memories and documents.
     include_tree: bool = True
 
 

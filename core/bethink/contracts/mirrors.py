@@ -6,7 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from bethink.contracts.code import CodeState
+from bethink.contracts.code import Anchored, CodeState
+from bethink.contracts.memory import Memory
+from bethink.operations import Caller
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,3 +56,10 @@ class Mirrors(Protocol):
 
     def replace(self, tree: Path, memories: Sequence[Replaced]) -> None:
         """From now on, these and no others are left out of that tree's searches and lists."""
+
+
+class SharedMemories(Protocol):
+    def read(self, root: Path, caller: Caller) -> tuple[list[Memory], dict[str, str]]:
+        """Straight from a working tree's files. Also, by path, why the others cannot be read."""
+
+    def anchor(self, root: Path, path: str, anchored: Anchored) -> None: ...

@@ -13,7 +13,7 @@ from bethink_plugins.agents.context.passages import Passage, fitted, weighed, wh
 from bethink_plugins.agents.context.quotes import fenced, language_of, one_line, quotation, size
 from bethink_support.agents.turns import HISTORY_TYPES
 from bethink_support.anchors import AnchorTarget
-from bethink_support.attribution import attribution, is_third_party
+from bethink_support.attribution import attribution, is_shared, is_third_party
 
 _OPENING = (
     f"{HEADING}\n<{BLOCK_TAG}>\n"
@@ -129,6 +129,9 @@ def _header(entry: Entry) -> str:
 
 
 def _kind(entry: Entry, memory: Hit | Memory) -> str:
+    if is_shared(memory):
+        is_a_rule = memory.event_type == RULE_TYPE
+        return "the team's rule, below the user's own" if is_a_rule else "shared by the team"
     if entry.is_third_party:  # a file chooses its own type, and may call itself a preference
         return ""
     if memory.event_type == RULE_TYPE:

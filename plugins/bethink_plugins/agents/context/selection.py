@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from bethink import Caller, Filters, Hit, InvalidInputError, Listing, Memories, Memory, Page, Search
 from bethink.contracts.code import STALE_SHARE
-from bethink.contracts.memory import PREFERENCE_TYPES
+from bethink.contracts.memory import ALWAYS_HOT_TYPES, PREFERENCE_TYPES
+from bethink.contracts.rules import RULE_TYPE
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.fixes import earlier_fixes
@@ -15,6 +16,7 @@ from bethink_plugins.agents.context.judgement import Judgement, judge, scaled
 from bethink_plugins.agents.context.substance import has_substance
 from bethink_support.agents.error_causes import cause_of, names_another
 from bethink_support.agents.turns import TURN_TYPE
+from bethink_support.attribution import is_shared
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
@@ -60,7 +62,7 @@ class MemorySelector:
         for file in files:
             try:
                 # Listed separately, or a long history of commits would crowd out what was learned.
-                for origin in ("deliberate", "hook"):
+                for origin in ("deliberate", "mirror", "hook"):
                     memories += self._list(files=[file], origin=origin)
                 imported = self._list(files=[file], origin="import", limit=_IMPORT_LIMIT)
                 memories += _with_one_commit(imported)
@@ -69,7 +71,8 @@ class MemorySelector:
 
         # What someone chose to store says more about a file than a turn that touched it.
         memories.sort(
-            key=lambda m: (m.origin == "deliberate", not _is_stale(m), m.timestamp), reverse=True
+            key=lambda m: (m.origin == "deliberate", is_shared(m), not _is_stale(m), m.timestamp),
+            reverse=True,
         )
         return [Entry(memory, "about this file") for memory in memories]
 
@@ -86,7 +89,7 @@ class MemorySelector:
         return [*(Entry(memory, "fixed this error") for memory in fixes), *matches]
 
     def for_start(self, others_rules: list[str]) -> list[Entry]:
-        """What was imported comes last, and without the standing that its type claims."""
+        """What was shared or imported has not the standing that its type claims."""
         imported: list[Memory] = []
 
         def by_importance(reason: str, sort: _Sort = "time", **filters: Any) -> list[Entry]:
@@ -98,10 +101,14 @@ class MemorySelector:
         # A rule holds on every branch, and however long it has gone unused.
         rules = self._page(_LIST_LIMIT, "time", {"ids": others_rules}).items if others_rules else []
 
+        shared = self._list(origin="mirror", event_type=RULE_TYPE)
+        shared += self._list(origin="mirror", event_type=list(ALWAYS_HOT_TYPES))
+
         lasting = [
             *by_importance("critical", event_type="system_critical"),
             *by_importance("preference", event_type=list(PREFERENCE_TYPES)),
             *(self._entry(m, "") for m in rules),
+            *map(Entry, filter(is_shared, shared)),
             *by_importance("system", system=True),
             *by_importance("hot", "importance", tiers=["hot"]),
         ]
@@ -159,7 +166,7 @@ class MemorySelector:
 
     def _list_fairly(self, sort: _Sort, **filters: Any) -> list[Memory]:
         """However much was imported, it crowds nothing else out of the list."""
-        page = self._page(_LIST_LIMIT, sort, filters)
+        page = self._page(_LIST_LIMIT, sort, filters, include_tree=False)
         memories = {m.id: m for m in self._injectable(page)}
 
         if page.next and any(m.origin == "import" for m in page.items):
@@ -171,10 +178,12 @@ class MemorySelector:
     def _list(self, limit: int = _LIST_LIMIT, sort: _Sort = "time", **filters: Any) -> list[Memory]:
         return self._injectable(self._page(limit, sort, filters))
 
-    def _page(self, limit: int, sort: _Sort, filters: dict[str, Any]) -> Page[Memory]:
+    def _page(
+        self, limit: int, sort: _Sort, filters: dict[str, Any], *, include_tree: bool = True
+    ) -> Page[Memory]:
         unmuted = Filters(**filters, muted=False)
         request = Listing(project=self.project, filters=unmuted, limit=limit, sort=sort)
-        return self.memories.list(request, self.caller)
+        return self.memories.list(replace(request, include_tree=include_tree), self.caller)
 
     def _injectable(self, page: Page[Memory]) -> list[Memory]:
         self.warnings += page.warnings

@@ -75,7 +75,7 @@ class RuleBook:
             rule = self.memories.update(change, caller)
 
         replaced = [_as_rule(each, caller) for each in rules if each.superseded_by == rule.id]
-        return DroppedRule(rule=_as_rule(rule, caller), replaced=replaced)
+        return DroppedRule(rule=_as_rule(rule, caller), replaced=replaced, warnings=rule.warnings)
 
     def add(self, request: AddRule, caller: Caller) -> AddedRule:
         new = Capture(

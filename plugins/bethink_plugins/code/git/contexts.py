@@ -1,6 +1,6 @@
 """Everything that is kept about each working tree that callers have come from."""
 
-from bethink import Caller, Projects
+from bethink import Caller, InvalidInputError, Projects
 from bethink.contracts.code import ExcludedPaths
 from bethink_plugins.code.git.branches.ancestry import Ancestry
 from bethink_plugins.code.git.branches.work import WorkSampler
@@ -36,6 +36,12 @@ class TreeContexts:
     def above(self, caller: Caller) -> dict[str, TreeContext]:
         """Of the projects whose memories the caller reads as well."""
         return {id: self.at(locate(root)) for id, root in self._projects.enclosing(caller).items()}
+
+    def at_hand(self, caller: Caller, project: str | None) -> TreeContext:
+        if context := self.around(caller, project):
+            return context
+
+        raise InvalidInputError("This compares with the project's files, so run it in their folder")
 
     def around(self, caller: Caller, project: str | None = None) -> TreeContext | None:
         """None for a caller on another machine, or one that asks about another project."""

@@ -78,11 +78,11 @@ class FreshnessAnnotator:
 
         above = {} if project else self.contexts.above(caller)
         judged = [memory for memory in memories if memory.scope == "project"]
-        warnings = _judge([memory for memory in judged if memory.project not in above], context)
+        warnings = judge_all([memory for memory in judged if memory.project not in above], context)
 
         for id, outer in above.items():
             inherited = [memory for memory in judged if memory.project == id]
-            warnings += _judge(inherited, outer)
+            warnings += judge_all(inherited, outer)
             up = os.path.relpath(outer.tree.root, context.tree.root)
             for each in inherited:
                 each.locations = {f: f"{up}/{each.locations.get(f, f)}" for f in each.files}
@@ -108,7 +108,7 @@ class FreshnessAnnotator:
         return replace(request, filters=replace(filters, files=files))
 
 
-def _judge(memories: list[Hit | Memory], context: TreeContext) -> list[str]:
+def judge_all(memories: Sequence[Hit | Memory], context: TreeContext) -> list[str]:
     """Returns warnings."""
     with suppress(GitError):  # reported below
         _undo_unmerged_confirmations(memories, context)
@@ -197,7 +197,7 @@ def _label(memory: Hit | Memory, context: TreeContext, verdicts: dict[str, Verdi
     }
 
 
-def _undo_unmerged_confirmations(memories: list[Hit | Memory], context: TreeContext) -> None:
+def _undo_unmerged_confirmations(memories: Sequence[Hit | Memory], context: TreeContext) -> None:
     for memory in memories:
         state = memory.code
         if state and state.before and context.ancestry and context.ancestry.unmerged([state])[0]:
@@ -205,7 +205,7 @@ def _undo_unmerged_confirmations(memories: list[Hit | Memory], context: TreeCont
             memory.files = [anchor.target for anchor in state.before.anchors]
 
 
-def _label_unmerged(memories: list[Hit | Memory], context: TreeContext) -> None:
+def _label_unmerged(memories: Sequence[Hit | Memory], context: TreeContext) -> None:
     stamped = [(memory, memory.code) for memory in memories if memory.code]
     if not (context.ancestry and stamped and (repository := context.tree.repository)):
         return

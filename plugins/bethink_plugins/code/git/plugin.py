@@ -8,10 +8,12 @@ from msgspec import Meta
 
 from bethink import Exported, Host, Loader, Memories, Projects, Service, Settings, Task, hookimpl
 from bethink.contracts.code import Anchoring, ExcludedPaths
+from bethink.contracts.mirrors import SharedMemories
 from bethink.contracts.storage import Migration, Storage
 from bethink.operations import Operation, Wrapper
 from bethink_plugins.code.git import states
 from bethink_plugins.code.git.anchors import EditAnchoring
+from bethink_plugins.code.git.check import Checker
 from bethink_plugins.code.git.code_state import CodeStateRecorder
 from bethink_plugins.code.git.commits import indexer
 from bethink_plugins.code.git.contexts import TreeContexts
@@ -75,10 +77,12 @@ def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
 
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
-    review = MemoryReviewer(host.use(TreeContexts), lambda: host.use(Memories), host.filter_text)
+    contexts = host.use(TreeContexts)
+    parts = contexts, lambda: host.use(Memories), lambda: host.optional(SharedMemories)
+    review, check = MemoryReviewer(*parts, host.filter_text), Checker(*parts).check
     log, of = host.use(StateLog), Operation.of
 
-    yield of(review.check, "memory.check", "read", "List the memories whose code has changed.")
+    yield of(check, "memory.check", "read", "List the memories whose code has changed.")
     yield of(review.diff, "memory.diff", "read", "Show how a memory's code has changed.")
     summary = "Anchor a memory to its present code."
     yield of(review.confirm, "memory.confirm", "write", summary, repeatable=True)

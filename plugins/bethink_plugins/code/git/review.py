@@ -1,15 +1,15 @@
-"""What a person or an agent does about stale memories: list them, see why, and confirm them."""
+"""What a person or an agent does about a stale memory: see why, and confirm it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bethink import Caller, Freshness, InvalidInputError, Memory, Page, Record, Result
-from bethink.contracts.code import Anchor, Status
+from bethink import Caller, Freshness, InvalidInputError, Memory, Record, Result
+from bethink.contracts.code import Anchor, Anchored, Status
 from bethink.contracts.host import FilterText
-from bethink.contracts.memory import Filters, InProject, Listing, Memories, Target, Update
-from bethink.operations import Limit, Name
+from bethink.contracts.memory import Get, Memories, Target, Update
+from bethink.contracts.mirrors import SharedMemories
 from bethink_plugins.code.git import diffs
 from bethink_plugins.code.git.anchors import AnchorBuilder
 from bethink_plugins.code.git.code_state import peek_at
@@ -18,20 +18,7 @@ from bethink_plugins.code.git.fingerprints import ABSENT, symbol_of
 from bethink_plugins.code.git.freshness import anchors_of, stamped_anchors, unread_files
 from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
 from bethink_support.anchors import AnchorTarget, path_of
-from bethink_support.attribution import source_of
-
-
-class CheckRequest(InProject, kw_only=True):
-    filters: Filters | None = None
-    # How many anchored memories to look at.
-    limit: Limit = 200
-    cursor: Name | None = None
-    # Also what hooks and imports stored, which tells of the past and is expected to age.
-    include_automatic: bool = False
-
-
-class CheckResult(Page[Memory], kw_only=True):
-    checked: int
+from bethink_support.attribution import is_shared, source_of
 
 
 class AnchorDiff(Record):
@@ -55,22 +42,8 @@ class DiffResult(Result, kw_only=True):
 class MemoryReviewer:
     contexts: TreeContexts
     memories: Callable[[], Memories]
+    shared: Callable[[], SharedMemories | None]
     filter_text: FilterText
-
-    def check(self, request: CheckRequest, caller: Caller) -> CheckResult:
-        """An unmerged memory is about other code than this, so it is not stale here."""
-        self._context(caller, request.project)
-        filters = replace(request.filters or Filters(), anchored=True)
-        if not (filters.origin or request.include_automatic):
-            filters.origin = "deliberate"
-
-        listing = Listing(project=request.project, filters=filters, limit=request.limit)
-        page = self.memories().list(replace(listing, cursor=request.cursor), caller)
-        stale = [m for m in page.items if m.freshness and m.freshness.labels == ["stale"]]
-
-        return CheckResult(
-            items=stale, next=page.next, checked=len(page.items), warnings=page.warnings
-        )
 
     def diff(self, request: Target, caller: Caller) -> DiffResult:
         context, memory, judged = self._judged(request, caller)
@@ -129,8 +102,13 @@ class MemoryReviewer:
         if state and state.work and was:
             state.before = was.before if was.branch == state.branch else replace(was, before=None)
 
-        update = Update(id=memory.id, project=request.project, code=state, files=builder.files)
-        confirmed = self.memories().update(update, caller)
+        if is_shared(memory) and (shared := self.shared()):
+            shared.anchor(context.tree.root, memory.source or "", Anchored(builder.files, state))
+            get = Get(id=memory.id, project=request.project, peek=True)
+            confirmed = self.memories().get(get, caller)
+        else:
+            update = Update(id=memory.id, project=request.project, code=state, files=builder.files)
+            confirmed = self.memories().update(update, caller)
 
         lost = [verdict for _, verdict in (*judged, *unread) if verdict.status == "missing"]
         confirmed.warnings += [f"{verdict.issue}; that anchor is dropped" for verdict in lost]
@@ -145,15 +123,9 @@ class MemoryReviewer:
             raise InvalidInputError(f"{memory.id} is global, so it is not checked against code")
 
         above = {} if target.project else self.contexts.above(caller)
-        context = above.get(memory.project or "") or self._context(caller, target.project)
+        context = above.get(memory.project or "") or self.contexts.at_hand(caller, target.project)
         verdicts = judge(context, stamped_anchors(memory))
         return context, memory, list(zip(anchors_of(memory), verdicts, strict=True))
-
-    def _context(self, caller: Caller, project: str | None) -> TreeContext:
-        if context := self.contexts.around(caller, project):
-            return context
-
-        raise InvalidInputError("This compares with the project's files, so run it in their folder")
 
 
 def _present_target(

@@ -63,6 +63,7 @@ class NoteQueries:
         query, since = request.query, self._since(request)
         filters = Filters(origin="mirror", event_type="note", tags=request.tags, since=since)
         search = Search(query=query, limit=request.limit, project=request.project, filters=filters)
+        search.include_tree = False  # a shared memory's type may be "note" too
 
         page = self.memories.search(search, caller)
         entries = self.records.select("WHERE id IN ?", [[hit.id for hit in page.items]])

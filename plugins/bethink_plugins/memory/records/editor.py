@@ -28,6 +28,7 @@ from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import ReadCounter, after_update
 from bethink_support.anchors import relative_anchors
+from bethink_support.attribution import only_repeats
 from bethink_support.terms import count_terms
 
 _EDITABLE = [name for name in Update.__struct_fields__ if name not in Target.__struct_fields__]
@@ -257,7 +258,7 @@ class Editor:
         select = "SELECT id, source FROM memories WHERE seq = ? AND origin = 'mirror'"
 
         for id, source in self.storage.query(select, [seq]):
-            raise ConflictError(f"{id} only repeats {source}; change or delete it there")
+            raise only_repeats(id, source)
 
     def _was_forgotten(self, request: Target, visible: Visibility) -> bool:
         if request.id is not None:

@@ -59,7 +59,6 @@ class Reader:
 
         # One query a space, as each can then walk its index in order and stop early.
         spaces = visible.spaces if request.include_trail else visible.finding_spaces
-        spaces = [s for s in spaces if request.include_tree or s not in visible.tree_spaces]
         queries = [listing_query(request, condition, space, caller.user) for space in spaces]
 
         with self.storage.snapshot():

@@ -63,7 +63,7 @@ class Spaces:
     def for_reading(
         self, caller: Caller, project_name: str | None, *, wants_tree: bool = True
     ) -> Visibility:
-        """With the tree's mirrors up to date. A tree that is new is read only if it is wanted."""
+        """With the tree's mirrors up to date. Unwanted, they still replace their originals."""
         project = self._projects.find(caller, project_name)
         enclosing = self._enclosing(caller, project_name)
         root = self._trees.root_for(caller, project_name, project)
@@ -74,7 +74,8 @@ class Spaces:
 
         # A fresh clone's files may be the first memories of its project.
         project = project or self._projects.find(caller, project_name)
-        return self._visible(caller, project_name, project, enclosing)
+        visible = self._visible(caller, project_name, project, enclosing, above_too=wants_tree)
+        return visible if wants_tree else replace(visible, tree_spaces=[])
 
     def for_writing(
         self, caller: Caller, project_name: str | None, scope: Scope, *, trail: bool
@@ -126,7 +127,13 @@ class Spaces:
         return {} if project_name else self._projects.enclosing(caller)
 
     def _visible(
-        self, caller: Caller, name: str | None, project: str | None, enclosing: dict[str, Path]
+        self,
+        caller: Caller,
+        name: str | None,
+        project: str | None,
+        enclosing: dict[str, Path],
+        *,
+        above_too: bool = True,
     ) -> Visibility:
         rows = self._rows(caller.user, project)
         has_trees = any(tree for *_, tree in rows)
@@ -147,7 +154,7 @@ class Spaces:
         above = self._storage.query(
             "SELECT id FROM memory_spaces"
             " WHERE project IN ? AND trail = 0 AND (tree IS NULL OR tree IN ?) ORDER BY id",
-            [list(enclosing), list(map(self._trees.key, enclosing.values()))],
+            [list(enclosing), [self._trees.key(f) for f in enclosing.values() if above_too]],
         )
         return replace(visible, inherited_spaces=[s for (s,) in above if s not in visible.spaces])
 

@@ -54,7 +54,8 @@ class Searcher:
         if request.query.isspace():
             raise InvalidInputError("query must not be blank")
 
-        visible = self.spaces.for_reading(caller, request.project).for_filters(request.filters)
+        visible = self.spaces.for_reading(caller, request.project, wants_tree=request.include_tree)
+        visible = visible.for_filters(request.filters)
         before = revision(self.storage)
         condition = self.filters.compile(request.filters, caller)
         leave_out_replaced(self.storage, visible.tree, condition)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -10,20 +9,10 @@ from pathlib import Path
 from bethink import Caller, Projects, Storage
 from bethink.clock import from_micros
 from bethink_plugins.documents.notes.records import NoteRow
+from bethink_support.files.names import slug
 
-_LONGEST_BYTES = 80
 # No name, a folder that sync skips, and the device names of Windows.
 _RESERVED = re.compile(r"|node_modules|con|prn|aux|nul|(?:com|lpt)\d")
-
-
-def slug(text: str) -> str:
-    """In one case, as some file systems tell none apart."""
-    folded = unicodedata.normalize("NFKC", text).lower().replace("'", "")
-    kept = (
-        c if c.isalnum() or c == "_" or unicodedata.category(c)[0] == "M" else " " for c in folded
-    )
-    name = "-".join("".join(kept).split())
-    return name.encode()[:_LONGEST_BYTES].decode(errors="ignore").strip("-")
 
 
 def stem_for(entry: NoteRow, title: str) -> str:

@@ -1,0 +1,135 @@
+"""`memory.check`: the stored and the shared memories whose code has changed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from bethink import Caller, Memory, Page, Record
+from bethink.contracts.code import Status
+from bethink.contracts.memory import Filters, InProject, Listing, Memories
+from bethink.contracts.mirrors import SharedMemories
+from bethink.operations import Limit, Name
+from bethink_plugins.code.git import diffs
+from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
+from bethink_plugins.code.git.freshness import anchors_of, judge_all, stamped_anchors, unread_files
+from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
+from bethink_support.anchors import path_of, relative_anchors
+
+
+class CheckRequest(InProject, kw_only=True):
+    filters: Filters | None = None
+    # How many stored, anchored memories to look at. The first page also has all the shared ones.
+    limit: Limit = 200
+    cursor: Name | None = None
+    # Also what hooks and imports stored, which tells of the past and is expected to age.
+    include_automatic: bool = False
+
+
+class Change(Record, kw_only=True):
+    """A stale anchor of a shared memory."""
+
+    id: str
+    anchor: str
+    status: Status
+    issue: str
+    # Where the shared file names the anchor.
+    file: str
+    line: int
+    # Where the code is now, unless it is gone.
+    code_file: str | None
+    code_line: int | None
+
+
+class Unreadable(Record):
+    file: str
+    reason: str
+
+
+class CheckResult(Page[Memory], kw_only=True):
+    checked: int
+    changes: list[Change] = []
+    unreadable: list[Unreadable] = []
+
+
+@dataclass(eq=False)
+class Checker:
+    contexts: TreeContexts
+    memories: Callable[[], Memories]
+    shared: Callable[[], SharedMemories | None]
+
+    def check(self, request: CheckRequest, caller: Caller) -> CheckResult:
+        """An unmerged memory is about other code than this, so it is not stale here."""
+        context = self.contexts.at_hand(caller, request.project)
+        given = request.filters or Filters()
+        filters = replace(given, anchored=True)
+        if not (filters.origin or request.include_automatic):
+            filters.origin = "deliberate"
+
+        # Only the index can apply other filters, and a fresh clone has none.
+        reads_files = replace(given, files=None) == Filters()
+        listing = Listing(project=request.project, filters=filters, limit=request.limit)
+        listing.cursor, listing.include_tree = request.cursor, not reads_files
+        page = self.memories().list(listing, caller)
+
+        stale, checked = _stale(page.items), len(page.items)
+        result = CheckResult(items=stale, next=page.next, checked=checked, warnings=page.warnings)
+
+        if reads_files and not request.cursor and (shared := self.shared()):
+            memories, problems = shared.read(context.tree.root, caller)
+            files = relative_anchors(given.files or [], caller.cwd, context.tree.root)
+            _add_shared(result, context, [m for m in memories if _is_about(m, files)])
+            result.unreadable = [Unreadable(*each) for each in sorted(problems.items())]
+
+        return result
+
+
+def _add_shared(result: CheckResult, context: TreeContext, memories: list[Memory]) -> None:
+    # Few files stay parsed, so those about one file go together.
+    result.warnings += judge_all(sorted(memories, key=lambda m: m.files[0]), context)
+    result.checked += len(memories)
+    result.items[:0] = stale = _stale(memories)
+    result.changes = [change for memory in stale for change in _changes(context, memory)]
+
+    for memory in memories:
+        if memory.freshness and memory.freshness.status == "unchecked":
+            reason = "; ".join(memory.freshness.issues)
+            if unread := unread_files(memory):
+                reason = f"{unread[0]} has no fingerprint; run `bethink confirm {memory.source}`"
+            result.warnings.append(f"Cannot check {memory.source}: {reason}")
+
+
+def _stale(memories: list[Memory]) -> list[Memory]:
+    return [m for m in memories if m.freshness and m.freshness.labels == ["stale"]]
+
+
+def _is_about(memory: Memory, files: list[str]) -> bool:
+    """With no files, whether it is anchored at all."""
+    own = [*memory.files, *map(path_of, memory.files), memory.source or ""]
+    matches = (f == "." or f"{each}/".startswith(f"{f}/") for f in files for each in own)
+    return bool(memory.files) and (not files or any(matches))
+
+
+def _changes(context: TreeContext, memory: Memory) -> Iterator[Change]:
+    def change(target: str, verdict: Verdict, line: int = 1) -> Change:
+        is_there = verdict.status == "changed" and verdict.path
+        return Change(
+            id=memory.id,
+            anchor=target,
+            status=verdict.status,
+            issue=verdict.issue or "",
+            file=memory.source or "",
+            line=memory.metadata["anchorLines"][target],
+            code_file=verdict.path if is_there else None,
+            code_line=line if is_there else None,
+        )
+
+    verdicts = judge(context, stamped_anchors(memory))
+    for anchor, verdict in zip(anchors_of(memory), verdicts, strict=True):
+        if verdict.is_stale:
+            lines = diffs.present_lines(context.tree, anchor, verdict, None)
+            yield change(anchor.target, verdict, lines[0] if lines else 1)
+
+    for file in unread_files(memory):
+        if (verdict := judge_unanchored(context.tree, file)).is_stale:
+            yield change(file, verdict)

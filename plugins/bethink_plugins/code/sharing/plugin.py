@@ -1,0 +1,123 @@
+"""Shared memories: files in a repository, which every clone of it knows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bethink import (
+    Caller,
+    Event,
+    Host,
+    Memories,
+    Migration,
+    Mirrors,
+    Operation,
+    Projects,
+    Service,
+    Storage,
+    Task,
+    Wrapper,
+    hookimpl,
+)
+from bethink.contracts.mirrors import SharedMemories
+from bethink_plugins.code.sharing import shares
+from bethink_plugins.code.sharing.lookup import Lookup
+from bethink_plugins.code.sharing.reader import SharedReader
+from bethink_plugins.code.sharing.sharer import Sharer
+from bethink_plugins.code.sharing.source import SharedSource
+from bethink_plugins.code.sharing.suggestions import Suggester
+from bethink_plugins.code.sharing.unsharer import Unsharer
+from bethink_plugins.code.sharing.wrappers import SharingWrappers, below_own_rules
+from bethink_support.attribution import SHARED_PREFIX
+from bethink_support.files.home_id import home_id
+from bethink_support.git import locate
+from bethink_support.tree_mirror import tables
+from bethink_support.tree_mirror.mirror import TreeMirror
+
+_NAME = "sharing"
+
+
+@hookimpl
+def bethink_requires() -> Iterator[type]:
+    yield from (Memories, Mirrors, Projects)
+
+
+@hookimpl
+def bethink_migrations() -> Iterator[Migration]:
+    yield from (tables.migration(_NAME), shares.MIGRATION)
+
+
+@hookimpl
+def bethink_services(host: Host) -> Iterator[Service]:
+    yield Service(Lookup, lambda: _lookup(host))
+    yield Service(SharedMemories, lambda: SharedReader(host.use(Lookup), host.clock))
+
+
+@hookimpl
+def bethink_operations(host: Host) -> Iterator[Operation]:
+    lookup, of = host.use(Lookup), Operation.of
+    sharer, unsharer = Sharer(lookup, lookup.shares, host.clock), Unsharer(lookup, lookup.shares)
+
+    yield of(sharer.share, "sharing.share", "write", "Write memories to files in the repository.")
+    yield of(unsharer.unshare, "sharing.unshare", "write", "Delete the files of shared memories.")
+    suggest = Suggester(lookup, lookup.shares).suggest
+    yield of(suggest, "sharing.suggest", "read", "List the memories that are worth sharing.")
+
+
+@hookimpl
+def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
+    lookup = host.use(Lookup)
+    wrappers = SharingWrappers(lookup, lookup.shares)
+
+    yield Wrapper("memory.get", wrappers.by_file)
+    yield Wrapper("memory.search", below_own_rules)
+    for operation in ("memory.capture", "memory.update", "memory.forget", "memory.purge"):
+        yield Wrapper(operation, wrappers.changed)
+
+
+@hookimpl
+def bethink_read_tree(host: Host, root: Path, project: str | None, deadline: float | None) -> None:
+    host.use(Lookup).mirror.refresh(root, project, deadline)
+
+
+@hookimpl
+def bethink_tasks(host: Host) -> list[Task]:
+    return host.use(Lookup).mirror.tasks()
+
+
+@hookimpl(tryfirst=True)  # what it reads is then among the pending embeddings
+def bethink_status(host: Host, caller: Caller) -> dict[str, object]:
+    if caller.cwd is None:
+        return {}
+
+    return {_NAME: host.use(Lookup).mirror.report(locate(caller.cwd).root)._asdict()}
+
+
+@hookimpl
+def bethink_reconcile(host: Host) -> None:
+    host.use(Lookup).mirror.reset()
+
+
+@hookimpl
+def bethink_event(host: Host, event: Event) -> None:
+    if event.name == "mirror.lost":
+        host.use(Lookup).mirror.reset()
+
+
+def _lookup(host: Host) -> Lookup:
+    storage, mirrors, projects = host.use(Storage), host.use(Mirrors), host.use(Projects)
+    record = shares.Shares(storage)
+    source = SharedSource(record, mirrors, host.filter_text, lambda *file: mirror.id_of(*file))
+
+    mirror: TreeMirror = TreeMirror(
+        _NAME,
+        SHARED_PREFIX,
+        source,
+        storage,
+        mirrors,
+        projects,
+        host.caller,
+        home_id(host.home),
+        host.clock,
+        serves_one_home=host.config.storage == "sqlite",
+    )
+    return Lookup(projects, lambda: host.use(Memories), mirror, source, record)

@@ -1,0 +1,80 @@
+"""The `SharedMemories` contract. It needs no index, so that a check in CI stores nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bethink import Caller, Clock, ConflictError, Memory
+from bethink.contracts.code import Anchored
+from bethink_plugins.code.sharing import folder
+from bethink_plugins.code.sharing.file_format import line_of, parse, with_anchors
+from bethink_plugins.code.sharing.lookup import Lookup
+from bethink_plugins.code.sharing.shares import checksum_of
+from bethink_support.files.text_files import UnreadableError
+from bethink_support.tree_mirror.source import read_inside
+
+
+@dataclass(eq=False)
+class SharedReader:
+    lookup: Lookup
+    clock: Clock
+
+    def read(self, root: Path, caller: Caller) -> tuple[list[Memory], dict[str, str]]:
+        paths, _, problems, _ = folder.list_files(root)
+        memories, project = [], self.lookup.projects.find(caller)
+
+        for path in paths:
+            try:
+                memories.append(self._memory(root, path, project, caller.user))
+            except UnreadableError as error:
+                problems[path] = str(error)
+
+        return memories, problems
+
+    def anchor(self, root: Path, path: str, anchored: Anchored) -> None:
+        anchors = anchored.code.anchors if anchored.code else []
+        try:
+            text, form = read_inside(root, path)
+            if anchored.files or parse(text).files:
+                parse(rewritten := with_anchors(text, anchored.files, anchors))
+                folder.write(root, path, rewritten, form)
+        except UnreadableError as error:
+            raise ConflictError(f"Cannot rewrite {path}: {error}") from error
+
+    def _memory(self, root: Path, path: str, project: str | None, user: str) -> Memory:
+        text, now = read_inside(root, path)[0], self.clock.now()
+        file = self.lookup.source.read(text)
+        lines = {target: line_of(text, target) for target in file.files}
+
+        return Memory(
+            id=self.lookup.mirror.id_of(root, path),
+            project=project,
+            scope="project",
+            event_type=file.type,
+            content=file.content,
+            key=None,
+            summary=file.summary,
+            value=None,
+            tags=file.tags,
+            metadata={"path": path, "line": 1, "anchorLines": lines},
+            files=file.files,
+            code=file.code,
+            source=path,
+            author=file.author,
+            session_id=None,
+            git_branch=None,
+            timestamp=file.timestamp or now,
+            importance=50,
+            private=False,
+            system=False,
+            owner=user,
+            origin="mirror",
+            tier="warm",
+            checksum=checksum_of(file.content),
+            size=len(file.content.encode()),
+            created_at=now,
+            updated_at=now,
+            accessed_at=None,
+            access_count=0,
+            update_count=0,
+            superseded_by=None,
+        )
