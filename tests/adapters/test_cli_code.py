@@ -40,6 +40,32 @@ def test_from_stale_to_confirmed(cli, shop):
     assert "not found" in cli.run("diff", "nothing", code=1).stderr
 
 
+def test_a_check_of_shared_memories_leaves_out_your_own(cli, shop):
+    own = cli.run("remember", "I find this hard to read", "--file", TOTAL).stdout.strip()
+    shared = cli.run("remember", "Prices are integer cents", "--file", TOTAL).stdout.strip()
+    cli.run("share", shared)
+    [file] = (shop / ".bethink/memories").iterdir()
+    edit(shop, "src/cart.py", "item.cents", "item.euros")
+
+    failed = cli.run("check", "--shared", "--exit-code", code=1)
+    assert "integer cents" in failed.stdout
+    assert failed.stderr.startswith("1 stale of 1 anchored memory.")
+    assert cli.json("check", "--shared", "--file", "test_cart.py")["checked"] == 0
+
+    cli.run("confirm", file.name)
+    assert cli.run("check", "--shared", "--exit-code").stdout == ""
+    assert own in cli.run("check", "--exit-code", code=1).stdout
+
+
+def test_a_check_of_shared_memories_does_not_pass_by_looking_at_none(cli, shop):
+    request = json.dumps({"sharedOnly": True, "filters": {"tags": ["money"]}})
+    assert "only filter is files" in cli.run("call", "memory.check", request, code=1).stderr
+    assert "not both" in cli.run("check", "--shared", "--all", code=2).stderr
+
+    cli.run("config", "set", "disable", '["sharing"]')
+    assert "sharing plugin is off" in cli.run("check", "--shared", code=1).stderr
+
+
 def test_an_agent_does_the_same_over_mcp(program, cli, shop):
     cli.serve()
     agent = program.raw_mcp().initialize()

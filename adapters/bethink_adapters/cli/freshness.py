@@ -22,6 +22,7 @@ _LONGEST_SHOWN = 300
 @click.command(epilog="Example: bethink check --exit-code")
 @click.option("--file", "files", multiple=True, help="Only about this file or folder.")
 @click.option("--all", "everything", is_flag=True, help="Also captured turns and imports.")
+@click.option("--shared", is_flag=True, help="Only the repository's shared memories.")
 @click.option(
     "--exit-code",
     is_flag=True,
@@ -36,13 +37,20 @@ _LONGEST_SHOWN = 300
 )
 @json_option
 def check(
-    files: tuple[str, ...], everything: bool, exit_code: bool, form: str, as_json: bool
+    files: tuple[str, ...],
+    everything: bool,
+    shared: bool,
+    exit_code: bool,
+    form: str,
+    as_json: bool,
 ) -> None:
     """List this project's memories whose code has changed or gone. This starts no server."""
     if as_json and form != "text":
         raise click.UsageError("Give --json or --format, not both")
+    if everything and shared:
+        raise click.UsageError("Give --all or --shared, not both")
 
-    request = {"filters": {"files": files}, "includeAutomatic": everything}
+    request = {"filters": {"files": files}, "includeAutomatic": everything, "sharedOnly": shared}
     with working("Checking"):
         result = _all_pages(open_client(start_server=False), request)
     stale = result["items"]
