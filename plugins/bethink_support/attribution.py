@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bethink import ConflictError, Hit, Memory
 from bethink_support.git import storable
+from bethink_support.handover import sender_of
 
 # It starts the id of a shared file's mirror.
 SHARED_PREFIX = "shr"
@@ -23,10 +24,14 @@ def recorded_place(place: str | Path) -> str:
 
 
 def source_of(memory: Memory | Hit) -> str | None:
-    """The note, file or commit that it quotes. None if someone stored it, or a hook did."""
+    """The note, file, commit or handover that it quotes. None if it was stored here."""
+    if isinstance(memory, Hit):
+        return memory.source
+    if sender := sender_of(memory.owner):
+        return f"{sender}'s export"
     if memory.origin not in ("import", "mirror"):
         return None
-    if isinstance(memory, Hit) or memory.origin == "mirror":
+    if memory.origin == "mirror":
         return memory.source
     if memory.imported_from:
         return memory.imported_from

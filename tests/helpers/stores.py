@@ -8,7 +8,10 @@ import apsw
 from bethink import Storage
 from tests.helpers.agents import ClaudeCode, in_process
 from tests.helpers.code import CART
+from tests.helpers.jobs import ENABLED
 from tests.helpers.repositories import commit_files, make_repository
+
+FOR_EVERYTHING = f'embedder = "none"\n{ENABLED}'
 
 
 def fill_with_everything(store):

@@ -10,43 +10,89 @@ from typing import Any
 
 import click
 
-from bethink_adapters.cli.common import json_option, open_client
+from bethink_adapters.cli.common import json_option, list_option, open_client
 from bethink_adapters.cli.output import print_info, print_json, say, warn
 from bethink_adapters.cli.progress import progress_bars, working
 
 _MOST_LISTED = 10
+_WHY_LEFT_OUT = {
+    "otherProject": "of other projects",
+    "otherType": "of other types",
+    "turn": "turns",
+    "withheldTurn": "turns with a rule or objection that stays behind",
+    "trail": "files and commands that agents touched",
+    "commit": "commit messages",
+}
 
 
-@click.command(epilog="Example: bethink export memories.jsonl")
+@click.command(epilog="Example: bethink export shop.jsonl --project shop --type decision")
 @click.argument("file", type=click.Path(allow_dash=True))
+@click.option("--project", help="Hand over only this project, by its id, name or path.")
+@list_option("--type", "types", help="Hand over only this type, of this project. Repeatable.")
+@click.option("--turns", is_flag=True, help="Also hand over your prompts and the agents' answers.")
 @click.option("--markdown", is_flag=True, help="Make FILE a folder of memories and notes to read.")
 @click.option("--private", is_flag=True, help="With --markdown, include your private ones.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE, whatever it holds.")
 @json_option
-def export(file: str, markdown: bool, as_json: bool, **options: bool) -> None:
-    """Write every project's records to FILE (- for stdout) as JSON Lines."""
+def export(
+    file: str,
+    project: str | None,
+    types: tuple[str, ...],
+    markdown: bool,
+    as_json: bool,
+    **options: bool,
+) -> None:
+    """Write every project's records to FILE (- for stdout) as JSON Lines.
+
+    With --project or --type, write one project to hand over to another person: its current memories
+    and notes, and nothing private or global.
+    """
     if file == "-" and markdown:
         raise click.UsageError("--markdown needs the name of a folder")
 
+    filters: dict[str, Any] = {"eventType": list(types)} if types else {}
+    if project is not None:
+        filters["project"] = project
+    if filters and options["private"]:
+        raise click.UsageError("--private cannot go with --project or --type, which are for others")
+    if options["turns"] and not filters:
+        raise click.UsageError("--turns needs --project or --type; a whole export has everything")
+
     client = open_client(start_server=False)
+    request = {"path": file, "format": "markdown" if markdown else "jsonl", **filters, **options}
 
     if file == "-":
         with tempfile.TemporaryDirectory() as folder:
-            written = client.call("store.export", {"path": f"{folder}/export.jsonl"})
+            written = client.call("store.export", request | {"path": f"{folder}/export.jsonl"})
             with Path(written["path"]).open("rb") as lines:
                 shutil.copyfileobj(lines, sys.stdout.buffer)
+        if filters:
+            _report_export(written, "stdout")
         return
 
     with working("Exporting"):
-        request = {"path": file, "format": "markdown" if markdown else "jsonl", **options}
         written = client.call("store.export", request)
 
     if as_json:
         print_json(written)
-        return
+    else:
+        _report_export(written, written["path"])
 
-    counts = ", ".join(f"{kind}: {count}" for kind, count in written["counts"].items())
-    print_info(f"Wrote {written['path']} ({counts or 'the store is empty'})")
+
+def _report_export(written: dict[str, Any], where: str) -> None:
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{kind}: {count}" for kind, count in counts.items())
+
+    what = f"the project {written['project']} to " if written["project"] else ""
+    print_info(f"Wrote {what}{where} ({listed(written['counts']) or 'the store is empty'})")
+
+    if memories := written["memoriesLeftOut"]:
+        worded = {_WHY_LEFT_OUT.get(reason, reason): count for reason, count in memories.items()}
+        print_info(f"Left out these memories ({listed(worded)})")
+    if records := written["recordsLeftOut"]:
+        print_info(f"Left out these other records ({listed(records)})")
+    if "turn" in memories:
+        print_info("To add the turns, which hold your prompts and the answers, pass --turns")
     warn(written["warnings"])
 
 

@@ -6,11 +6,11 @@ from bethink import Memory
 from bethink.contracts.distilling import Reading
 from bethink.contracts.memory import Link
 
-_CONTINUES, _REJECTS = "continues", "rejects"
+_CONTINUES, REJECTS = "continues", "rejects"
 _TAKES = {number: f"takesOption{number}" for number in range(1, 10)}
 _OPTIONS = {type: number for number, type in _TAKES.items()}
 
-LINK_TYPES = [_CONTINUES, _REJECTS, *_OPTIONS]
+LINK_TYPES = [_CONTINUES, REJECTS, *_OPTIONS]
 
 
 class ThreadTurn(NamedTuple):
@@ -22,11 +22,11 @@ class ThreadTurn(NamedTuple):
 
 
 def link_type(reading: Reading) -> str:
-    return _TAKES.get(reading.option or 0) or (_REJECTS if reading.rejects else _CONTINUES)
+    return _TAKES.get(reading.option or 0) or (REJECTS if reading.rejects else _CONTINUES)
 
 
 def thread_turn(memory: Memory, link: Link | None) -> ThreadTurn:
     if link is None:
         return ThreadTurn(memory)
 
-    return ThreadTurn(memory, link.target, link.type == _REJECTS, _OPTIONS.get(link.type))
+    return ThreadTurn(memory, link.target, link.type == REJECTS, _OPTIONS.get(link.type))

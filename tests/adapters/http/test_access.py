@@ -169,6 +169,7 @@ def test_no_remote_caller_names_a_path(store, bearer, tmp_path):
 
     for operation, request in [
         ("store.export", {"path": path}),
+        ("store.export", {"path": path, "project": "shop"}),
         ("capture.import", {"path": path}),
         ("capture.answerHook", {"event": event, "until": 1e10}),
     ]:

@@ -8,22 +8,8 @@ import pytest
 from bethink import InvalidInputError, NotFoundError
 from bethink.testing import Instance
 from tests.helpers.hits import capture_all, contents
-from tests.helpers.jobs import ENABLED
 from tests.helpers.repositories import git, make_repository
-from tests.helpers.stores import exported, fill_with_everything, findings, imported
-
-CONFIG = f'embedder = "none"\n{ENABLED}'
-
-
-@pytest.fixture
-def source(tmp_path, fake_clock):
-    with Instance(tmp_path / "source", CONFIG, clock=fake_clock) as source:
-        yield source
-
-
-@pytest.fixture
-def target(start):
-    return start(CONFIG)
+from tests.helpers.stores import FOR_EVERYTHING, exported, fill_with_everything, findings, imported
 
 
 def file_of(source, name="export.jsonl"):
@@ -58,7 +44,7 @@ def test_everything_comes_back_the_same_and_only_once(source, target, tmp_path, 
     shutil.copy(source.host.home.path / "notes.key", target.host.home.path)
     assert "A secret note" in [note["content"] for note in there.call("note.list")["items"]]
 
-    with Instance(tmp_path / "back", CONFIG, clock=fake_clock) as back:
+    with Instance(tmp_path / "back", FOR_EVERYTHING, clock=fake_clock) as back:
         imported(back, file_of(target))
         assert exported(back) == records
 
@@ -116,7 +102,7 @@ def test_the_same_repository_stays_one_project_and_a_shared_key_costs_nothing(so
 
 def test_its_text_is_not_redacted_and_its_jobs_never_run(source, target, tmp_path):
     secret = "postgres://shop:hunter2@db/shop"
-    with Instance(tmp_path / "raw", f'disable = ["redaction"]\n{CONFIG}') as raw:
+    with Instance(tmp_path / "raw", f'disable = ["redaction"]\n{FOR_EVERYTHING}') as raw:
         raw.remember(secret)
         raw.call("execution.queue", {"code": "print(1)"})
         imported(target, file_of(raw), project="here")

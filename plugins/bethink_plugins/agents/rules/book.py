@@ -30,6 +30,7 @@ from bethink.contracts.distilling import Distiller, Relation
 from bethink.contracts.memory import DERIVED_FROM, Target
 from bethink.contracts.rules import RULE_TYPE, AddedRule, AddRule, Rule, RuleListing
 from bethink.operations import Name, next_offset
+from bethink_support.handover import sender_of
 from bethink_support.ids import full_id
 
 _PAGE = 1000
@@ -67,6 +68,8 @@ class RuleBook:
         id = full_id(request.id, (rule.id for rule in rules))
         if not (rule := next((each for each in rules if each.id == id), None)):
             raise NotFoundError(f"No rule has the id {request.id}; see `bethink rule list`")
+        if sender_of(rule.owner):
+            raise ForbiddenError(f"{rule.id} was handed over to you; use `bethink forget` on it")
         if rule.owner != caller.user:
             raise ForbiddenError(f"{rule.id} is {rule.owner}'s rule, which only they can drop")
 

@@ -58,6 +58,11 @@ def is_remote(origin: str | None) -> bool:
     return bool(origin) and not str(origin).startswith(_LOCAL)
 
 
+def is_path(origin: str | None) -> bool:
+    """A local repository is known by its birth, and by its path only where that cannot be read."""
+    return str(origin).startswith(f"{_LOCAL}/")
+
+
 def same_origin(one: str | None, other: str | None) -> bool:
     """An SSH alias, such as `github-work`, may stand for any real host."""
     if not (one and other):

@@ -1,7 +1,7 @@
 """Projects in exports and restores. Neither joins what the user has parted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
 from msgspec.structs import asdict, replace
@@ -11,6 +11,7 @@ from bethink.clock import to_micros
 from bethink.contracts.project import Project, Workspace
 from bethink_plugins.code.projects import rule
 from bethink_plugins.code.projects.grouping import Grouping
+from bethink_plugins.code.projects.origins import is_path, is_remote, same_origin
 from bethink_plugins.code.projects.registry import ProjectRegistry
 from bethink_plugins.code.projects.workspaces import WorkspaceRow, WorkspaceTable, from_aliases
 
@@ -20,6 +21,24 @@ class ExportedProject(Project, kw_only=True):
     merged: list[str] = []
     # Its store keeps it apart from one that looks the same, so its looks must join it to none.
     has_twin: bool = False
+
+    def for_handover(self, project: str, included: Set[str]) -> "ExportedProject | None":
+        """Only what its repositories are known by in another person's clone."""
+        if self.id != project:
+            return None
+
+        repositories: dict[str | None, Workspace] = {}
+        for each in self.workspaces:
+            if each.roots or is_remote(each.origin):
+                origin = None if is_path(each.origin) else each.origin
+                new = Workspace(id=each.id, path="", origin=origin)
+                known = repositories.setdefault(origin, new)
+                known.roots = list(dict.fromkeys([*known.roots, *each.roots]))
+
+        workspaces = list(repositories.values())
+        return ExportedProject(
+            id=self.id, name=self.name, workspaces=workspaces, created_at=self.created_at
+        )
 
 
 @dataclass(eq=False)
@@ -123,4 +142,17 @@ def _look_alike(one: Project, other: Project) -> bool:
     if not (one.workspaces or other.workspaces):  # a name is all that either has
         return one.name == other.name
 
-    return any(rule.is_twin(ours, theirs) for ours in one.workspaces for theirs in other.workspaces)
+    return any(
+        rule.is_twin(ours, theirs) or _is_handed_clone(ours, theirs, one.name == other.name)
+        for ours in one.workspaces
+        for theirs in other.workspaces
+    )
+
+
+def _is_handed_clone(ours: Workspace, theirs: Workspace, has_same_name: bool) -> bool:
+    """For a repository without a remote. A handover has no folder whose name could be compared."""
+    if theirs.path or is_remote(ours.origin) or is_remote(theirs.origin):
+        return False
+
+    shares_history = not set(ours.roots).isdisjoint(theirs.roots)
+    return shares_history and (has_same_name or same_origin(ours.origin, theirs.origin))

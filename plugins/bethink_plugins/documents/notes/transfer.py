@@ -1,7 +1,7 @@
 """Notes for `bethink export` and `bethink import`. An encrypted one stays ciphertext."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from bethink.operations import Time
 from bethink.validation import convert
 from bethink_plugins.documents.notes.cipher import LockedError
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
+from bethink_support.handover import handed_over_by, keep_original, sender_of
 from bethink_support.purging import refuse_if_purged
 
 _PAGE = 20
@@ -35,6 +36,39 @@ class ExportedNote(Record, kw_only=True):
     # Each is an object, or of an encrypted note a Fernet token of its JSON.
     text: Any
     versions: list[Any]
+
+    def for_handover(self, project: str, included: Set[str]) -> "ExportedNote | None":
+        """Only its present text, as an earlier one may have been written while it was private."""
+        if self.project != project or self.encrypted or self.archived or self.conflict_of:
+            return None
+        if (own := convert(self.text, NoteText)).private:
+            return None
+
+        text = NoteText(title=own.title, content=own.content, format=own.format, tags=own.tags)
+        text.category, text.related = own.category, [id for id in own.related if id in included]
+        version = NoteVersion(
+            version=1,
+            content=own.content,
+            author=self.owner,
+            change_size=len(own.content),
+            summary="Handed over",
+            created_at=self.updated_at,
+        )
+        return ExportedNote(
+            id=self.id,
+            project=project,
+            owner=handed_over_by(self.owner),
+            session_id=None,
+            parent=self.parent if self.parent in included else None,
+            conflict_of=None,
+            pinned=self.pinned,
+            archived=False,
+            encrypted=False,
+            created_at=self.created_at,
+            updated_at=self.updated_at,
+            text=msgspec.to_builtins(text),
+            versions=[msgspec.to_builtins(version)],
+        )
 
 
 class NoteTombstone(Record, kw_only=True):
@@ -90,6 +124,9 @@ def load_note(records: NoteTable, purges: Purges, note: ExportedNote) -> bool:
 
     known = records.packed_versions(note.id)
     is_later = _recency(entry) > _recency(ours)
+    if sender_of(entry.owner) and not sender_of(ours.owner):
+        return keep_original(is_later)
+
     entry = replace(entry, project=ours.project, workspace=ours.workspace, revision=ours.revision)
 
     if is_later and known == versions[: len(known)]:

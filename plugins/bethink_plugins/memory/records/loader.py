@@ -1,6 +1,7 @@
 """Stores complete records from an export or the quarantine."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -29,6 +30,7 @@ from bethink_plugins.memory.records.repository import MemoryRepository, StoredMe
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.succession import reinstate_predecessors
 from bethink_plugins.memory.records.tombstones import Tombstone, Tombstones
+from bethink_support.handover import keep_original, sender_of
 from bethink_support.purging import refuse_if_purged
 
 _NAME_FIELDS = "id event_type owner key source author session_id git_branch superseded_by".split()
@@ -48,7 +50,17 @@ class MemoryLoader:
 
     def imported(self, memory: Memory) -> bool:
         refuse_if_purged(self.purges.actions(Item("memory", memory.id)))
+        if sender_of(memory.owner):
+            self._retire_predecessors(memory)
+
         return self.memory(memory)
+
+    def _retire_predecessors(self, memory: Memory) -> None:
+        """A handover has no superseded memories, but an earlier one may have brought them."""
+        for old in self.records.select("WHERE id IN ?", [memory.supersedes]):
+            if sender_of(old.memory.owner) and not old.memory.superseded_by:
+                key = None if old.memory.key == memory.key else old.memory.key
+                self.indexer.save_record(old, replace(old.memory, superseded_by=memory.id, key=key))
 
     def memory(self, memory: Memory) -> bool:
         """Of two states of one memory the later wins, and the other's text joins its history."""
@@ -111,8 +123,11 @@ class MemoryLoader:
         return self.tombstones.put(tombstone, self.spaces.of(tombstone.owner, tombstone.project))
 
     def _merge(self, old: StoredMemory, new: Memory) -> bool:
+        loser, winner = sorted([new, old.memory], key=_precedence)
+        if sender_of(new.owner) and not sender_of(old.memory.owner):
+            return keep_original(winner is new and new.checksum != old.memory.checksum)
+
         ours = self.records.with_history(old).history
-        loser, winner = sorted([new, old.memory], key=lambda m: (m.updated_at, m.update_count))
         # Being superseded does not count as an update.
         successor = winner.superseded_by or loser.superseded_by
 
@@ -147,6 +162,11 @@ class MemoryLoader:
             twin = self.records.by_key(spaces, memory.key, holder)
             if twin and twin.memory.id != memory.id:
                 memory.key = disambiguated_key(memory.key, memory.id)
+
+
+def _precedence(memory: Memory) -> tuple[datetime, int, bool]:
+    """The later state, and of two equal ones the original before its handed-over copy."""
+    return memory.updated_at, memory.update_count, not sender_of(memory.owner)
 
 
 def _merged_history(winner: Memory, loser: Memory) -> list[Version]:

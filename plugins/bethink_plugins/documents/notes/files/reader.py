@@ -14,6 +14,7 @@ from bethink_plugins.documents.notes.files.names import ProjectFolders
 from bethink_plugins.documents.notes.files.state import SyncedFile, SyncState
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText, new_id
 from bethink_plugins.documents.notes.text_analysis import UNTITLED, one_line, title_from
+from bethink_support.handover import sender_of
 
 _AUTHOR = "file"
 
@@ -72,6 +73,8 @@ class FileReader:
             not synced or synced.revision != entry.revision or bool(synced.fault and not file.fault)
         )
         text = msgspec.structs.replace(ours, private=theirs.private)
+        if text.private and sender_of(entry.owner):  # or nobody here could see it
+            entry = replace(entry, owner=self.state.user)
 
         if synced:
             is_edited = synced.content_hash != file.content_hash
