@@ -48,7 +48,7 @@ def test_a_check_of_shared_memories_leaves_out_your_own(cli, shop):
     edit(shop, "src/cart.py", "item.cents", "item.euros")
 
     failed = cli.run("check", "--shared", "--exit-code", code=1)
-    assert "integer cents" in failed.stdout
+    assert failed.stdout.startswith(f".bethink/memories/{file.name}  changed\n    > Prices are")
     assert failed.stderr.startswith("1 stale of 1 anchored memory.")
     assert cli.json("check", "--shared", "--file", "test_cart.py")["checked"] == 0
 
@@ -57,13 +57,13 @@ def test_a_check_of_shared_memories_leaves_out_your_own(cli, shop):
     assert own in cli.run("check", "--exit-code", code=1).stdout
 
 
-def test_a_check_of_shared_memories_does_not_pass_by_looking_at_none(cli, shop):
-    request = json.dumps({"sharedOnly": True, "filters": {"tags": ["money"]}})
-    assert "only filter is files" in cli.run("call", "memory.check", request, code=1).stderr
-    assert "not both" in cli.run("check", "--shared", "--all", code=2).stderr
+def test_a_check_of_shared_memories_opens_neither_store_nor_config(cli, shop):
+    write(shop, {".bethink/memories/cents.md": "---\nanchors: gone.py\n---\nPrices are cents"})
+    write(cli.home, {"config.toml": "not TOML"})
 
-    cli.run("config", "set", "disable", '["sharing"]')
-    assert "sharing plugin is off" in cli.run("check", "--shared", code=1).stderr
+    assert "gone.py" in cli.run("check", "--shared", "--exit-code", code=1).stdout
+    assert [file.name for file in cli.home.iterdir()] == ["config.toml"]
+    assert "not both" in cli.run("check", "--shared", "--all", code=2).stderr
 
 
 def test_an_agent_does_the_same_over_mcp(program, cli, shop):

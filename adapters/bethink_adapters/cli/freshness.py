@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,7 +23,7 @@ _LONGEST_SHOWN = 300
 @click.command(epilog="Example: bethink check --exit-code")
 @click.option("--file", "files", multiple=True, help="Only about this file or folder.")
 @click.option("--all", "everything", is_flag=True, help="Also captured turns and imports.")
-@click.option("--shared", is_flag=True, help="Only the repository's shared memories.")
+@click.option("--shared", is_flag=True, help="Only the shared files. Your store is not opened.")
 @click.option(
     "--exit-code",
     is_flag=True,
@@ -50,9 +51,10 @@ def check(
     if everything and shared:
         raise click.UsageError("Give --all or --shared, not both")
 
-    request = {"filters": {"files": files}, "includeAutomatic": everything, "sharedOnly": shared}
+    request = {"filters": {"files": files}, "includeAutomatic": everything}
     with working("Checking"):
-        result = _all_pages(open_client(start_server=False), request)
+        client = _open_empty_home() if shared else open_client(start_server=False)
+        result = _all_pages(client, request)
     stale = result["items"]
 
     if as_json:
@@ -60,10 +62,7 @@ def check(
     else:
         (_print_annotations if form == "github" else _print_text)(result)
         checked = counted(result["checked"], "anchored memory", "anchored memories")
-        advice = (
-            " See why with `bethink diff ID`; then confirm, correct or forget." if stale else ""
-        )
-        print_info(f"{len(stale)} stale of {checked}.{advice}")
+        print_info(f"{len(stale)} stale of {checked}.{_advice(result)}")
 
     if (stale or result["unreadable"]) and exit_code:
         raise SystemExit(1)
@@ -112,6 +111,23 @@ def confirm(names: tuple[str, ...]) -> None:
         print_info(f"Confirmed {memory['id']}{file}")
 
 
+def _open_empty_home() -> "Client":
+    """So that no memory, setting or team server of the user's can stop a commit.
+
+    A hook may also run another version than the user's, which must not migrate their store.
+    """
+    import tempfile
+
+    from bethink.client import Client
+    from bethink.home import Home
+    from bethink.local import LocalConnection
+
+    keep = click.get_current_context().with_resource
+    folder = Path(keep(tempfile.TemporaryDirectory(prefix="bethink-check-"))).resolve()
+    home = Home(folder, folder / "config.toml")
+    return keep(Client(LocalConnection.open(home, background=False)))
+
+
 def _all_pages(client: "Client", request: dict[str, Any]) -> dict[str, Any]:
     whole: dict[str, Any] = client.call("memory.check", request)
 
@@ -132,8 +148,11 @@ def _print_text(result: dict[str, Any]) -> None:
 
     changes = _changes_by_id(result)
     for memory in result["items"]:
-        source, own = source_label(msgspec.convert(memory, Memory)), changes[memory["id"]]
-        say(f"{memory['id']}  {memory['freshness']['status']}  {source}".rstrip(), fg="cyan")
+        # A shared memory goes by its file, as its id holds in this home only.
+        own = changes[memory["id"]]
+        name = memory["source"] if own else memory["id"]
+        source = "" if own else source_label(msgspec.convert(memory, Memory))
+        say(f"{name}  {memory['freshness']['status']}  {source}".rstrip(), fg="cyan")
         # Quoted, as a CI system takes commands from a log, and a shared text may be anyone's.
         say(indented(_quoted(memory) if own else _shortened(memory)))
 
@@ -167,6 +186,20 @@ def _print_annotations(result: dict[str, Any]) -> None:
         say(annotation("error", message, file=each["file"], line=1, title="Unreadable memory"))
     for warning in result["warnings"]:
         say(annotation("warning", warning, title="Bethink"))
+
+
+def _advice(result: dict[str, Any]) -> str:
+    shared, advice = {change["id"] for change in result["changes"]}, ""
+
+    if len(result["items"]) > len(shared):
+        advice += " See why with `bethink diff ID`; then confirm, correct or forget."
+    if shared:
+        advice += (
+            "\nCorrect or delete each shared file that is no longer true."
+            " Run `bethink confirm FILE` for those that stay, and `git add` them."
+        )
+
+    return advice
 
 
 def _changes_by_id(result: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bethink import Caller, InvalidInputError, Memory, Page, Record
+from bethink import Caller, Memory, Page, Record
 from bethink.contracts.code import Status
 from bethink.contracts.memory import Filters, InProject, Listing, Memories
 from bethink.contracts.mirrors import SharedMemories
@@ -24,8 +24,6 @@ class CheckRequest(InProject, kw_only=True):
     cursor: Name | None = None
     # Also what hooks and imports stored, which tells of the past and is expected to age.
     include_automatic: bool = False
-    # No stored memory, so that the answer is the same for everyone who has these files.
-    shared_only: bool = False
 
 
 class Change(Record, kw_only=True):
@@ -63,38 +61,27 @@ class Checker:
     def check(self, request: CheckRequest, caller: Caller) -> CheckResult:
         """An unmerged memory is about other code than this, so it is not stale here."""
         context = self.contexts.at_hand(caller, request.project)
-        filters, shared = request.filters or Filters(), self.shared()
+        given = request.filters or Filters()
+        filters = replace(given, anchored=True)
+        if not (filters.origin or request.include_automatic):
+            filters.origin = "deliberate"
+
         # Only the index can apply other filters, and a fresh clone has none.
-        reads_files = replace(filters, files=None) == Filters()
+        reads_files = replace(given, files=None) == Filters()
+        listing = Listing(project=request.project, filters=filters, limit=request.limit)
+        listing.cursor, listing.include_tree = request.cursor, not reads_files
+        page = self.memories().list(listing, caller)
 
-        if not request.shared_only:
-            result = self._stored(request, caller, include_tree=not reads_files)
-        elif not shared:
-            raise InvalidInputError("The sharing plugin is off, so no shared memory can be checked")
-        elif not reads_files:
-            raise InvalidInputError("With sharedOnly, the only filter is files")
-        else:
-            result = CheckResult(items=[], checked=0)
+        stale, checked = _stale(page.items), len(page.items)
+        result = CheckResult(items=stale, next=page.next, checked=checked, warnings=page.warnings)
 
-        if shared and reads_files and not request.cursor:
+        if reads_files and not request.cursor and (shared := self.shared()):
             memories, problems = shared.read(context.tree.root, caller)
-            files = relative_anchors(filters.files or [], caller.cwd, context.tree.root)
+            files = relative_anchors(given.files or [], caller.cwd, context.tree.root)
             _add_shared(result, context, [m for m in memories if _is_about(m, files)])
             result.unreadable = [Unreadable(*each) for each in sorted(problems.items())]
 
         return result
-
-    def _stored(self, request: CheckRequest, caller: Caller, include_tree: bool) -> CheckResult:
-        filters = replace(request.filters or Filters(), anchored=True)
-        if not (filters.origin or request.include_automatic):
-            filters.origin = "deliberate"
-
-        listing = Listing(project=request.project, filters=filters, limit=request.limit)
-        listing.cursor, listing.include_tree = request.cursor, include_tree
-        page = self.memories().list(listing, caller)
-
-        stale, checked = _stale(page.items), len(page.items)
-        return CheckResult(items=stale, next=page.next, checked=checked, warnings=page.warnings)
 
 
 def _add_shared(result: CheckResult, context: TreeContext, memories: list[Memory]) -> None:
