@@ -11,7 +11,7 @@ OPTIONAL_AREAS = {"execution": "executions"}
 
 # Policies that are due run in this order, so a backup comes before anything expires.
 _DEFAULT_PLUGINS = """
-    system timekeeper scheduler purge projects memory redaction git project-index sharing
+    system timekeeper scheduler purge projects memory redaction git project-index sharing guidance
     notes markdown chat
     sessions grammar rules distilling context capture
     hooks tokens metrics export import importers doctor
@@ -19,7 +19,7 @@ _DEFAULT_PLUGINS = """
     server mcp tui
 """.split()
 # In a team, search is on the server, which has not got this machine's files.
-_READ_LOCAL_FILES = ("markdown", "sharing")
+_READ_LOCAL_FILES = ("markdown", "sharing", "guidance")
 
 
 def with_backends(config: Config) -> Config:

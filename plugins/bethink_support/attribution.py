@@ -10,6 +10,8 @@ from bethink_support.handover import sender_of
 
 # It starts the id of a shared file's mirror.
 SHARED_PREFIX = "shr"
+# The same for a section of one of the project's documents, and the type of such a mirror.
+SECTION_PREFIX = SECTION_TYPE = "doc"
 
 _LONGEST_PLACE = 400
 _SHORT_COMMIT = 12
@@ -67,3 +69,7 @@ def is_a_note(memory: Memory | Hit) -> bool:
 
 def is_shared(memory: Memory | Hit) -> bool:
     return memory.origin == "mirror" and memory.id.startswith(f"{SHARED_PREFIX}_")
+
+
+def is_a_section(memory: Memory | Hit) -> bool:
+    return memory.origin == "mirror" and memory.id.startswith(f"{SECTION_PREFIX}_")

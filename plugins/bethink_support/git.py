@@ -108,7 +108,8 @@ def run_git(
     reads_files, common_dir = arguments[0] == "status", _common_dir(root)
     options = () if reads_files else _WITHOUT_FILES
 
-    needs_settings = reads_files or not _opens_without_settings(root, common_dir)
+    needs_settings = reads_files or arguments[0] == "check-ignore"  # for `core.excludesFile`
+    needs_settings = needs_settings or not _opens_without_settings(root, common_dir)
     listing = run_git(root, *LIST_SETTINGS, ok=ok, seconds=seconds) if needs_settings else b""
 
     try:

@@ -30,6 +30,12 @@ _CLOSINGS = frozenset(
     """.split()
 )
 _LONGEST_SMALL_TALK = 8
+_LONGEST_QUESTION = 200
+_ASKS_FOR_GUIDANCE = re.compile(
+    r"\b(?:how (?:to|many|often|do|does|should|can|are|is)|(?:where|when) (?:do|does|should|can)"
+    r"|(?:what|which) (?:\w++ ){0,3}(?:do|does|should)|what(?:['\u2019]s| is| are) (?:our|the))\b",
+    re.IGNORECASE,
+)
 
 
 def is_courtesy(prompt: str) -> bool:
@@ -55,6 +61,11 @@ def is_go_ahead(prompt: str) -> bool:
 def is_small_talk(prompt: str) -> bool:
     """A courtesy, a go-ahead or a refusal: it names no subject."""
     return _only(_COURTESIES | _GO_AHEADS, prompt)
+
+
+def asks_for_guidance(prompt: str) -> bool:
+    """How something is done or what holds, as in "how do we tag a release"."""
+    return len(prompt) <= _LONGEST_QUESTION and bool(_ASKS_FOR_GUIDANCE.search(prompt))
 
 
 def _only(vocabulary: frozenset[str], prompt: str) -> bool:

@@ -11,8 +11,8 @@ import pytest
 from bethink.home import Home
 from bethink_adapters.cli import readiness
 from bethink_adapters.cli.setup import inspection
-from bethink_adapters.cli.setup.catalog import agent_names, load_agent
 from bethink_adapters.cli.setup.plan import Connection
+from bethink_support.agents.catalog import agent_names, load_agent
 from bethink_support.agents.spool import Spool
 from tests.helpers.repositories import make_repository
 

@@ -7,7 +7,7 @@ from itertools import count
 
 from bethink_adapters.agents.asking import events_that_ask
 from bethink_adapters.agents.repeats import without_repeats
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from bethink_support.agents.spool import Spool
 
 

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from bethink import InvalidInputError
@@ -13,8 +14,8 @@ from bethink_plugins.agents.grammar.distiller import GrammarDistiller
 from bethink_plugins.code.git import fingerprints, lookalikes, targets
 from bethink_plugins.code.git.commits import log
 from bethink_plugins.code.git.syntax.source import Source
+from bethink_plugins.code.guidance.sections import sections_of
 from bethink_plugins.code.project_index import manifests
-from bethink_plugins.code.project_index.ignore_rules import IgnoreRules
 from bethink_plugins.code.project_index.imports import read_imports
 from bethink_plugins.code.project_index.walk import FileStat
 from bethink_plugins.documents.markdown.chunks import chunks_of
@@ -37,6 +38,7 @@ from bethink_support.agents.edits import edited_lines
 from bethink_support.anchors import AnchorTarget
 from bethink_support.dates import dates_in
 from bethink_support.files import json_values, markdown_syntax
+from bethink_support.files.ignore_rules import IgnoreRules
 from bethink_support.files.text_files import TextFormat
 from bethink_support.secrets import redact
 from bethink_support.sentences import sentences
@@ -223,6 +225,7 @@ PARSERS = {
     **{name: _in_a_file(name, _manifest) for name in manifests._READERS},
     ".gitignore": _in_a_file("a", lambda path, _: IgnoreRules().with_file(path, "").ignore("a/b")),
     "Markdown": chunks_of,
+    **{f"guidance in {name}": partial(sections_of, name) for name in ("README.md", "README.rst")},
     "Markdown links": markdown_syntax.scan,
     "Markdown properties": lambda text: [
         Properties().take_from(each) for each in (text, f"---\ntags: {text}\n---\n")

@@ -37,7 +37,7 @@ from bethink_adapters.cli.progress import working
 from bethink_adapters.cli.purge import DOING, print_purged, purge_option
 from bethink_adapters.cli.text_command import TextCommand
 from bethink_adapters.formatting.muting import since_and_why
-from bethink_adapters.formatting.text import absolute, indented
+from bethink_adapters.formatting.text import absolute, indented, one_line
 
 if TYPE_CHECKING:
     from bethink.client import Client
@@ -192,6 +192,8 @@ def print_hit(hit: "Hit") -> None:
         labels.append(f"+{len(hit.files) - _FILES_SHOWN}")
     if hit.source:
         labels.append(source_label(hit) if hit.origin == "import" else hit.source)
+    if hit.summary and (hit.origin, hit.event_type) == ("mirror", "doc"):  # its headings
+        labels.append(one_line(hit.summary))
     if hit.truncated:
         labels.append("(cut; `bethink show` has it whole)")
 

@@ -26,13 +26,13 @@ _NAMES_SHOWN = 12
 @click.argument("path", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".")
 @json_option
 def index(path: Path, as_json: bool) -> None:
-    """Index the files and commit messages of the project around PATH. Run it again any time."""
+    """Index the files, docs and commit messages of the project around PATH. Run it any time."""
     client = open_client(cwd=path)
     offered = {operation["name"] for operation in client.call("system.operations")["items"]}
-    result: dict[str, Any] = {"files": None, "commits": None, "warnings": []}
+    result: dict[str, Any] = {"files": None, "commits": None, "guidance": None, "warnings": []}
 
-    if offered.isdisjoint(("project.scan", "git.indexCommits")):
-        raise click.ClickException("The plugins git and project-index are both disabled")
+    if offered.isdisjoint(("project.scan", "guidance.index", "git.indexCommits")):
+        raise click.ClickException("The plugins git, guidance and project-index are all disabled")
 
     if "project.scan" in offered:
         scan = partial(client.call, "project.scan", {"maxSeconds": 1})
@@ -41,6 +41,9 @@ def index(path: Path, as_json: bool) -> None:
     if "git.indexCommits" in offered:
         read = partial(client.call, "git.indexCommits")
         result["commits"] = _in_steps("Reading commits", read, result["warnings"])
+    if "guidance.index" in offered:  # last, as the newest memories are embedded first
+        read = partial(client.call, "guidance.index")
+        result["guidance"] = _in_steps("Reading guidance", read, result["warnings"])
 
     if as_json:
         print_json(result)
@@ -51,6 +54,8 @@ def index(path: Path, as_json: bool) -> None:
         say(f"{counted(of['total'], 'file')}: {changes}")
     if of := result["commits"]:
         say(f"{counted(of['stored'], 'commit message')} stored, {of['skipped']} passed over")
+    if (of := result["guidance"]) and of["sections"]:
+        say(f"{counted(of['sections'], 'section')} of guidance in {counted(of['files'], 'file')}")
     warn(result["warnings"])
 
 
@@ -124,7 +129,7 @@ def _in_steps(title: str, step: Callable[[], Any], warnings: list[str]) -> dict[
 
         while remaining != 0:
             result = step()
-            remaining = result.pop("remaining")
+            remaining = result.pop("remaining", 0)
             warnings += [warning for warning in result.pop("warnings") if warning not in warnings]
             counts.update(result)
             progress.update(bar, completed=counts.total(), total=counts.total() + remaining)

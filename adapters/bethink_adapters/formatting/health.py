@@ -27,7 +27,7 @@ def find_problems(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if trouble := describe_problem(hook):
             yield f"hook {hook['name']}", trouble
 
-    for plugin in ("notes", "markdown", "sharing"):
+    for plugin in ("notes", "markdown", "sharing", "guidance"):
         yield from ((plugin, problem) for problem in status.get(plugin, {}).get("problems", ()))
     if conflicts := status.get("notes", {}).get("conflicts"):
         yield "notes", f"{counted(conflicts, 'note')} in conflict; the list of notes marks them"

@@ -54,6 +54,12 @@ def _markdown(store: Instance, text: str) -> None:
     store.call("markdown.sync")
 
 
+def _guidance(store: Instance, text: str) -> None:
+    write(store.project, {"CLAUDE.md": f"The cart total\n\n{text}", "docs/a.rst": text})
+    store.call("guidance.index")
+    store.call("context.inject", {"query": "the cart total", "agent": "claude-code"})
+
+
 def _import(store: Instance, text: str) -> None:
     write(store.project, {"vault/a.md": text})
     store.call("store.import", {"path": str(store.project / "vault")})
@@ -91,6 +97,7 @@ PATHS: dict[str, Callable[[Instance, str], None]] = {
     "note: create, update, search, diff": _note,
     "note file: sync, update": _note_file,
     "Markdown: index": _markdown,
+    "guidance: index, inject": _guidance,
     "Markdown: import": _import,
     "JSON: import": _import_json,
     "hooks: a turn, and the next session": _hooks,

@@ -29,8 +29,9 @@ class InjectionRequest(InProject, kw_only=True):
     query: str | None = None
     files: Names | None = None
     error: str | None = None
-    # It is given nothing that it produced, and nothing twice.
+    # It is given nothing that it produced, nothing twice, and no file that its agent loads.
     session_id: Name | None = None
+    agent: Name | None = None
     # One that has a context of its own, and is given memories on its own account.
     subagent: Name | None = None
     # The session's context was compacted, and has lost what it was given.

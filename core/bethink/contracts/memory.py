@@ -244,8 +244,9 @@ class Search(InProject, kw_only=True):
     whole_query: bool = False
     # Also the files and commands that agents touched, below any finding.
     include_trail: bool = True
-    # Also what is read from the working tree's files: shared memories and documents.
+    # Also shared memories and documents. That many `sections` come after the hits, not among them.
     include_tree: bool = True
+    sections: Annotated[int, Meta(ge=0, le=100)] | None = None
     # Leave each hit's `code` in, for a caller that judges freshness itself.
     include_code: bool = False
 

@@ -235,6 +235,13 @@ MIGRATIONS = [
         );
         """,
     ),
+    Migration(
+        "add_documents",
+        """
+        ALTER TABLE memory_spaces ADD COLUMN documents INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX mirrors_by_checksum ON memories (checksum) WHERE origin = 'mirror';
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.

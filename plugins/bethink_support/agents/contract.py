@@ -52,6 +52,24 @@ class OwnFile:
 Registration = Server | Hooks | OwnFile
 
 
+class Instructions:
+    """The files of a project that an agent loads by itself. A name that ends in `/` is a folder.
+
+    It looks for them from the project's root down to where it was started, and if `nested`, also
+    in any folder that it works in. `unless` has, for a file, those that it takes instead. With
+    `imports`, it also loads what a file names as `@path`.
+    """
+
+    def __init__(
+        self,
+        *names: str,
+        unless: "Mapping[str, tuple[str, ...]] | None" = None,
+        nested: bool = False,
+        imports: bool = False,
+    ) -> None:
+        self.names, self.unless, self.nested, self.imports = names, unless or {}, nested, imports
+
+
 class Agent:
     """As it stands, one that has no hooks."""
 
@@ -61,6 +79,8 @@ class Agent:
     programs: tuple[str, ...] = ()
     # What the user has to do after `setup`, besides restarting it.
     next_step = ""
+    # It is not given these files' sections, as it has them already.
+    instructions = Instructions()
 
     # Its own names for the standard tools and their arguments, which `Report.tool` lists.
     tools: "Mapping[str, str]" = {}

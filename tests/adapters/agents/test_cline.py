@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
 from bethink_adapters.cli.setup.plan import this_machine
+from bethink_support.agents.catalog import load_agent
 from bethink_support.agents.events import call_fingerprint
 from tests.helpers.agents import CART_MEMORY, event_from, events_from, in_process, turns
 

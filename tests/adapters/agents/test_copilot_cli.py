@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
 from bethink_plugins.agents.capture.transcripts import is_transcript
+from bethink_support.agents.catalog import load_agent
 from tests.helpers.agents import Agent, event_from, events_from, in_process
 from tests.plugins.execution.test_user_hooks import config, runs
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from tests.helpers.agents import events_from, in_process
 
 RULE = "Never use pip here, always uv."

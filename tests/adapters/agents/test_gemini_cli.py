@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from tests.helpers.agents import GeminiCli, in_process, turns
 
 RULE = "Never use pip here, always uv."

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from bethink_support.agents.events import call_fingerprint
 from tests.helpers.agents import CART_MEMORY, event_from, events_from, turns
 from tests.helpers.recorded import launch_in, recorded, replay

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from bethink_support.agents.machine import Machine
 from bethink_support.agents.spool import Spool
 from tests.helpers.agents import (

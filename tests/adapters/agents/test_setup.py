@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from bethink_support.agents.spool import DEADLINE_VARIABLE
 from tests.helpers.processes import BETHINK
 

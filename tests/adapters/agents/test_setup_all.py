@@ -7,8 +7,8 @@ import pytest
 
 from bethink.errors import ConfigError
 from bethink.home import Home
-from bethink_adapters.cli.setup.catalog import agent_names, load_agent
 from bethink_adapters.cli.setup.plan import Connection, this_machine
+from bethink_support.agents.catalog import agent_names, load_agent
 from bethink_support.agents.contract import MARK, Agent, Hooks, OwnFile
 from tests.helpers.agents import ClaudeCode
 from tests.helpers.repositories import commit_files, make_repository, write

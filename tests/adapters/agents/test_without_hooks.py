@@ -7,7 +7,7 @@ import mcp_types as types
 import pytest
 from mcp import Client, StdioServerParameters
 
-from bethink_adapters.cli.setup.catalog import load_agent
+from bethink_support.agents.catalog import load_agent
 from bethink_support.agents.machine import Machine
 from tests.helpers.repositories import commit_files, make_repository
 

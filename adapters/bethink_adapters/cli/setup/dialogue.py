@@ -15,8 +15,8 @@ from bethink_adapters.cli.output import print_info, say, warn
 from bethink_adapters.cli.progress import wait_until_indexed
 from bethink_adapters.cli.project import index
 from bethink_adapters.cli.setup import first_memories
-from bethink_adapters.cli.setup.catalog import agent_names, load_agent
 from bethink_adapters.cli.setup.plan import Change, Connection, this_machine
+from bethink_support.agents.catalog import agent_names, load_agent
 from bethink_support.agents.contract import Agent
 
 _Plan = tuple[Connection, list[Change]]

@@ -12,8 +12,8 @@ from bethink.home import Home
 from bethink.hook_calls import blame
 from bethink_adapters.cli.readiness import last_line
 from bethink_adapters.cli.setup import entries
-from bethink_adapters.cli.setup.catalog import agent_names, load_agent
 from bethink_adapters.cli.setup.plan import Connection, this_machine
+from bethink_support.agents.catalog import agent_names, load_agent
 from bethink_support.agents.contract import Hooks
 from bethink_support.agents.machine import Problem, RegisteredHook
 from bethink_support.agents.spool import OFF_VARIABLE

@@ -15,10 +15,10 @@ from bethink.home import Home
 from bethink.paths import VARIABLE
 from bethink_adapters.cli.config_file import write_settings
 from bethink_adapters.cli.setup import entries
-from bethink_adapters.cli.setup.catalog import hook_arguments
 from bethink_adapters.cli.setup.files import SettingsFile
 from bethink_adapters.cli.setup.ledger import Ledger
 from bethink_adapters.cli.setup.masked_diff import masked_diff
+from bethink_support.agents.catalog import hook_arguments
 from bethink_support.agents.contract import MARK, Agent, Hooks, OwnFile, Registration, Server
 from bethink_support.agents.machine import Launch, Machine
 from bethink_support.agents.spool import HOOKED_VARIABLE, Spool

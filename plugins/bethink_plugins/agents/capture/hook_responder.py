@@ -66,7 +66,7 @@ class HookResponder:
 
     def _injection_request(self, event: HookEvent, caller: Caller) -> InjectionRequest | None:
         request = InjectionRequest(session_id=event.session, subagent=event.subagent)
-        request.event_id = event.id
+        request.agent, request.event_id = event.agent, event.id
         # A notice is given once, so it waits for a moment at which the user is looking.
         request.wants_notices = event.kind in ("start", "prompt") and not event.subagent
 

@@ -13,7 +13,7 @@ from bethink_plugins.agents.context.passages import Passage, fitted, weighed, wh
 from bethink_plugins.agents.context.quotes import fenced, language_of, one_line, quotation, size
 from bethink_support.agents.turns import HISTORY_TYPES
 from bethink_support.anchors import AnchorTarget
-from bethink_support.attribution import attribution, is_shared, is_third_party
+from bethink_support.attribution import attribution, is_a_section, is_shared, is_third_party
 
 _OPENING = (
     f"{HEADING}\n<{BLOCK_TAG}>\n"
@@ -122,6 +122,7 @@ def _header(entry: Entry) -> str:
     anchors = ", ".join(_location(memory, file)[-120:] for file in files)
     source = "" if entry.turns else attribution(memory, _SOURCE_SHOWN)
     parts = [memory.id, entry.reason, score, date, _kind(entry, memory), source, anchors]
+    parts += [(memory.summary or "")[-_SOURCE_SHOWN:] if is_a_section(memory) else ""]
     parts += [_branch(entry), "" if entry.most else _staleness(memory), _new_names(memory)]
 
     # No file's name can add a part of its own.

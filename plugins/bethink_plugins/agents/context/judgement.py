@@ -47,10 +47,10 @@ def judge(hits: Sequence[Hit], threshold: float, session: str | None) -> dict[st
         comes_along = best and leads and is_near and len(hit.shared_words) >= needed
         return "" if comes_along else f"it scores under {threshold:.2g}"
 
-    return {hit.id: Judgement(_relevance(hit), _evidence(hit), objection(hit)) for hit in hits}
+    return {hit.id: Judgement(_relevance(hit), evidence_of(hit), objection(hit)) for hit in hits}
 
 
-def _evidence(hit: Hit) -> tuple[str, ...]:
+def evidence_of(hit: Hit) -> tuple[str, ...]:
     words = hit.shared_words[:_WORDS_NAMED]
     shared = f"shares the word{'s' * (len(words) > 1)} {', '.join(words)}"
     similar = [] if hit.similarity is None else [f"similarity in meaning {hit.similarity:.2f}"]

@@ -27,6 +27,7 @@ from bethink_plugins.agents.context.given import MIGRATION, GivenLog
 from bethink_plugins.agents.context.injector import ContextInjector
 from bethink_plugins.agents.context.reporter import Reporter
 from bethink_plugins.agents.context.rule_selection import RuleSelector
+from bethink_plugins.agents.context.sections import SectionJudge
 from bethink_plugins.agents.context.selection import MemorySelector
 from bethink_plugins.agents.context.settings import ContextSettings
 from bethink_plugins.agents.context.thread_entries import ThreadEntries
@@ -79,7 +80,8 @@ def _injector(host: Host) -> ContextInjector:
         its_rules = RuleSelector(rules, distiller, sessions, given, clock, size, request, caller)
         finder = ThreadFinder(memories, caller, project)
         threads = ThreadEntries(finder, its_rules, sessions, caller, bool(request.query))
-        selector = MemorySelector(memories, caller, project, request.session_id)
+        judge = SectionJudge(request.agent, caller.cwd)
+        selector = MemorySelector(memories, caller, project, request.session_id, judge)
         return Composer(settings, request, caller, given, selector, its_rules, threads)
 
     projects, distilling = host.use(Projects), host.optional(Distilling)

@@ -13,10 +13,11 @@ from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.fixes import earlier_fixes
 from bethink_plugins.agents.context.judgement import Judgement, judge, scaled
+from bethink_plugins.agents.context.sections import CANDIDATES, SectionJudge, answers
 from bethink_plugins.agents.context.substance import has_substance
 from bethink_support.agents.error_causes import cause_of, names_another
 from bethink_support.agents.turns import TURN_TYPE
-from bethink_support.attribution import is_shared
+from bethink_support.attribution import is_a_section, is_shared
 
 _SEARCH_LIMIT = 10
 _LIST_LIMIT = 30
@@ -36,6 +37,7 @@ class MemorySelector:
     caller: Caller
     project: str | None
     session: str | None
+    section_judge: SectionJudge
     warnings: list[str] = field(default_factory=list)
     # By memory id, for each candidate that a search has found.
     judged: dict[str, Judgement] = field(default_factory=dict)
@@ -50,7 +52,19 @@ class MemorySelector:
         ]
 
     def for_prompt(self, prompt: str, threshold: float) -> list[Entry]:
-        return self._relevant(self._candidates(prompt), threshold)
+        """Sections of documents come after what was stored, but ahead of commits."""
+        hits = self._candidates(prompt, CANDIDATES)
+        found = self._relevant([hit for hit in hits if not is_a_section(hit)], threshold)
+
+        sections = list(filter(is_a_section, hits))
+        self.judged |= (judged := self.section_judge.judge(sections, prompt, threshold))
+        given = [_entry_of(hit) for hit in sections if not judged[hit.id].objection]
+
+        if answers(sections, prompt, threshold):
+            found = self._without_bare_commits(found)
+
+        place = max((n for n, entry in enumerate(found, 1) if not _is_a_commit(entry)), default=0)
+        return found[:place] + given + found[place:]
 
     def for_follow_up(self, last_turn: str, threshold: float) -> list[Entry]:
         hits = [hit for hit in self._candidates(last_turn) if hit.session_id != self.session]
@@ -131,10 +145,9 @@ class MemorySelector:
         filters = {"event_type": TURN_TYPE, "session_id": self.session}
         return self._page(_OWN_TURNS, "time", filters).items if self.session else []
 
-    def _candidates(self, query: str) -> list[Hit]:
-        return self._search(
-            Search(query=query, limit=_SEARCH_LIMIT, whole_query=True, explain=True)
-        )
+    def _candidates(self, query: str, sections: int = 0) -> list[Hit]:
+        request = Search(query=query, limit=_SEARCH_LIMIT, whole_query=True, explain=True)
+        return self._search(replace(request, sections=sections))
 
     def _relevant(self, hits: list[Hit], threshold: float, *evidence: str) -> list[Entry]:
         judged = judge(hits, threshold, self.session)
@@ -144,7 +157,16 @@ class MemorySelector:
                 self.judged[hit.id] = each._replace(evidence=(*evidence, *each.evidence))
 
         passed = (hit for hit in hits if not judged[hit.id].objection)
-        return [Entry(replace(hit, score=hit.relevance)) for hit in passed]
+        return list(map(_entry_of, passed))
+
+    def _without_bare_commits(self, entries: list[Entry]) -> list[Entry]:
+        """A subject line such as "Tag the release" adds nothing to the page on releases."""
+        commits = (entry.memory for entry in entries if entry.memory and _is_a_commit(entry))
+        bare = {commit.id for commit in commits if "\n" not in commit.content.strip()}
+
+        for id in bare:
+            self.judged[id] = self.judged[id]._replace(objection="the project's docs answer it")
+        return [entry for entry in entries if bare.isdisjoint(entry.ids)]
 
     def _search(self, request: Search) -> list[Hit]:
         """Muted hits stay, to be judged, but the turns of a muted thread crowd nothing out."""
@@ -152,7 +174,7 @@ class MemorySelector:
         page = self.memories.search(request, self.caller)
         muted = [hit for hit in page.items if hit.muted]
 
-        if len(page.items) == request.limit and len(muted) > request.limit // 2:
+        if len(page.items) >= request.limit and len(muted) > request.limit // 2:
             unmuted = replace(request.filters or Filters(), muted=False)
             page = self.memories.search(replace(request, filters=unmuted), self.caller)
             page.items += muted
@@ -189,6 +211,14 @@ class MemorySelector:
         self.warnings += page.warnings
         unmerged = {m.id for m in page.items if m.freshness and m.freshness.unmerged}
         return [m for m in page.items if not (m.private or _is_trail(m) or m.id in unmerged)]
+
+
+def _entry_of(hit: Hit) -> Entry:
+    return Entry(replace(hit, score=hit.relevance))
+
+
+def _is_a_commit(entry: Entry) -> bool:
+    return bool(entry.memory and entry.memory.event_type == "commit")
 
 
 def _with_one_commit(memories: list[Memory]) -> list[Memory]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from bethink_plugins.code.project_index.ignore_rules import IgnoreRules
 from bethink_plugins.code.project_index.kinds import BINARY_SUFFIXES
 from bethink_plugins.code.project_index.settings import IndexSettings
+from bethink_support.files.ignore_rules import IgnoreRules
 from bethink_support.git import locate, storable
 
 # Raise it to have every file described again.

@@ -18,10 +18,10 @@ from bethink.contracts.storage import Row
 from bethink.home import Home
 from bethink_plugins.documents.markdown.chunks import chunks_of
 from bethink_support.files import text_files
+from bethink_support.files.filtered_lines import filtered_in_place
 from bethink_support.files.folders import ScanThrottle, StepBudget, settled_listing, stamp_of
 from bethink_support.files.home_id import home_id
 from bethink_support.files.locks import file_lock
-from bethink_support.line_diff import LineMatcher
 
 # `chunks` has each mirror's id and line. `home` tells apart the machines that share a database.
 MIGRATION = Migration(
@@ -179,7 +179,7 @@ class MarkdownIndex:
 
         written_at, seen = _time_of(path, self.clock.now()), Counter[str]()
 
-        for chunk in chunks_of(self._without_secrets(text), path.stem):
+        for chunk in chunks_of(filtered_in_place(text, self.filter_text), path.stem):
             identity = f"{self._home_id}\0{path}\0{chunk.section}\0{chunk.text}"
             seen[identity] += 1
 
@@ -194,19 +194,6 @@ class MarkdownIndex:
                 metadata={"path": str(path), "line": chunk.line},
                 timestamp=written_at,
             )
-
-    def _without_secrets(self, text: str) -> str:
-        """As a whole, since a secret may span pieces. The lines after it keep their numbers."""
-        before, after = text.split("\n"), self.filter_text(text).text.split("\n")
-        if len(before) == len(after):
-            return "\n".join(after)
-
-        lines: list[str] = []
-        for _, _, old_end, start, end in LineMatcher(before, after).get_opcodes():
-            lines += after[start:end]
-            lines += [""] * (old_end - len(lines))
-
-        return "\n".join(lines)
 
     def _rows(self, columns: str, condition: str = "1 = 1") -> list[Row]:
         select = f"SELECT {columns} FROM markdown_files WHERE home = ? AND {condition}"

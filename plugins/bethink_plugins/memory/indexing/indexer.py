@@ -51,6 +51,15 @@ class Indexer:
             self.vectors.remove([new.seq])
             self._embed_later(new.seq)
 
+    def reuse_vectors(self, new: StoredMemory, others: list[StoredMemory]) -> None:
+        """For a record that was just inserted, from the first of the others with the same text."""
+        text = embedding_text(new.memory)
+        for other in others:
+            if embedding_text(other.memory) == text and self.vectors.copy(
+                other.seq, new.seq, new.space
+            ):
+                return
+
     def move_record(self, old: StoredMemory, space: int, memory: Memory) -> StoredMemory:
         self._unindex(old.seq)
         self.records.save(moved := StoredMemory(old.seq, space, memory))

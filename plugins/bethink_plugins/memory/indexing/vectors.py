@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bethink import Clock, Embedder, Embedding, EmbeddingModel, Storage, UnavailableError
+from bethink import Clock, Embedder, Embedding, EmbeddingModel, Row, Storage, UnavailableError
 from bethink_plugins.memory.indexing.jobs import Job, JobQueue, Stage
 from bethink_plugins.memory.indexing.model_guard import ModelGuard
 from bethink_plugins.memory.indexing.outbox import VectorOutbox
@@ -76,6 +76,20 @@ class VectorIndexer:
 
         if gone := [id for (id,) in self.storage.execute(sql, [list(seqs)])]:
             self.outbox.queue(gone, removal=True)
+
+    def copy(self, source: int, seq: int, space: int) -> bool:
+        """Inside a transaction, in place of a job. False if the source is not wholly embedded."""
+        passages = self.storage.query(
+            "SELECT ordinal, is_last, start, stop, vector, words FROM index_passages WHERE seq = ?",
+            [source],
+        )
+        if not any(is_last for _, is_last, *_ in passages):
+            return False
+
+        first = advance_counter(self.storage, "passage", len(passages)) - len(passages) + 1
+        self._insert([(id, seq, space, *row) for id, row in enumerate(passages, first)])
+        self.jobs.cancel([seq])
+        return True
 
     def pending(self, spaces: list[int] | None = None) -> int:
         """How many memories cannot be found by meaning yet."""
@@ -213,8 +227,11 @@ class VectorIndexer:
                 if self.jobs.advance(job, len(new), passages[-1].resume_at if passages else None):
                     rows += new
 
-            sql = "INSERT INTO index_passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self.storage.execute_many(sql, rows)
-            self.outbox.queue([row[0] for row in rows], removal=False)
+            self._insert(rows)
             self.jobs.release(untouched)
-            bump_revision(self.storage)
+
+    def _insert(self, passages: Sequence[Row]) -> None:
+        sql = "INSERT INTO index_passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self.storage.execute_many(sql, passages)
+        self.outbox.queue([row[0] for row in passages], removal=False)
+        bump_revision(self.storage)

@@ -14,6 +14,7 @@ from bethink_plugins.memory.records.replaced import set_replaced
 from bethink_plugins.memory.records.repository import MemoryRepository, new_memory
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.trees import Trees
+from bethink_support.attribution import is_a_section
 
 _COPIED = "event_type content summary tags metadata source author files code checksum size".split()
 
@@ -57,8 +58,15 @@ class MirrorStore:
             return
 
         self.remove([stored.memory.id for stored in found])
-        space = self.spaces.of(memory.owner, memory.project, memory.workspace, tree=tree)
-        self.indexer.insert_record(space, memory)
+        place = memory.owner, memory.project, memory.workspace
+        space = self.spaces.of(*place, tree=tree, documents=is_a_section(memory))
+        stored = self.indexer.insert_record(space, memory)
+
+        if tree:  # a new worktree has the same files as the others
+            twins = "WHERE origin = 'mirror' AND checksum = ? AND seq <> ? ORDER BY seq LIMIT 4"
+            self.indexer.reuse_vectors(
+                stored, self.records.select(twins, [memory.checksum, stored.seq])
+            )
 
     def _as_memory(self, mirror: Mirror) -> Memory:
         fields = vars(mirror) | {"tags": list(mirror.tags), "metadata": dict(mirror.metadata)}

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from bethink import Caller, Clock, InvalidInputError, Memory, Page, Stats, Storage
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.memory import Activity, Get, InProject, Listing, Origin
+from bethink.contracts.memory import Activity, Filters, Get, InProject, Listing, Origin
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
 from bethink_plugins.memory.records.mutes import label_muted
@@ -17,6 +17,7 @@ from bethink_plugins.memory.records.replaced import find_as_shown, leave_out_rep
 from bethink_plugins.memory.records.repository import VISIBLE, MemoryRepository
 from bethink_plugins.memory.records.spaces import Spaces
 from bethink_plugins.memory.records.usage import ReadCounter
+from bethink_support.attribution import SECTION_TYPE
 
 
 class Periods(InProject, kw_only=True):
@@ -59,6 +60,8 @@ class Reader:
 
         # One query a space, as each can then walk its index in order and stop early.
         spaces = visible.spaces if request.include_trail else visible.finding_spaces
+        if not _asks_for_sections(request.filters):  # a manual would bury all else
+            spaces = list(set(spaces).difference(self.spaces.of_documents(visible)))
         queries = [listing_query(request, condition, space, caller.user) for space in spaces]
 
         with self.storage.snapshot():
@@ -115,6 +118,12 @@ class Reader:
             by_origin[origin][-1 - periods_ago] = count
 
         return Activity(by_origin=by_origin)
+
+
+def _asks_for_sections(filters: Filters | None) -> bool:
+    types = filters and filters.event_type
+    is_named = SECTION_TYPE in ([types] if isinstance(types, str) else types or ())
+    return is_named or bool(filters and (filters.ids or filters.muted))
 
 
 def listing_query(

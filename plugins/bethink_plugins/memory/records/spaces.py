@@ -2,7 +2,7 @@
 
 A merge or a split hands spaces to another project, so no index has to change. The trail of
 agents' tool events has a space of its own, where it cannot crowd out findings. So have the mirrors
-of each working tree's files, which no other tree sees.
+of each working tree's files, which no other tree sees, and among those the sections of documents.
 """
 
 from dataclasses import dataclass, field, replace
@@ -98,6 +98,7 @@ class Spaces:
         *,
         trail: bool = False,
         tree: Path | None = None,
+        documents: bool = False,
     ) -> int:
         """Inside a transaction: a project's space, or else the user's own."""
         owner, workspace, trail = (None, workspace, trail) if project else (user, None, False)
@@ -106,17 +107,22 @@ class Spaces:
         for (space,) in self._storage.query(
             "SELECT id FROM memory_spaces WHERE (project = ? OR owner = ?)"
             " AND coalesce(workspace, '') = ? AND trail = ? AND coalesce(tree, '') = ?"
-            " ORDER BY id LIMIT 1",
-            [project or "", owner or "", workspace or "", int(trail), key or ""],
+            " AND documents = ? ORDER BY id LIMIT 1",
+            [project or "", owner or "", workspace or "", int(trail), key or "", int(documents)],
         ):
             return int(space)
 
         space = advance_counter(self._storage, "space")
         self._storage.execute(
-            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?, ?, ?)",
-            [space, project, owner, int(trail), workspace, key],
+            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [space, project, owner, int(trail), workspace, key, int(documents)],
         )
         return space
+
+    def of_documents(self, visible: Visibility) -> list[int]:
+        select = "SELECT id FROM memory_spaces WHERE id IN ? AND documents = 1 ORDER BY id"
+        spaces = visible.tree_spaces + visible.inherited_spaces
+        return [space for (space,) in self._storage.query(select, [spaces])] if spaces else []
 
     def all_of(self, user: str, project: str | None) -> list[int]:
         """Those that memories are stored in, and so not a working tree's."""

@@ -25,6 +25,7 @@ from bethink_plugins.memory.search.excerpts import to_hit
 from bethink_plugins.memory.search.named_days import NamedDays
 from bethink_plugins.memory.search.patience import run_within
 from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.search.sections import with_sections
 from bethink_support.languages.detection import is_english
 
 _REBUILD_SECONDS = 0.5
@@ -86,7 +87,7 @@ class Searcher:
         if request.include_trail and visible.trail_spaces and self.keywords.text:
             query = Query(request.query, self.keywords, visible.trail_spaces)
             trail = self._rank(request, query, condition, None) if query.documents else []
-            hits = _with_trail(hits, trail)[: request.limit]
+            hits = _with_trail(hits, trail)[: request.limit + (request.sections or 0)]
 
         if inherited := visible.inherited_spaces:
             ids = [hit.id for hit in hits]
@@ -105,9 +106,26 @@ class Searcher:
         deadline: float | None,
         warnings: list[str],
     ) -> list[Hit]:
-        query = Query(request.query, self.keywords, visible.finding_spaces)
-        if not query.documents:
+        """Documents are ranked apart, so that they change no memory's rank or relevance."""
+        documents = self.spaces.of_documents(visible)
+        spaces = [space for space in visible.finding_spaces if space not in documents]
+        own = Query(request.query, self.keywords, spaces)
+        wanted = request.limit if request.sections is None else request.sections
+        manual = Query(request.query, self.keywords, documents) if documents and wanted else None
+
+        if not (query := own if own.documents or manual is None else manual).documents:
             return []
+
+        def ranked(meaning: VectorQuery | None) -> list[Hit]:
+            hits = self._rank(request, own, condition, meaning) if own.documents else []
+            if not (manual and manual.documents):
+                return hits
+
+            of_sections = msgspec.structs.replace(request, limit=wanted)
+            sections = self._rank(of_sections, manual, condition, meaning, by_date=False)
+            if request.sections is None:
+                return with_sections(hits, sections, request.query, request.limit)
+            return hits + sections
 
         try:
             skips_model = request.keywords_only and self.keywords.text
@@ -115,12 +133,11 @@ class Searcher:
 
             # In a language that the model cannot read, it is only a last resort.
             is_unread = meaning and not meaning.calibration
-            hits = self._rank(request, query, condition, None) if is_unread else []
-            return hits or self._rank(request, query, condition, meaning)
+            return (ranked(None) if is_unread else []) or ranked(meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
             warnings.append(f"{left}. {error}")
-            return self._rank(request, query, condition, None)
+            return ranked(None)
 
     def _finish_keyword_index(self, deadline: float | None) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""
@@ -169,8 +186,15 @@ class Searcher:
         return model, embedding, self.vectors.guard.calibration()
 
     def _rank(
-        self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
+        self,
+        request: Search,
+        query: Query,
+        condition: Condition,
+        meaning: VectorQuery | None,
+        *,
+        by_date: bool = True,
     ) -> list[Hit]:
+        """A file's date is that of its checkout, so a section is not found `by_date`."""
         now, text = self.clock.now(), self.keywords.text
 
         def corpus_for(condition: Condition) -> SearchCorpus:
@@ -192,7 +216,7 @@ class Searcher:
         days = NamedDays(
             self.storage, self.records, self.ranker, query, condition, now, corpus_for, matching
         )
-        ranking = days.reorder(ranking, corpus, request.limit)
+        ranking = days.reorder(ranking, corpus, request.limit) if by_date else ranking
         if added := [ranked.id for ranked in ranking if ranked.id not in found]:
             found |= self.records.by_seq(added)
             corpus.evidence(added)  # finds their best passages

@@ -1,7 +1,15 @@
 import os
 
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server, text_at
+from bethink_support.agents.contract import (
+    Event,
+    Hooks,
+    Instructions,
+    Payload,
+    Registration,
+    Server,
+    text_at,
+)
 
 TYPE_CHECKING = False
 
@@ -11,9 +19,18 @@ if TYPE_CHECKING:
 
     from bethink_support.agents.machine import Launch, Machine, Problem, RegisteredHook
 
+_OWN_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+
 
 class ClaudeCode(ClaudeStyleAgent):
     name, title, programs = "claude-code", "Claude Code", ("claude",)
+    instructions = Instructions(
+        *_OWN_INSTRUCTIONS,
+        *("AGENTS.md", ".claude/AGENTS.md", ".claude/rules/"),
+        unless=dict.fromkeys(("AGENTS.md", ".claude/AGENTS.md"), _OWN_INSTRUCTIONS),
+        nested=True,
+        imports=True,
+    )
     next_step = "It asks once before it uses each of Bethink's tools."
     hooks = {
         "SessionStart": "",

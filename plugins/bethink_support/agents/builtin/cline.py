@@ -8,6 +8,7 @@ from bethink_support.agents.contract import (
     MARK,
     Agent,
     Event,
+    Instructions,
     OwnFile,
     Payload,
     Registration,
@@ -35,6 +36,7 @@ _WITHOUT_CONTEXT = [4], [4, 1, 20]
 
 class Cline(Agent):
     name, title, programs = "cline", "Cline", ("cline",)
+    instructions = Instructions("AGENTS.md", ".clinerules", ".clinerules/", ".cline/rules/")
     next_step = "In its VS Code extension, also switch hooks on in the settings."
     tools = messages.TOOLS
 

@@ -1,7 +1,14 @@
 import re
 
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Hooks, Payload, Registration, Server, text_at
+from bethink_support.agents.contract import (
+    Hooks,
+    Instructions,
+    Payload,
+    Registration,
+    Server,
+    text_at,
+)
 from bethink_support.agents.prompts import codex_typed_text
 
 TYPE_CHECKING = False
@@ -18,6 +25,9 @@ _FORWARDED = "BETHINK_HOME BETHINK_CONFIG XDG_DATA_HOME XDG_CONFIG_HOME XDG_CACH
 
 class Codex(ClaudeStyleAgent):
     name, title, programs = "codex", "Codex", ("codex",)
+    instructions = Instructions(
+        "AGENTS.override.md", "AGENTS.md", unless={"AGENTS.md": ("AGENTS.override.md",)}
+    )
     next_step = "Then trust the hooks with /hooks. Until you do, it skips them in silence."
     hooks = {
         "SessionStart": "",

@@ -8,6 +8,7 @@ from bethink_support.agents.contract import (
     Agent,
     Event,
     Hooks,
+    Instructions,
     Payload,
     Registration,
     Server,
@@ -47,6 +48,12 @@ _TAIL_BYTES = 65_536
 
 class CopilotCli(Agent):
     name, title, programs = "copilot-cli", "GitHub Copilot CLI", ("copilot",)
+    instructions = Instructions(
+        *("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"),
+        *(".github/copilot-instructions.md", ".github/instructions/"),
+        nested=True,
+        imports=True,
+    )
     tools, arguments = copilot.TOOLS, copilot.ARGUMENTS
     postpones_context = True
 

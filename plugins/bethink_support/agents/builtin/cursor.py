@@ -6,6 +6,7 @@ from bethink_support.agents.contract import (
     Agent,
     Event,
     Hooks,
+    Instructions,
     Payload,
     Registration,
     Server,
@@ -35,6 +36,7 @@ _OTHER_HOOKS = (
 
 class Cursor(Agent):
     name, title, programs = "cursor", "Cursor", ("cursor", "cursor-agent")
+    instructions = Instructions("AGENTS.md", ".cursorrules", ".cursor/rules/", nested=True)
     tools = {"Shell": "Bash", "Delete": "Write"}
     arguments = {"path": "file_path"}
     postpones_context = True

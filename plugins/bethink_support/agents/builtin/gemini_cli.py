@@ -2,7 +2,15 @@ import os
 
 from bethink_support.agents import gemini_session
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server, text_at
+from bethink_support.agents.contract import (
+    Event,
+    Hooks,
+    Instructions,
+    Payload,
+    Registration,
+    Server,
+    text_at,
+)
 from bethink_support.agents.events import gemini_shell_result, leaves_a_trail
 from bethink_support.agents.prompts import gemini_typed_text
 from bethink_support.agents.report import Report
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
 
 class GeminiCli(ClaudeStyleAgent):
     name, title, programs = "gemini-cli", "Gemini CLI", ("gemini",)
+    instructions = Instructions("GEMINI.md", nested=True, imports=True)
     next_step = "Hooks and tools run only in folders that you trust."
     hooks = {
         "SessionStart": "",

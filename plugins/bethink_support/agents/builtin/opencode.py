@@ -2,7 +2,14 @@ import os
 
 from bethink_support.agents import opencode
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Event, Payload, Registration, Server, text_at
+from bethink_support.agents.contract import (
+    Event,
+    Instructions,
+    Payload,
+    Registration,
+    Server,
+    text_at,
+)
 from bethink_support.agents.javascript.plugin_file import plugin_file
 from bethink_support.agents.prompts import worded_question
 from bethink_support.agents.report import Report
@@ -22,6 +29,9 @@ _FLAT, _NESTED = ("mcp", "bethink"), ("mcp", "servers", "bethink")
 class Opencode(ClaudeStyleAgent):
     name = title = "opencode"
     programs = ("opencode",)
+    instructions = Instructions(
+        "AGENTS.md", "CLAUDE.md", unless={"CLAUDE.md": ("AGENTS.md",)}, nested=True
+    )
     tools, arguments = opencode.TOOLS, opencode.ARGUMENTS
 
     def folder(self, machine: "Machine") -> "Path":

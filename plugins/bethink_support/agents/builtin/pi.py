@@ -1,6 +1,13 @@
 from bethink_support.agents import pi
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Event, Payload, Registration, Server, text_at
+from bethink_support.agents.contract import (
+    Event,
+    Instructions,
+    Payload,
+    Registration,
+    Server,
+    text_at,
+)
 from bethink_support.agents.javascript.plugin_file import plugin_file
 from bethink_support.agents.report import Report
 
@@ -14,6 +21,13 @@ if TYPE_CHECKING:
 
 class Pi(ClaudeStyleAgent):
     name = title = "pi"
+    instructions = Instructions(
+        *("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+        unless={
+            "AGENTS.md": ("AGENTS.override.md",),
+            "CLAUDE.md": ("AGENTS.override.md", "AGENTS.md"),
+        },
+    )
     tools, arguments = pi.TOOLS, {"oldText": "old_string", "newText": "new_string"}
     # No `programs`, as other programs are called pi too.
 

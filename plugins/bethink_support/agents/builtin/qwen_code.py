@@ -2,7 +2,15 @@ import os
 
 from bethink_support.agents import qwen
 from bethink_support.agents.claude_style import ClaudeStyleAgent
-from bethink_support.agents.contract import Event, Hooks, Payload, Registration, Server, text_at
+from bethink_support.agents.contract import (
+    Event,
+    Hooks,
+    Instructions,
+    Payload,
+    Registration,
+    Server,
+    text_at,
+)
 from bethink_support.agents.report import Report
 
 TYPE_CHECKING = False
@@ -16,6 +24,9 @@ if TYPE_CHECKING:
 
 class QwenCode(ClaudeStyleAgent):
     name, title, programs = "qwen-code", "Qwen Code", ("qwen",)
+    instructions = Instructions(
+        "QWEN.md", "AGENTS.md", ".qwen/QWEN.local.md", ".qwen/rules/", imports=True
+    )
     hooks = {
         "SessionStart": "",
         "UserPromptSubmit": "",
