@@ -2,6 +2,8 @@
 
 import re
 
+from tests.helpers.repositories import make_repository, write
+
 TABS, SPACES = "Always indent with tabs", "Always indent with spaces"
 
 
@@ -42,3 +44,17 @@ def test_global_limits_each_command_to_the_rules_for_all_projects(cli):
     assert "cannot be empty" in cli.run("rule", "add", " ", code=2).stderr
     assert "No rule has the id" in cli.run("rule", "drop", "nothing", code=1).stderr
     assert re.search(r"pending distilling +0 turns", cli.run("status").stdout)
+
+
+def test_the_list_points_to_the_rules_that_the_repository_shares(cli):
+    make_repository(cli.project)
+    cli.serve()
+    cli.run("share", cli.run("rule", "add", TABS).stdout.strip())
+    assert cli.run("rule", "list").stderr == ""
+
+    write(cli.project, {".bethink/memories/uv.md": "---\ntype: rule\n---\nAlways use uv\n"})
+
+    hint = "The repository shares 1 more rule; see `bethink list --type rule`.\n"
+    assert cli.run("rule", "list").stderr == hint
+    assert "Always use uv" in cli.run("list", "--type", "rule").stdout
+    assert cli.run("rule", "list", "--global").stderr.startswith("No rules yet")

@@ -1,5 +1,6 @@
 """`bethink rule`."""
 
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,10 +16,14 @@ from bethink_adapters.cli.common import (
 from bethink_adapters.cli.output import print_info, print_json, print_table, say, warn, when
 from bethink_adapters.cli.text_command import TextGroup
 from bethink_adapters.formatting.rules import NO_RULES, NOT_BACK, source, whose
+from bethink_adapters.formatting.text import counted
 
 if TYPE_CHECKING:
     from bethink import Page
     from bethink.contracts.rules import Rule
+
+# By `bethink list`.
+_USUALLY_LISTED, _MOST_LISTED = 20, 1000
 
 
 @click.group(cls=TextGroup, epilog='Example: bethink rule add "Never use pip here, always uv"')
@@ -63,6 +68,8 @@ def list_(history: bool, everywhere: bool, project: str | None, as_json: bool) -
     warn(rules.warnings)
     header = ("id", "stated", "by", "source", "scope", "rule")
     print_table(header, map(_row, rules.items), f"{NO_RULES}, or run `bethink rule add TEXT`.")
+    if not everywhere:
+        _point_to_shared(project, len(rules.items))
 
 
 @rule.command(epilog="Example: bethink rule drop mem_1767225600000_3f9a1c07be")
@@ -102,6 +109,22 @@ def all_rules(project: str | None, *, history: bool, only_global: bool) -> "Page
         if not page.next:
             return rules
         request["cursor"] = page.next
+
+
+def _point_to_shared(project: str | None, listed: int) -> None:
+    from bethink_support.attribution import SHARED_PREFIX
+
+    filters = {"eventType": "rule", "origin": "mirror"}
+    request = {"project": project, "filters": filters, "limit": _MOST_LISTED}
+    page = open_client().call("memory.list", request)
+
+    if shared := sum(each["id"].startswith(f"{SHARED_PREFIX}_") for each in page["items"]):
+        number = ("over " if page["next"] else "") + counted(shared, "more rule")
+        limit = min(shared + listed, _MOST_LISTED)
+        options = ["--project", project] if project else []
+        options += ["--limit", str(limit)] if limit > _USUALLY_LISTED else []
+        command = shlex.join(["bethink", "list", "--type", "rule", *options])
+        print_info(f"The repository shares {number}; see `{command}`.")
 
 
 def _row(found: "Rule") -> tuple[str, ...]:

@@ -50,6 +50,7 @@ class Dashboard(App[None]):
         Binding("question_mark", "help", "Help", tooltip="List the keys"),
         Binding("q", "quit", "Quit"),
         Binding("r", "refresh_view", "Refresh", show=False),
+        Binding("W", "suggest", "List the memories that are worth sharing", show=False),
         Binding("T", "toggle_light", "Switch between dark and light", show=False),
         Binding("right_square_bracket", "turn(1)", "Go to the next view", show=False),
         Binding("left_square_bracket", "turn(-1)", "Go to the previous view", show=False),
@@ -143,6 +144,11 @@ class Dashboard(App[None]):
     async def action_search(self) -> None:
         if memories := await self._memories():
             memories.start_search()
+
+    async def action_suggest(self) -> None:
+        is_there = isinstance(self._built.get(self._place), Memories)
+        if memories := await self._memories():
+            memories.show_suggestions(not (is_there and memories.is_suggesting))
 
     def action_refresh_view(self) -> None:
         view = self._built.get(self._place)

@@ -8,12 +8,12 @@ from rich.text import Text
 from bethink import Memory, NotFoundError, Page
 from bethink.contracts.session import TRAIL_TYPES, FeedItem
 from bethink_adapters.tui.rendering import age, cell, line, row
-from bethink_adapters.tui.views.memory_editing import whole
-from bethink_adapters.tui.views.memory_text import source_mark
+from bethink_adapters.tui.views import sharing
+from bethink_adapters.tui.views.memory_text import with_source
 from bethink_adapters.tui.widgets.dialogs import Picker
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Pane, ShowMemory
-from bethink_support.attribution import source_of
+from bethink_support.attribution import is_shared
 
 _LENGTH = 40
 _MOST_INJECTIONS = 15
@@ -51,26 +51,37 @@ def load_feed(pane: Pane) -> Source[FeedEntry]:
 
 
 async def show_one_of(pane: Pane, ids: list[str]) -> None:
-    chosen = ids[0] if ids else None
-
-    if len(ids) > 1:
-        choices = {id: line(await _preview(pane, id)) for id in ids}
-        chosen = await pane.app.push_screen_wait(Picker("It was given", choices))
-    if chosen:
+    if chosen := await _one_of(pane, ids):
         pane.post_message(ShowMemory(chosen))
+
+
+async def share_one_of(pane: Pane, ids: list[str]) -> None:
+    if not ids:
+        pane.tell("This has no memory to share")
+    elif chosen := await _one_of(pane, ids):
+        await sharing.toggle(pane, chosen)
+
+
+async def _one_of(pane: Pane, ids: list[str]) -> str | None:
+    if len(ids) <= 1:
+        return next(iter(ids), None)
+
+    choices = {id: line(await _preview(pane, id)) for id in ids}
+    return await pane.app.push_screen_wait(Picker("It was given", choices))
 
 
 def _capture(memory: Memory) -> FeedEntry:
     is_trail = memory.event_type in TRAIL_TYPES
     verb = cell(_VERBS[memory.origin], 10, "dim" if is_trail else "green")
     who = memory.source if memory.origin == "hook" else memory.author
+    who = who or ("someone" if is_shared(memory) else memory.owner)
     text = _with_source(memory, memory.summary or memory.content)
 
-    return FeedEntry(memory.id, memory.timestamp, who or memory.owner, verb, text, [memory.id])
+    return FeedEntry(memory.id, memory.timestamp, who, verb, text, [memory.id])
 
 
 def _with_source(memory: Memory, text: str) -> str:
-    return row(source_mark(source_of(memory)), line(text[:1000])).plain
+    return with_source(memory, line(text[:1000])).plain
 
 
 async def _injections(pane: Pane, at_hand: list[Memory]) -> list[FeedEntry]:
@@ -98,7 +109,7 @@ async def _injections(pane: Pane, at_hand: list[Memory]) -> list[FeedEntry]:
 
 async def _preview(pane: Pane, id: str) -> str:
     try:
-        memory = await whole(pane, id)
+        memory = await pane.whole(id)
         return _with_source(memory, memory.content)
     except NotFoundError:
         return "a memory that has been forgotten"

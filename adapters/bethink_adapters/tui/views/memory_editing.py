@@ -6,18 +6,17 @@ from typing import Any
 from bethink import ConflictError, InvalidInputError, Memory
 from bethink_adapters.formatting import muting
 from bethink_adapters.formatting.text import one_line
+from bethink_adapters.tui.views import sharing
 from bethink_adapters.tui.widgets.dialogs import Confirm
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.pane import Browser, Pane
+from bethink_support.attribution import is_shared
 
 
-async def whole(pane: Pane, id: str) -> Memory:
-    """Looking at a memory here is no use of it, so it counts as no read."""
-    return await pane.ask(Memory, "memory.get", id=id, peek=True, project=pane.project)
-
-
-async def _own(pane: Pane, id: str) -> Memory:
-    if (memory := await whole(pane, id)).origin == "mirror":
+def _own(memory: Memory) -> Memory:
+    if is_shared(memory):
+        raise ConflictError(f"This is the file {memory.source}; e edits it, and w unshares it")
+    if memory.origin == "mirror":
         raise ConflictError(f"This only repeats {memory.source}; change or delete it there")
 
     return memory
@@ -34,29 +33,36 @@ async def add(pane: Browser[Any]) -> None:
 
 
 async def edit(pane: Pane, id: str, *, then_confirm: bool = False) -> None:
-    memory = await _own(pane, id)
-    last_seen = memory.content
+    memory = await pane.whole(id)
+    last_seen, is_a_file = memory.content, is_shared(memory)
 
     async def save(changes: dict[str, str]) -> None:
         nonlocal last_seen
-        if "content" in changes and (now := (await whole(pane, id)).content) != last_seen:
+        if "content" in changes and (now := (await pane.whole(id)).content) != last_seen:
             last_seen = now
             raise ConflictError(
                 f"Save again to replace what it has become meanwhile: {one_line(now)}"
             )
 
-        if changes:
+        if changes and is_a_file:
+            done = "" if then_confirm else "Saved; commit the file to share the change"
+            await pane.change(done, "sharing.edit", id=memory.id, **changes)
+        elif changes:
             done = "" if then_confirm else "Saved; the earlier text is kept"
             await pane.change(done, "memory.update", id=id, **_as_request(changes), **_by(memory))
         if then_confirm:
             await pane.change("Anchored to the code as it is", "memory.confirm", id=id)
 
     title = "Correct the memory" if then_confirm else "Edit the memory"
-    pane.app.push_screen(Form(title, memory.content, _fields_of(memory), save))
+    if is_a_file:
+        about = [f"This changes {memory.source}, which also has its type, tags and anchors."]
+        pane.app.push_screen(Form(title, memory.content, {}, save, about))
+    else:
+        pane.app.push_screen(Form(title, memory.content, _fields_of(_own(memory)), save))
 
 
 async def supersede(pane: Browser[Any], id: str) -> None:
-    old = await _own(pane, id)
+    old = _own(await pane.whole(id))
     kept = {"content": old.content, "eventType": old.event_type, "scope": old.scope}
     marks = {"tags": old.tags, "files": old.files, "private": old.private, "system": old.system}
 
@@ -72,13 +78,13 @@ async def supersede(pane: Browser[Any], id: str) -> None:
 
 
 async def toggle(pane: Pane, id: str, mark: str) -> None:
-    is_set = not getattr(await _own(pane, id), mark)
+    is_set = not getattr(_own(await pane.whole(id)), mark)
     done = f"Marked {mark}" if is_set else f"No longer {mark}"
     await pane.change(done, "memory.update", id=id, **{mark: is_set})
 
 
 async def toggle_muted(pane: Browser[Any], id: str) -> None:
-    muted = not (await whole(pane, id)).muted
+    muted = not (await pane.whole(id)).muted
     operation = "memory.mute" if muted else "memory.unmute"
     result = await pane.ask(dict, operation, id=id, project=pane.project)
 
@@ -87,8 +93,11 @@ async def toggle_muted(pane: Browser[Any], id: str) -> None:
 
 
 async def forget(pane: Browser[Any], id: str) -> None:
-    question = Confirm("Forget this for good?", (await _own(pane, id)).content, "Forget")
+    if is_shared(memory := await pane.whole(id)):
+        await sharing.unshare(pane, memory, memory.source or "")
+        return
 
+    question = Confirm("Forget this for good?", _own(memory).content, "Forget")
     if await pane.app.push_screen_wait(question):
         await pane.change("Forgotten", "memory.forget", id=id)
         pane.listing.drop(id)

@@ -18,11 +18,13 @@ from bethink_adapters.tui.rendering import (
     fields,
     highlighted_markdown,
     line,
+    plain,
     prose,
     row,
     section,
 )
-from bethink_support.attribution import attribution, is_third_party, source_of
+from bethink_adapters.tui.views.sharing import SharedFile
+from bethink_support.attribution import attribution, is_shared, is_third_party, source_of
 
 _LABEL_STYLES = {
     "stale": "bold yellow",
@@ -36,7 +38,7 @@ _MOST_LISTED = 30
 _LONGEST_VERSION = 2000
 
 
-def memory_row(item: Memory | Hit) -> Text:
+def memory_row(item: Memory | Hit, own: SharedFile | None = None) -> Text:
     labels = ["muted"] if item.muted else []
     labels += item.freshness.labels if item.freshness else []
 
@@ -48,7 +50,27 @@ def memory_row(item: Memory | Hit) -> Text:
 
     marks = (Text(label, _LABEL_STYLES[label]) for label in labels)
     kind, text = cell(item.event_type, 10, "blue"), line(item.summary or item.content)
-    return row(start, kind, *marks, source_mark(source_of(item)), text)
+    return row(start, kind, *marks, with_source(item, text, own))
+
+
+def with_source(item: Memory | Hit, text: Text, own: SharedFile | None = None) -> Text:
+    file = _file_of(item, own)
+    return with_file(file, text) if file else row(source_mark(source_of(item)), text)
+
+
+def with_file(file: SharedFile, text: Text) -> Text:
+    """The name comes last, as it is long and only repeats the text's first words."""
+    label = "changed since shared" if file.outdated else "shared"
+    return row(Text(f"{label}:", "yellow"), text, line(f"({basename(file.path)})", "dim"))
+
+
+def file_heading(file: SharedFile) -> Text:
+    advice = ", with an earlier text. Press w to update that" if file.outdated else ""
+    return plain(f"shared in {file.path}{advice}", "yellow")
+
+
+def _file_of(item: Memory | Hit, own: SharedFile | None) -> SharedFile | None:
+    return SharedFile(item.id, item.source or "") if is_shared(item) else own
 
 
 def source_mark(source: str | None) -> Text | None:
@@ -56,15 +78,18 @@ def source_mark(source: str | None) -> Text | None:
     return line(f"from {basename(source)}:", "yellow") if source else None
 
 
-def source_heading(item: Memory | Hit) -> Text | None:
+def source_heading(item: Memory | Hit, own: SharedFile | None = None) -> Text | None:
+    if file := _file_of(item, own):
+        return file_heading(file)
+
     return line(label, "yellow") if (label := attribution(item)) else None
 
 
 def memory_detail(
-    memory: Memory, links: list[Reached], hit: Hit | None
+    memory: Memory, links: list[Reached], hit: Hit | None, own: SharedFile | None
 ) -> Iterator[RenderableType | None]:
     yield line(f"Muted {since_and_why(memory.muted)}", "red") if memory.muted else None
-    yield source_heading(memory)
+    yield source_heading(memory, own)
     yield highlighted_markdown(memory.content)
 
     yield section("Anchors", _anchors(memory))

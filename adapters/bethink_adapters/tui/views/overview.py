@@ -15,7 +15,8 @@ from bethink_adapters.formatting.health import find_problems
 from bethink_adapters.formatting.text import counted, format_bytes
 from bethink_adapters.tui.calls import has_running_workers, start
 from bethink_adapters.tui.rendering import bars, fields, line, plain, row
-from bethink_adapters.tui.views.feed import FeedEntry, load_feed, show_one_of
+from bethink_adapters.tui.views import sharing
+from bethink_adapters.tui.views.feed import FeedEntry, load_feed, share_one_of, show_one_of
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import PagedList
 from bethink_adapters.tui.widgets.pane import Pane
@@ -34,6 +35,7 @@ _TIMED = {"search": "memory.search", "capture": "memory.capture", "hook": "captu
 
 class Overview(Pane):
     REFRESH_SECONDS = 2
+    BINDINGS = [sharing.SHARE_KEY]
 
     def __init__(self, client: Client, project: str | None) -> None:
         super().__init__(client, project)
@@ -73,6 +75,10 @@ class Overview(Pane):
         if news := self._feed.current:
             self.attempt(show_one_of, self, news.memories)
 
+    def action_share(self) -> None:
+        if news := self._feed.current:
+            self.attempt(share_one_of, self, news.memories)
+
     def _start_counting(self) -> None:
         start(self, "counting", self._count)
 
@@ -96,10 +102,11 @@ class Overview(Pane):
         self._types.show(bars(stats.memories_by_type) if stats.memories_by_type else nothing)
 
         tiers = (f"{stats.memories_by_tier.get(t, 0):,} {t}" for t in ("hot", "warm", "cold"))
-        totals: dict[str, str | Text] = {
+        totals: dict[str, str | Text | None] = {
             "total": row(Text(f"{stats.total_memories:,}", "bold"), _size(stats)),
             "tiers": ", ".join(tiers),
             "stale": await self._stale(),
+            "shared": await self._shared(status),
             "backlog": _backlog(stats, status),
         }
         self._totals.show(fields(totals))
@@ -113,6 +120,15 @@ class Overview(Pane):
 
         count = Text(f"{len(page.items):,}", "bold yellow" if page.items else "green")
         return row(count, Text(f"of the latest {_MOST_CHECKED}", "dim") if page.next else None)
+
+    async def _shared(self, status: dict[str, Any]) -> Text | None:
+        try:
+            suggested = len(await sharing.suggestions(self))
+        except InvalidInputError:  # sharing is off, or this is another project
+            return None
+
+        hint = Text(f", {suggested} suggested (W)", "cyan") if suggested else ""
+        return Text.assemble(counted(status["sharing"]["files"], "file"), hint)
 
     async def _count_activity(self) -> None:
         request = {"periods": _DAYS, "project": self.project}

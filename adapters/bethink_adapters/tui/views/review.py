@@ -9,12 +9,12 @@ from textual.widget import Widget
 
 from bethink import Client, Memory, Page
 from bethink_adapters.tui import rendering
-from bethink_adapters.tui.views import memory_editing
-from bethink_adapters.tui.views.memory_text import source_heading, source_mark
+from bethink_adapters.tui.views import memory_editing, sharing
+from bethink_adapters.tui.views.memory_text import source_heading, with_source
 from bethink_adapters.tui.widgets.detail import Detail
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
-from bethink_support.attribution import source_of
+from bethink_support.attribution import is_shared
 
 _NOTHING_STALE = (
     "No memory is stale.\n\nOne shows up here when the code that it is anchored to changes."
@@ -31,6 +31,7 @@ class Review(Browser[Memory]):
         Binding("c", "confirm", "Confirm", tooltip="Confirm that this memory still holds"),
         Binding("e", "correct", "Correct", tooltip="Correct this memory, and anchor it anew"),
         Binding("x", "forget", "Forget", tooltip="Forget this memory"),
+        sharing.SHARE_KEY,
         Binding("A", "include_automatic", "Include turns and imports, or not", show=False),
     ]
 
@@ -49,9 +50,7 @@ class Review(Browser[Memory]):
 
         return Source(
             fetch=self.pages(Page[Memory], "memory.check", **request),
-            row=lambda memory: rendering.row(
-                source_mark(source_of(memory)), rendering.line(memory.content)
-            ),
+            row=lambda memory: with_source(memory, rendering.line(memory.content)),
             if_empty=_NOTHING_STALE,
         )
 
@@ -82,6 +81,9 @@ class Review(Browser[Memory]):
     def action_forget(self) -> None:
         self.with_current(lambda item: memory_editing.forget(self, item.id))
 
+    def action_share(self) -> None:
+        self.with_current(lambda item: sharing.toggle(self, item.id))
+
     def action_include_automatic(self) -> None:
         self._include_automatic = not self._include_automatic
         self.listing.set_title("Stale, of all kinds" if self._include_automatic else self.TITLE)
@@ -95,7 +97,8 @@ class Review(Browser[Memory]):
         if self._shown != seen:
             self.tell("", ["The code is not as it was shown. Look, and confirm again"])
         else:
-            await self.change("Confirmed", "memory.confirm", id=item.id)
+            done = f"Confirmed; commit {item.source}" if is_shared(item) else "Confirmed"
+            await self.change(done, "memory.confirm", id=item.id)
             self.listing.drop(item.id)
 
 

@@ -9,7 +9,8 @@ from textual.widgets import OptionList
 from bethink import Client, Page, Session
 from bethink_adapters.formatting.text import absolute, counted
 from bethink_adapters.tui.rendering import age, cell, fields, row
-from bethink_adapters.tui.views.feed import show_one_of
+from bethink_adapters.tui.views import sharing
+from bethink_adapters.tui.views.feed import share_one_of, show_one_of
 from bethink_adapters.tui.views.timeline import Step, load_timeline
 from bethink_adapters.tui.widgets.paged_list import PagedList, Source
 from bethink_adapters.tui.widgets.pane import Browser
@@ -22,6 +23,7 @@ _NO_SESSIONS = (
 
 class Sessions(Browser[Session]):
     TITLE = "Sessions"
+    BINDINGS = [sharing.SHARE_KEY]
 
     def __init__(self, client: Client, project: str | None) -> None:
         super().__init__(client, project)
@@ -53,6 +55,12 @@ class Sessions(Browser[Session]):
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if event.option_list is self._timeline and (step := self._timeline.current):
             self.attempt(show_one_of, self, step.memories)
+
+    def action_share(self) -> None:
+        if self._timeline.has_focus and (step := self._timeline.current):
+            self.attempt(share_one_of, self, step.memories)
+        else:
+            self.tell("Press enter, and choose the turn to share")
 
 
 def _session_row(session: Session) -> Text:

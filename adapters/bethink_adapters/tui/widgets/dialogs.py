@@ -11,7 +11,7 @@ from textual.events import Key
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
-from bethink_adapters.tui.rendering import line
+from bethink_adapters.tui.rendering import line, plain
 from bethink_adapters.tui.widgets.detail import Detail
 
 
@@ -29,13 +29,15 @@ class Confirm(ModalScreen[bool]):
         Binding("left,right", "app.focus_next"),
     ]
 
-    def __init__(self, question: str, about: str, verb: str) -> None:
+    def __init__(self, question: str, about: str, verb: str, note: str = "") -> None:
         super().__init__()
-        self._question, self._about, self._verb = question, about, verb
+        self._question, self._about, self._verb, self._note = question, about, verb, note
 
     def compose(self) -> ComposeResult:
         with frame(self._question):
             yield Static(line(self._about))
+            if self._note:
+                yield Static(plain(self._note, "yellow"), classes="note")
 
             with Horizontal(classes="buttons"):
                 yield Button(line(f"y {self._verb}"), "error", id="yes", compact=True)

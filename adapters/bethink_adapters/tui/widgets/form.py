@@ -1,6 +1,6 @@
 """A dialog for writing: one long text and a few short ones."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -10,7 +10,7 @@ from textual.widgets import Button, Input, Label, Static, TextArea
 
 from bethink import BethinkError, InvalidInputError
 from bethink_adapters.tui.calls import has_running_workers, start
-from bethink_adapters.tui.rendering import plain
+from bethink_adapters.tui.rendering import line, plain
 from bethink_adapters.tui.widgets.dialogs import Confirm, frame
 
 _LONGEST_EDITED = 200_000
@@ -29,14 +29,21 @@ class Form(ModalScreen[None]):
         Binding("escape", "cancel", priority=True),
     ]
 
-    def __init__(self, title: str, content: str, fields: Mapping[str, str], save: Save) -> None:
+    def __init__(
+        self,
+        title: str,
+        content: str,
+        fields: Mapping[str, str],
+        save: Save,
+        about: Sequence[str] = (),
+    ) -> None:
         if len(content) > _LONGEST_EDITED:
             raise InvalidInputError(
                 f"A text of over {_LONGEST_EDITED:,} characters cannot be edited here"
             )
 
         super().__init__()
-        self._title, self._save = title, save
+        self._title, self._save, self._about = title, save, about
         # TextArea would make these all the same line end.
         self._stand_ins = {
             odd: sign for odd, sign in _SIGNS.items() if odd in content and sign not in content
@@ -50,6 +57,7 @@ class Form(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         with frame(self._title):
+            yield from (Static(line(text), classes="about") for text in self._about)
             yield self._content
 
             for name, field in self._inputs.items():

@@ -85,10 +85,11 @@ class PagedList(OptionList, Generic[T]):
         self.border_title = line(f"{self._title}…")
         start(self, "fetch", partial(self._load, source, keep_place=False))
 
-    def reload(self) -> None:
+    def reload(self, at: str | None = None) -> None:
         """A list that has been scrolled far stays as it is, as that would take many pages."""
         if self._source and not self.is_long:
-            start(self, "fetch", partial(self._load, self._source, keep_place=not self.is_outdated))
+            load = partial(self._load, self._source, keep_place=not self.is_outdated, at=at)
+            start(self, "fetch", load)
 
     def keep_current(self) -> None:
         if not has_running_workers(self, "fetch"):
@@ -132,15 +133,15 @@ class PagedList(OptionList, Generic[T]):
         if self._source and self._next and near_the_end and not has_running_workers(self, "fetch"):
             start(self, "fetch", partial(self._load_more, self._source))
 
-    async def _load(self, source: Source[T], *, keep_place: bool) -> None:
+    async def _load(self, source: Source[T], *, keep_place: bool, at: str | None = None) -> None:
         try:
-            page = await _at_least(len(self.items) if keep_place else 1, source, None)
+            page = await _at_least(len(self.items) if keep_place else 1, source, None, at)
         except BethinkError as error:
             self._report(error, keep_rows=keep_place)
             return
 
         # Not before the wait, as the highlight may have moved meanwhile.
-        place = self._place_among(page.items, source) if keep_place else 0
+        place = self._place_among(page.items, source, at) if keep_place else 0
         self.items = page.items
         self._finish(page)
 
@@ -176,12 +177,12 @@ class PagedList(OptionList, Generic[T]):
         if page.next:
             self.set_timer(0.05, self._fetch_ahead)
 
-    def _place_among(self, items: list[T], source: Source[T]) -> int:
-        """That of the same item, or else the same row."""
+    def _place_among(self, items: list[T], source: Source[T], at: str | None) -> int:
+        """That of the key `at` or of the same item, or else the same row."""
         if self.current is None or (source.is_a_feed and self.highlighted == 0):
             return 0
 
-        key = source.key(self.current)
+        key = at or source.key(self.current)
         places = (place for place, item in enumerate(items) if source.key(item) == key)
         return next(places, self.highlighted or 0)
 
@@ -229,12 +230,17 @@ class PagedList(OptionList, Generic[T]):
             self._show_rows(rows, self.highlighted or 0, keep_scroll=True)
 
 
-async def _at_least(number: int, source: Source[T], cursor: str | None) -> Page[T]:
-    """So many items if there are, and each only once."""
+async def _at_least(
+    number: int, source: Source[T], cursor: str | None, key: str | None = None
+) -> Page[T]:
+    """So many items if there are, and each only once. It goes further to reach the key."""
     page = await source.fetch(cursor)
     items = {source.key(item): item for item in page.items}
 
-    while page.next and len(items) < max(number, 1):
+    def wanted() -> int:
+        return max(number, _MOST_KEPT_CURRENT if key and key not in items else 1)
+
+    while page.next and len(items) < wanted():
         page = await source.fetch(page.next)
         items |= {source.key(item): item for item in page.items}
 

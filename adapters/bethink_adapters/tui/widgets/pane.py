@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import OptionList
 
-from bethink import BethinkError, Client, Page, Result
+from bethink import BethinkError, Client, Memory, Page, Result
 from bethink_adapters.formatting.text import safe
 from bethink_adapters.tui.calls import ask, has_running_workers, start
 from bethink_adapters.tui.rendering import plain
@@ -55,11 +55,19 @@ class Pane(Vertical):
     def reload(self) -> None:
         """Called when the user asks, or comes back to it."""
 
+    def reload_at(self, key: str | None) -> None:
+        """After a change that may have given the current item another key."""
+        self.reload()
+
     async def ask(self, kind: type[K], operation: str, /, **fields: Any) -> K:
         return await ask(self.client, kind, operation, **fields)
 
     def pages(self, kind: type[Page[K]], operation: str, /, **fields: Any) -> Fetch[K]:
         return lambda cursor: self.ask(kind, operation, cursor=cursor, **fields)
+
+    async def whole(self, id: str) -> Memory:
+        """Looking at a memory here is no use of it, so it counts as no read."""
+        return await self.ask(Memory, "memory.get", id=id, peek=True, project=self.project)
 
     async def change(self, done: str, operation: str, /, **fields: Any) -> None:
         """Run a write in this project, and tell of it."""
@@ -142,6 +150,10 @@ class Browser(Pane, Generic[T]):
 
     def reload(self) -> None:
         self.listing.reload()
+        self.refresh_side()
+
+    def reload_at(self, key: str | None) -> None:
+        self.listing.reload(at=key)
         self.refresh_side()
 
     def start_over(self) -> None:

@@ -53,12 +53,12 @@ class Drafter:
 
         file = SharedFile(
             id=memory.id,
-            type=self._public(memory.event_type, memory),
-            content=self._public(content, memory),
-            author=self._public(memory.author or self.author, memory),
+            type=self.public(memory.event_type, memory),
+            content=self.public(content, memory),
+            author=self.public(memory.author or self.author, memory),
             day=memory.timestamp.astimezone().date(),
-            summary=memory.summary and self._public(memory.summary, memory),
-            tags=[self._public(tag, memory) for tag in memory.tags],
+            summary=memory.summary and self.public(memory.summary, memory),
+            tags=[self.public(tag, memory) for tag in memory.tags],
             files=files,
             anchors=memory.code.anchors if memory.code else [],
         )
@@ -69,7 +69,7 @@ class Drafter:
         except UnreadableError as error:
             raise InvalidInputError(f"{memory.id} cannot be a shared file: {error}") from None
 
-    def _public(self, text: str, memory: Memory) -> str:
+    def public(self, text: str, memory: Memory) -> str:
         """Even with redaction off, as a commit cannot be taken back."""
         without_secrets = redact(self.filter_text(text).text)[0]
         if without_secrets != text:

@@ -20,6 +20,8 @@ from bethink import (
 )
 from bethink.contracts.mirrors import SharedMemories
 from bethink_plugins.code.sharing import shares
+from bethink_plugins.code.sharing.editor import FileEditor
+from bethink_plugins.code.sharing.finder import Finder
 from bethink_plugins.code.sharing.lookup import Lookup
 from bethink_plugins.code.sharing.reader import SharedReader
 from bethink_plugins.code.sharing.sharer import Sharer
@@ -61,6 +63,9 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(unsharer.unshare, "sharing.unshare", "write", "Delete the files of shared memories.")
     suggest = Suggester(lookup, lookup.shares).suggest
     yield of(suggest, "sharing.suggest", "read", "List the memories that are worth sharing.")
+    yield of(Finder(lookup).find, "sharing.find", "read", "Name the files of stored memories.")
+    edit = FileEditor(lookup, sharer).edit
+    yield of(edit, "sharing.edit", "write", "Replace the text in a shared memory's file.")
 
 
 @hookimpl

@@ -68,7 +68,7 @@ class Sharer:
         memories = [self._shareable(each, request.text, caller) for each in found.values()]
         own = [memory for memory in memories if not is_shared(memory)]
 
-        drafter, paths = self._drafter(root, caller), self.lookup.paths(root)
+        drafter, paths = self.drafter(root, caller), self.lookup.paths(root)
         drafts = drafter.drafts(own)
         items = [self._plan(root, m, drafts.get(m.id), paths.get(m.id)) for m in memories]
 
@@ -118,7 +118,7 @@ class Sharer:
 
         return memory
 
-    def _drafter(self, root: Path, caller: Caller) -> Drafter:
+    def drafter(self, root: Path, caller: Caller) -> Drafter:
         projects, author = self.lookup.projects, history.user_name(root) or caller.user
         project = projects.find(caller)
         workspaces = projects.get(project).workspaces if project else []
