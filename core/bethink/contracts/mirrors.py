@@ -59,7 +59,9 @@ class Mirrors(Protocol):
 
 
 class SharedMemories(Protocol):
-    def read(self, root: Path, caller: Caller) -> tuple[list[Memory], dict[str, str]]:
-        """Straight from a working tree's files. Also, by path, why the others cannot be read."""
+    def anchors(self, root: Path) -> tuple[dict[str, Anchored], dict[str, str]]:
+        """By path, straight from a working tree's files; and why the others cannot be read."""
 
-    def anchor(self, root: Path, path: str, anchored: Anchored) -> None: ...
+    def memory(self, root: Path, path: str, caller: Caller) -> Memory: ...
+
+    def set_anchors(self, root: Path, path: str, anchored: Anchored) -> None: ...

@@ -1,6 +1,7 @@
 """What a plugin supplies, to have some of a working tree's files mirrored."""
 
 import os
+import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -62,10 +63,15 @@ class Source(Protocol):
 
 def read_inside(root: Path, path: str) -> tuple[str, text_files.TextFormat]:
     """A link that came with a repository may lead to any of the user's files."""
-    file = root / path
-    if any(os.path.islink(each) for each in (file, *file.parents[: path.count("/")])):
-        raise text_files.UnreadableError(IS_A_LINK)
-    if os.path.exists(file) and not os.path.isfile(file):
-        raise text_files.UnreadableError("it is no regular file")
+    file, mode = str(root), 0
+    for name in path.split("/"):
+        try:
+            mode = os.lstat(file := f"{file}/{name}").st_mode
+        except OSError as error:
+            raise text_files.UnreadableError(str(error.strerror).lower()) from error
+        if stat.S_ISLNK(mode):
+            raise text_files.UnreadableError(IS_A_LINK)
 
-    return text_files.read(file)
+    if not stat.S_ISREG(mode):
+        raise text_files.UnreadableError("it is no regular file")
+    return text_files.read(Path(file))

@@ -1,18 +1,20 @@
 """`memory.check`: the stored and the shared memories whose code has changed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from bethink import Caller, Memory, Page, Record
-from bethink.contracts.code import Status
+from bethink.contracts.code import Anchored, Status
 from bethink.contracts.memory import Filters, InProject, Listing, Memories
 from bethink.contracts.mirrors import SharedMemories
 from bethink.operations import Limit, Name
 from bethink_plugins.code.git import diffs
 from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
 from bethink_plugins.code.git.freshness import anchors_of, judge_all, stamped_anchors, unread_files
+from bethink_plugins.code.git.moves import AnchorAtCommit
 from bethink_plugins.code.git.verdicts import Verdict, judge, judge_unanchored
 from bethink_support.anchors import path_of, relative_anchors
 
@@ -76,38 +78,64 @@ class Checker:
         result = CheckResult(items=stale, next=page.next, checked=checked, warnings=page.warnings)
 
         if reads_files and not request.cursor and (shared := self.shared()):
-            memories, problems = shared.read(context.tree.root, caller)
             files = relative_anchors(given.files or [], caller.cwd, context.tree.root)
-            _add_shared(result, context, [m for m in memories if _is_about(m, files)])
-            result.unreadable = [Unreadable(*each) for each in sorted(problems.items())]
+            _add_shared(result, shared, context, files, caller)
 
         return result
 
 
-def _add_shared(result: CheckResult, context: TreeContext, memories: list[Memory]) -> None:
-    # Few files stay parsed, so those about one file go together.
-    result.warnings += judge_all(sorted(memories, key=lambda m: m.files[0]), context)
-    result.checked += len(memories)
+def _add_shared(
+    result: CheckResult,
+    shared: SharedMemories,
+    context: TreeContext,
+    files: list[str],
+    caller: Caller,
+) -> None:
+    found, problems = shared.anchors(root := context.tree.root)
+    anchored = {
+        path: each
+        for path, each in found.items()
+        if each.files and (not files or _is_about([path, *each.files], files))
+    }
+    memories = [shared.memory(root, path, caller) for path in _doubtful(context, anchored)]
+
+    result.warnings += judge_all(memories, context)
+    result.warnings += (
+        _cannot_check(memory, memory.freshness.issues)
+        for memory in memories
+        if memory.freshness and memory.freshness.status == "unchecked"
+    )
+    result.checked += len(anchored)
     result.items[:0] = stale = _stale(memories)
     result.changes = [change for memory in stale for change in _changes(context, memory)]
-
-    for memory in memories:
-        if memory.freshness and memory.freshness.status == "unchecked":
-            reason = "; ".join(memory.freshness.issues)
-            if unread := unread_files(memory):
-                reason = f"{unread[0]} has no fingerprint; run `bethink confirm {memory.source}`"
-            result.warnings.append(f"Cannot check {memory.source}: {reason}")
+    result.unreadable = [Unreadable(*each) for each in sorted(problems.items())]
 
 
 def _stale(memories: list[Memory]) -> list[Memory]:
     return [m for m in memories if m.freshness and m.freshness.labels == ["stale"]]
 
 
-def _is_about(memory: Memory, files: list[str]) -> bool:
-    """With no files, whether it is anchored at all."""
-    own = [*memory.files, *map(path_of, memory.files), memory.source or ""]
-    matches = (f == "." or f"{each}/".startswith(f"{f}/") for f in files for each in own)
-    return bool(memory.files) and (not files or any(matches))
+def _is_about(own: list[str], files: list[str]) -> bool:
+    names = [*own, *map(path_of, own)]
+    return any(f == "." or f"{name}/".startswith(f"{f}/") for f in files for name in names)
+
+
+def _doubtful(context: TreeContext, anchored: dict[str, Anchored]) -> list[str]:
+    """The paths of those with an anchor that is not fresh. Only they are worth reading in full."""
+    anchors = [(a, path) for path, (_, code) in anchored.items() if code for a in code.anchors]
+    anchors.sort(key=lambda each: each[0].target)  # few files stay parsed
+    verdicts = judge(context, [AnchorAtCommit(anchor, None) for anchor, _ in anchors])
+
+    fresh = Counter(p for (_, p), v in zip(anchors, verdicts, strict=True) if v.status == "fresh")
+    return [path for path, each in anchored.items() if fresh[path] < len(each.files)]
+
+
+def _cannot_check(memory: Memory, issues: list[str]) -> str:
+    reason = "; ".join(issues)
+    if unread := unread_files(memory):
+        reason = f"{unread[0]} has no fingerprint; run `bethink confirm {memory.source}`"
+
+    return f"Cannot check {memory.source}: {reason}"
 
 
 def _changes(context: TreeContext, memory: Memory) -> Iterator[Change]:

@@ -103,7 +103,9 @@ class MemoryReviewer:
             state.before = was.before if was.branch == state.branch else replace(was, before=None)
 
         if is_shared(memory) and (shared := self.shared()):
-            shared.anchor(context.tree.root, memory.source or "", Anchored(builder.files, state))
+            shared.set_anchors(
+                context.tree.root, memory.source or "", Anchored(builder.files, state)
+            )
             get = Get(id=memory.id, project=request.project, peek=True)
             confirmed = self.memories().get(get, caller)
         else:

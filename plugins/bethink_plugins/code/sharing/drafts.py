@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -22,6 +23,12 @@ _WORDS_IN_A_NAME = 7
 _LONGEST_NAME = 60
 
 
+class Draft(NamedTuple):
+    text: str
+    # As it will be read back.
+    file: SharedFile
+
+
 @dataclass(eq=False)
 class Drafter:
     """For one request."""
@@ -33,14 +40,14 @@ class Drafter:
     filter_text: FilterText
     warnings: list[str] = field(default_factory=list)
 
-    def drafts(self, memories: Sequence[Memory]) -> dict[str, SharedFile]:
-        """By id, and as they will be read back."""
+    def drafts(self, memories: Sequence[Memory]) -> dict[str, Draft]:
+        """By id."""
         paths = {path_of(file) for memory in memories for file in memory.files}
         # No teammate has such a file, and its fingerprint could give a secret away.
         ignored = history.ignored(self.root, sorted(paths)) if paths else set()
         return {memory.id: self._draft(memory, ignored) for memory in memories}
 
-    def _draft(self, memory: Memory, ignored: set[str]) -> SharedFile:
+    def _draft(self, memory: Memory, ignored: set[str]) -> Draft:
         content = memory.content
         if memory.value is not None:
             value = msgspec.json.format(msgspec.json.encode(memory.value)).decode()
@@ -65,7 +72,7 @@ class Drafter:
         try:
             if "\0" in file.content:
                 raise UnreadableError("it holds a NUL")
-            return parse(render(file))
+            return Draft(text := render(file), parse(text))
         except UnreadableError as error:
             raise InvalidInputError(f"{memory.id} cannot be a shared file: {error}") from None
 

@@ -18,19 +18,20 @@ class SharedReader:
     lookup: Lookup
     clock: Clock
 
-    def read(self, root: Path, caller: Caller) -> tuple[list[Memory], dict[str, str]]:
-        paths, _, problems, _ = folder.list_files(root)
-        memories, project = [], self.lookup.projects.find(caller)
+    def anchors(self, root: Path) -> tuple[dict[str, Anchored], dict[str, str]]:
+        listing, found = folder.list_files(root), {}
 
-        for path in paths:
+        for path in listing.paths:
             try:
-                memories.append(self._memory(root, path, project, caller.user))
+                file = parse(read_inside(root, path)[0])
             except UnreadableError as error:
-                problems[path] = str(error)
+                listing.problems[path] = str(error)
+            else:
+                found[path] = Anchored(file.files, file.code)
 
-        return memories, problems
+        return found, listing.problems
 
-    def anchor(self, root: Path, path: str, anchored: Anchored) -> None:
+    def set_anchors(self, root: Path, path: str, anchored: Anchored) -> None:
         anchors = anchored.code.anchors if anchored.code else []
         try:
             text, form = read_inside(root, path)
@@ -40,14 +41,18 @@ class SharedReader:
         except UnreadableError as error:
             raise ConflictError(f"Cannot rewrite {path}: {error}") from error
 
-    def _memory(self, root: Path, path: str, project: str | None, user: str) -> Memory:
-        text, now = read_inside(root, path)[0], self.clock.now()
-        file = self.lookup.source.read(text)
+    def memory(self, root: Path, path: str, caller: Caller) -> Memory:
+        try:
+            file = self.lookup.source.read(text := read_inside(root, path)[0])
+        except UnreadableError as error:
+            raise ConflictError(f"Cannot read {path}: {error}") from error
+
+        now = self.clock.now()
         lines = {target: line_of(text, target) for target in file.files}
 
         return Memory(
             id=self.lookup.mirror.id_of(root, path),
-            project=project,
+            project=self.lookup.projects.find(caller),
             scope="project",
             event_type=file.type,
             content=file.content,
@@ -66,7 +71,7 @@ class SharedReader:
             importance=50,
             private=False,
             system=False,
-            owner=user,
+            owner=caller.user,
             origin="mirror",
             tier="warm",
             checksum=checksum_of(file.content),

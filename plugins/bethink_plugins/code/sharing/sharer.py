@@ -20,8 +20,8 @@ from bethink import (
 from bethink.contracts.memory import Content
 from bethink.operations import Name
 from bethink_plugins.code.sharing import folder, history
-from bethink_plugins.code.sharing.drafts import Drafter, new_path
-from bethink_plugins.code.sharing.file_format import CAPTURED_TYPES, SharedFile, render
+from bethink_plugins.code.sharing.drafts import Draft, Drafter, new_path
+from bethink_plugins.code.sharing.file_format import CAPTURED_TYPES
 from bethink_plugins.code.sharing.lookup import Lookup
 from bethink_plugins.code.sharing.shares import Share, Shares, checksum_of
 from bethink_support.agents.turns import TURN_TYPE
@@ -76,8 +76,8 @@ class Sharer:
         since = min(now, history.head_time(root) or now) - _DAY
         for memory, item in zip(memories, items, strict=True):
             if item.status != "unchanged":
-                folder.write(root, item.path, render(draft := drafts[item.id]))
-                written = checksum_of(draft.content)
+                folder.write(root, item.path, (draft := drafts[item.id]).text)
+                written = checksum_of(draft.file.content)
                 self.shares.put(Share(item.id, item.path, memory.checksum, written, since))
 
         warnings = [*drafter.warnings, *_stale(own), *_out_of_reach(root, items)]
@@ -125,26 +125,22 @@ class Sharer:
         checkouts = [workspace.path for workspace in workspaces]
         return Drafter(root, checkouts, author, self.lookup.source.filter_text)
 
-    def _plan(
-        self, root: Path, memory: Memory, draft: SharedFile | None, path: str | None
-    ) -> Shared:
+    def _plan(self, root: Path, memory: Memory, draft: Draft | None, path: str | None) -> Shared:
         if draft is None:
             return Shared(memory.id, memory.source or "", "unchanged")
 
         # The name that it has on another branch, so that git sees one file.
         share = self.shares.get(memory.id)
-        path = path or (share.path if share else new_path(root, draft))
+        path = path or (share.path if share else new_path(root, draft.file))
         if not (root / path).exists():
             return Shared(memory.id, path, "created")
 
-        file, ours = (
-            self.lookup.file(root, path),
-            (checksum_of(draft.content), share and share.written),
-        )
+        file = self.lookup.file(root, path)
+        ours = (checksum_of(draft.file.content), share and share.written)
         if not file or checksum_of(file.content) not in ours:
             raise ConflictError(f"{path} was edited after {memory.id} was shared; change it there")
 
-        is_same = file == draft and share and share.checksum == memory.checksum
+        is_same = file == draft.file and share and share.checksum == memory.checksum
         return Shared(memory.id, path, "unchanged" if is_same else "updated")
 
 
