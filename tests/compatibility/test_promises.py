@@ -4,11 +4,13 @@ import gzip
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.compatibility.snapshots import CONFIG, HERE, SURFACE, surface
 from tests.helpers.hits import contents
+from tests.helpers.repositories import write
 from tests.helpers.stores import exported, findings, imported
 
 STORES = sorted(HERE.glob("store-*"))
@@ -69,3 +71,17 @@ def test_a_releases_export_imports_whole(start, release):
 
     assert imported(store, release / "export.jsonl")[2] == []
     check_it_is_whole(store, release)
+
+
+def test_a_shared_file_of_format_1_is_read_and_its_fingerprint_still_matches(store):
+    kept = Path(__file__).with_name("shared-1")
+    # With a comment, so that the blob id alone cannot settle it.
+    code = "# The cart\n" + (kept / "cart.txt").read_text()
+    memory = (kept / "memory.md").read_bytes()
+    write(store.project, {"src/cart.py": code, ".bethink/memories/cents.md": memory})
+
+    [found] = store.list().items
+
+    assert (found.event_type, found.author, found.tags) == ("decision", "Test Author", ["money"])
+    assert found.content.startswith("Prices are integer cents")
+    assert found.freshness.status == "fresh"

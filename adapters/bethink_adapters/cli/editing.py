@@ -60,6 +60,8 @@ def edit(name: str, project: str | None, as_json: bool) -> None:
     warn(warnings)
     if not saved:
         print_info("The text is the same, so nothing was changed.")
+    elif "path" in saved:
+        print_info(f"Updated {saved['path']}")
     else:
         print_info(f"Updated {memory.id}; its earlier text is kept.")
     if saved and memory.muted:
@@ -68,7 +70,7 @@ def edit(name: str, project: str | None, as_json: bool) -> None:
 
 def _prepared(client: "Client", memory: "Memory", project: str | None) -> _Edit:
     """Refuses now what could not be saved, before the user has written anything."""
-    from bethink_support.attribution import is_a_note
+    from bethink_support.attribution import is_a_note, is_shared
 
     request: dict[str, Any] = {"id": memory.id, "project": project}
 
@@ -76,6 +78,8 @@ def _prepared(client: "Client", memory: "Memory", project: str | None) -> _Edit:
         note = client.call("note.get", request)
         return _Edit(note["content"], "note.update", request | {"baseVersion": note["version"]})
 
+    if is_shared(memory):
+        return _Edit(memory.content, "sharing.edit", request)
     if memory.origin == "mirror":
         raise ConflictError(f"{memory.id} only repeats {memory.source}; change it there")
     if "\0" in memory.content:

@@ -310,11 +310,6 @@ class Stats(Record, kw_only=True):
     pending_embeddings: int
 
 
-class Activity(Result, kw_only=True):
-    # How many memories date from each period, the earliest first.
-    by_origin: dict[Origin, list[int]]
-
-
 class LinkEnds(InProject, kw_only=True):
     source: Name = field(name="from")
     target: Name = field(name="to")

@@ -29,8 +29,9 @@ class Mirror:
     workspace: str | None = None
     tags: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    # The root of the one working tree in which it is seen.
+    # It is seen only in the working tree with this root, and while this plugin follows its file.
     tree: Path | None = None
+    plugin: str | None = None
     author: str | None = None
     files: Sequence[str] = ()
     code: CodeState | None = None

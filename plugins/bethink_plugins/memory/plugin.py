@@ -80,7 +80,8 @@ class _Components:
         self.storage = storage
         self.records = records = MemoryRepository(storage)
         self.tombstones = tombstones = Tombstones(storage, purges)
-        trees = Trees(storage, projects, home_id(host.home), partial(_read_tree, host))
+        read_tree = partial(_read_tree, host)
+        trees = Trees(storage, projects, home_id(host.home), host.plugin_names, read_tree)
         spaces, filters = Spaces(storage, projects, trees), FilterCompiler(storage, projects)
 
         keywords = KeywordIndex(storage, records, text_index, host.config.storage, clock)

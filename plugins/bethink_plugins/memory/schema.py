@@ -242,6 +242,7 @@ MIGRATIONS = [
         CREATE INDEX mirrors_by_checksum ON memories (checksum) WHERE origin = 'mirror';
         """,
     ),
+    Migration("add_plugins", "ALTER TABLE memory_spaces ADD COLUMN plugin TEXT;"),
 ]
 
 # The memories that the indexes hold.

@@ -52,7 +52,7 @@ class _Visit:
 
 @dataclass(eq=False)
 class TreeMirror:
-    # It starts the names of the tables and the tasks.
+    # The plugin's. It starts the names of the tables and the tasks.
     name: str
     # It starts the mirrors' ids.
     prefix: str
@@ -203,6 +203,7 @@ class TreeMirror:
             project=place.project,
             workspace=place.workspace,
             tree=root,
+            plugin=self.name,
             owner=self.local_caller(root).user,
             event_type=piece.event_type,
             content=piece.content,

@@ -10,7 +10,7 @@ from textual.containers import Container, Vertical
 from textual.widgets import Sparkline, Static
 
 from bethink import BethinkError, Client, InvalidInputError, NotFoundError, Page, Stats
-from bethink.contracts.memory import Activity, Origin
+from bethink.contracts.memory import Origin
 from bethink_adapters.formatting.health import find_problems
 from bethink_adapters.formatting.text import counted, format_bytes
 from bethink_adapters.tui.calls import has_running_workers, start
@@ -132,7 +132,7 @@ class Overview(Pane):
 
     async def _count_activity(self) -> None:
         request = {"periods": _DAYS, "project": self.project}
-        of = (await self.ask(Activity, "memory.activity", **request)).by_origin
+        of = (await self.ask(dict[str, Any], "memory.activity", **request))["byOrigin"]
 
         for name, (label, sparkline) in self._sparklines.items():
             days = [sum(day) for day in zip(*(of[origin] for origin in _SERIES[name]), strict=True)]

@@ -3,7 +3,9 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from bethink import Mirrors
@@ -53,7 +55,7 @@ class SharedSource:
             event_type=file.type,
             content=file.content,
             summary=file.summary,
-            timestamp=file.timestamp,
+            timestamp=None if _was_written_on(file.day, root / path) else file.timestamp,
             tags=file.tags,
             author=file.author,
             files=file.files,
@@ -76,6 +78,14 @@ def paths_by_id(labels: Mapping[str, str], shares: Mapping[str, Share]) -> dict[
     """The file of each memory that has one here. A person may rename it, or drop its `id`."""
     recorded = {id: share.path for id, share in shares.items() if share.path in labels}
     return {id: path for path, id in labels.items() if id} | recorded
+
+
+def _was_written_on(day: date | None, file: Path) -> bool:
+    """Then the file's own time is nearer the truth than midnight."""
+    with suppress(OSError, ValueError, OverflowError):
+        return day == datetime.fromtimestamp(file.stat().st_mtime, UTC).astimezone().date()
+
+    return False
 
 
 def _deleted(root: Path, shares: list[Share]) -> Iterator[Replaced]:

@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bethink import Caller, Get, Hit, Memory, NotFoundError, Page, Search
+from bethink import Caller, Capture, Get, Hit, Memory, NotFoundError, Page, Search
 from bethink.contracts.memory import Target
 from bethink.contracts.rules import RULE_TYPE
 from bethink_plugins.code.sharing.lookup import Lookup
-from bethink_plugins.code.sharing.shares import Shares
+from bethink_plugins.code.sharing.shares import Shares, checksum_of
 from bethink_support.attribution import is_shared
 
 # A rule with this share of a hit's score is on the same matter.
@@ -34,10 +34,11 @@ class SharingWrappers:
 
         return run(replace(request, id=self.lookup.mirror.id_of(root, path)))
 
-    def changed(self, request: Target, caller: Caller, run: Callable[[Any], Any]) -> Any:
+    def changed(self, request: Target | Capture, caller: Caller, run: Callable[[Any], Any]) -> Any:
         """Nothing writes to a repository unasked, so the user must learn that the file stays."""
         result = run(request)
-        if not (share := self.shares.get(result.id)):
+        share = self.shares.get(result.id)
+        if not share or (isinstance(request, Capture) and _repeats(request, share.checksum)):
             return result
 
         root = self.lookup.own_root(caller, request.project)
@@ -45,15 +46,22 @@ class SharingWrappers:
             return result
 
         is_kept = isinstance(result, Memory) and not result.private
-        if is_kept and result.checksum == share.checksum:
+        is_same = is_kept and result.checksum == share.checksum
+        if is_same and result.origin == "user":  # a rule is given in place of its file
             return result
 
-        if is_kept or getattr(result, "status", None) == "updated":
+        if is_same:
+            advice = "is given in its place, so make the change there"
+        elif is_kept or getattr(result, "status", None) == "updated":
             advice = f"has the earlier text; update it with `bethink share {share.id}`"
         else:
             advice = f"is still in the repository; take it out with `bethink unshare {path}`"
         result.warnings.append(f"The shared file {path} {advice}")
         return result
+
+
+def _repeats(request: Capture, checksum: str) -> bool:
+    return checksum_of(request.content) == checksum
 
 
 def below_own_rules(request: Search, caller: Caller, run: Callable[[Any], Page[Hit]]) -> Page[Hit]:

@@ -10,6 +10,7 @@ from bethink import Clock, Memory, Mirror, Storage
 from bethink.contracts.mirrors import Replaced
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint
+from bethink_plugins.memory.records.mutes import inherit_mutes
 from bethink_plugins.memory.records.replaced import set_replaced
 from bethink_plugins.memory.records.repository import MemoryRepository, new_memory
 from bethink_plugins.memory.records.spaces import Spaces
@@ -31,7 +32,7 @@ class MirrorStore:
     def put(self, mirrors: Iterable[Mirror]) -> None:
         with self.storage.transaction():
             for mirror in mirrors:
-                self._put(self._as_memory(mirror), mirror.tree)
+                self._put(self._as_memory(mirror), mirror.tree, mirror.plugin)
 
     def remove(self, ids: Sequence[str]) -> None:
         with self.storage.transaction():
@@ -44,7 +45,7 @@ class MirrorStore:
         with self.storage.transaction():
             set_replaced(self.storage, self.trees.key(tree), memories)
 
-    def _put(self, memory: Memory, tree: Path | None) -> None:
+    def _put(self, memory: Memory, tree: Path | None, plugin: str | None) -> None:
         found = self.records.select("WHERE id = ? AND origin = 'mirror'", [memory.id])
 
         if found and (old := found[0]).memory.project == memory.project:
@@ -59,10 +60,11 @@ class MirrorStore:
 
         self.remove([stored.memory.id for stored in found])
         place = memory.owner, memory.project, memory.workspace
-        space = self.spaces.of(*place, tree=tree, documents=is_a_section(memory))
+        space = self.spaces.of(*place, tree=tree, plugin=plugin, documents=is_a_section(memory))
         stored = self.indexer.insert_record(space, memory)
 
         if tree:  # a new worktree has the same files as the others
+            inherit_mutes(self.storage, memory)
             twins = "WHERE origin = 'mirror' AND checksum = ? AND seq <> ? ORDER BY seq LIMIT 4"
             self.indexer.reuse_vectors(
                 stored, self.records.select(twins, [memory.checksum, stored.seq])
@@ -71,7 +73,7 @@ class MirrorStore:
     def _as_memory(self, mirror: Mirror) -> Memory:
         fields = vars(mirror) | {"tags": list(mirror.tags), "metadata": dict(mirror.metadata)}
         fields["files"] = list(mirror.files)
-        del fields["tree"]
+        del fields["tree"], fields["plugin"]
         scope = "project" if mirror.project else "global"
         memory = new_memory(self.clock.now(), **fields, scope=scope, origin="mirror")
         check_and_fingerprint(memory)

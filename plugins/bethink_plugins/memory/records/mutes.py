@@ -33,6 +33,10 @@ from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.purging import compound_id, refuse_if_purged
 
 _INSERT = "INSERT INTO memory_mutes VALUES (?, ?, ?, ?) ON CONFLICT (id, owner)"
+_IN_OTHER_TREES = """
+    FROM memories AS m JOIN memory_spaces AS s ON s.id = m.space
+    WHERE origin = 'mirror' AND checksum = ? AND project = ? AND tree IS NOT NULL AND m.id <> ?
+"""
 
 
 class ExportedMute(Record, kw_only=True):
@@ -49,6 +53,15 @@ def label_muted(storage: Storage, memories: Sequence[Hit | Memory], user: str) -
 
     for memory in memories:
         memory.muted = muted.get(memory.id)
+
+
+def inherit_mutes(storage: Storage, mirror: Memory) -> None:
+    """For a new mirror in a working tree."""
+    storage.execute(
+        "INSERT INTO memory_mutes SELECT ?, owner, reason, muted_at FROM memory_mutes"
+        f" WHERE id IN (SELECT m.id {_IN_OTHER_TREES}) ON CONFLICT DO NOTHING",
+        [mirror.id, mirror.checksum, mirror.project or "", mirror.id],
+    )
 
 
 @dataclass
@@ -123,6 +136,11 @@ class Mutes:
 
     def _with_its_thread(self, stored: StoredMemory, visible: Visibility) -> dict[str, int]:
         """Each id with its seq. An agent is shown a whole thread under the id of one turn."""
+        if stored.space in visible.tree_spaces:  # the same text in the project's other checkouts
+            memory, select = stored.memory, f"SELECT m.id, seq {_IN_OTHER_TREES}"
+            copies = self.storage.query(select, [memory.checksum, memory.project, memory.id])
+            return {memory.id: stored.seq, **dict(copies)}
+
         is_turn = stored.memory.event_type == TURN_TYPE
         others = self.links.connected(stored.seq, LINK_TYPES, visible) if is_turn else []
         rows = self.storage.query(

@@ -7,9 +7,9 @@ from typing import Annotated, Any, get_args
 
 from msgspec import Meta
 
-from bethink import Caller, Clock, InvalidInputError, Memory, Page, Stats, Storage
+from bethink import Caller, Clock, InvalidInputError, Memory, Page, Result, Stats, Storage
 from bethink.clock import from_micros, to_micros
-from bethink.contracts.memory import Activity, Filters, Get, InProject, Listing, Origin
+from bethink.contracts.memory import Filters, Get, InProject, Listing, Origin
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
 from bethink_plugins.memory.records.mutes import label_muted
@@ -25,6 +25,11 @@ class Periods(InProject, kw_only=True):
 
     periods: Annotated[int, Meta(ge=1, le=1000)] = 30
     hours: Annotated[int, Meta(ge=1, le=8760)] = 24
+
+
+class Activity(Result, kw_only=True):
+    # How many memories date from each period, the earliest first.
+    by_origin: dict[Origin, list[int]]
 
 
 @dataclass
@@ -61,7 +66,7 @@ class Reader:
         # One query a space, as each can then walk its index in order and stop early.
         spaces = visible.spaces if request.include_trail else visible.finding_spaces
         if not _asks_for_sections(request.filters):  # a manual would bury all else
-            spaces = list(set(spaces).difference(self.spaces.of_documents(visible)))
+            spaces = [space for space in spaces if space not in visible.document_spaces]
         queries = [listing_query(request, condition, space, caller.user) for space in spaces]
 
         with self.storage.snapshot():
@@ -104,13 +109,17 @@ class Reader:
         )
 
     def activity(self, request: Periods, caller: Caller) -> Activity:
-        spaces = self.spaces.visible_to(caller, request.project).spaces
+        visible = self.spaces.visible_to(caller, request.project)
+        spaces = [space for space in visible.spaces if space not in visible.document_spaces]
+        leave_out_replaced(self.storage, visible.tree, condition := Condition(self.storage))
         now, length = to_micros(self.clock.now()), request.hours * 3600 * 10**6
+        since = now - request.periods * length
 
         rows = self.storage.query(
-            "SELECT origin, (? - timestamp) / ?, count(*) FROM memories"
-            f" WHERE space IN ? AND timestamp > ? AND timestamp <= ? AND {VISIBLE} GROUP BY 1, 2",
-            [now, length, spaces, now - request.periods * length, now, caller.user],
+            "SELECT origin, (? - timestamp) / ?, count(*) FROM memories AS m"
+            " WHERE space IN ? AND timestamp > ? AND timestamp <= ?"
+            f" AND {VISIBLE} AND {condition.sql} GROUP BY 1, 2",
+            [now, length, spaces, since, now, caller.user, *condition.params],
         )
 
         by_origin = {origin: [0] * request.periods for origin in get_args(Origin)}

@@ -7,12 +7,21 @@ of each working tree's files, which no other tree sees, and among those the sect
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from bethink import Caller, Projects, Row, Storage
+from bethink import Caller, Projects, Storage
 from bethink.contracts.memory import Filters, Scope
 from bethink.contracts.project import Place
 from bethink_plugins.memory.records.trees import Trees
 from bethink_plugins.memory.schema import advance_counter
+
+
+class _Space(NamedTuple):
+    id: int
+    project: str | None
+    trail: int
+    tree: str | None
+    documents: int
 
 
 @dataclass(frozen=True)
@@ -26,8 +35,11 @@ class Visibility:
     trail_spaces: list[int]
     # The findings of the folders around the caller's.
     inherited_spaces: list[int] = field(default_factory=list)
-    # The mirrors of the working tree's files, and the key of that tree.
+    # The mirrors of the working tree's files.
     tree_spaces: list[int] = field(default_factory=list)
+    # Those, here or above, that hold the sections of documents.
+    document_spaces: set[int] = field(default_factory=set)
+    # The working tree's key, if it has had shared files.
     tree: str | None = None
 
     @property
@@ -74,8 +86,7 @@ class Spaces:
 
         # A fresh clone's files may be the first memories of its project.
         project = project or self._projects.find(caller, project_name)
-        visible = self._visible(caller, project_name, project, enclosing, above_too=wants_tree)
-        return visible if wants_tree else replace(visible, tree_spaces=[])
+        return self._visible(caller, project_name, project, enclosing, wants_tree=wants_tree)
 
     def for_writing(
         self, caller: Caller, project_name: str | None, scope: Scope, *, trail: bool
@@ -98,6 +109,7 @@ class Spaces:
         *,
         trail: bool = False,
         tree: Path | None = None,
+        plugin: str | None = None,
         documents: bool = False,
     ) -> int:
         """Inside a transaction: a project's space, or else the user's own."""
@@ -107,27 +119,22 @@ class Spaces:
         for (space,) in self._storage.query(
             "SELECT id FROM memory_spaces WHERE (project = ? OR owner = ?)"
             " AND coalesce(workspace, '') = ? AND trail = ? AND coalesce(tree, '') = ?"
-            " AND documents = ? ORDER BY id LIMIT 1",
-            [project or "", owner or "", workspace or "", int(trail), key or "", int(documents)],
+            " AND coalesce(plugin, '') = ? ORDER BY id LIMIT 1",
+            [project or "", owner or "", workspace or "", int(trail), key or "", plugin or ""],
         ):
             return int(space)
 
         space = advance_counter(self._storage, "space")
         self._storage.execute(
-            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [space, project, owner, int(trail), workspace, key, int(documents)],
+            "INSERT INTO memory_spaces VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [space, project, owner, int(trail), workspace, key, int(documents), plugin],
         )
         return space
 
-    def of_documents(self, visible: Visibility) -> list[int]:
-        select = "SELECT id FROM memory_spaces WHERE id IN ? AND documents = 1 ORDER BY id"
-        spaces = visible.tree_spaces + visible.inherited_spaces
-        return [space for (space,) in self._storage.query(select, [spaces])] if spaces else []
-
     def all_of(self, user: str, project: str | None) -> list[int]:
         """Those that memories are stored in, and so not a working tree's."""
-        rows = self._rows(user, project)
-        return [space for space, of, _, tree in rows if of == project and not tree]
+        spaces = self._select("project = ? OR owner = ?", project or "", user)
+        return [space.id for space in spaces if space.project == project and not space.tree]
 
     def _enclosing(self, caller: Caller, project_name: str | None) -> dict[str, Path]:
         return {} if project_name else self._projects.enclosing(caller)
@@ -139,34 +146,32 @@ class Spaces:
         project: str | None,
         enclosing: dict[str, Path],
         *,
-        above_too: bool = True,
+        wants_tree: bool = True,
     ) -> Visibility:
-        rows = self._rows(caller.user, project)
-        has_trees = any(tree for *_, tree in rows)
-        root = self._trees.root_for(caller, name, project) if has_trees else None
+        own = self._select("project = ? OR owner = ?", project or "", caller.user)
+        root = self._trees.root_for(caller, name, project) if any(s.tree for s in own) else None
         key = self._trees.key(root) if root else None
+        of_tree = [space for space in own if space.tree and space.tree == key]
 
-        visible = Visibility(
+        trees = [None, *(self._trees.key(folder) for folder in enclosing.values() if wants_tree)]
+        above = self._select("project IN ? AND trail = 0", list(enclosing)) if enclosing else []
+        above = [space for space in above if space.tree in trees and space not in own]
+
+        return Visibility(
             caller.user,
-            project_spaces=[space for space, of, _, tree in rows if of and not tree],
-            global_spaces=[space for space, of, _, _ in rows if not of],
-            trail_spaces=[space for space, _, trail, _ in rows if trail],
-            tree_spaces=[space for space, _, _, tree in rows if tree and tree == key],
-            tree=key,
+            project_spaces=[space.id for space in own if space.project and not space.tree],
+            global_spaces=[space.id for space in own if not space.project],
+            trail_spaces=[space.id for space in own if space.trail],
+            inherited_spaces=[space.id for space in above],
+            tree_spaces=[space.id for space in of_tree if wants_tree],
+            document_spaces={space.id for space in of_tree + above if space.documents},
+            tree=key if any(not space.documents for space in of_tree) else None,
         )
-        if not enclosing:
-            return visible
 
-        above = self._storage.query(
-            "SELECT id FROM memory_spaces"
-            " WHERE project IN ? AND trail = 0 AND (tree IS NULL OR tree IN ?) ORDER BY id",
-            [list(enclosing), [self._trees.key(f) for f in enclosing.values() if above_too]],
+    def _select(self, condition: str, *params: object) -> list[_Space]:
+        rows = self._storage.query(
+            f"SELECT {', '.join(_Space._fields)} FROM memory_spaces"
+            f" WHERE ({condition}) AND (plugin IS NULL OR plugin IN ?) ORDER BY id",
+            [*params, list(self._trees.plugins)],
         )
-        return replace(visible, inherited_spaces=[s for (s,) in above if s not in visible.spaces])
-
-    def _rows(self, user: str, project: str | None) -> list[Row]:
-        return self._storage.query(
-            "SELECT id, project, trail, tree FROM memory_spaces"
-            " WHERE project = ? OR owner = ? ORDER BY id",
-            [project or "", user],
-        )
+        return list(map(_Space._make, rows))

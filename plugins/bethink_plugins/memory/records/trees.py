@@ -1,7 +1,7 @@
 """Which working tree's files a request sees."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +16,8 @@ class Trees:
     projects: Projects
     # It tells apart the machines that share a database.
     home_id: str
+    # Those that are on. Nothing keeps the mirrors of any other in step with their files.
+    plugins: Sequence[str]
     # Takes a root, its project and a deadline, and has the plugins update the tree's mirrors.
     read: Callable[[Path, str | None, float | None], object]
 

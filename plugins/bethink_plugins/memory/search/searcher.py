@@ -107,7 +107,7 @@ class Searcher:
         warnings: list[str],
     ) -> list[Hit]:
         """Documents are ranked apart, so that they change no memory's rank or relevance."""
-        documents = self.spaces.of_documents(visible)
+        documents = [space for space in visible.spaces if space in visible.document_spaces]
         spaces = [space for space in visible.finding_spaces if space not in documents]
         own = Query(request.query, self.keywords, spaces)
         wanted = request.limit if request.sections is None else request.sections

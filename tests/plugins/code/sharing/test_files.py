@@ -62,7 +62,7 @@ def test_a_file_written_by_hand_is_read_and_keeps_its_form_when_confirmed(ada, f
 
     assert ada.store.call("memory.confirm", {"id": path})["freshness"]["status"] == "fresh"
     before, after = SAVED[form], (ada.root / path).read_bytes()
-    assert (after[:90], after[-90:-84] and after[-40:]) == (before[:90], before[-40:])
+    assert (after[:90], after[-40:]) == (before[:90], before[-40:])
 
     edit(ada.root, "src/cart.py", "item.cents for", "item.cents + 1 for")
     [change] = ada.store.call("memory.check")["changes"]

@@ -199,11 +199,19 @@ def test_unsharing_loses_no_text_that_git_lacks(ada):
         ada.unshare("broken.md")
 
 
-def test_muting_by_the_authors_id_keeps_the_file_from_her_agents(ada):
+def test_a_mute_holds_in_every_worktree_whether_it_is_older_or_newer(ada, tmp_path):
     id, _ = ada.share(files=[TOTAL])
-    ada.store.call("memory.mute", {"id": id})
+    ada.commit()
+    trees = [ada, *(Clone(ada.instance, tmp_path / name) for name in ("older", "newer"))]
 
-    assert ada.given(files=["src/cart.py"]) == ""
+    ada.git("worktree", "add", tmp_path / "older")
+    assert CENTS in trees[1].given(files=["src/cart.py"])
+    ada.store.call("memory.mute", {"id": id})
+    ada.git("worktree", "add", tmp_path / "newer")
+    assert [tree.given(files=["src/cart.py"]) for tree in trees] == [""] * 3
+
+    trees[2].store.call("memory.unmute", {"id": id})
+    assert all(CENTS in tree.given(files=["src/cart.py"]) for tree in trees)
 
 
 def test_from_outside_a_project_has_the_files_of_its_first_folder(ada, tmp_path):
@@ -230,6 +238,14 @@ def test_a_hook_leaves_a_flood_of_files_to_the_background(ada, monkeypatch):
     assert len(hook.list().items) == 5
 
 
+def test_with_the_plugin_off_the_files_count_for_nothing(ada, start):
+    id, path = ada.share()
+    edit(ada.root, path, "floats", "decimals")
+    ada.texts()
+
+    assert [memory.id for memory in start('disable = ["sharing"]').list().items] == [id]
+
+
 def test_the_files_are_read_again_after_a_restore(ada):
     ada.write("money.md", CENTS)
     ada.texts()
@@ -237,6 +253,6 @@ def test_the_files_are_read_again_after_a_restore(ada):
     ada.write("money.md", "Prices are in euros")
     ada.texts()
 
-    ada.store.call("backup.restore", {"name": backup["name"]})
+    ada.store.call("backup.restore", {"path": backup["path"]})
 
     assert ada.texts() == ["Prices are in euros"]
