@@ -119,9 +119,12 @@ class TreeMirror:
         is_finished = True
 
         for root, visit in list(self._visits.items()):
-            if time.monotonic() - visit.at > _FOLLOWED_SECONDS or not root.is_dir():
+            is_in_use = time.monotonic() - visit.at <= _FOLLOWED_SECONDS
+            if not root.is_dir():
                 self._visits.pop(root, None)
-            elif not visit.requests and self.tables.digest(self.key(root)) is not None:
+            elif (
+                is_in_use and not visit.requests and self.tables.digest(self.key(root)) is not None
+            ):
                 project = self.projects.find(self.local_caller(root))
                 until = time.monotonic() + _STEP_SECONDS
                 is_finished &= self._update(root, project, visit.watch.look(), until)

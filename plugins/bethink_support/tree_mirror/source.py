@@ -23,6 +23,8 @@ class FileList(NamedTuple):
     problems: dict[str, str]
     # A change of this text has `Source.finish` run again, although no file has changed.
     version: str = ""
+    # It takes too long to make for a hook, which leaves that to the background task.
+    is_slow: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,8 +15,6 @@ _FEW_FILES = 200
 _REST_SECONDS_PER_FILE = 0.00005
 # A prompt relies on the background task for this long.
 _REST_SECONDS_FOR_A_HOOK = 5
-# It also does for a list that takes longer than this to make.
-_SLOW_LISTING_SECONDS = 0.05
 # A list may depend on more folders than are worth watching.
 _LISTING_KEPT_SECONDS = 30
 
@@ -40,23 +38,17 @@ class TreeWatch:
 
     def __init__(self, source: Source, root: Path) -> None:
         def listed() -> tuple[FileList, list[Path]]:
-            began = time.thread_time()
             listing = source.files(root)
-            self._is_slow = time.thread_time() - began > _SLOW_LISTING_SECONDS
             return listing, listing.watched
 
         self._root = root
         self._listing = StatCache(listed, _LISTING_KEPT_SECONDS)
-        self._is_slow = False
         self._last: Snapshot | None = None
 
     def look(self, *, for_a_hook: bool = False) -> Snapshot:
         last = self._last
-        is_recent = last and time.monotonic() - last.taken_at < _REST_SECONDS_FOR_A_HOOK
-        if last and is_recent and for_a_hook and self._is_slow:
-            return last
-
-        listing = self._listing.get()
+        keeps_the_list = last and for_a_hook and last.listing.is_slow
+        listing = last.listing if last and keeps_the_list else self._listing.get()
 
         if last and last.listing is listing and last.is_settled and len(last.stamps) > _FEW_FILES:
             rest = len(last.stamps) * _REST_SECONDS_PER_FILE

@@ -71,6 +71,10 @@ class Entry(NamedTuple):
         return bool(self.memory and is_shared(self.memory) and self.memory.event_type == RULE_TYPE)
 
     @property
+    def is_a_section(self) -> bool:
+        return bool(self.memory and is_a_section(self.memory))
+
+    @property
     def is_history(self) -> bool:
         return bool(self.memory and self.memory.event_type in HISTORY_TYPES)
 
@@ -99,13 +103,13 @@ def format_block(
     sections, ids, notice = [], [], ""
 
     for place, (entry, passages) in enumerate(zip(chosen, texts, strict=True)):
-        # A thread is of no use in part, so it leaves room only for other threads.
         later = range(place + 1, len(chosen))
-        kept = sum(sizes[n] + _HEADER_SIZE for n in later if chosen[n].turns or not entry.turns)
+        kept = sum(sizes[n] + _HEADER_SIZE for n in later if _leaves_room(entry, chosen[n]))
         header = _header(entry)
         due = _THIRD_PARTY_NOTICE * entry.is_third_party, _TEAM_NOTICE * entry.is_a_shared_rule
         added = "".join(line for line in due if line not in notice)
         least = room * 3 // 4 if entry.turns or (terms and not place) else room // 2
+        least = room // 3 if entry.is_a_section else least  # the agent can read on in its file
         share = max(room - kept, least, min(room, 400)) - size(f"{added}{header}\n\n\n")
         share = min(share, entry.most or share)
 
@@ -119,6 +123,14 @@ def format_block(
 
     text = "\n\n".join([_OPENING + notice, *sections, _CLOSING])
     return Context(text=text if sections else "", ids=ids)
+
+
+def _leaves_room(entry: Entry, later: Entry) -> bool:
+    """A thread is of no use in part, and no memory is cut for a section of a document."""
+    if entry.turns:
+        return bool(later.turns)
+
+    return entry.is_a_section or not later.is_a_section
 
 
 def _header(entry: Entry) -> str:

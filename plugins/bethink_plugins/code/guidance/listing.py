@@ -48,7 +48,7 @@ class Lister:
         in_use = [path[: path.rfind("/") + 1] for path in paths]
         folders = list(dict.fromkeys(["", *in_use, *walk.folders]))[:_MOST_WATCHED]
         watched = [root / folder for folder in folders] + walk.ignore_files[:_MOST_WATCHED]
-        return FileList(paths, watched, problems)
+        return FileList(paths, watched, problems, is_slow=len(walk.folders) > _MOST_WATCHED)
 
     def _allowed(self, root: Path, paths: list[str]) -> list[str]:
         ignored = _ignored_by_git(root, tuple(paths)) if paths and locate(root).git_dir else ()

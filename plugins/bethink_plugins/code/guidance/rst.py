@@ -18,7 +18,7 @@ _FILE_FIELD = re.compile(r":(?:orphan|tocdepth|nosearch):.*")
 _ROLE = re.compile(r"(?<![\w`:]):(?:[\w+.-]++:){1,2}`[~!]?([^`<]++)(?:<[^`<>]*+>)?`")
 # docutils takes a rule that is this long for an underline, even under a longer title.
 _SURELY_AN_UNDERLINE = 4
-_LONGEST_TITLE = 200
+_LONGEST_TITLE, _MOST_TITLES = 200, 6
 
 _Style = tuple[str, bool]
 
@@ -37,7 +37,7 @@ def rst_passages(body: str) -> Iterator[Passage]:
             title, style, start = found
             level = levels.setdefault(style, len(levels))
             titles = {n: text for n, text in titles.items() if n < level} | {level: title}
-            heading = " > ".join(titles.values())
+            heading = " > ".join(list(titles.values())[-_MOST_TITLES:])
         else:
             end = _end_of_block(lines, start)
             if _says_something(block := lines[start:end]):

@@ -14,7 +14,7 @@ from bethink_support.git import GitError
 from bethink_support.tree_mirror.source import FileList, Parsed, Piece
 
 # A file's sections are stored in one transaction.
-_LONGEST_FILE = 1_000_000
+_LONGEST_FILE, _MOST_SECTIONS = 1_000_000, 5000
 
 
 @dataclass(eq=False)
@@ -45,6 +45,9 @@ class GuidanceSource:
             )
             for section in sections_of(path, filtered_in_place(text, self.filter_text))
         ]
+        if len(pieces) > _MOST_SECTIONS:
+            raise UnreadableError(f"it has over {_MOST_SECTIONS:,} sections")
+
         return Parsed(pieces, str(len(pieces)))
 
     def finish(self, root: Path, labels: Mapping[str, str]) -> None:

@@ -117,12 +117,12 @@ class Searcher:
             return []
 
         def ranked(meaning: VectorQuery | None) -> list[Hit]:
-            hits = self._rank(request, own, condition, meaning) if own.documents else []
-            if not (manual and manual.documents):
+            hits = self._hits(request, own, condition, meaning)
+            if manual is None:
                 return hits
 
             of_sections = msgspec.structs.replace(request, limit=wanted)
-            sections = self._rank(of_sections, manual, condition, meaning, by_date=False)
+            sections = self._hits(of_sections, manual, condition, meaning, by_date=False)
             if request.sections is None:
                 return with_sections(hits, sections, request.query, request.limit)
             return hits + sections
@@ -130,14 +130,28 @@ class Searcher:
         try:
             skips_model = request.keywords_only and self.keywords.text
             meaning = None if skips_model else self._meaning(request, query, deadline, warnings)
-
-            # In a language that the model cannot read, it is only a last resort.
-            is_unread = meaning and not meaning.calibration
-            return (ranked(None) if is_unread else []) or ranked(meaning)
+            return ranked(meaning)
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
             warnings.append(f"{left}. {error}")
             return ranked(None)
+
+    def _hits(
+        self,
+        request: Search,
+        query: Query,
+        condition: Condition,
+        meaning: VectorQuery | None,
+        *,
+        by_date: bool = True,
+    ) -> list[Hit]:
+        if not query.documents:
+            return []
+
+        # In a language that the model cannot read, it is only a last resort.
+        rank = partial(self._rank, request, query, condition, by_date=by_date)
+        is_unread = meaning and not meaning.calibration
+        return (rank(None) if is_unread else []) or rank(meaning)
 
     def _finish_keyword_index(self, deadline: float | None) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""

@@ -132,3 +132,24 @@ def test_a_muted_section_is_not_given(store):
     store.call("memory.mute", {"id": store.recall(QUESTION)[0].id})
 
     assert sources(store, "codex") == []
+
+
+def test_no_memory_is_cut_to_make_room_for_a_section(store):
+    text = " ".join(f"To tag release {n} we ask Dana first." for n in range(44))
+    indexed(store, {"README.md": RELEASES + "\nThen tag the release again. " * 30})
+    store.remember(text)
+    store.settle()
+
+    assert text in store.call("context.inject", {"query": QUESTION})["text"]
+
+
+def test_in_a_large_tree_a_hook_sees_edits_and_leaves_new_files_to_the_background(store, claude):
+    indexed(store, {"README.md": OTHER, **{f"src/{n}/a.py": "" for n in range(301)}})
+
+    write(store.project, {"README.md": RELEASES})
+    assert "from README.md" in claude("first").prompt(QUESTION)
+
+    write(store.project, {"README.md": None, "RELEASING.md": RELEASES})
+    assert claude("second").prompt(QUESTION) == ""
+    store.run_task("guidance.follow")
+    assert "from RELEASING.md" in claude("third").prompt(QUESTION)
