@@ -33,7 +33,8 @@ _LONGEST_SMALL_TALK = 8
 _LONGEST_QUESTION = 200
 _ASKS_FOR_GUIDANCE = re.compile(
     r"\b(?:how (?:to|many|often|do|does|should|can|are|is)|(?:where|when) (?:do|does|should|can)"
-    r"|(?:what|which) (?:\w++ ){0,3}(?:do|does|should)|what(?:['\u2019]s| is| are) (?:our|the))\b",
+    r"|(?:what|which) (?:\w++ ){0,3}(?:do|does|should)|what(?:['\u2019]s| is| are) (?:our"
+    r"|the (?:\w++ )?(?:convention|guideline|policy|procedure|process|rule|step|way)s?))\b",
     re.IGNORECASE,
 )
 

@@ -17,7 +17,7 @@ from bethink_support.phrases import asks_for_guidance
 CANDIDATES = 4
 _MOST_GIVEN = 2
 # As factors of the threshold's odds. A manual has something on the words of almost any prompt.
-_FOR_A_QUESTION, _FOR_OTHER_PROMPTS, _WITHOUT_A_SHARED_WORD = 1.25, 2.5, 2.5
+_FOR_A_QUESTION, _FOR_OTHER_PROMPTS, _WITHOUT_A_SHARED_WORD = 1.25, 3.75, 2.5
 _BEHIND_THE_BEST = 1 / 3
 # With this share of its text in a file that the agent has, a section is a copy.
 _COPIED = 0.9
@@ -65,7 +65,7 @@ class SectionJudge:
 
 def answers(sections: Sequence[Hit], prompt: str, threshold: float) -> bool:
     """Whether the prompt is a question that they settle, even if the agent has them already."""
-    bar = scaled(threshold, _FOR_OTHER_PROMPTS)
+    bar = scaled(threshold, _FOR_A_QUESTION)
     return asks_for_guidance(prompt) and any(not _objection(hit, bar) for hit in sections)
 
 

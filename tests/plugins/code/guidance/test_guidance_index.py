@@ -161,11 +161,13 @@ def test_sections_leave_room_for_memories_in_a_search_and_are_listed_only_on_req
 
 def test_a_commit_that_is_asked_for_stays_ahead_of_a_looser_section(store):
     message = "Fix the rounding of coupon discounts in the cart total"
-    indexed(store, {"README.md": "# Cart\n\nThe cart shows a total, after any discount."})
+    text = "# Cart\n\nThe cart shows a total. Coupon discounts come before rounding. See the fixes."
+    indexed(store, {"README.md": text})
     commit_files(store.project, {"cart.py": "total = 1"}, message)
     store.call("git.indexCommits")
 
     assert store.recall(message)[0].content == message
+    assert store.recall("how do coupon discounts work")[0].source == "README.md:3"
 
 
 def test_a_section_is_changed_only_in_its_file(store):
