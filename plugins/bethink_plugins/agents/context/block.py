@@ -109,7 +109,7 @@ def format_block(
         due = _THIRD_PARTY_NOTICE * entry.is_third_party, _TEAM_NOTICE * entry.is_a_shared_rule
         added = "".join(line for line in due if line not in notice)
         least = room * 3 // 4 if entry.turns or (terms and not place) else room // 2
-        least = room // 3 if entry.is_a_section else least  # the agent can read on in its file
+        least = room // 2 if entry.is_a_section else least  # the agent can read on in its file
         share = max(room - kept, least, min(room, 400)) - size(f"{added}{header}\n\n\n")
         share = min(share, entry.most or share)
 
@@ -126,11 +126,8 @@ def format_block(
 
 
 def _leaves_room(entry: Entry, later: Entry) -> bool:
-    """A thread is of no use in part, and no memory is cut for a section of a document."""
-    if entry.turns:
-        return bool(later.turns)
-
-    return entry.is_a_section or not later.is_a_section
+    """A thread is of no use in part, and nothing is cut for a section of a document."""
+    return bool(later.turns) if entry.turns else not later.is_a_section
 
 
 def _header(entry: Entry) -> str:
