@@ -1,5 +1,6 @@
 """The `bethink` program."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,8 @@ import sys
 def main() -> None:
     # Our matrices are small: numpy's helper threads would only take a core from the model.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading the plugins makes many objects and no garbage, and collecting took a quarter of it.
+    gc.set_threshold(20_000)
 
     # An agent starts the relay for every session, so it skips click and all that comes with it.
     match sys.argv[1:]:

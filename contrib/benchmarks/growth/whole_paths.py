@@ -54,6 +54,16 @@ def _markdown(store: Instance, text: str) -> None:
     store.call("markdown.sync")
 
 
+def _shared_file(store: Instance, text: str) -> None:
+    in_front = f"---\nsummary: {text}\n---\nThe cart"
+    write(store.project / ".bethink/memories", {"a.md": text, "b.md": in_front})
+    store.recall("cart")
+    store.call("memory.check")
+
+    with suppress(InvalidInputError):  # it is too long
+        store.call("sharing.share", {"ids": [store.remember(text).id]})
+
+
 def _guidance(store: Instance, text: str) -> None:
     write(store.project, {"CLAUDE.md": f"The cart total\n\n{text}", "docs/a.rst": text})
     store.call("guidance.index")
@@ -98,6 +108,7 @@ PATHS: dict[str, Callable[[Instance, str], None]] = {
     "note file: sync, update": _note_file,
     "Markdown: index": _markdown,
     "guidance: index, inject": _guidance,
+    "Shared files": _shared_file,
     "Markdown: import": _import,
     "JSON: import": _import_json,
     "hooks: a turn, and the next session": _hooks,

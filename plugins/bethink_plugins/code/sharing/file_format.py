@@ -15,6 +15,7 @@ from bethink.contracts.memory import Names
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.operations import Name
 from bethink.validation import convert
+from bethink_plugins.code.sharing.front_matter import load
 from bethink_support.agents.turns import HISTORY_TYPES
 from bethink_support.anchors import relative_anchors
 from bethink_support.files.text_files import UnreadableError, is_marked_private, split_front_matter
@@ -25,8 +26,6 @@ MOST_ANCHORS = 100
 CAPTURED_TYPES = (*HISTORY_TYPES, *TRAIL_TYPES)
 
 _LONGEST_FILE = 64_000
-# The parser recurses in C, where running out of stack ends the process.
-_MOST_NESTING_MARKS = 2000
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7})(?: |$)")
 _UNCLOSED = re.compile(r"\s*---[ \t]*\n\w+:")
 
@@ -132,19 +131,7 @@ def line_of(text: str, target: str) -> int:
 
 
 def _fields(front_matter: str) -> _FrontMatter:
-    import yaml  # most trees have no shared file
-
-    if sum(map(front_matter.count, ("[", "{", "- ", "? ", "-\t", "?\t"))) > _MOST_NESTING_MARKS:
-        raise UnreadableError("its front matter has too many items")
-
-    try:
-        # Every value is text, so no fingerprint turns into a number, and no tag runs code.
-        fields = yaml.load(front_matter, yaml.CBaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" in line {mark.line + 2}" if mark else ""
-        raise UnreadableError(f"its front matter is not valid YAML{where}") from None
-
+    fields = load(front_matter) or {}
     if not isinstance(fields, dict):
         raise UnreadableError("its front matter has no keys")
     if (version := fields.get("format") or str(VERSION)) != str(VERSION):
