@@ -39,8 +39,12 @@ class QueryTerm:
 
 
 class Query:
-    def __init__(self, text: str, keywords: KeywordIndex, spaces: list[int]) -> None:
+    def __init__(
+        self, text: str, keywords: KeywordIndex, spaces: list[int], *, by_date: bool = True
+    ) -> None:
         self.text = text[:LONGEST_QUERY]
+        # Whether a day that it names finds that day's memories.
+        self.by_date = by_date
         self._keywords = keywords
         self.totals = keywords.totals(spaces)
         self.documents = sum(totals.documents for totals in self.totals.values())

@@ -111,7 +111,9 @@ class Searcher:
         spaces = [space for space in visible.finding_spaces if space not in documents]
         own = Query(request.query, self.keywords, spaces)
         wanted = request.limit if request.sections is None else request.sections
-        manual = Query(request.query, self.keywords, documents) if documents and wanted else None
+        manual = None
+        if documents and wanted:  # a file's date is only that of its checkout
+            manual = Query(request.query, self.keywords, documents, by_date=False)
 
         if not (query := own if own.documents or manual is None else manual).documents:
             return []
@@ -122,7 +124,7 @@ class Searcher:
                 return hits
 
             of_sections = msgspec.structs.replace(request, limit=wanted)
-            sections = self._hits(of_sections, manual, condition, meaning, by_date=False)
+            sections = self._hits(of_sections, manual, condition, meaning)
             if request.sections is None:
                 return with_sections(hits, sections, request.query, request.limit)
             return hits + sections
@@ -137,19 +139,13 @@ class Searcher:
             return ranked(None)
 
     def _hits(
-        self,
-        request: Search,
-        query: Query,
-        condition: Condition,
-        meaning: VectorQuery | None,
-        *,
-        by_date: bool = True,
+        self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
     ) -> list[Hit]:
         if not query.documents:
             return []
 
         # In a language that the model cannot read, it is only a last resort.
-        rank = partial(self._rank, request, query, condition, by_date=by_date)
+        rank = partial(self._rank, request, query, condition)
         is_unread = meaning and not meaning.calibration
         return (rank(None) if is_unread else []) or rank(meaning)
 
@@ -200,15 +196,8 @@ class Searcher:
         return model, embedding, self.vectors.guard.calibration()
 
     def _rank(
-        self,
-        request: Search,
-        query: Query,
-        condition: Condition,
-        meaning: VectorQuery | None,
-        *,
-        by_date: bool = True,
+        self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
     ) -> list[Hit]:
-        """A file's date is that of its checkout, so a section is not found `by_date`."""
         now, text = self.clock.now(), self.keywords.text
 
         def corpus_for(condition: Condition) -> SearchCorpus:
@@ -230,7 +219,7 @@ class Searcher:
         days = NamedDays(
             self.storage, self.records, self.ranker, query, condition, now, corpus_for, matching
         )
-        ranking = days.reorder(ranking, corpus, request.limit) if by_date else ranking
+        ranking = days.reorder(ranking, corpus, request.limit) if query.by_date else ranking
         if added := [ranked.id for ranked in ranking if ranked.id not in found]:
             found |= self.records.by_seq(added)
             corpus.evidence(added)  # finds their best passages

@@ -153,3 +153,9 @@ def test_in_a_large_tree_a_hook_sees_edits_and_leaves_new_files_to_the_backgroun
     assert claude("second").prompt(QUESTION) == ""
     store.run_task("guidance.follow")
     assert "from RELEASING.md" in claude("third").prompt(QUESTION)
+
+
+def test_a_file_that_was_checked_out_today_is_not_what_happened_today(store):
+    indexed(store, {"README.md": RELEASES})
+
+    assert store.recall("what happened today")[0].score < 0.5
