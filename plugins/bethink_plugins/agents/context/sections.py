@@ -13,6 +13,7 @@ from bethink_support.agents.contract import Agent
 from bethink_support.agents.instructions import loaded_files
 from bethink_support.git import locate
 from bethink_support.phrases import asks_for_guidance
+from bethink_support.terms import telling_terms
 
 CANDIDATES = 4
 _MOST_GIVEN = 2
@@ -31,8 +32,7 @@ class SectionJudge:
 
     def judge(self, hits: Sequence[Hit], prompt: str, threshold: float) -> dict[str, Judgement]:
         """By id. One that the agent has still sets the standard for the others."""
-        factor = _FOR_A_QUESTION if asks_for_guidance(prompt) else _FOR_OTHER_PROMPTS
-        objections = {hit.id: _objection(hit, scaled(threshold, factor)) for hit in hits}
+        objections = {hit.id: _objection(hit, prompt, threshold) for hit in hits}
         passed = [hit for hit in hits if not objections[hit.id]]
         best = max((hit.relevance or 0 for hit in passed), default=0)
 
@@ -65,18 +65,28 @@ class SectionJudge:
 
 def answers(sections: Sequence[Hit], prompt: str, threshold: float) -> bool:
     """Whether the prompt is a question that they settle, even if the agent has them already."""
-    bar = scaled(threshold, _FOR_A_QUESTION)
-    return asks_for_guidance(prompt) and any(not _objection(hit, bar) for hit in sections)
+    objections = (_objection(hit, prompt, threshold) for hit in sections)
+    return asks_for_guidance(prompt) and not all(objections)
 
 
-def _objection(hit: Hit, threshold: float) -> str:
+def _objection(hit: Hit, prompt: str, threshold: float) -> str:
     if hit.muted:
         return "it is muted"
 
-    needed = threshold if hit.shared_words else scaled(threshold, _WITHOUT_A_SHARED_WORD)
-    return (
-        "" if (hit.relevance or 0) >= needed else f"it scores under {needed:.2g}, the bar for docs"
-    )
+    is_a_question = asks_for_guidance(prompt)
+    if is_a_question and threshold < 1 and _is_headed(hit, prompt):
+        return ""
+
+    factor = _FOR_A_QUESTION if is_a_question else _FOR_OTHER_PROMPTS
+    needed = scaled(threshold, factor * (1 if hit.shared_words else _WITHOUT_A_SHARED_WORD))
+    is_relevant = (hit.relevance or 0) >= needed
+    return "" if is_relevant else f"it scores under {needed:.2g}, the bar for docs"
+
+
+def _is_headed(hit: Hit, question: str) -> bool:
+    """Such as "Running the tests" for "how do I run the tests", which is too common to score."""
+    heading = set(telling_terms((hit.summary or "").rpartition(" > ")[2]))
+    return bool(heading) and heading == set(telling_terms(question))
 
 
 def _is_among(text: str, lines: set[str]) -> bool:

@@ -159,3 +159,10 @@ def test_a_file_that_was_checked_out_today_is_not_what_happened_today(store):
     indexed(store, {"README.md": RELEASES})
 
     assert store.recall("what happened today")[0].score < 0.5
+
+
+def test_a_question_in_routine_words_is_given_the_section_that_is_headed_by_them(store, claude):
+    indexed(store, {"README.md": "# Running the tests\n\nUse `tox -e fast`, as it is quick."})
+
+    assert claude().prompt("run the tests") == ""
+    assert "tox -e fast" in claude().prompt("How do I run the tests?")
