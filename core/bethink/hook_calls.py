@@ -95,8 +95,7 @@ def _guarded(implementation: pluggy.HookImpl, hook: str) -> Callable[..., Any]:
     def wrap(*arguments: object) -> Generator[Any, Any, Any]:
         with blame(plugin, action):
             answers = yield from function(*arguments)
-            needs_answers = hook.removeprefix("bethink_") not in _WITHOUT_ANSWERS
-            if implementation.wrapper and answers is None and needs_answers:
+            if implementation.wrapper and answers is None and not hook.endswith(_WITHOUT_ANSWERS):
                 raise TypeError("a wrapper must return the list of answers")
             return answers
 

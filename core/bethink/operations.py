@@ -55,11 +55,6 @@ class Page(Result, Generic[T], kw_only=True):
     next: str | None = None
 
 
-def next_offset(start: int, limit: int, found: int) -> str | None:
-    """For a query that asked for one row more than the limit."""
-    return str(start + limit) if found > limit else None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Caller:
     """Who is asking, and from where."""

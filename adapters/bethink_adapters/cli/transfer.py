@@ -18,6 +18,7 @@ _MOST_LISTED = 10
 _WHY_LEFT_OUT = {
     "otherProject": "of other projects",
     "otherType": "of other types",
+    "overtaken": "shared, and since edited or deleted in the repository",
     "turn": "turns",
     "withheldTurn": "turns with a rule or objection that stays behind",
     "trail": "files and commands that agents touched",

@@ -8,7 +8,16 @@ from typing import Any, NamedTuple, Protocol
 
 from bethink.contracts.code import Anchored, CodeState
 from bethink.contracts.memory import Memory
+from bethink.contracts.project import Place
 from bethink.operations import Caller
+
+
+class Tree(NamedTuple):
+    """A working tree. Its mirrors are seen only there, and only while their plugin is on."""
+
+    root: Path
+    place: Place
+    plugin: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +38,7 @@ class Mirror:
     workspace: str | None = None
     tags: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    # It is seen only in the working tree with this root, and while this plugin follows its file.
-    tree: Path | None = None
-    plugin: str | None = None
+    tree: Tree | None = None
     author: str | None = None
     files: Sequence[str] = ()
     code: CodeState | None = None
@@ -55,8 +62,8 @@ class Mirrors(Protocol):
 
     def remove(self, ids: Sequence[str]) -> None: ...
 
-    def replace(self, tree: Path, memories: Sequence[Replaced]) -> None:
-        """From now on, these and no others are left out of that tree's searches and lists."""
+    def replace(self, tree: Tree, memories: Sequence[Replaced]) -> dict[str, str]:
+        """Leave just these out of the tree's searches. Gives the checksums of those that exist."""
 
 
 class SharedMemories(Protocol):
@@ -65,4 +72,5 @@ class SharedMemories(Protocol):
 
     def memory(self, root: Path, path: str, caller: Caller) -> Memory: ...
 
-    def set_anchors(self, root: Path, path: str, anchored: Anchored) -> None: ...
+    def set_anchors(self, root: Path, path: str, anchored: Anchored) -> list[str]:
+        """Rewrites the file, and returns warnings."""

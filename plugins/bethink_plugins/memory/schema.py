@@ -225,6 +225,9 @@ MIGRATIONS = [
         "add_working_trees",
         """
         ALTER TABLE memory_spaces ADD COLUMN tree TEXT;
+        ALTER TABLE memory_spaces ADD COLUMN documents INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE memory_spaces ADD COLUMN plugin TEXT;
+        CREATE INDEX mirrors_by_checksum ON memories (checksum) WHERE origin = 'mirror';
         CREATE TABLE memory_replaced (
             tree TEXT NOT NULL,
             hidden TEXT NOT NULL,
@@ -235,14 +238,6 @@ MIGRATIONS = [
         );
         """,
     ),
-    Migration(
-        "add_documents",
-        """
-        ALTER TABLE memory_spaces ADD COLUMN documents INTEGER NOT NULL DEFAULT 0;
-        CREATE INDEX mirrors_by_checksum ON memories (checksum) WHERE origin = 'mirror';
-        """,
-    ),
-    Migration("add_plugins", "ALTER TABLE memory_spaces ADD COLUMN plugin TEXT;"),
 ]
 
 # The memories that the indexes hold.

@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bethink import Caller, Clock, Mirror, Mirrors, Projects, Storage, StorageError, Task
+from bethink.contracts.mirrors import Tree
 from bethink.contracts.project import Place
 from bethink_support.files.text_files import UnreadableError
-from bethink_support.git import storable
+from bethink_support.tree_mirror.keys import tree_key
 from bethink_support.tree_mirror.source import Piece, Source, read_inside
 from bethink_support.tree_mirror.tables import FileRow, TreeTables
 from bethink_support.tree_mirror.watch import Snapshot, TreeWatch
@@ -83,7 +84,12 @@ class TreeMirror:
         return f"{self.prefix}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
 
     def key(self, root: Path) -> str:
-        return f"{self.home_id}:{storable(str(root))}"
+        return tree_key(self.home_id, root)
+
+    def roots(self) -> list[Path]:
+        """Of this machine's trees that have been read."""
+        trees = (tree.partition(":") for tree in self.tables.trees())
+        return [Path(root) for home, _, root in trees if home == self.home_id]
 
     def refresh(self, root: Path, project: str | None, deadline: float | None = None) -> None:
         """Before a read. With a deadline, it may leave some of the work to the background."""
@@ -139,6 +145,10 @@ class TreeMirror:
                 with self.storage.transaction():
                     self.mirrors.remove(self.tables.drop(tree))
 
+    def recheck(self) -> None:
+        """Have `Source.finish` run again before each tree's next read."""
+        self.tables.reset(stamps=False)
+
     def reset(self) -> None:
         """Have every file read again. Text that is still indexed keeps its vectors."""
         self.tables.reset(stamps=True)
@@ -149,7 +159,9 @@ class TreeMirror:
         """Returns whether it has finished."""
         key = self.key(root)
         digest = self.tables.digest(key)
-        if digest == f"{snapshot.digest}:{project}" or (digest is None and not snapshot.stamps):
+        if digest == f"{snapshot.digest}:{project}":
+            return True
+        if digest is None and not (snapshot.stamps or self.source.has_had_files(project)):
             return True
 
         self.projects.checkout(caller := self.local_caller(root))
@@ -163,7 +175,7 @@ class TreeMirror:
             if stale and until and time.monotonic() > until:
                 return False
 
-        self.source.finish(root, self.tables.labels(key))
+        self.source.finish(Tree(root, place, self.name), self.tables.labels(key))
         with self.storage.transaction():
             # If not, another thread has seen other files, and the next read looks again.
             agrees = self.tables.stamps(key) == wanted
@@ -205,8 +217,7 @@ class TreeMirror:
             id=self.id_of(root, path, piece.name),
             project=place.project,
             workspace=place.workspace,
-            tree=root,
-            plugin=self.name,
+            tree=Tree(root, place, self.name),
             owner=self.local_caller(root).user,
             event_type=piece.event_type,
             content=piece.content,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from bethink.contracts.code import CodeState
+from bethink.contracts.mirrors import Tree
 from bethink_support.files import text_files
 
 IS_A_LINK = "it is reached through a symbolic link, which Bethink does not follow"
@@ -59,7 +60,10 @@ class Source(Protocol):
     def parse(self, root: Path, path: str, text: str) -> Parsed:
         """It may raise UnreadableError."""
 
-    def finish(self, root: Path, labels: Mapping[str, str]) -> None:
+    def has_had_files(self, project: str | None) -> bool:
+        """If so, `finish` runs even for a new tree that has none."""
+
+    def finish(self, tree: Tree, labels: Mapping[str, str]) -> None:
         """The mirrors agree with the files again. `labels` has each readable file's, by path."""
 
 

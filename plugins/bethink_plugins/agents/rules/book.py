@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +13,7 @@ from bethink import (
     Caller,
     Capture,
     Captured,
+    ConflictError,
     Filters,
     ForbiddenError,
     Get,
@@ -29,9 +31,11 @@ from bethink import (
 from bethink.contracts.distilling import Distiller, Relation
 from bethink.contracts.memory import DERIVED_FROM, Target
 from bethink.contracts.rules import RULE_TYPE, AddedRule, AddRule, Rule, RuleListing
-from bethink.operations import Name, next_offset
+from bethink.operations import Name
+from bethink_support.attribution import is_shared
 from bethink_support.handover import sender_of
 from bethink_support.ids import full_id
+from bethink_support.paging import next_offset
 
 _PAGE = 1000
 # Two rules on one matter that are added at once must see each other.
@@ -67,6 +71,7 @@ class RuleBook:
         rules = self._all(request.project, caller, with_history=True)
         id = full_id(request.id, (rule.id for rule in rules))
         if not (rule := next((each for each in rules if each.id == id), None)):
+            self._refuse_if_shared(request, caller)
             raise NotFoundError(f"No rule has the id {request.id}; see `bethink rule list`")
         if sender_of(rule.owner):
             raise ForbiddenError(f"{rule.id} was handed over to you; use `bethink forget` on it")
@@ -120,6 +125,15 @@ class RuleBook:
         replaced = [rule.id for rule, _ in self._related(request.content, earlier)]
         return run(structs.replace(request, supersedes=replaced))
 
+    def _refuse_if_shared(self, request: DropRule, caller: Caller) -> None:
+        with suppress(NotFoundError):
+            memory = self.memories.get(
+                Get(project=request.project, id=request.id, peek=True), caller
+            )
+            if is_shared(memory):
+                advice = "`bethink mute` or `bethink unshare`"
+                raise ConflictError(f"{request.id} is the team's, in {memory.source}; use {advice}")
+
     def _add(self, new: Capture, caller: Caller) -> AddedRule:
         """Old transcripts come in any order, so a rule may be older than those that are known."""
         known, at = self._own(new, caller), new.timestamp
@@ -154,7 +168,9 @@ class RuleBook:
 
         shown = (structs.replace(rule, superseded_by=captured.id) for rule in replaced)
         rules = [_as_rule(rule, caller) for rule in shown]
-        return AddedRule(id=captured.id, status="created", replaced=rules)
+        return AddedRule(
+            id=captured.id, status="created", replaced=rules, warnings=captured.warnings
+        )
 
     def _globals_withdrawn_by(self, new: Capture, caller: Caller) -> list[tuple[Memory, Relation]]:
         """A project's rule only overrides a global one, but "forget the rule" means the rule."""

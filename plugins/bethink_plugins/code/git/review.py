@@ -103,9 +103,8 @@ class MemoryReviewer:
             state.before = was.before if was.branch == state.branch else replace(was, before=None)
 
         if is_shared(memory) and (shared := self.shared()):
-            shared.set_anchors(
-                context.tree.root, memory.source or "", Anchored(builder.files, state)
-            )
+            anchored = Anchored(builder.files, state)
+            builder.warnings += shared.set_anchors(context.tree.root, memory.source or "", anchored)
             get = Get(id=memory.id, project=request.project, peek=True)
             confirmed = self.memories().get(get, caller)
         else:

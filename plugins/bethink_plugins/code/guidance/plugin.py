@@ -1,9 +1,21 @@
 """A repository's own guidance, by section: its README, docs, decisions and agents' instructions."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from bethink import Caller, Event, Host, Mirrors, Operation, Projects, Service, Settings, hookimpl
+from bethink import (
+    Caller,
+    Event,
+    Host,
+    Mirrors,
+    Operation,
+    Projects,
+    Service,
+    Settings,
+    Wrapper,
+    hookimpl,
+)
 from bethink.contracts.code import ExcludedPaths
 from bethink.contracts.scheduling import Task
 from bethink.contracts.storage import Migration, Storage
@@ -15,6 +27,7 @@ from bethink_support.attribution import SECTION_PREFIX
 from bethink_support.files.home_id import home_id
 from bethink_support.tree_mirror import tables
 from bethink_support.tree_mirror.mirror import TreeMirror
+from bethink_support.tree_mirror.purging import name_holders
 
 _NAME = "guidance"
 
@@ -60,6 +73,11 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def bethink_operations(host: Host) -> Iterator[Operation]:
     index, summary = host.use(Guidance).index, "Read the project's guidance, and follow it."
     yield Operation.of(index, "guidance.index", "write", summary, repeatable=True)
+
+
+@hookimpl
+def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
+    yield Wrapper("store.purge", partial(name_holders, host.use(Guidance).mirror))
 
 
 @hookimpl

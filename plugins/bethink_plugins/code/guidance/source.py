@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bethink.contracts.host import FilterText
+from bethink.contracts.mirrors import Tree
 from bethink_plugins.code.guidance.listing import Lister
 from bethink_plugins.code.guidance.sections import is_passed_over, sections_of
 from bethink_support.attribution import SECTION_TYPE
@@ -50,5 +51,8 @@ class GuidanceSource:
 
         return Parsed(pieces, str(len(pieces)))
 
-    def finish(self, root: Path, labels: Mapping[str, str]) -> None:
+    def has_had_files(self, project: str | None) -> bool:
+        return False
+
+    def finish(self, tree: Tree, labels: Mapping[str, str]) -> None:
         """No file depends on another."""

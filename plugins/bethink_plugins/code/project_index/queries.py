@@ -6,9 +6,9 @@ from bethink import Page, Storage
 from bethink.clock import from_micros
 from bethink.contracts.project_index import FileListing, ProjectFile, ProjectSummary
 from bethink.contracts.storage import Row
-from bethink.operations import next_offset
 from bethink_plugins.code.project_index.frameworks import frameworks_among
 from bethink_plugins.code.project_index.trees import IndexedTree
+from bethink_support.paging import next_offset
 
 _PLAIN_COLUMNS = ("path", "size", "category", "language", "framework", "purpose", "status")
 _IMPORTANCE = "importance + import_bonus"

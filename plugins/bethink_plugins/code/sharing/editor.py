@@ -6,11 +6,11 @@ from bethink import Caller, ConflictError, InProject, InvalidInputError, Result
 from bethink.contracts.memory import Content
 from bethink.operations import Name
 from bethink_plugins.code.sharing import folder
-from bethink_plugins.code.sharing.file_format import parse
+from bethink_plugins.code.sharing.file_format import parse, with_content
 from bethink_plugins.code.sharing.lookup import Lookup
 from bethink_plugins.code.sharing.sharer import Sharer
 from bethink_support.attribution import is_shared
-from bethink_support.files.text_files import UnreadableError, split_front_matter
+from bethink_support.files.text_files import UnreadableError
 from bethink_support.tree_mirror.source import read_inside
 
 
@@ -43,8 +43,7 @@ class FileEditor:
         content = drafter.public(request.content, memory).strip("\n").rstrip()
         try:
             text, form = read_inside(root, path)
-            head = text.removesuffix(split_front_matter(text)[1])
-            parse(rewritten := f"{head}\n{content}\n" if head else f"{content}\n")
+            parse(rewritten := with_content(text, content))
         except UnreadableError as error:
             raise ConflictError(f"{path} would be unreadable, as {error}") from None
 

@@ -12,6 +12,7 @@ from msgspec import Meta
 from bethink import InvalidInputError
 from bethink.contracts.code import Anchor, CodeState, ObjectId
 from bethink.contracts.memory import Names
+from bethink.contracts.rules import RULE_TYPE
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.operations import Name
 from bethink.validation import convert
@@ -26,6 +27,8 @@ MOST_ANCHORS = 100
 CAPTURED_TYPES = (*HISTORY_TYPES, *TRAIL_TYPES)
 
 _LONGEST_FILE = 64_000
+# Ignored like any other key, these would leave a memory unchecked.
+_NEAR_MISSES = {"anchor": "anchors", "file": "anchors", "files": "anchors"}
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7})(?: |$)")
 _UNCLOSED = re.compile(r"\s*---[ \t]*\n\w+:")
 
@@ -109,7 +112,26 @@ def render(file: SharedFile) -> str:
 
 
 def with_anchors(text: str, files: list[str], anchors: list[Anchor]) -> str:
-    """Whatever else a person has written stays, comments included."""
+    return _with_fields(text, anchors=_entries(files, anchors))
+
+
+def with_content(text: str, content: str) -> str:
+    head = text.removesuffix(split_front_matter(text)[1])
+    return f"{head}\n{content}\n" if head else f"{content}\n"
+
+
+def updated(text: str, new: SharedFile) -> str:
+    """For a memory that is shared again. The type, tags and anchors that others gave it stay."""
+    old = parse(text)
+    files = list(dict.fromkeys(old.files + new.files))
+    anchors = _entries(files, old.anchors + new.anchors)
+
+    text = _with_fields(text, id=new.id, date=new.day, summary=new.summary, anchors=anchors)
+    return with_content(text, new.content)
+
+
+def _with_fields(text: str, **changes: object) -> str:
+    """An empty one is removed. Whatever else a person has written stays, comments included."""
     front_matter, body = split_front_matter(text)
     try:
         fields = _round_trip().load(front_matter or "") or {}
@@ -117,9 +139,11 @@ def with_anchors(text: str, files: list[str], anchors: list[Anchor]) -> str:
         reason = getattr(error, "problem", None) or error
         raise UnreadableError(f"its front matter cannot be rewritten: {reason}") from error
 
-    fields["anchors"] = _entries(files, anchors)
-    if not files:
-        del fields["anchors"]
+    for name, value in changes.items():
+        if value:
+            fields[name] = value
+        else:
+            fields.pop(name, None)
 
     return f"---\n{_dump(fields) if fields else ''}---\n{body}"
 
@@ -139,17 +163,28 @@ def _fields(front_matter: str) -> _FrontMatter:
         advice = "upgrade Bethink" if is_newer else f"write format: {VERSION}"
         raise UnreadableError(f"its format is not one that this version reads; {advice}")
 
+    for key in fields:
+        meant = _NEAR_MISSES.get(key.lower(), key.lower())
+        if meant != key and meant in _FrontMatter.__struct_fields__:
+            raise UnreadableError(f"its front matter has the key {key}; write {meant}")
+
     return convert({key: value for key, value in fields.items() if value}, _FrontMatter)
 
 
 def _as_file(fields: _FrontMatter, body: str) -> SharedFile:
+    if fields.type.lower() == RULE_TYPE:
+        fields.type = RULE_TYPE
     if fields.type in CAPTURED_TYPES:
         raise UnreadableError(f"the type {fields.type} is only for what Bethink captures")
 
-    listed = [fields.anchors] if isinstance(fields.anchors, str) else fields.anchors
+    listed = (
+        _listed(fields.anchors)[:MOST_ANCHORS]
+        if isinstance(fields.anchors, str)
+        else fields.anchors
+    )
     entries = [_Entry(each) if isinstance(each, str) else each for each in listed]
     by_target = {_inside(entry.target): entry for entry in entries}
-    tags = fields.tags.split(",") if isinstance(fields.tags, str) else fields.tags
+    tags = _listed(fields.tags) if isinstance(fields.tags, str) else fields.tags
 
     return SharedFile(
         content=body.strip("\n").rstrip(),
@@ -158,10 +193,14 @@ def _as_file(fields: _FrontMatter, body: str) -> SharedFile:
         author=fields.author,
         day=_day(fields.date) if fields.date else None,
         summary=fields.summary,
-        tags=list(dict.fromkeys(filter(None, map(str.strip, tags)))),
+        tags=list(dict.fromkeys(tags)),
         files=list(by_target),
         anchors=[_anchor(target, e) for target, e in by_target.items() if e.fingerprint],
     )
+
+
+def _listed(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split(","))))
 
 
 def _inside(target: str) -> str:

@@ -1,11 +1,16 @@
 """What git knows of the shared files."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from bethink_plugins.code.sharing.folder import FOLDER
 from bethink_support.git import NoGitError, locate, run_git
+
+_CLOCKS_DIFFER_SECONDS = 86_400
+_ID_IN_A_DIFF = re.compile(r"(?m)^[+-]id: *+['\"]?([\w-]++)")
 
 
 def head_stamp(root: Path) -> tuple[str, list[Path]]:
@@ -15,19 +20,33 @@ def head_stamp(root: Path) -> tuple[str, list[Path]]:
     return " ".join(str(os.stat(f).st_ctime_ns) for f in files if os.path.exists(f)), files
 
 
-def head_time(root: Path) -> int | None:
-    """In seconds since 1970."""
-    found = _ask(root, "log", "-1", "--format=%ct", "--ignore-missing", "HEAD", "--")
-    return int(found[0]) if found else None
+def earliest_deletion(root: Path, now: datetime) -> int:
+    """A time before any commit that is still to come, in seconds since 1970."""
+    times = _ask(root, "log", "-1", "--format=%ct", "--ignore-missing", "HEAD", "--")
+    return max(min([int(now.timestamp()), *map(int, times)]) - _CLOCKS_DIFFER_SECONDS, 0)
 
 
-def deleted(root: Path, absent: set[str], since: int) -> set[str]:
-    """Those that this branch has had, and not those of other branches or of a sparse checkout."""
-    log = ("log", "--format=", "--name-only", "--no-renames", "-z", f"--max-age={since}")
-    if not (had := absent & set(_ask(root, *log, "--ignore-missing", "HEAD", "--", FOLDER))):
-        return set()
+def deleted(root: Path, absent: Mapping[str, str], since: int) -> set[str]:
+    """Takes memories' ids with their paths. Gives those whose files this branch has had."""
+    if not absent or any(entry[0] == "S" for entry in _ask(root, "ls-files", "-tz", "--", FOLDER)):
+        return set()  # a sparse checkout has deleted nothing
 
-    return had - {e[2:] for e in _ask(root, "ls-files", "-tz", "--", FOLDER) if e[0] == "S"}
+    def log(*options: str) -> list[str]:
+        which = (f"--max-age={since}", "--ignore-missing", "HEAD", "--", FOLDER)
+        return _ask(root, "log", "--format=", "--no-renames", *options, *which)
+
+    paths = set(log("--name-only", "-z"))
+    found = {id for id, path in absent.items() if path in paths}
+    if paths and len(found) < len(absent):  # it may have had another name
+        found |= absent.keys() & _ID_IN_A_DIFF.findall("\n".join(log("-U0", "-G^id:")))
+
+    return found
+
+
+def committed(root: Path, path: str) -> bytes:
+    """Empty if HEAD has no such file."""
+    is_there = _ask(root, "ls-tree", "-z", "HEAD", "--", path, ok=(0, 128))  # 128 without commits
+    return run_git(root, "cat-file", "blob", f"HEAD:{path}") if is_there else b""
 
 
 def is_committed(root: Path, path: str) -> bool:

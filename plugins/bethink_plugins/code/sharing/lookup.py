@@ -9,8 +9,9 @@ from pathlib import Path
 from bethink import Caller, Get, InvalidInputError, Memories, Memory, NotFoundError, Projects
 from bethink_plugins.code.sharing.file_format import SharedFile
 from bethink_plugins.code.sharing.folder import FOLDER
+from bethink_plugins.code.sharing.originals import paths_by_id
 from bethink_plugins.code.sharing.shares import Shares
-from bethink_plugins.code.sharing.source import SharedSource, paths_by_id
+from bethink_plugins.code.sharing.source import SharedSource
 from bethink_support.files.text_files import UnreadableError
 from bethink_support.git import locate
 from bethink_support.tree_mirror.mirror import TreeMirror

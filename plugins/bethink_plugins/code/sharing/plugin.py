@@ -1,12 +1,16 @@
 """Shared memories: files in a repository, which every clone of it knows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from bethink import (
     Caller,
+    Eraser,
     Event,
+    Exported,
     Host,
+    Loader,
     Memories,
     Migration,
     Mirrors,
@@ -23,6 +27,7 @@ from bethink_plugins.code.sharing import shares
 from bethink_plugins.code.sharing.editor import FileEditor
 from bethink_plugins.code.sharing.finder import Finder
 from bethink_plugins.code.sharing.lookup import Lookup
+from bethink_plugins.code.sharing.originals import Originals
 from bethink_plugins.code.sharing.reader import SharedReader
 from bethink_plugins.code.sharing.sharer import Sharer
 from bethink_plugins.code.sharing.source import SharedSource
@@ -34,6 +39,7 @@ from bethink_support.files.home_id import home_id
 from bethink_support.git import locate
 from bethink_support.tree_mirror import tables
 from bethink_support.tree_mirror.mirror import TreeMirror
+from bethink_support.tree_mirror.purging import name_holders
 
 _NAME = "sharing"
 
@@ -57,11 +63,11 @@ def bethink_services(host: Host) -> Iterator[Service]:
 @hookimpl
 def bethink_operations(host: Host) -> Iterator[Operation]:
     lookup, of = host.use(Lookup), Operation.of
-    sharer, unsharer = Sharer(lookup, lookup.shares, host.clock), Unsharer(lookup, lookup.shares)
+    sharer, unsharer = Sharer(lookup, host.clock), Unsharer(lookup)
 
     yield of(sharer.share, "sharing.share", "write", "Write memories to files in the repository.")
     yield of(unsharer.unshare, "sharing.unshare", "write", "Delete the files of shared memories.")
-    suggest = Suggester(lookup, lookup.shares).suggest
+    suggest = Suggester(lookup).suggest
     yield of(suggest, "sharing.suggest", "read", "List the memories that are worth sharing.")
     yield of(Finder(lookup).find, "sharing.find", "read", "Name the files of stored memories.")
     edit = FileEditor(lookup, sharer).edit
@@ -71,12 +77,38 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
 @hookimpl
 def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
     lookup = host.use(Lookup)
-    wrappers = SharingWrappers(lookup, lookup.shares)
+    wrappers = SharingWrappers(lookup)
 
-    yield Wrapper("memory.get", wrappers.by_file)
+    yield Wrapper("memory.get", wrappers.get)
     yield Wrapper("memory.search", below_own_rules)
-    for operation in ("memory.capture", "memory.update", "memory.forget", "memory.purge"):
-        yield Wrapper(operation, wrappers.changed)
+    yield Wrapper("memory.capture", wrappers.capture)
+    yield Wrapper("memory.update", wrappers.update)
+    yield Wrapper("memory.forget", wrappers.remove)
+    yield Wrapper("memory.purge", wrappers.remove)
+    yield Wrapper("store.export", wrappers.export)
+    yield Wrapper("store.import", wrappers.import_)
+    yield Wrapper("store.purge", partial(name_holders, lookup.mirror))
+
+
+@hookimpl
+def bethink_before_restore(host: Host) -> Callable[[], None]:
+    record = host.use(Lookup).shares  # a restore does not turn git's history back
+    return partial(record.put, record.all().values())
+
+
+@hookimpl
+def bethink_erasers() -> Iterator[Eraser]:
+    yield Eraser(kind="memory", erase=shares.erase, drop_hashes=shares.erase)
+
+
+@hookimpl
+def bethink_export(host: Host) -> Iterator[Exported]:
+    yield from (Exported("share", share) for share in host.use(Lookup).shares.all().values())
+
+
+@hookimpl
+def bethink_loaders(host: Host) -> Iterator[Loader]:
+    yield Loader("share", shares.Share, host.use(Lookup).shares.load)
 
 
 @hookimpl
@@ -98,6 +130,16 @@ def bethink_status(host: Host, caller: Caller) -> dict[str, object]:
 
 
 @hookimpl
+def bethink_merge_projects(host: Host, source: str, target: str) -> None:
+    host.use(Lookup).shares.move(source, target)
+
+
+@hookimpl
+def bethink_split_project(host: Host, source: str) -> None:
+    host.use(Lookup).shares.move(source, None)  # either of the two may have the files
+
+
+@hookimpl
 def bethink_reconcile(host: Host) -> None:
     host.use(Lookup).mirror.reset()
 
@@ -111,7 +153,8 @@ def bethink_event(host: Host, event: Event) -> None:
 def _lookup(host: Host) -> Lookup:
     storage, mirrors, projects = host.use(Storage), host.use(Mirrors), host.use(Projects)
     record = shares.Shares(storage)
-    source = SharedSource(record, mirrors, host.filter_text, lambda *file: mirror.id_of(*file))
+    originals = Originals(record, mirrors, host.clock, lambda *file: mirror.id_of(*file))
+    source = SharedSource(originals, host.filter_text)
 
     mirror: TreeMirror = TreeMirror(
         _NAME,

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from bethink import Caller, Clock, ConflictError, Memory
 from bethink.contracts.code import Anchored
-from bethink_plugins.code.sharing import folder
+from bethink_plugins.code.sharing import folder, history
 from bethink_plugins.code.sharing.file_format import line_of, parse, with_anchors
 from bethink_plugins.code.sharing.lookup import Lookup
 from bethink_plugins.code.sharing.shares import checksum_of
+from bethink_support.anchors import path_of
 from bethink_support.files.text_files import UnreadableError
 from bethink_support.tree_mirror.source import read_inside
 
@@ -31,15 +32,22 @@ class SharedReader:
 
         return found, listing.problems
 
-    def set_anchors(self, root: Path, path: str, anchored: Anchored) -> None:
+    def set_anchors(self, root: Path, path: str, anchored: Anchored) -> list[str]:
+        ignored = history.ignored(root, list(map(path_of, anchored.files)))
+        files = [file for file in anchored.files if path_of(file) not in ignored]
         anchors = anchored.code.anchors if anchored.code else []
+
         try:
             text, form = read_inside(root, path)
-            if anchored.files or parse(text).files:
-                parse(rewritten := with_anchors(text, anchored.files, anchors))
+            if files or parse(text).files:
+                parse(rewritten := with_anchors(text, files, anchors))
                 folder.write(root, path, rewritten, form)
         except UnreadableError as error:
             raise ConflictError(f"Cannot rewrite {path}: {error}") from error
+
+        return [
+            f"Git ignores {each}, so no teammate has it; that anchor is dropped" for each in ignored
+        ]
 
     def memory(self, root: Path, path: str, caller: Caller) -> Memory:
         try:

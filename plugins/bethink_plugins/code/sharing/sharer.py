@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from bethink import (
     Caller,
@@ -21,17 +22,16 @@ from bethink.contracts.memory import Content
 from bethink.operations import Name
 from bethink_plugins.code.sharing import folder, history
 from bethink_plugins.code.sharing.drafts import Draft, Drafter, new_path
-from bethink_plugins.code.sharing.file_format import CAPTURED_TYPES
+from bethink_plugins.code.sharing.file_format import CAPTURED_TYPES, parse, updated
 from bethink_plugins.code.sharing.lookup import Lookup
-from bethink_plugins.code.sharing.shares import Share, Shares, checksum_of
+from bethink_plugins.code.sharing.shares import Share, checksum_of
 from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.attribution import is_shared
+from bethink_support.files.text_files import TextFormat, UnreadableError
 from bethink_support.git import holds_everything, locate
+from bethink_support.tree_mirror.source import read_inside
 
 Ids = Annotated[list[Name], Meta(min_length=1, max_length=5000)]
-
-# For clocks that disagree.
-_DAY = 86_400
 
 
 class ShareRequest(InProject, kw_only=True):
@@ -52,10 +52,15 @@ class Shared(Record):
     status: Literal["created", "updated", "unchanged"]
 
 
+class _Plan(NamedTuple):
+    item: Shared
+    text: str = ""
+    form: TextFormat | None = None
+
+
 @dataclass(eq=False)
 class Sharer:
     lookup: Lookup
-    shares: Shares
     clock: Clock
 
     def share(self, request: ShareRequest, caller: Caller) -> Page[Shared]:
@@ -70,16 +75,18 @@ class Sharer:
 
         drafter, paths = self.drafter(root, caller), self.lookup.paths(root)
         drafts = drafter.drafts(own)
-        items = [self._plan(root, m, drafts.get(m.id), paths.get(m.id)) for m in memories]
+        plans = [self._plan(root, memory, drafts.get(memory.id), paths) for memory in memories]
+        items, since = (
+            [plan.item for plan in plans],
+            history.earliest_deletion(root, self.clock.now()),
+        )
 
-        now = int(self.clock.now().timestamp())
-        since = min(now, history.head_time(root) or now) - _DAY
-        for memory, item in zip(memories, items, strict=True):
+        for memory, (item, text, form) in zip(memories, plans, strict=True):
             if item.status != "unchanged":
-                folder.write(root, item.path, (draft := drafts[item.id]).text)
-                written = checksum_of(draft.file.content)
-                self.shares.put(Share(item.id, item.path, memory.checksum, written, since))
+                folder.write(root, item.path, text, form)
+                self._record(memory, item.path, drafts[item.id], since)
 
+        self.lookup.root(caller, request.project)  # reads them, so that the tree is known
         warnings = [*drafter.warnings, *_stale(own), *_out_of_reach(root, items)]
         return Page(items=items, warnings=list(dict.fromkeys(warnings)))
 
@@ -88,6 +95,8 @@ class Sharer:
         if memory.private:
             what = "a dropped rule, which is private" if memory.origin == "user" else "private"
             raise InvalidInputError(f"{id} is {what}, so it cannot be shared")
+        if memory.muted:
+            raise InvalidInputError(f"{id} is muted; if it holds, run `bethink unmute {id}` first")
         if memory.superseded_by:
             raise InvalidInputError(f"{id} is superseded; share {memory.superseded_by}")
         if self.lookup.is_of_a_folder_above(memory, caller):
@@ -125,23 +134,45 @@ class Sharer:
         checkouts = [workspace.path for workspace in workspaces]
         return Drafter(root, checkouts, author, self.lookup.source.filter_text)
 
-    def _plan(self, root: Path, memory: Memory, draft: Draft | None, path: str | None) -> Shared:
+    def _plan(
+        self, root: Path, memory: Memory, draft: Draft | None, paths: dict[str, str]
+    ) -> _Plan:
         if draft is None:
-            return Shared(memory.id, memory.source or "", "unchanged")
+            return _Plan(Shared(memory.id, memory.source or "", "unchanged"))
 
-        # The name that it has on another branch, so that git sees one file.
-        share = self.shares.get(memory.id)
-        path = path or (share.path if share else new_path(root, draft.file))
+        # A memory takes over the file of one that it has superseded.
+        id = next((id for id in (memory.id, *memory.supersedes) if id in paths), memory.id)
+        # It keeps the name that it has on another branch, so that git sees one file.
+        share = self.lookup.shares.get(id)
+        path = paths.get(id) or (share.path if share else new_path(root, draft.file))
         if not (root / path).exists():
-            return Shared(memory.id, path, "created")
+            return _Plan(Shared(memory.id, path, "created"), draft.text)
 
         file = self.lookup.file(root, path)
         ours = (checksum_of(draft.file.content), share and share.written)
         if not file or checksum_of(file.content) not in ours:
-            raise ConflictError(f"{path} was edited after {memory.id} was shared; change it there")
+            raise ConflictError(f"{path} was edited after {id} was shared; change it there")
+        if share and (share.id, share.checksum, share.state) == (
+            memory.id,
+            memory.checksum,
+            "shared",
+        ):
+            return _Plan(Shared(memory.id, path, "unchanged"))
 
-        is_same = file == draft.file and share and share.checksum == memory.checksum
-        return Shared(memory.id, path, "unchanged" if is_same else "updated")
+        try:
+            text, form = read_inside(root, path)
+            parse(text := updated(text, draft.file))
+        except UnreadableError as error:
+            raise ConflictError(f"Cannot rewrite {path}: {error}") from error
+        return _Plan(Shared(memory.id, path, "updated"), text, form)
+
+    def _record(self, memory: Memory, path: str, draft: Draft, since: int) -> None:
+        shares, written = self.lookup.shares, checksum_of(draft.file.content)
+        since = earlier.since if (earlier := shares.get(memory.id)) else since
+        new = Share(memory.id, memory.project, path, memory.checksum, written, since)
+
+        taken_over = [old for old in shares.among(memory.supersedes) if old.path == path]
+        shares.put([new, *(replace(old, state="withdrawn") for old in taken_over)])
 
 
 def _stale(memories: list[Memory]) -> list[str]:

@@ -8,7 +8,6 @@ from bethink.contracts.rules import RULE_TYPE
 from bethink.operations import Limit
 from bethink_plugins.code.sharing.file_format import CAPTURED_TYPES
 from bethink_plugins.code.sharing.lookup import Lookup
-from bethink_plugins.code.sharing.shares import Shares
 
 _LOOKED_AT = 500
 _LASTING_TYPES = "architecture convention decision design gotcha lesson pattern system_critical"
@@ -35,11 +34,10 @@ class Suggestion(Record):
 @dataclass(eq=False)
 class Suggester:
     lookup: Lookup
-    shares: Shares
 
     def suggest(self, request: Suggest, caller: Caller) -> Page[Suggestion]:
         root = self.lookup.root(caller, request.project)
-        here, shares = self.lookup.paths(root), self.shares.all()
+        here, shares = self.lookup.paths(root), self.lookup.shares.all()
         project, found = self.lookup.projects.find(caller), []
 
         for memory in self._latest("user", caller) + self._latest("deliberate", caller):

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bethink import (
     Caller,
     Capture,
@@ -21,8 +23,9 @@ from bethink_plugins.code.sharing import folder, history
 from bethink_plugins.code.sharing.file_format import SharedFile
 from bethink_plugins.code.sharing.lookup import Lookup
 from bethink_plugins.code.sharing.sharer import Ids
-from bethink_plugins.code.sharing.shares import Share, Shares, checksum_of
+from bethink_plugins.code.sharing.shares import checksum_of
 from bethink_support.attribution import is_shared
+from bethink_support.files import text_files
 from bethink_support.tree_mirror.source import read_inside
 
 
@@ -42,11 +45,10 @@ class Unshared(Record):
 @dataclass(eq=False)
 class Unsharer:
     lookup: Lookup
-    shares: Shares
 
     def unshare(self, request: UnshareRequest, caller: Caller) -> Page[Unshared]:
-        root = self.lookup.root(caller, request.project)
-        ids = {share.path: id for id, share in self.shares.all().items()}
+        root, shares = self.lookup.root(caller, request.project), self.lookup.shares.all().values()
+        ids = {share.path: share.id for share in shares if share.state != "withdrawn"}
         ids |= {path: id for id, path in self.lookup.paths(root).items()}
         paths = dict.fromkeys(self._path(root, name, ids, caller) for name in request.ids)
 
@@ -70,49 +72,28 @@ class Unsharer:
         return path
 
     def _take_out(self, root: Path, path: str, id: str | None, caller: Caller) -> Unshared:
-        share, file = self.shares.get(id or ""), self.lookup.file(root, path)
-        was_there, is_committed = os.path.lexists(root / path), history.is_committed(root, path)
+        share, file = self.lookup.shares.get(id or ""), self.lookup.file(root, path)
+        was_there = os.path.lexists(root / path)
         as_it_was = read_inside(root, path) if file else None
 
         if was_there:
             folder.remove(root, path)
         try:
-            self.shares.remove(id or "")
-            self.lookup.mirror.tables.reset(stamps=False)  # the memory is due back in every tree
-            kept = self._keep(id, share, file, is_committed, caller)
+            self.lookup.shares.put([replace(share, state="withdrawn")] if share else [])
+            self.lookup.mirror.recheck()  # the memory is due back in every tree
+            own = self._own(id, caller)
+            kept = own.id if own else None
+
+            if file and own and share and checksum_of(file.content) == share.written:
+                self._take_over_anchors(own, file, share.checksum, caller)
+            elif file and file.content != self._committed_text(root, path):
+                kept = self._store(file, path, caller)
         except BaseException:
             if as_it_was:
                 folder.write(root, path, *as_it_was)
             raise
 
         return Unshared(path if was_there else None, kept)
-
-    def _keep(
-        self,
-        id: str | None,
-        share: Share | None,
-        file: SharedFile | None,
-        is_committed: bool,
-        caller: Caller,
-    ) -> str | None:
-        memories, own = self.lookup.memories(), self._own(id, caller)
-        if file is None:
-            return own.id if own else None
-
-        texts = (own and checksum_of(own.content), share and own and share.written)
-        is_edited = checksum_of(file.content) not in texts
-        follows_the_file = own and own.origin != "user" and share and share.checksum == own.checksum
-
-        if own and follows_the_file and (is_edited or _fingerprints(file) != _fingerprints(own)):
-            change = Update(id=own.id, files=file.files, code=file.code)
-            change.content = file.content if is_edited else own.content
-            memories.update(change, caller)
-        elif is_edited and not is_committed:
-            new = Capture(event_type=file.type, content=file.content, summary=file.summary)
-            new.tags, new.files, new.code = file.tags, file.files, file.code
-            return memories.capture(new, caller).id
-
-        return own.id if own else None
 
     def _own(self, id: str | None, caller: Caller) -> Memory | None:
         with suppress(NotFoundError):  # a teammate's
@@ -121,6 +102,30 @@ class Unsharer:
 
         return None
 
+    def _take_over_anchors(self, own: Memory, file: SharedFile, was: str, caller: Caller) -> None:
+        """Someone may have confirmed the file. Their text never becomes the user's, though."""
+        mine = own.code.anchors if own.code else []
+        known = {(anchor.target, anchor.fingerprint) for anchor in mine}
 
-def _fingerprints(of: SharedFile | Memory) -> set[tuple[str, str]]:
-    return {(anchor.target, anchor.fingerprint) for anchor in of.code.anchors} if of.code else set()
+        if own.checksum == was and any(
+            (a.target, a.fingerprint) not in known for a in file.anchors
+        ):
+            self.lookup.memories().update(
+                Update(id=own.id, files=file.files, code=file.code), caller
+            )
+
+    def _committed_text(self, root: Path, path: str) -> str | None:
+        with suppress(text_files.UnreadableError):
+            return self.lookup.source.read(
+                text_files.decode(history.committed(root, path))[0]
+            ).content
+
+        return None
+
+    def _store(self, file: SharedFile, path: str, caller: Caller) -> str:
+        """As an import, since anyone may have had a hand in it."""
+        new = Capture(
+            event_type=file.type, content=file.content, origin="import", imported_from=path
+        )
+        new.summary, new.tags, new.files, new.code = file.summary, file.tags, file.files, file.code
+        return self.lookup.memories().capture(new, caller).id

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from bethink import Caller, Page, Purged, Request, Result
 from bethink.clock import from_micros, to_micros
-from bethink.operations import next_offset
 from bethink_plugins.documents.chat import requests
 from bethink_plugins.documents.chat.long_term import Chat
 from bethink_plugins.documents.chat.messages import MessageTable, Span
 from bethink_plugins.documents.chat.requests import ChatSummary, InChat, Message, Recalled
+from bethink_support.paging import next_offset
 
 _RECALLED = 5
 _LONGEST_IN_PROMPT = 500

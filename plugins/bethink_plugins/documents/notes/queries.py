@@ -11,12 +11,12 @@ from bethink import Caller, Clock, Memories, Note, Page
 from bethink.clock import from_micros, to_micros
 from bethink.contracts.memory import Filters, Search
 from bethink.contracts.notes import FoundNote, ListNotes, NoteFilters, SearchNotes
-from bethink.operations import next_offset
 from bethink_plugins.documents.notes.cipher import LockedError
 from bethink_plugins.documents.notes.files.state import SyncState
 from bethink_plugins.documents.notes.records import NoteRow, NoteTable, NoteText
 from bethink_plugins.documents.notes.snippets import snippet
 from bethink_plugins.documents.notes.text_analysis import linked_names
+from bethink_support.paging import next_offset
 
 # Takes a project's id, and a user twice.
 IN_SCOPE = """

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from bethink import Clock, Memory, Mirror, Storage
-from bethink.contracts.mirrors import Replaced
+from bethink.contracts.mirrors import Replaced, Tree
 from bethink_plugins.memory.indexing.indexer import Indexer
 from bethink_plugins.memory.records.bodies import check_and_fingerprint
 from bethink_plugins.memory.records.mutes import inherit_mutes
@@ -32,7 +31,7 @@ class MirrorStore:
     def put(self, mirrors: Iterable[Mirror]) -> None:
         with self.storage.transaction():
             for mirror in mirrors:
-                self._put(self._as_memory(mirror), mirror.tree, mirror.plugin)
+                self._put(self._as_memory(mirror), mirror.tree)
 
     def remove(self, ids: Sequence[str]) -> None:
         with self.storage.transaction():
@@ -41,11 +40,12 @@ class MirrorStore:
             for (seq,) in self.storage.query(select, [list(ids)]):
                 self.indexer.delete_record(seq)
 
-    def replace(self, tree: Path, memories: Sequence[Replaced]) -> None:
+    def replace(self, tree: Tree, memories: Sequence[Replaced]) -> dict[str, str]:
         with self.storage.transaction():
-            set_replaced(self.storage, self.trees.key(tree), memories)
+            self.spaces.of("", *tree.place, tree=tree)  # it may have no mirror
+            return set_replaced(self.storage, self.trees.key(tree.root), memories)
 
-    def _put(self, memory: Memory, tree: Path | None, plugin: str | None) -> None:
+    def _put(self, memory: Memory, tree: Tree | None) -> None:
         found = self.records.select("WHERE id = ? AND origin = 'mirror'", [memory.id])
 
         if found and (old := found[0]).memory.project == memory.project:
@@ -60,7 +60,7 @@ class MirrorStore:
 
         self.remove([stored.memory.id for stored in found])
         place = memory.owner, memory.project, memory.workspace
-        space = self.spaces.of(*place, tree=tree, plugin=plugin, documents=is_a_section(memory))
+        space = self.spaces.of(*place, tree=tree, documents=is_a_section(memory))
         stored = self.indexer.insert_record(space, memory)
 
         if tree:  # a new worktree has the same files as the others
@@ -73,7 +73,7 @@ class MirrorStore:
     def _as_memory(self, mirror: Mirror) -> Memory:
         fields = vars(mirror) | {"tags": list(mirror.tags), "metadata": dict(mirror.metadata)}
         fields["files"] = list(mirror.files)
-        del fields["tree"], fields["plugin"]
+        del fields["tree"]
         scope = "project" if mirror.project else "global"
         memory = new_memory(self.clock.now(), **fields, scope=scope, origin="mirror")
         check_and_fingerprint(memory)

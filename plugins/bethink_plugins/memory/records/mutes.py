@@ -83,12 +83,13 @@ class Mutes:
             stored = find_as_shown(self.storage, self.records, visible, request)
             thread = self._with_its_thread(stored, visible)
             already = self._muted_among(list(thread), user)
+            ids = [*thread, *self._copies(stored, visible)]
 
             self.storage.execute_many(
                 f"{_INSERT} DO UPDATE SET reason = coalesce(excluded.reason, memory_mutes.reason)",
-                [(id, user, reason, now) for id in thread],
+                [(id, user, reason, now) for id in ids],
             )
-            for id in thread:
+            for id in ids:
                 self.purges.revoke(_item(id, user))
 
             changed = [id for id in thread if id not in already]
@@ -103,10 +104,12 @@ class Mutes:
         with self.storage.transaction():
             stored = find_as_shown(self.storage, self.records, visible, request)
             changed = self._muted_among(list(self._with_its_thread(stored, visible)), user)
+            ids = changed + self._muted_among(self._copies(stored, visible), user)
 
-            delete = "DELETE FROM memory_mutes WHERE owner = ? AND id IN ?"
-            self.storage.execute(delete, [user, changed])
-            for id in changed:  # so that no older export or backup mutes it again
+            self.storage.execute(
+                "DELETE FROM memory_mutes WHERE owner = ? AND id IN ?", [user, ids]
+            )
+            for id in ids:  # so that no older export or backup mutes it again
                 self.purges.record(_item(id, user), "withdrawn")
 
             self._tell("memory.unmuted", changed, stored.memory, user)
@@ -136,11 +139,6 @@ class Mutes:
 
     def _with_its_thread(self, stored: StoredMemory, visible: Visibility) -> dict[str, int]:
         """Each id with its seq. An agent is shown a whole thread under the id of one turn."""
-        if stored.space in visible.tree_spaces:  # the same text in the project's other checkouts
-            memory, select = stored.memory, f"SELECT m.id, seq {_IN_OTHER_TREES}"
-            copies = self.storage.query(select, [memory.checksum, memory.project, memory.id])
-            return {memory.id: stored.seq, **dict(copies)}
-
         is_turn = stored.memory.event_type == TURN_TYPE
         others = self.links.connected(stored.seq, LINK_TYPES, visible) if is_turn else []
         rows = self.storage.query(
@@ -148,6 +146,19 @@ class Mutes:
             [others, TURN_TYPE],
         )
         return {stored.memory.id: stored.seq, **dict(rows)}
+
+    def _copies(self, stored: StoredMemory, visible: Visibility) -> list[str]:
+        """A file's text in the project's other checkouts, and the memory behind the file."""
+        if stored.space not in visible.tree_spaces:
+            return []
+
+        memory = stored.memory
+        rows = self.storage.query(
+            f"SELECT m.id {_IN_OTHER_TREES} UNION SELECT original FROM memory_replaced"
+            " WHERE mirror = ? AND hidden = original AND checksum = ?",
+            [memory.checksum, memory.project, memory.id, memory.id, memory.checksum],
+        )
+        return [id for (id,) in rows]
 
     def _muted_among(self, ids: list[str], user: str) -> list[str]:
         select = "SELECT id FROM memory_mutes WHERE owner = ? AND id IN ? ORDER BY id"

@@ -59,7 +59,7 @@ class Reader:
         self.reads.flush()
 
         condition = self.filters.compile(request.filters, caller)
-        leave_out_replaced(self.storage, visible.tree, condition)
+        leave_out_replaced(self.storage, visible.trees, condition)
         if request.cursor:
             _read_cursor(request)
 
@@ -84,7 +84,7 @@ class Reader:
 
     def stats(self, request: InProject, caller: Caller) -> Stats:
         visible = self.spaces.for_reading(caller, request.project)
-        leave_out_replaced(self.storage, visible.tree, condition := Condition(self.storage))
+        leave_out_replaced(self.storage, visible.trees, condition := Condition(self.storage))
         rows = self.storage.query(
             "SELECT event_type, tier, count(*), sum(size), min(timestamp), max(timestamp)"
             f" FROM memories AS m WHERE space IN ? AND {VISIBLE} AND superseded_by IS NULL"
@@ -111,7 +111,7 @@ class Reader:
     def activity(self, request: Periods, caller: Caller) -> Activity:
         visible = self.spaces.visible_to(caller, request.project)
         spaces = [space for space in visible.spaces if space not in visible.document_spaces]
-        leave_out_replaced(self.storage, visible.tree, condition := Condition(self.storage))
+        leave_out_replaced(self.storage, visible.trees, condition := Condition(self.storage))
         now, length = to_micros(self.clock.now()), request.hours * 3600 * 10**6
         since = now - request.periods * length
 

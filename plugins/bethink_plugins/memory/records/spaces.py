@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from bethink import Caller, Projects, Storage
 from bethink.contracts.memory import Filters, Scope
+from bethink.contracts.mirrors import Tree
 from bethink.contracts.project import Place
 from bethink_plugins.memory.records.trees import Trees
 from bethink_plugins.memory.schema import advance_counter
@@ -39,8 +40,8 @@ class Visibility:
     tree_spaces: list[int] = field(default_factory=list)
     # Those, here or above, that hold the sections of documents.
     document_spaces: set[int] = field(default_factory=set)
-    # The working tree's key, if it has had shared files.
-    tree: str | None = None
+    # The keys of the working trees, here or above, that have had shared files.
+    trees: list[str] = field(default_factory=list)
 
     @property
     def finding_spaces(self) -> list[int]:
@@ -81,7 +82,7 @@ class Spaces:
         root = self._trees.root_for(caller, project_name, project)
 
         for id, folder in [(project, root), *enclosing.items()]:
-            if folder and (wants_tree or self._trees.is_known(id, folder)):
+            if folder and (wants_tree or self._trees.has_any(id)):
                 self._trees.read(folder, id, caller.deadline)
 
         # A fresh clone's files may be the first memories of its project.
@@ -108,13 +109,12 @@ class Spaces:
         workspace: str | None = None,
         *,
         trail: bool = False,
-        tree: Path | None = None,
-        plugin: str | None = None,
+        tree: Tree | None = None,
         documents: bool = False,
     ) -> int:
         """Inside a transaction: a project's space, or else the user's own."""
         owner, workspace, trail = (None, workspace, trail) if project else (user, None, False)
-        key = self._trees.key(tree) if tree else None
+        key, plugin = (self._trees.key(tree.root), tree.plugin) if tree else (None, None)
 
         for (space,) in self._storage.query(
             "SELECT id FROM memory_spaces WHERE (project = ? OR owner = ?)"
@@ -153,7 +153,7 @@ class Spaces:
         key = self._trees.key(root) if root else None
         of_tree = [space for space in own if space.tree and space.tree == key]
 
-        trees = [None, *(self._trees.key(folder) for folder in enclosing.values() if wants_tree)]
+        trees = [None, *map(self._trees.key, enclosing.values())]
         above = self._select("project IN ? AND trail = 0", list(enclosing)) if enclosing else []
         above = [space for space in above if space.tree in trees and space not in own]
 
@@ -162,10 +162,10 @@ class Spaces:
             project_spaces=[space.id for space in own if space.project and not space.tree],
             global_spaces=[space.id for space in own if not space.project],
             trail_spaces=[space.id for space in own if space.trail],
-            inherited_spaces=[space.id for space in above],
+            inherited_spaces=[space.id for space in above if wants_tree or not space.tree],
             tree_spaces=[space.id for space in of_tree if wants_tree],
             document_spaces={space.id for space in of_tree + above if space.documents},
-            tree=key if any(not space.documents for space in of_tree) else None,
+            trees=[space.tree for space in of_tree + above if space.tree and not space.documents],
         )
 
     def _select(self, condition: str, *params: object) -> list[_Space]:

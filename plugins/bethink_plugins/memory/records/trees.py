@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bethink import Caller, Projects, Storage
-from bethink_support.git import locate, storable
+from bethink_support.git import locate
 from bethink_support.project_paths import named_folder
+from bethink_support.tree_mirror.keys import tree_key
 
 
 @dataclass(eq=False)
 class Trees:
     storage: Storage
     projects: Projects
-    # It tells apart the machines that share a database.
     home_id: str
     # Those that are on. Nothing keeps the mirrors of any other in step with their files.
     plugins: Sequence[str]
@@ -22,11 +22,11 @@ class Trees:
     read: Callable[[Path, str | None, float | None], object]
 
     def key(self, root: Path) -> str:
-        return f"{self.home_id}:{storable(str(root))}"
+        return tree_key(self.home_id, root)
 
-    def is_known(self, project: str | None, root: Path) -> bool:
-        select = "SELECT 1 FROM memory_spaces WHERE project = ? AND tree = ?"
-        return bool(self.storage.query(select, [project or "", self.key(root)]))
+    def has_any(self, project: str | None) -> bool:
+        select = "SELECT 1 FROM memory_spaces WHERE project = ? AND tree IS NOT NULL LIMIT 1"
+        return bool(self.storage.query(select, [project or ""]))
 
     def root_for(self, caller: Caller, name: str | None, project: str | None) -> Path | None:
         """The caller's own. From outside the project, that of its first folder on this machine."""

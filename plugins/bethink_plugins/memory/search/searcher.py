@@ -59,7 +59,7 @@ class Searcher:
         visible = visible.for_filters(request.filters)
         before = revision(self.storage)
         condition = self.filters.compile(request.filters, caller)
-        leave_out_replaced(self.storage, visible.tree, condition)
+        leave_out_replaced(self.storage, visible.trees, condition)
         if not self.cache.capacity:
             return self._search(request, condition, visible, caller.deadline)
 

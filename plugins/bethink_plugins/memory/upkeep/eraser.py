@@ -20,6 +20,7 @@ from bethink_plugins.memory.records.bodies import Body, fingerprint, pack, unpac
 from bethink_plugins.memory.records.editor import change_event, forgotten_event
 from bethink_plugins.memory.records.links import derived_from
 from bethink_plugins.memory.records.merge import disambiguated_key
+from bethink_plugins.memory.records.replaced import drop_replaced
 from bethink_plugins.memory.records.repository import (
     MemoryRepository,
     MemoryRow,
@@ -71,6 +72,7 @@ class MemoryErasers:
 
     def __iter__(self) -> Iterator[Eraser]:
         yield Eraser(kind="memory", erase=self._erase, rewrite=self._rewrite, flush=self._flush)
+        yield Eraser(kind="memory", erase=drop_replaced, drop_hashes=drop_replaced)
         yield Eraser(kind="userMemories", erase=self._find_users_memories)
         yield Eraser(kind="privateMemory", erase=self._make_private)
         yield Eraser(kind="link", erase=self._unlink)

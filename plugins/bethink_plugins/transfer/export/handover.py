@@ -26,7 +26,9 @@ _KEPT_FIELDS = """
 _MOST_NAMED = 10
 
 # Why a memory stays behind. The first ones hold whichever types are asked for.
-_Final = Literal["otherProject", "global", "private", "superseded", "muted", "withheldTurn"]
+_Final = Literal[
+    "otherProject", "global", "private", "superseded", "muted", "overtaken", "withheldTurn"
+]
 _FINAL = get_args(_Final)
 Reason = Literal[_Final, "otherType", "turn", "trail", "commit"]
 
@@ -52,15 +54,19 @@ class Handover:
 
     def survey(self, records: Iterable[Exported]) -> None:
         turns, muted, dependent = set(), [], list[Link]()
+        checksums, overtaken = dict[str, str](), dict[str, str]()
 
         for kind, data in records:
             record: Any = data
             if kind == "memory":
                 self._survey_memory(record)
+                checksums[record.id] = record.checksum
                 if record.event_type == TURN_TYPE:
                     turns.add(record.id)
             elif kind == "mute" and record.owner == self.user:
                 muted.append(record.id)
+            elif kind == "share" and record.state == "overtaken":
+                overtaken[record.id] = record.checksum
             elif kind == "link" and record.type in (DERIVED_FROM, REJECTS):
                 dependent.append(record)
             elif kind == "note" and self._from_its_plugin(kind, record):
@@ -68,6 +74,8 @@ class Handover:
 
         for id in muted:
             self._leave_out(id, "muted")
+        for id, _ in overtaken.items() & checksums.items():
+            self._leave_out(id, "overtaken")
         self._withhold_turns([link for link in dependent if link.target in turns])
 
     def select(self, records: Iterable[Exported]) -> Iterator[Exported]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bethink import ConflictError
 from bethink_plugins.code.sharing.file_format import SharedFile, parse, render
 from tests.helpers.code import edit
+from tests.helpers.repositories import write
 from tests.helpers.sharing import CENTS, FOLDER, TOTAL
 
 BY_HAND = f"""\
@@ -40,10 +41,13 @@ UNREADABLE = {
     "marked private": "---\nprivate: true\n---\nText",
     "key type twice": "---\ntype: rule\ntype: note\n---\nText",
     "starts with *": "---\nauthor: &a x\nsummary: *a\n---\nText",
+    "front matter is n": f"---\ntags: {'[' * 30_000}\n---\nText",
+    "write anchors": "---\nanchor: a.py\n---\nText",
+    "write type": "---\nType: rule\n---\nText",
     "no text": "---\ntype: rule\n---\n\n",
     "not Unicode": "Caf\xe9".encode("latin-1"),
     "64,000": "word " * 13_000,
-    "nested too deeply": f"---\ntags: {'[' * 30_000}\n---\nText",
+    "nested too deeply": f"---\ntags: {'[' * 100}{']' * 100}\n---\nText",
     "../secret.py leads out": "---\nanchors: [../secret.py]\n---\nText",
     "/etc/hostname leads out": "---\nanchors: /etc/hostname\n---\nText",
     "git's own files": "---\nanchors: [src/../.git/config]\n---\nText",
@@ -85,6 +89,9 @@ def test_each_unreadable_file_is_named_with_its_cause_and_stops_no_other(ada):
     for number, (cause, problem) in enumerate(zip(UNREADABLE, problems, strict=True)):
         assert f"{number:02}.md" in problem
         assert cause in problem
+
+    with pytest.raises(ConflictError, match="conflict marker"):
+        ada.store.call("memory.confirm", {"id": "00"})
 
     ada.write("00.md", "One")
     assert (ada.texts(), len(ada.problems())) == (["One", CENTS], len(UNREADABLE) - 1)
@@ -138,6 +145,17 @@ def test_only_the_file_can_change_a_shared_memory(ada):
 
     ada.store.call("memory.confirm", {"id": memory.id})
     assert ada.read(f"{FOLDER}/money.md") == CENTS
+
+
+def test_a_confirmation_writes_no_hash_of_an_ignored_file(ada):
+    write(ada.root, {".gitignore": ".env\n", ".env": "PIN=1234\n"})
+    ada.write("pin.md", "---\ntype: Rule\nanchors: .env, src/cart.py\n---\nNever log the PIN")
+
+    confirmed = ada.store.call("memory.confirm", {"id": "pin"})
+
+    assert (confirmed["files"], confirmed["eventType"]) == (["src/cart.py"], "rule")
+    assert "Git ignores .env" in confirmed["warnings"][0]
+    assert ".env" not in ada.read(f"{FOLDER}/pin.md")
 
 
 def test_a_committed_secret_is_not_stored(ada):
