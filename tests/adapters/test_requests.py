@@ -143,6 +143,7 @@ def test_stdin_is_read_only_up_to_the_limit(cli, monkeypatch):
 
 def test_the_socket_refuses_a_long_line_before_its_end_and_goes_on(cli, monkeypatch):
     monkeypatch.setattr(calls, "MAX_REQUEST_BYTES", 10_000)
+    monkeypatch.chdir(cli.project)
     cli.serve()
 
     client = link.connect(Home.find(path=cli.home), "calls").socket

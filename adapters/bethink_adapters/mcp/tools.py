@@ -163,7 +163,14 @@ _BUILT_IN = [
         " relying on it.",
         _retrieved,
         notes={"limit": "Default 10"},
-        hidden=("explain", "keywordsOnly", "includeTrail", "includeTree", "includeCode"),
+        hidden=(
+            "explain",
+            "keywordsOnly",
+            "includeTrail",
+            "includeTree",
+            "sections",
+            "includeCode",
+        ),
     ),
     Tool(
         "build-context",

@@ -64,6 +64,7 @@ def test_every_operation_is_refused_without_a_token_its_scope_or_its_project(api
         **dict.fromkeys(by_id, 404),
         "project.notices": 200,
         "project.scan": 400,
+        "guidance.index": 400,
         "capture.answerHook": 400,
     }
 

@@ -27,6 +27,7 @@ def test_a_project_whose_name_looks_like_a_path_comes_back(source, target):
 
 def test_everything_comes_back_the_same_and_only_once(source, target, tmp_path, fake_clock):
     fill_with_everything(source)
+    source.call("sharing.share", {"ids": [source.remember("For the team").id]})
     records, file = exported(source), file_of(source)
     total, was = len(records) - 1, file.read_bytes()
 

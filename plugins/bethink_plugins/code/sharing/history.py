@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -43,10 +44,13 @@ def deleted(root: Path, absent: Mapping[str, str], since: int) -> set[str]:
     return found
 
 
-def committed(root: Path, path: str) -> bytes:
-    """Empty if HEAD has no such file."""
-    is_there = _ask(root, "ls-tree", "-z", "HEAD", "--", path, ok=(0, 128))  # 128 without commits
-    return run_git(root, "cat-file", "blob", f"HEAD:{path}") if is_there else b""
+def version_in(root: Path, revision: str, path: str) -> bytes:
+    """An empty revision stands for the index. The result is empty if the file is not there."""
+    with suppress(NoGitError):
+        if locate(root).git_dir:
+            return run_git(root, "cat-file", "blob", f"{revision}:{path}", ok=(0, 128))
+
+    return b""
 
 
 def is_committed(root: Path, path: str) -> bool:

@@ -23,7 +23,7 @@ from bethink_plugins.code.sharing import folder, history
 from bethink_plugins.code.sharing.file_format import SharedFile
 from bethink_plugins.code.sharing.lookup import Lookup
 from bethink_plugins.code.sharing.sharer import Ids
-from bethink_plugins.code.sharing.shares import checksum_of
+from bethink_plugins.code.sharing.shares import Share, checksum_of
 from bethink_support.attribution import is_shared
 from bethink_support.files import text_files
 from bethink_support.tree_mirror.source import read_inside
@@ -84,9 +84,9 @@ class Unsharer:
             own = self._own(id, caller)
             kept = own.id if own else None
 
-            if file and own and share and checksum_of(file.content) == share.written:
-                self._take_over_anchors(own, file, share.checksum, caller)
-            elif file and file.content != self._committed_text(root, path):
+            if file and own and share and self._has_the_users_text(root, path, file, share):
+                kept = self._follow_file(own, share, file, path, caller)
+            elif file and file.content != self._text_in(root, "HEAD", path):
                 kept = self._store(file, path, caller)
         except BaseException:
             if as_it_was:
@@ -102,23 +102,31 @@ class Unsharer:
 
         return None
 
-    def _take_over_anchors(self, own: Memory, file: SharedFile, was: str, caller: Caller) -> None:
-        """Someone may have confirmed the file. Their text never becomes the user's, though."""
-        mine = own.code.anchors if own.code else []
-        known = {(anchor.target, anchor.fingerprint) for anchor in mine}
+    def _has_the_users_text(self, root: Path, path: str, file: SharedFile, share: Share) -> bool:
+        """It is what they shared, or their own edit of that. A teammate's edit is in the index."""
+        staged = self._text_in(root, "", path)
+        return staged is None or share.written in (checksum_of(staged), checksum_of(file.content))
 
-        if own.checksum == was and any(
-            (a.target, a.fingerprint) not in known for a in file.anchors
-        ):
-            self.lookup.memories().update(
-                Update(id=own.id, files=file.files, code=file.code), caller
-            )
+    def _follow_file(
+        self, own: Memory, share: Share, file: SharedFile, path: str, caller: Caller
+    ) -> str:
+        """The memory takes over the user's edit, and anyone's confirmation."""
+        is_edited = checksum_of(file.content) != share.written
+        if own.origin == "user" or own.checksum != share.checksum:
+            return self._store(file, path, caller) if is_edited else own.id
 
-    def _committed_text(self, root: Path, path: str) -> str | None:
-        with suppress(text_files.UnreadableError):
-            return self.lookup.source.read(
-                text_files.decode(history.committed(root, path))[0]
-            ).content
+        mine = {(each.target, each.fingerprint) for each in (own.code.anchors if own.code else ())}
+        if is_edited or any((a.target, a.fingerprint) not in mine for a in file.anchors):
+            content = file.content if is_edited else own.content
+            change = Update(id=own.id, content=content, files=file.files, code=file.code)
+            self.lookup.memories().update(change, caller)
+
+        return own.id
+
+    def _text_in(self, root: Path, revision: str, path: str) -> str | None:
+        with suppress(text_files.UnreadableError):  # as is a file that git has not got
+            text, _ = text_files.decode(history.version_in(root, revision, path))
+            return self.lookup.source.read(text).content
 
         return None
 

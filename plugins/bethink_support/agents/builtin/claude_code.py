@@ -19,15 +19,12 @@ if TYPE_CHECKING:
 
     from bethink_support.agents.machine import Launch, Machine, Problem, RegisteredHook
 
-_OWN_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-
 
 class ClaudeCode(ClaudeStyleAgent):
     name, title, programs = "claude-code", "Claude Code", ("claude",)
+    # Without a CLAUDE.md it may load AGENTS.md, but not in every version or with every provider.
     instructions = Instructions(
-        *_OWN_INSTRUCTIONS,
-        *("AGENTS.md", ".claude/AGENTS.md", ".claude/rules/"),
-        unless=dict.fromkeys(("AGENTS.md", ".claude/AGENTS.md"), _OWN_INSTRUCTIONS),
+        *("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/"),
         nested=True,
         imports=True,
     )

@@ -44,7 +44,7 @@ def test_an_agent_is_not_given_its_own_file_and_why_says_so(store):
         ({"README.md": RELEASES}, "claude-code codex gemini-cli unknown"),
         ({"GEMINI.md": RELEASES}, "claude-code codex unknown"),
         ({"AGENTS.md": RELEASES, "CLAUDE.md": OTHER}, "claude-code gemini-cli unknown"),
-        ({"AGENTS.md": RELEASES}, "gemini-cli unknown"),
+        ({"AGENTS.md": RELEASES}, "claude-code gemini-cli unknown"),
         ({"AGENTS.md": RELEASES, "CLAUDE.md": RELEASES}, "gemini-cli unknown"),
         ({"AGENTS.md": RELEASES, "CLAUDE.md": "See @AGENTS.md."}, "gemini-cli unknown"),
         (

@@ -189,13 +189,9 @@ def test_unsharing_loses_no_text_that_git_lacks(ada):
     edit(ada.root, path, "never floats", "never decimals")
     ada.write("deploys.md", "Deploys are on Mondays")
 
-    assert ada.store.get(ada.unshare(id)["id"]).imported_from == path
-    ada.unshare("deploys")
-    assert ada.texts() == [
-        "Deploys are on Mondays",
-        "Prices are integer cents, never decimals",
-        CENTS,
-    ]
+    assert ada.unshare(path)["id"] == id
+    assert ada.store.get(ada.unshare("deploys")["id"]).imported_from == f"{FOLDER}/deploys.md"
+    assert ada.texts() == ["Deploys are on Mondays", "Prices are integer cents, never decimals"]
     assert not (ada.root / ".bethink").exists()
 
     ada.write("broken.md", "---\ntype: [\n---\nText")
