@@ -76,7 +76,7 @@ def test_codex_loads_a_subfolders_file_only_if_it_starts_there(store):
     indexed(store, {"api/AGENTS.md": RELEASES})
 
     assert sources(store, "codex") == ["api/AGENTS.md"]
-    assert sources(store, "codex", "api") == sources(store, "claude-code") == []
+    assert sources(store, "codex", "api") == sources(store, "cursor") == []
 
 
 def test_no_import_or_link_is_followed_out_of_the_project(tmp_path):
