@@ -59,3 +59,10 @@ def test_an_unreadable_file_fails_the_check_and_is_named_in_status(cli):
     status = cli.run("status")
     assert "bad.md: line 1 is a conflict" in status.stderr
     assert ["shared", "memories", "1"] in map(str.split, status.stdout.splitlines())
+
+
+def test_an_unknown_id_and_a_plugin_that_is_off_are_told_apart(cli):
+    assert "Memory not found" in cli.run("share", "nothing", code=1).stderr
+
+    cli.configure('disable = ["sharing"]')
+    assert "The plugin sharing is off" in cli.run("share", "nothing", code=1).stderr

@@ -1,8 +1,11 @@
 """`bethink share` and `unshare`."""
 
+from typing import Any
+
 import click
 
-from bethink_adapters.cli.common import call_or_print, json_option
+from bethink.errors import NotFoundError
+from bethink_adapters.cli.common import call_or_print, json_option, open_client
 from bethink_adapters.cli.output import print_info, print_table, say
 from bethink_adapters.formatting.text import one_line
 
@@ -24,7 +27,7 @@ def share(ids: tuple[str, ...], text: str | None, as_json: bool) -> None:
         _suggest(as_json)
         return
 
-    if page := call_or_print("sharing.share", as_json, ids=ids, text=text):
+    if page := _call("sharing.share", as_json, ids=ids, text=text):
         for item in page["items"]:
             say(item["path"])
 
@@ -37,7 +40,7 @@ def share(ids: tuple[str, ...], text: str | None, as_json: bool) -> None:
 @json_option
 def unshare(ids: tuple[str, ...], as_json: bool) -> None:
     """Delete the files of shared memories. You keep your own. ID may also be a file."""
-    page = call_or_print("sharing.unshare", as_json, ids=ids)
+    page = _call("sharing.unshare", as_json, ids=ids)
 
     for item in page["items"] if page else ():
         removed = f"Removed {item['path']}." if item["path"] else "Its file is not here."
@@ -45,9 +48,21 @@ def unshare(ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _suggest(as_json: bool) -> None:
-    if page := call_or_print("sharing.suggest", as_json):
+    if page := _call("sharing.suggest", as_json):
         found = [(each["memory"], each["reason"]) for each in page["items"]]
         rows = ((m["id"], reason, one_line(m["content"], _LONGEST_TEXT)) for m, reason in found)
         print_table(("id", "why", "text"), rows, "Nothing here seems worth sharing.", cut=True)
         if found:
             print_info("Share one with `bethink share ID`.")
+
+
+def _call(operation: str, as_json: bool, **request: Any) -> Any:
+    try:
+        return call_or_print(operation, as_json, **request)
+    except NotFoundError:
+        if operation in (each["name"] for each in open_client().call("system.operations")["items"]):
+            raise
+
+    raise click.ClickException(
+        "The plugin sharing is off, as the config disables it or names a team's server"
+    )

@@ -1,6 +1,8 @@
 """The folder of shared memories in a working tree. No symbolic link in it or to it is followed."""
 
 import os
+import posixpath
+from itertools import accumulate
 from pathlib import Path
 
 from bethink import InvalidInputError, StorageError
@@ -19,7 +21,7 @@ _BAD_NAME = "its name is too long, is not UTF-8 or holds a control character; re
 def list_files(root: Path) -> FileList:
     """Also in subfolders, but no hidden file and no README."""
     listing = FileList([], [root / ".bethink", root / FOLDER], {})
-    if link := _link_on_the_way(root):
+    if link := _link_on_the_way(root, FOLDER):
         return listing._replace(problems={link: IS_A_LINK})
 
     waiting = [FOLDER]
@@ -55,9 +57,7 @@ def list_files(root: Path) -> FileList:
 
 
 def write(root: Path, path: str, text: str, form: TextFormat | None = None) -> None:
-    file = root / path
-    if link := _link_on_the_way(root) or (path if file.is_symlink() else None):
-        raise InvalidInputError(f"Cannot write {link}: {IS_A_LINK}")
+    file = _inside(root, path)
 
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -72,8 +72,8 @@ def write(root: Path, path: str, text: str, form: TextFormat | None = None) -> N
 def remove(root: Path, path: str) -> None:
     """With the folders that this leaves empty."""
     try:
-        (root / path).unlink(missing_ok=True)
-        for folder in (root / path).parents[: path.count("/")]:
+        (file := _inside(root, path)).unlink(missing_ok=True)
+        for folder in file.parents[: path.count("/")]:
             if any(folder.iterdir()):
                 break
             folder.rmdir()
@@ -81,5 +81,16 @@ def remove(root: Path, path: str) -> None:
         raise StorageError(f"Cannot remove {path}: {error.strerror}") from error
 
 
-def _link_on_the_way(root: Path) -> str | None:
-    return next((path for path in (".bethink", FOLDER) if os.path.islink(root / path)), None)
+def _inside(root: Path, path: str) -> Path:
+    """The path may have come with an import."""
+    if os.path.normpath(path) != path or not path.startswith(f"{FOLDER}/"):
+        raise InvalidInputError(f"Cannot change {path}: it is not in {FOLDER}")
+    if link := _link_on_the_way(root, path):
+        raise InvalidInputError(f"Cannot change {link}: {IS_A_LINK}")
+
+    return root / path
+
+
+def _link_on_the_way(root: Path, path: str) -> str | None:
+    steps = accumulate(path.split("/"), posixpath.join)
+    return next((step for step in steps if os.path.islink(root / step)), None)

@@ -64,11 +64,10 @@ class Originals:
         }
 
         def as_seen(share: Share) -> Share:
-            agrees = texts.get(share.id) == share.written
-            state = (
-                share.state if share.state == "withdrawn" else "shared" if agrees else "overtaken"
-            )
-            return replace(share, path=paths.get(share.id, share.path), state=state)
+            seen = replace(share, path=paths.get(share.id, share.path))
+            if share.state != "withdrawn":
+                seen.state = "shared" if texts.get(share.id) == share.written else "overtaken"
+            return seen
 
         seen = (as_seen(shares[id]) for id in stored)
         self.shares.put(share for share in seen if share != known.get(share.id))

@@ -10,12 +10,14 @@ from bethink import (
     Event,
     Exported,
     Host,
+    Item,
     Loader,
     Memories,
     Migration,
     Mirrors,
     Operation,
     Projects,
+    Purges,
     Service,
     Storage,
     Task,
@@ -37,6 +39,7 @@ from bethink_plugins.code.sharing.wrappers import SharingWrappers, below_own_rul
 from bethink_support.attribution import SHARED_PREFIX
 from bethink_support.files.home_id import home_id
 from bethink_support.git import locate
+from bethink_support.purging import refuse_if_purged
 from bethink_support.tree_mirror import tables
 from bethink_support.tree_mirror.mirror import TreeMirror
 from bethink_support.tree_mirror.purging import name_holders
@@ -46,7 +49,7 @@ _NAME = "sharing"
 
 @hookimpl
 def bethink_requires() -> Iterator[type]:
-    yield from (Memories, Mirrors, Projects)
+    yield from (Memories, Mirrors, Projects, Purges)
 
 
 @hookimpl
@@ -108,7 +111,11 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
-    yield Loader("share", shares.Share, host.use(Lookup).shares.load)
+    def load(share: shares.Share) -> bool:
+        refuse_if_purged(host.use(Purges).actions(Item("memory", share.id)))
+        return host.use(Lookup).shares.load(share)
+
+    yield Loader("share", shares.Share, load)
 
 
 @hookimpl

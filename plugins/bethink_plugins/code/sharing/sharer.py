@@ -76,10 +76,8 @@ class Sharer:
         drafter, paths = self.drafter(root, caller), self.lookup.paths(root)
         drafts = drafter.drafts(own)
         plans = [self._plan(root, memory, drafts.get(memory.id), paths) for memory in memories]
-        items, since = (
-            [plan.item for plan in plans],
-            history.earliest_deletion(root, self.clock.now()),
-        )
+        items = [plan.item for plan in plans]
+        since = history.earliest_deletion(root, self.clock.now())
 
         for memory, (item, text, form) in zip(memories, plans, strict=True):
             if item.status != "unchanged":
@@ -152,11 +150,8 @@ class Sharer:
         ours = (checksum_of(draft.file.content), share and share.written)
         if not file or checksum_of(file.content) not in ours:
             raise ConflictError(f"{path} was edited after {id} was shared; change it there")
-        if share and (share.id, share.checksum, share.state) == (
-            memory.id,
-            memory.checksum,
-            "shared",
-        ):
+        is_current = share and share.state == "shared" and share.checksum == memory.checksum
+        if is_current and id == memory.id:
             return _Plan(Shared(memory.id, path, "unchanged"))
 
         try:

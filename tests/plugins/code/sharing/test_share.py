@@ -131,6 +131,19 @@ def test_nothing_is_written_through_a_link(ada, tmp_path, link):
     assert os.listdir(outside) == []
 
 
+def test_an_imported_record_cannot_point_a_share_out_of_the_folder(ada, bob, tmp_path):
+    id, path = ada.share()
+    ada.store.call("store.export", {"path": str(file := tmp_path / "all.jsonl")})
+    file.write_text(file.read_text().replace(path, f"{FOLDER}/../../src/cart.py"))
+    bob.store.call("store.import", {"path": str(file)})
+    bob.write("other.md", "Deploys are on Mondays")
+    bob.commit()
+
+    with pytest.raises(InvalidInputError, match=f"not in {FOLDER}"):
+        bob.unshare(id)
+    assert bob.git("status", "--porcelain") == ""
+
+
 def test_suggestions_leave_out_what_is_personal_stale_or_shared(ada):
     remember = ada.store.remember
     wanted = [
