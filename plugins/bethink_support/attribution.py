@@ -68,7 +68,11 @@ def is_a_note(memory: Memory | Hit) -> bool:
 
 
 def is_shared(memory: Memory | Hit) -> bool:
-    return memory.origin == "mirror" and memory.id.startswith(f"{SHARED_PREFIX}_")
+    return memory.origin == "mirror" and is_a_shared_id(memory.id)
+
+
+def is_a_shared_id(id: str) -> bool:
+    return id.startswith(f"{SHARED_PREFIX}_")
 
 
 def is_a_section(memory: Memory | Hit) -> bool:

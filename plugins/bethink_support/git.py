@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -117,6 +118,20 @@ def run_git(
             return _run(root, arguments, environment | variables, stdin, ok, seconds, options)
     except OSError as error:
         raise GitError(f"git {arguments[0]} cannot run in {storable(str(root))}: {error}") from None
+
+
+def ignored_paths(root: Path, paths: Iterable[str], ok: tuple[int, ...] = (0, 1)) -> frozenset[str]:
+    """Also by the user's own list of files to ignore. Empty without a repository or git."""
+    asked = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    if not (asked and locate(root).git_dir):
+        return frozenset()
+
+    try:
+        answer = run_git(root, "check-ignore", "-z", "--stdin", stdin=asked, ok=ok)
+    except NoGitError:
+        return frozenset()
+
+    return frozenset(path.removeprefix("./") for path in os.fsdecode(answer).split("\0") if path)
 
 
 def _common_dir(root: Path) -> Path:

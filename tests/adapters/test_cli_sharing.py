@@ -66,3 +66,15 @@ def test_an_unknown_id_and_a_plugin_that_is_off_are_told_apart(cli):
 
     cli.configure('disable = ["sharing"]')
     assert "The plugin sharing is off" in cli.run("share", "nothing", code=1).stderr
+
+
+def test_a_turns_decision_is_shared_in_given_words_and_edited_in_its_file(cli):
+    turn = cli.call("memory.capture", eventType="turn", content="Asked: floats?", origin="hook")
+    path = cli.run("share", turn["id"], "--as", CENTS).stdout.strip()
+
+    cli.extra_environment = {"VISUAL": "sed -i s/floats/decimals/"}
+    assert f"Updated {path}" in cli.run("edit", path).stderr
+
+    text = (cli.project / path).read_text()
+    assert "type: decision" in text
+    assert text.endswith("\nPrices are integer cents, never decimals\n")

@@ -187,12 +187,14 @@ def _names_a_note(client: "Client", name: str, project: str | None) -> bool:
 
 
 def print_hit(hit: "Hit") -> None:
+    from bethink_support.attribution import is_a_section
+
     labels = [hit.event_type, when(hit.timestamp), *hit.files[:_FILES_SHOWN]]
     if len(hit.files) > _FILES_SHOWN:
         labels.append(f"+{len(hit.files) - _FILES_SHOWN}")
     if hit.source:
         labels.append(source_label(hit) if hit.origin == "import" else hit.source)
-    if hit.summary and (hit.origin, hit.event_type) == ("mirror", "doc"):  # its headings
+    if hit.summary and is_a_section(hit):  # its headings
         labels.append(one_line(hit.summary))
     if hit.truncated:
         labels.append("(cut; `bethink show` has it whole)")

@@ -112,13 +112,13 @@ def all_rules(project: str | None, *, history: bool, only_global: bool) -> "Page
 
 
 def _point_to_shared(project: str | None, listed: int) -> None:
-    from bethink_support.attribution import SHARED_PREFIX
+    from bethink_support.attribution import is_a_shared_id
 
     filters = {"eventType": "rule", "origin": "mirror"}
     request = {"project": project, "filters": filters, "limit": _MOST_LISTED}
     page = open_client().call("memory.list", request)
 
-    if shared := sum(each["id"].startswith(f"{SHARED_PREFIX}_") for each in page["items"]):
+    if shared := sum(is_a_shared_id(each["id"]) for each in page["items"]):
         number = ("over " if page["next"] else "") + counted(shared, "more rule")
         limit = min(shared + listed, _MOST_LISTED)
         options = ["--project", project] if project else []

@@ -14,7 +14,7 @@ from bethink_adapters.tui.views.memory_text import file_heading, with_file
 from bethink_adapters.tui.widgets.form import Form
 from bethink_adapters.tui.widgets.paged_list import Source
 from bethink_adapters.tui.widgets.pane import Browser
-from bethink_support.attribution import SHARED_PREFIX, is_shared
+from bethink_support.attribution import is_a_shared_id, is_shared
 
 _TOLD_SECONDS = 8
 _LONGEST_NAME = 20
@@ -69,7 +69,7 @@ class Rules(Browser[Rule]):
             "replaced by": item.replaced_by,
             "by": whose(item),
             "stated": absolute(item.stated_at),
-            "source": None if _is_a_file(item) else source(item),
+            "source": None if is_a_shared_id(item.id) else source(item),
             "session": item.session_id,
             "scope": item.scope,
             "id": item.id,
@@ -106,7 +106,7 @@ class Rules(Browser[Rule]):
         return Page(items=rules, next=page.next and _SHARED + page.next)
 
     def _file_of(self, rule: Rule) -> sharing.SharedFile | None:
-        if _is_a_file(rule):
+        if is_a_shared_id(rule.id):
             return sharing.SharedFile(rule.id, rule.source or "")
 
         return self._files.of(rule.id)
@@ -124,7 +124,7 @@ class Rules(Browser[Rule]):
 
     async def _drop(self, item: Rule) -> None:
         """It asks no question, as the rule stays in the history."""
-        if _is_a_file(item):
+        if is_a_shared_id(item.id):
             await sharing.toggle(self, item.id)
             return
 
@@ -147,10 +147,6 @@ def _as_rule(file: Memory) -> Rule:
         source=file.source,
         muted=file.muted,
     )
-
-
-def _is_a_file(rule: Rule) -> bool:
-    return rule.id.startswith(f"{SHARED_PREFIX}_")
 
 
 def _row(rule: Rule, file: sharing.SharedFile | None) -> Text:

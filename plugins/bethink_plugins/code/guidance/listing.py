@@ -13,7 +13,7 @@ from bethink.contracts.code import ExcludedPaths
 from bethink_plugins.code.guidance.choice import chosen
 from bethink_plugins.code.guidance.settings import GuidanceSettings
 from bethink_plugins.code.guidance.walk import Walk
-from bethink_support.git import NoGitError, locate, run_git, storable
+from bethink_support.git import ignored_paths, locate, storable
 from bethink_support.tree_mirror.source import IS_A_LINK, FileList
 
 # Each is looked at before every read. A new file in another folder is found a little later.
@@ -90,13 +90,4 @@ def _with_links_resolved(root: Path, paths: list[str], walk: Walk) -> list[str]:
 
 
 # Every edit in a watched folder has the tree listed again, and git takes longer than the rest.
-@cached(TTLCache(16, ttl=60), lock=threading.Lock())
-def _ignored_by_git(root: Path, paths: tuple[str, ...]) -> frozenset[str]:
-    """It also knows the user's own list of files to ignore, such as personal notes."""
-    asked = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-    try:
-        answer = run_git(root, "check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))
-    except NoGitError:  # then there is no such list
-        return frozenset()
-
-    return frozenset(path.removeprefix("./") for path in os.fsdecode(answer).split("\0"))
+_ignored_by_git = cached(TTLCache(16, ttl=60), lock=threading.Lock())(ignored_paths)

@@ -44,10 +44,10 @@ class Drafter:
         """By id."""
         paths = {path_of(file) for memory in memories for file in memory.files}
         # No teammate has such a file, and its fingerprint could give a secret away.
-        ignored = history.ignored(self.root, sorted(paths)) if paths else set()
+        ignored = history.ignored(self.root, sorted(paths))
         return {memory.id: self._draft(memory, ignored) for memory in memories}
 
-    def _draft(self, memory: Memory, ignored: set[str]) -> Draft:
+    def _draft(self, memory: Memory, ignored: frozenset[str]) -> Draft:
         content = memory.content
         if memory.value is not None:
             value = msgspec.json.format(msgspec.json.encode(memory.value)).decode()

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from bethink_plugins.code.sharing.folder import FOLDER
-from bethink_support.git import NoGitError, locate, run_git
+from bethink_support.git import NoGitError, ignored_paths, locate, run_git
 
 _CLOCKS_DIFFER_SECONDS = 86_400
 _ID_IN_A_DIFF = re.compile(r"(?m)^[+-]id: *+['\"]?([\w-]++)")
@@ -60,21 +60,18 @@ def is_committed(root: Path, path: str) -> bool:
     return bool(is_tracked) and not _ask(root, "status", "--porcelain", "-z", "--", literal)
 
 
-def ignored(root: Path, paths: Sequence[str]) -> set[str]:
-    listed = b"\0".join(os.fsencode(f"./{path}") for path in paths)
-    # It gives up at a path in a submodule, with 128.
-    found = _ask(root, "check-ignore", "-z", "--stdin", stdin=listed, ok=(0, 1, 128))
-    return {path.removeprefix("./") for path in found}
+def ignored(root: Path, paths: Sequence[str]) -> frozenset[str]:
+    return ignored_paths(root, paths, ok=(0, 1, 128))  # git gives up at a path in a submodule
 
 
 def user_name(root: Path) -> str | None:
     return next(iter(_ask(root, "config", "-z", "--get", "user.name", ok=(0, 1))), None)
 
 
-def _ask(root: Path, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
+def _ask(root: Path, *arguments: str, ok: tuple[int, ...] = (0,)) -> list[str]:
     """The fields between NULs. There are none without a repository, or without git."""
     try:
-        output = run_git(root, *arguments, stdin=stdin, ok=ok) if locate(root).git_dir else b""
+        output = run_git(root, *arguments, ok=ok) if locate(root).git_dir else b""
     except NoGitError:
         return []
 

@@ -87,7 +87,7 @@ class Spaces:
 
         # A fresh clone's files may be the first memories of its project.
         project = project or self._projects.find(caller, project_name)
-        return self._visible(caller, project_name, project, enclosing, wants_tree=wants_tree)
+        return self._visible(caller, project_name, project, enclosing, root, wants_tree=wants_tree)
 
     def for_writing(
         self, caller: Caller, project_name: str | None, scope: Scope, *, trail: bool
@@ -145,11 +145,13 @@ class Spaces:
         name: str | None,
         project: str | None,
         enclosing: dict[str, Path],
+        root: Path | None = None,
         *,
         wants_tree: bool = True,
     ) -> Visibility:
         own = self._select("project = ? OR owner = ?", project or "", caller.user)
-        root = self._trees.root_for(caller, name, project) if any(s.tree for s in own) else None
+        if root is None and any(space.tree for space in own):
+            root = self._trees.root_for(caller, name, project)
         key = self._trees.key(root) if root else None
         of_tree = [space for space in own if space.tree and space.tree == key]
 
