@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bethink_adapters.cli.progress import Steps
 from tests.helpers.code import CART, edit
 from tests.helpers.repositories import commit_files, make_repository, write
 
@@ -116,3 +117,14 @@ def test_index_carries_on_without_a_repository(cli):
 
     assert (done.stdout[:6], done.stderr) == ("1 file", "Warning: Not a git repository\n")
     assert "does not exist" in cli.run("index", "nowhere", code=2).stderr
+
+
+def test_progress_without_a_terminal_is_a_few_lines_on_stderr(capsys):
+    steps = iter({"stored": 10, "remaining": left, "warnings": []} for left in range(990, -1, -10))
+    commits = Steps("Reading commits", steps.__next__, [])
+
+    assert [commits.run(most=1), commits.run()] == [{"stored": 10}, {"stored": 1000}]
+
+    out, err = capsys.readouterr()
+    done = [10, *range(100, 1000, 100)]
+    assert (out, err.splitlines()) == ("", [f"Reading commits: {n} of 1,000" for n in done])

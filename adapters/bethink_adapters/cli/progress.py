@@ -2,9 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import TYPE_CHECKING, Any
+
+from bethink_adapters.cli.output import print_info
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -34,6 +39,43 @@ def working(description: str) -> Iterator[None]:
     with progress_bars() as progress:
         progress.add_task(description, total=None)
         yield
+
+
+@dataclass
+class Steps:
+    """Repeats an operation until nothing remains, and adds up its counts.
+
+    Without a terminal, it tells of its progress in a line for each tenth of the work, at most.
+    """
+
+    title: str
+    step: Callable[[], Any]
+    warnings: list[str]
+    _counts: Counter[str] = field(default_factory=Counter)
+    _remaining: int | None = None
+    _told: int | None = None
+
+    def run(self, most: int | None = None) -> dict[str, int]:
+        """With `most`, it stops after so many steps, and the next call goes on."""
+        with progress_bars() as progress:
+            bar = progress.add_task(self.title, total=None)
+
+            for _ in islice(count(), most):
+                if self._remaining == 0:
+                    break
+
+                result = self.step()
+                self._remaining = remaining = result.pop("remaining", 0)
+                self.warnings += [new for new in result.pop("warnings") if new not in self.warnings]
+                self._counts.update(result)
+
+                total = (done := self._counts.total()) + remaining
+                progress.update(bar, completed=done, total=total)
+                if progress.disable and remaining and self._told != (tenth := 10 * done // total):
+                    self._told = tenth
+                    print_info(f"{self.title}: {done:,} of {total:,}")
+
+        return dict(self._counts)
 
 
 def wait_until_indexed(client: "Client", *, backlog: bool = True) -> str | None:

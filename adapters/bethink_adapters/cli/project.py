@@ -1,8 +1,6 @@
 """The commands about a project's files and history."""
 
 import os
-from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from bethink_adapters.cli import grouping
 from bethink_adapters.cli.common import call_or_print, json_option, open_client, project_option
 from bethink_adapters.cli.numbers import WholeNumber
 from bethink_adapters.cli.output import print_fields, print_info, print_json, print_table, say, warn
-from bethink_adapters.cli.progress import progress_bars
+from bethink_adapters.cli.progress import Steps
 from bethink_adapters.formatting.text import counted
 from bethink_support.listing import first_few
 
@@ -34,16 +32,18 @@ def index(path: Path, as_json: bool) -> None:
     if offered.isdisjoint(("project.scan", "guidance.index", "git.indexCommits")):
         raise click.ClickException("The plugins git, guidance and project-index are all disabled")
 
+    commits = Steps("Reading commits", partial(client.call, "git.indexCommits"), result["warnings"])
+    if "git.indexCommits" in offered:  # the newest first; the others are read ahead meanwhile
+        commits.run(most=1)
     if "project.scan" in offered:
         scan = partial(client.call, "project.scan", {"maxSeconds": 1})
-        result["files"] = _in_steps("Reading files", scan, result["warnings"])
+        result["files"] = Steps("Reading files", scan, result["warnings"]).run()
         result["files"]["total"] = client.call("project.summary")["totalFiles"]
-    if "git.indexCommits" in offered:
-        read = partial(client.call, "git.indexCommits")
-        result["commits"] = _in_steps("Reading commits", read, result["warnings"])
-    if "guidance.index" in offered:  # last, as the newest memories are embedded first
+    if "guidance.index" in offered:
         read = partial(client.call, "guidance.index")
-        result["guidance"] = _in_steps("Reading guidance", read, result["warnings"])
+        result["guidance"] = Steps("Reading guidance", read, result["warnings"]).run()
+    if "git.indexCommits" in offered:
+        result["commits"] = commits.run()
 
     if as_json:
         print_json(result)
@@ -117,24 +117,6 @@ def project(as_json: bool) -> None:
     print_fields((name, value) for name, value in rows.items() if value)
     warn(dict.fromkeys(warnings))
     grouping.warn_of_similar_projects(client)
-
-
-def _in_steps(title: str, step: Callable[[], Any], warnings: list[str]) -> dict[str, int]:
-    """Repeats it until nothing remains, and adds up its counts."""
-    counts: Counter[str] = Counter()
-    remaining = None
-
-    with progress_bars() as progress:
-        bar = progress.add_task(title, total=None)
-
-        while remaining != 0:
-            result = step()
-            remaining = result.pop("remaining", 0)
-            warnings += [warning for warning in result.pop("warnings") if warning not in warnings]
-            counts.update(result)
-            progress.update(bar, completed=counts.total(), total=counts.total() + remaining)
-
-    return dict(counts)
 
 
 def _git_rows(state: dict[str, Any] | None) -> dict[str, str]:

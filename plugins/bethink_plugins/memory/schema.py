@@ -238,6 +238,14 @@ MIGRATIONS = [
         );
         """,
     ),
+    Migration(
+        "order_jobs_by_time",
+        """
+        ALTER TABLE index_jobs ADD COLUMN written_at INTEGER NOT NULL DEFAULT 0;
+        DROP INDEX index_jobs_in_order;
+        CREATE INDEX index_jobs_by_time ON index_jobs (kind, stage, written_at DESC, seq DESC);
+        """,
+    ),
 ]
 
 # The memories that the indexes hold.

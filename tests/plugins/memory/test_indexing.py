@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bethink import Embedder, Service, Storage, TextIndex, UnavailableError, VectorIndex, hookimpl
+from bethink_plugins.memory.indexing.jobs import JobQueue
 from tests.helpers.hits import capture_all, contents, ids
 
 FILLER = [f"Build number {number} passed on the first try" for number in range(99)]
@@ -190,3 +191,13 @@ def test_the_jobs_of_a_killed_process_are_taken_over(store, fake_clock):
     fake_clock.advance(seconds=6)
     store.settle()
     assert store.stats().pending_embeddings == 0
+
+
+def test_imported_history_is_embedded_from_its_newest_end(store):
+    store.remember("Said just now")
+    for year in (2021, 2019, 2020):
+        store.remember(f"Of {year}", origin="import", timestamp=f"{year}-01-01T00:00:00Z")
+
+    jobs = JobQueue(store.host.use(Storage), store.host.clock, "vector")
+
+    assert [[job.seq for job in jobs.claim(2)] for _ in range(2)] == [[1, 2], [4, 3]]

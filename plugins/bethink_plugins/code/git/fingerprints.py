@@ -6,7 +6,6 @@ A fingerprint is `method:...`; docs/formats.md lists the methods, which stored m
 import hashlib
 import re
 import zlib
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -44,8 +43,11 @@ def take(source: Source, target: str) -> Anchor:
     place = AnchorTarget.parse(target)
     anchor = Anchor(target=target, fingerprint="", lines=place.lines, blob=source.blob)
 
+    # A range is found again by its tokens, without the comments at its ends.
+    found_at = None
+
     if place.lines:
-        anchor.fingerprint = _of_range(source, place.lines, target)
+        anchor.fingerprint, found_at = _of_range(source, place.lines, target)
     elif place.symbol is None:
         anchor.fingerprint = _of_file(source)
     elif symbol := _only_symbol(source, place):
@@ -60,9 +62,7 @@ def take(source: Source, target: str) -> Anchor:
 
     anchor.legacy = source.has_legacy_bytes(anchor.lines)
     if source.language:
-        # A range is found again by its tokens, without the comments at its ends.
-        lines = _compare_fingerprint(source, anchor).lines if place.lines else anchor.lines
-        anchor.directives = _of_directives(source, lines)
+        anchor.directives = _of_directives(source, found_at if place.lines else anchor.lines)
 
     return anchor
 
@@ -195,7 +195,8 @@ def _of_nodes(symbol: Symbol) -> str:
     return _digest((node.text(), 0) for node in symbol.nodes)
 
 
-def _of_range(source: Source, lines: Lines, target: str) -> str:
+def _of_range(source: Source, lines: Lines, target: str) -> tuple[str, Lines | None]:
+    """Also gives the lines on which a comparison finds it."""
     if not 1 <= lines[0] <= min(lines[1], len(source.lines)):
         raise UnresolvedError(f"Lines not found: {target} (the file has {len(source.lines)})")
 
@@ -203,42 +204,58 @@ def _of_range(source: Source, lines: Lines, target: str) -> str:
     for method, tokens in (("tokens", source.tokens or []), ("lines", source.text_tokens)):
         if inside := _within(tokens, lines):
             parts = [str(len(inside)), _ends(inside[0], inside[-1]), _digest(inside)]
-            return ":".join([method, *parts, str(len(list(_windows(tokens, parts))))])
+            found = list(_windows(tokens, parts, _starts_like(tokens, inside)))
+            return ":".join([method, *parts, str(len(found))]), _nearest(found, lines)
 
     raise UnresolvedError(f"Lines are blank: {target}")
 
 
 def _find_range(source: Source, method: str, parts: list[str], was: Lines | None) -> Match:
     tokens = source.text_tokens if method == "lines" else source.tokens or []
-    found = list(_windows(tokens, parts))
+    pairs = enumerate(zip(tokens, tokens[int(parts[0]) - 1 :], strict=False))
+    starts = (start for start, (first, last) in pairs if _ends(first, last) == parts[1])
+    found = list(_windows(tokens, parts, starts))
 
     # Another copy of the same lines must not stand in for one that has changed.
     if not found or len(found) < int(parts[3]):
         return Match("different")
 
-    return Match("same", min(found, key=lambda lines: abs(lines[0] - (was[0] if was else 0))))
+    return Match("same", _nearest(found, was))
 
 
-def _windows(tokens: list[Token], parts: list[str]) -> Iterator[Lines]:
-    length, ends, digest = int(parts[0]), parts[1], parts[2]
-    pairs = enumerate(zip(tokens, tokens[length - 1 :], strict=False))
-    starts = (start for start, (first, last) in pairs if _ends(first, last) == ends)
-    places = [place for place, (_, line) in enumerate(tokens) if line]
-    numbers = [tokens[place][1] for place in places]
+def _nearest(found: list[Lines], was: Lines | None) -> Lines | None:
+    return min(found, key=lambda lines: abs(lines[0] - (was[0] if was else 0)), default=None)
+
+
+def _starts_like(tokens: list[Token], window: list[Token]) -> list[int]:
+    """Of the windows that begin and end as this one does."""
+    first, last, span = window[0][0], window[-1][0], len(window) - 1
+    starts = [place for place, token in enumerate(tokens) if token[0] == first]
+    return [n for n in starts if n + span < len(tokens) and tokens[n + span][0] == last]
+
+
+def _windows(tokens: list[Token], parts: list[str], starts: Iterable[int]) -> Iterator[Lines]:
+    length, digest = int(parts[0]), parts[2]
 
     for start in islice(starts, _MOST_WINDOWS):
         window = tokens[start : start + length]
         lines = window[0][1], window[-1][1]
 
         # With more on its first or last line, such as a condition, it is other code.
-        first, after = bisect_left(numbers, lines[0]), bisect_right(numbers, lines[1])
-        is_alone = lines[0] and first < after and places[after - 1] - places[first] + 1 == length
+        before = _first_line(tokens, range(start - 1, -1, -1))
+        after = _first_line(tokens, range(start + length, len(tokens)))
+        is_alone = before < lines[0] <= lines[1] != after
         if is_alone and _digest(window) == digest:
             yield lines
 
 
+def _first_line(tokens: list[Token], places: range) -> int:
+    return next((tokens[place][1] for place in places if tokens[place][1]), 0)
+
+
 def _within(tokens: list[Token], lines: Lines) -> list[Token]:
-    places = [place for place, (_, line) in enumerate(tokens) if lines[0] <= line <= lines[1]]
+    first, last = lines
+    places = [place for place, (_, line) in enumerate(tokens) if first <= line <= last]
     return tokens[places[0] : places[-1] + 1] if places else []
 
 
@@ -247,4 +264,4 @@ def _ends(first: Token, last: Token) -> str:
 
 
 def _digest(tokens: Iterable[Token]) -> str:
-    return hashlib.sha256("\0".join(text for text, _ in tokens).encode()).hexdigest()[:16]
+    return hashlib.sha256("\0".join([text for text, _ in tokens]).encode()).hexdigest()[:16]

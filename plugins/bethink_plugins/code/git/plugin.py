@@ -16,6 +16,7 @@ from bethink_plugins.code.git.anchors import EditAnchoring
 from bethink_plugins.code.git.check import Checker
 from bethink_plugins.code.git.code_state import CodeStateRecorder
 from bethink_plugins.code.git.commits import indexer
+from bethink_plugins.code.git.commits.indexer import CommitIndexer
 from bethink_plugins.code.git.contexts import TreeContexts
 from bethink_plugins.code.git.freshness import FreshnessAnnotator
 from bethink_plugins.code.git.review import MemoryReviewer
@@ -50,11 +51,17 @@ def bethink_services(host: Host) -> Iterator[Service]:
         contexts = host.use(TreeContexts)
         return StateLog(host.use(Storage), host.clock, contexts, project_at, host.announce)
 
+    def commit_indexer() -> CommitIndexer:
+        services = host.use(Storage), host.use(TreeContexts), host.use(Projects)
+        most = host.settings(GitSettings).max_commits
+        return CommitIndexer(*services, lambda: host.use(Memories), most)
+
     yield Service(
         TreeContexts, lambda: TreeContexts(host.use(Projects), host.optional(ExcludedPaths))
     )
     yield Service(Anchoring, lambda: EditAnchoring(host.use(TreeContexts), host.filter_text))
     yield Service(StateLog, state_log)
+    yield Service(CommitIndexer, commit_indexer)
 
 
 @hookimpl
@@ -90,7 +97,7 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(log.state, "git.state", "read", "Describe the repository around the caller.")
     yield of(log.history, "git.history", "read", "List this tree's past states, the latest first.")
     summary = "Store some unread commit messages."
-    yield of(_commit_indexer(host).run, "git.indexCommits", "write", summary, repeatable=True)
+    yield of(host.use(CommitIndexer).run, "git.indexCommits", "write", summary, repeatable=True)
 
 
 @hookimpl
@@ -103,12 +110,12 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
 
 @hookimpl
 def bethink_merge_projects(host: Host, source: str, target: str) -> None:
-    _commit_indexer(host).merge_projects(source, target)
+    host.use(CommitIndexer).merge_projects(source, target)
 
 
 @hookimpl
 def bethink_split_project(host: Host, source: str) -> None:
-    _commit_indexer(host).split_project(source)
+    host.use(CommitIndexer).split_project(source)
 
 
 @hookimpl
@@ -119,13 +126,3 @@ def bethink_export(host: Host) -> Iterator[Exported]:
 @hookimpl
 def bethink_loaders(host: Host) -> Iterator[Loader]:
     yield Loader("gitState", states.TreeState, host.use(StateLog).load)
-
-
-def _commit_indexer(host: Host) -> indexer.CommitIndexer:
-    services = (
-        host.use(Storage),
-        host.use(TreeContexts),
-        host.use(Projects),
-        lambda: host.use(Memories),
-    )
-    return indexer.CommitIndexer(*services, host.settings(GitSettings).max_commits)

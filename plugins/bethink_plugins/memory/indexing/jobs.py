@@ -12,6 +12,10 @@ Kind = Literal["text", "vector"]
 
 # A job is safe to do twice, so a lease can be short: a killed process then holds nothing up.
 _LEASE_MICROS = 10_000_000
+# What is imported waits behind all that is newer, in whichever order it arrives.
+_WRITTEN_AT = (
+    "CASE WHEN origin = 'import' AND timestamp < updated_at THEN timestamp ELSE updated_at END"
+)
 
 
 class Stage(IntEnum):
@@ -57,6 +61,10 @@ class JobQueue:
         sql = "SELECT seq FROM index_jobs WHERE kind = ? ORDER BY seq LIMIT ?"
         return [seq for (seq,) in self._storage.query(sql, [self._kind, limit])]
 
+    def last_seq(self) -> int:
+        sql = "SELECT max(seq) FROM index_jobs WHERE kind = ?"
+        return int(self._storage.query(sql, [self._kind])[0][0] or 0)
+
     def stages(self, limit: int) -> list[int]:
         sql = "SELECT stage FROM index_jobs WHERE kind = ? ORDER BY stage LIMIT ?"
         return [stage for (stage,) in self._storage.query(sql, [self._kind, limit])]
@@ -72,15 +80,15 @@ class JobQueue:
             f"""
             WITH chosen AS MATERIALIZED (
                 SELECT seq FROM index_jobs WHERE kind = ? AND {free}
-                ORDER BY stage, seq DESC LIMIT ? FOR UPDATE SKIP LOCKED
+                ORDER BY stage, written_at DESC, seq DESC LIMIT ? FOR UPDATE SKIP LOCKED
             )
             UPDATE index_jobs SET claimed_until = ?
             WHERE kind = ? AND seq IN (SELECT seq FROM chosen)
-            RETURNING stage, seq, revision, ordinal, resume_at
+            RETURNING stage, -written_at, -seq, seq, revision, ordinal, resume_at
             """,
             [self._kind, *window, limit, now + _LEASE_MICROS, self._kind],
         )
-        return [Job(*row[1:]) for row in sorted(rows, key=lambda row: (row[0], -row[1]))]
+        return [Job(*row[3:]) for row in sorted(rows)]
 
     def release(self, jobs: Sequence[Job]) -> None:
         if jobs:
@@ -110,7 +118,7 @@ class JobQueue:
     def _enqueue(self, condition: str, *params: object) -> None:
         wanted = EMBEDDED if self._kind == "vector" else SEARCHABLE
         self._storage.execute(
-            "INSERT INTO index_jobs (kind, seq, revision)"
-            f" SELECT ?, seq, ? FROM memories WHERE {condition} AND {wanted}",
+            "INSERT INTO index_jobs (kind, seq, revision, written_at)"
+            f" SELECT ?, seq, ?, {_WRITTEN_AT} FROM memories WHERE {condition} AND {wanted}",
             [self._kind, bump_revision(self._storage), *params],
         )

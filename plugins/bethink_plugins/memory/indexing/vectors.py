@@ -31,6 +31,9 @@ _CATCH_UP_SECONDS = 2
 # Embedding takes every core, so a run of writes goes first: until it pauses, or for so long.
 _PAUSE_SECONDS = 0.03
 _LONGEST_YIELD_SECONDS = 2
+# Between the batches of a bulk load, the cores are busy with the next one. So until none has come
+# for a while, the backlog gets one step a second.
+_LOADING_SECONDS, _LOADING_PAUSE_SECONDS = 4, 1
 
 
 class _EmbeddingWork(NamedTuple):
@@ -52,6 +55,8 @@ class VectorIndexer:
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
         self._in_bulk = False
+        self._last_seq: int | None = None
+        self._loading_until = 0.0
         self.last_write = 0.0
         self.jobs = JobQueue(self.storage, self.clock, "vector")
         self.guard = ModelGuard(self.storage, self.embedder, self.reset)
@@ -121,6 +126,9 @@ class VectorIndexer:
         if not waiting:
             return False
 
+        if self._is_loading():
+            time.sleep(_LOADING_PAUSE_SECONDS)
+
         give_up = time.monotonic() + _LONGEST_YIELD_SECONDS
         while time.monotonic() < min(self.last_write + _PAUSE_SECONDS, give_up):
             time.sleep(_PAUSE_SECONDS)
@@ -154,6 +162,14 @@ class VectorIndexer:
                 " OR EXISTS (SELECT 1 FROM index_outbox WHERE removal = 0)"
             )
         )
+
+    def _is_loading(self) -> bool:
+        """Whether memories have of late arrived faster than a step embeds them."""
+        earlier, self._last_seq = self._last_seq, self.jobs.last_seq() if self._in_bulk else None
+        if earlier and self._last_seq and self._last_seq - earlier > _JOBS_PER_STEP:
+            self._loading_until = time.monotonic() + _LOADING_SECONDS
+
+        return self._in_bulk and time.monotonic() < self._loading_until
 
     def _embed(self, model: EmbeddingModel, jobs: list[Job]) -> bool:
         if not jobs:

@@ -1,5 +1,9 @@
+import sys
+
 import pytest
 
+from bethink import UnavailableError
+from bethink_plugins.code.git.commits import backlog
 from tests.helpers.code import CART, edit
 from tests.helpers.hits import contents
 from tests.helpers.repositories import commit_files, git, make_repository
@@ -89,7 +93,7 @@ def test_a_branchs_commit_is_unmerged_and_stays_single_through_a_rebase(store, s
     assert store.recall("coupons")[0].freshness.unmerged
 
     git(shop, "cherry-pick", "work")
-    index(store)
+    assert index(store) == (1, 1, 0)
 
     [hit] = store.recall("coupons", filters={"files": ["coupons.py"]})
     assert hit.freshness.labels == []
@@ -118,3 +122,34 @@ def test_only_the_latest_commits_are_read(start):
     make_repository(store.project, commits=3)
 
     assert index(store) == (2, 0, 0)
+
+
+@pytest.fixture
+def long_history(shop, monkeypatch):
+    """Long enough for workers."""
+    monkeypatch.setattr(backlog, "_BATCH", 2)
+    for number in range(5):
+        commit_files(shop, {"rates.py": f"def rate():\n    return {number}\n"}, f"Rate {number}")
+
+
+def test_the_newest_come_first_and_an_interrupted_run_goes_on(start, store, long_history):
+    assert index(store, limit=3) == (3, 0, 3)
+    assert sorted(contents(store.list().items)) == ["Rate 2", "Rate 3", "Rate 4"]
+    newest = store.get(store.recall("rate 4")[0].id)
+    assert [anchor.target for anchor in newest.code.anchors] == ["rates.py::rate"]
+    assert newest.freshness.status == "fresh"
+
+    store.close()
+    store = start()
+
+    assert [index(store, limit=1), index(store), index(store)] == [(1, 0, 2), (2, 0, 0), (0, 0, 0)]
+    assert len(store.list().items) == 6
+
+
+def test_a_worker_that_dies_is_reported_and_loses_nothing(store, long_history, monkeypatch):
+    monkeypatch.setattr(backlog, "_WORKER", [sys.executable, "-S", "-c", "raise SystemExit(3)"])
+    with pytest.raises(UnavailableError, match="reads commits ended with status 3"):
+        index(store)
+
+    monkeypatch.setattr(backlog, "_BATCH", 100)
+    assert index(store) == (6, 0, 0)

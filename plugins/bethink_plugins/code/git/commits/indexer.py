@@ -1,21 +1,19 @@
-"""Turns commit messages into memories, anchored to the code that each commit changed."""
+"""Stores the messages of a repository's unread commits as memories, the newest first."""
 
-import hashlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from bethink import Caller, Migration, Projects, Request, Result, Storage
-from bethink.contracts.code import Anchor, CodeState, Work
-from bethink.contracts.memory import Capture, CaptureBatch, Memories
+from bethink.contracts.memory import CaptureBatch, Memories
+from bethink.contracts.project import Place
 from bethink.operations import Limit
-from bethink_plugins.code.git.commits.log import Commit, FileChange, read_changes, read_commits
+from bethink_plugins.code.git.commits.backlog import Backlog
+from bethink_plugins.code.git.commits.captures import ReadCommit
 from bethink_plugins.code.git.contexts import TreeContext, TreeContexts
-from bethink_plugins.code.git.fingerprints import ABSENT
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.states import NO_REPOSITORY
-from bethink_plugins.code.git.syntax.source import Source
-from bethink_plugins.code.git.targets import anchors_for
-from bethink_support.git import GitError
 from bethink_support.sql.statements import merge_rows
 
 MIGRATION = Migration(
@@ -29,8 +27,8 @@ MIGRATION = Migration(
     """,
 )
 
-_MOST_FILES = 20
-_LONGEST_MESSAGE = 20_000
+# A caller that stays away for so long was interrupted.
+_ABANDONED_SECONDS = 60
 
 
 class IndexCommits(Request, kw_only=True):
@@ -44,6 +42,9 @@ class IndexedCommits(Result, kw_only=True):
     remaining: int = 0
 
 
+_Key = tuple[str, Path, str]
+
+
 @dataclass(eq=False)
 class CommitIndexer:
     storage: Storage
@@ -51,6 +52,10 @@ class CommitIndexer:
     projects: Projects
     memories: Callable[[], Memories]
     max_commits: int
+    # Those that wait for their caller's next step, by project, tree and HEAD.
+    _waiting: dict[_Key, tuple[Backlog, threading.Timer]] = field(default_factory=dict)
+    # Two callers at once share one backlog.
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def run(self, request: IndexCommits, caller: Caller) -> IndexedCommits:
         context = self.contexts.around(caller)
@@ -61,25 +66,21 @@ class CommitIndexer:
 
         self.projects.checkout(caller)
         place = self.projects.place(caller)
-        project = place.project
-        unread = self._unread(repository, project)
-        # The oldest first, so that memories which follow each other are neighbours in search.
-        commits = read_commits(repository, unread[::-1][: request.limit])
-        meaningful = [commit for commit in commits if not commit.is_noise]
-        result = IndexedCommits(remaining=len(unread) - len(commits))
+        if (head := repository.head().commit) is None:
+            return IndexedCommits()
 
-        items = list(self._captures(context, repository, meaningful, result.warnings))
-        with self.storage.transaction():
-            batch = CaptureBatch(project=place.name, items=items)
-            page = self.memories().capture_batch(batch, caller)
-            self.storage.execute_many(
-                "INSERT INTO git_commits VALUES (?, ?) ON CONFLICT DO NOTHING",
-                [(project, commit.id) for commit in commits],
-            )
+        key = place.project, context.tree.root, head
+        with self._lock:
+            backlog = self._resume(key) or self._backlog(key, context, repository)
+            try:
+                result = self._store(backlog.take(request.limit), place, caller)
+                if backlog.remaining:
+                    self._set_aside(key, backlog)
+            finally:
+                if key not in self._waiting:
+                    backlog.close()
 
-        result.stored = sum(captured.status != "skipped" for captured in page.items)
-        result.skipped = len(commits) - result.stored
-        result.warnings += page.warnings
+        result.remaining = backlog.remaining
         return result
 
     def merge_projects(self, source: str, target: str) -> None:
@@ -89,75 +90,54 @@ class CommitIndexer:
         """Some may have left with the workspace. A commit that is read again is stored once."""
         self.storage.execute("DELETE FROM git_commits WHERE project = ?", [source])
 
-    def _unread(self, repository: Repository, project: str) -> list[str]:
-        if (head := repository.head().commit) is None:
-            return []
+    def close(self) -> None:
+        for key in list(self._waiting):
+            self._abandon(key)
 
+    def _backlog(self, key: _Key, context: TreeContext, repository: Repository) -> Backlog:
+        project, _, head = key
         ids = repository.rev_list([head], [], "--no-merges", f"--max-count={self.max_commits}")
         rows = self.storage.query("SELECT id FROM git_commits WHERE project = ?", [project])
         read = {id for (id,) in rows}
+        unread = [id for id in ids if id not in read]
 
-        return [id for id in ids if id not in read]
-
-    def _captures(
-        self,
-        context: TreeContext,
-        repository: Repository,
-        commits: list[Commit],
-        warnings: list[str],
-    ) -> Iterator[Capture]:
-        # The first commit of a shallow clone seems to add every file.
-        whole = [commit for commit in commits if commit.parents or not repository.is_shallow]
-        try:
-            read_changes(repository, whole)
-        except GitError as error:  # a partial clone lacks old files
-            warnings.append(f"Some commits are stored without their files: {error}")
-
-        branch, refs = repository.head().branch, repository.refs()
+        refs = repository.refs()
         trunk_tips = refs.tips.get(refs.trunk or "")
-        off_trunk = repository.rev_list([c.id for c in commits], trunk_tips) if trunk_tips else []
+        off_trunk = repository.rev_list(unread, trunk_tips) if trunk_tips else []
+        return Backlog(context, unread, set(off_trunk))
 
-        for commit in commits:
-            state = CodeState(branch=refs.trunk or branch, commit=commit.id)
-            if context.sampler and commit.id in off_trunk:
-                base, own = (
-                    context.sampler.base_of(commit.id),
-                    context.sampler.between(None, commit.id),
-                )
-                state.branch, state.work = branch, Work(base=base, committed=own, latest=own)
+    def _store(self, commits: list[ReadCommit], place: Place, caller: Caller) -> IndexedCommits:
+        # The oldest first, so that memories which follow each other are neighbours in search.
+        items = [commit.capture for commit in reversed(commits) if commit.capture]
+        page = self.memories().capture_batch(CaptureBatch(project=place.name, items=items), caller)
 
-            changes = [c for c in commit.changes if _is_anchorable(c.path)][:_MOST_FILES]
-            state.anchors = list(_anchors(repository, changes))
-            yield _capture(commit, [change.path for change in changes], state)
+        # After a crash before this, the commits are read again, and their keys keep them single.
+        with self.storage.transaction():
+            self.storage.execute_many(
+                "INSERT INTO git_commits VALUES (?, ?) ON CONFLICT DO NOTHING",
+                [(place.project, commit.id) for commit in commits],
+            )
 
+        stored = sum(captured.status == "created" for captured in page.items)
+        warnings = dict.fromkeys(warning for commit in commits for warning in commit.warnings)
+        return IndexedCommits(
+            stored=stored, skipped=len(commits) - stored, warnings=[*warnings, *page.warnings]
+        )
 
-def _capture(commit: Commit, files: list[str], state: CodeState) -> Capture:
-    # A rebase gives a commit another id, and leaves these.
-    identity = f"{commit.written_at}\n{commit.author}\n{commit.message}\n{files}"
-    author = commit.author[:200]
+    def _resume(self, key: _Key) -> Backlog | None:
+        """It then belongs to this thread alone."""
+        if (waiting := self._waiting.pop(key, None)) is None:
+            return None
 
-    return Capture(
-        event_type="commit",
-        content=commit.message[:_LONGEST_MESSAGE],
-        key=f"commit:{hashlib.sha256(identity.encode()).hexdigest()[:20]}",
-        author=author if author.strip() and author.isprintable() else None,
-        timestamp=commit.written_at,
-        metadata={"commit": commit.id},
-        files=files,
-        code=state,
-        source="git",
-        origin="import",
-    )
+        waiting[1].cancel()
+        return waiting[0]
 
+    def _set_aside(self, key: _Key, backlog: Backlog) -> None:
+        timer = threading.Timer(_ABANDONED_SECONDS, self._abandon, [key])
+        timer.daemon = True
+        self._waiting[key] = backlog, timer
+        timer.start()
 
-def _anchors(repository: Repository, changes: list[FileChange]) -> Iterator[Anchor]:
-    yield from (Anchor(target=c.path, fingerprint=ABSENT) for c in changes if c.blob is None)
-
-    edits = [change for change in changes if change.blob]
-    for change, data in zip(edits, repository.blobs([c.blob or "" for c in edits]), strict=True):
-        if data is not None:
-            yield from anchors_for(Source(change.path, data), change.lines)
-
-
-def _is_anchorable(path: str) -> bool:
-    return len(path) <= 400 and path.isprintable() and bool(path.strip()) and ":" not in path
+    def _abandon(self, key: _Key) -> None:
+        if backlog := self._resume(key):
+            backlog.close()

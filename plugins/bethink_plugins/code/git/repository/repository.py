@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ _TRUNKS = ("main", "master", "trunk", "develop")
 _WATCHED_FILES = 200
 _STATUS_SECONDS = 2
 _GIT_SECONDS = 20
+_BYTES_AT_ONCE = 8 * 2**20
 _REFLOG_READ = 1_000_000
 _SUBMODULE_MODE = "160000"
 _SKIPPED_TAG = "S"
@@ -107,23 +108,22 @@ class Repository:
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """The content of each blob id or `commit:path`; None if it is missing or too large."""
+        return list(self.each_blob(names))
+
+    def each_blob(self, names: Sequence[str]) -> Iterator[bytes | None]:
+        """As `blobs`, but it holds only a few megabytes at a time."""
         asked = [name if name.isprintable() else "" for name in names]
         listed = self.run("cat-file", "--batch-check=%(objectsize)", stdin=asked) if names else ""
-        fits = (size.isdigit() and int(size) <= LARGEST_CODE_FILE for size in listed.splitlines())
-        asked = [name if is_wanted else "" for name, is_wanted in zip(asked, fits, strict=True)]
+        group, room = list[str](), _BYTES_AT_ONCE
 
-        output = os.fsencode(self.run("cat-file", "--batch", stdin=asked)) if names else b""
-        contents: list[bytes | None] = []
-        place = 0
+        for name, size in zip(asked, listed.splitlines(), strict=True):
+            fits = size.isdigit() and int(size) <= LARGEST_CODE_FILE
+            group.append(name if fits else "")
+            if fits and (room := room - int(size)) < 0:
+                yield from self._read_blobs(group)
+                group, room = [], _BYTES_AT_ONCE
 
-        for _ in names:
-            end = output.index(b"\n", place)
-            *_, kind, size = [b"", b"", *output[place:end].split()]
-            place, is_blob = end + 1, kind == b"blob" and size.isdigit()
-            contents.append(output[place : place + int(size)] if is_blob else None)
-            place += int(size) + 1 if size.isdigit() else 0
-
-        return contents
+        yield from self._read_blobs(group) if group else ()
 
     def present(self, objects: Iterable[str]) -> set[str]:
         lines = self.run("cat-file", "--batch-check=%(objectname)", stdin=objects).splitlines()
@@ -151,6 +151,18 @@ class Repository:
 
     def merge_base(self, commit: str, *others: str) -> str | None:
         return self.run("merge-base", commit, *others, ok=(0, 1)).strip() or None
+
+    def _read_blobs(self, names: list[str]) -> Iterator[bytes | None]:
+        lines, root = os.fsencode("".join(f"{name}\n" for name in names)), self.location.root
+        output = run_git(root, "cat-file", "--batch", stdin=lines, seconds=_GIT_SECONDS)
+        place = 0
+
+        for _ in names:
+            end = output.index(b"\n", place)
+            *_, kind, size = [b"", b"", *output[place:end].split()]
+            place, is_blob = end + 1, kind == b"blob" and size.isdigit()
+            yield output[place : place + int(size)] if is_blob else None
+            place += int(size) + 1 if size.isdigit() else 0
 
     def _read_head(self) -> tuple[Head, list[Path]]:
         branch = self.location.branch

@@ -27,7 +27,7 @@ class LineNumbers:
         self._starts = list(accumulate((len(line) + 1 for line in self.lines), initial=0))
 
     def first(self, node: SgNode) -> int:
-        return bisect_right(self._starts, offsets_of(node)[0])
+        return bisect_right(self._starts, node.replace("").start_pos)
 
     def last(self, node: SgNode) -> int:
         """That of its last character, as a C macro ends after its line break."""

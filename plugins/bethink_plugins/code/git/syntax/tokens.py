@@ -6,6 +6,9 @@ Tokens keep the tree's shape as brackets. Node kinds are left out, as grammars r
 from __future__ import annotations
 
 import re
+from collections.abc import MutableMapping
+from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from bethink_plugins.code.git.syntax.languages import Language
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 
 # The text, and its line from 1; 0 for the brackets that give the shape.
 Token = tuple[str, int]
+# For the text of a function, a line on which it stood and its tokens there.
+KnownFunctions = MutableMapping[str, tuple[int, list[Token]]]
 
 _OPEN, _CLOSE = ("\x01", 0), ("\x02", 0)
 _CLOSERS = (")", "]", "}", ">")
@@ -27,6 +32,8 @@ _OPTIONAL_PARENTHESES = set(
 _TUPLES = set(
     "tuple tuple_pattern tuple_expression tuple_type expression_list pattern_list".split()
 )
+_COUNTED = _OPTIONAL_PARENTHESES | _TUPLES | {"block"}
+_MAY_BE_EMPTY = {"expression_statement", "argument_list", "jsx_expression", "jsx_text"}
 _INSIGNIFICANT = "\n line_continuation comment line_comment block_comment html_comment".split(" ")
 _LOOP_HEADS = ("for_clause", "for_statement")
 _OPTIONAL_COMMAS = ("match_arm", "interface_body", "object_type")
@@ -42,45 +49,89 @@ _MACRO_STRING = r'(?<!\\)"(?:[^"\\]|\\.)*+"|"(?:[^"\\]|\\.){0,200}+"'
 _MACRO_NOISE = re.compile(rf"({_MACRO_STRING})|//.*|\\\n|(?<!\w)\s+|\s+(?!\w)")
 
 
-def tokens_of(node: SgNode, language: Language, numbers: LineNumbers) -> list[Token]:
+def tokens_of(
+    node: SgNode, language: Language, numbers: LineNumbers, known: KnownFunctions | None = None
+) -> list[Token]:
+    """`known` saves work among versions of the same files. Give it only for faultless trees."""
     tokens: list[Token] = []
-    _add(node, language, numbers, tokens)
+
+    def add(node: SgNode, kind: str) -> None:
+        if _is_literal(kind) or not (inside := node.children()):
+            if text := _text(node, kind):
+                tokens.append((text, numbers.first(node)))
+            return
+
+        children = _significant(node, kind, inside, language.optional_semicolons)
+        if len(children) > 1:
+            tokens.append(_OPEN)
+        for child_kind, child in children:
+            (recall if child_kind in recalled else add)(child, child_kind)
+        if len(children) > 1:
+            tokens.append(_CLOSE)
+
+    def recall(node: SgNode, kind: str) -> None:
+        assert known is not None
+        text, line, start = node.text(), numbers.first(node), len(tokens)
+
+        if earlier := known.get(text):
+            tokens.extend(moved(earlier[1], line - earlier[0]))
+        else:
+            add(node, kind)
+            known[text] = line, tokens[start:]
+
+    recalled = () if known is None else language.functions
+    (recall if node.kind() in recalled else add)(node, node.kind())
     return tokens
 
 
-def _add(node: SgNode, language: Language, numbers: LineNumbers, tokens: list[Token]) -> None:
-    kind = node.kind()
-
-    if node.is_leaf() or _LITERALS.search(kind):
-        if text := _text(node, kind):
-            tokens.append((text, numbers.first(node)))
-        return
-
-    children = _significant(node, kind, language)
-    if len(children) > 1:
-        tokens.append(_OPEN)
-    for child in children:
-        _add(child, language, numbers, tokens)
-    if len(children) > 1:
-        tokens.append(_CLOSE)
+def tokens_of_each(
+    root: SgNode, language: Language, numbers: LineNumbers, known: KnownFunctions
+) -> list[list[Token]]:
+    """Of each of its children that counts."""
+    children = _significant(root, root.kind(), root.children(), language.optional_semicolons)
+    return [tokens_of(child, language, numbers, known) for _, child in children]
 
 
-def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
+def joined(children: list[list[Token]]) -> list[Token]:
+    """The tokens of a node that has these children."""
+    tokens = list(chain.from_iterable(children))
+    return [_OPEN, *tokens, _CLOSE] if len(children) > 1 else tokens
+
+
+def moved(tokens: list[Token], lines: int) -> list[Token]:
+    return [(text, line and line + lines) for text, line in tokens] if lines else tokens
+
+
+@cache
+def _is_literal(kind: str) -> bool:
+    return bool(_LITERALS.search(kind))
+
+
+@cache
+def _dropped_from(kind: str, optional_semicolons: bool) -> set[str]:
     dropped = set(_INSIGNIFICANT)
-    if language.optional_semicolons and kind not in _LOOP_HEADS:
+    if optional_semicolons and kind not in _LOOP_HEADS:
         dropped |= {";", "empty_statement"}
     if kind in _OPTIONAL_COMMAS:
         dropped.add(",")
     if kind == "union_type":
         dropped.add("|")
 
+    return dropped
+
+
+def _significant(
+    node: SgNode, kind: str, inside: list[SgNode], optional_semicolons: bool
+) -> list[tuple[str, SgNode]]:
+    """Its children that count, each with its kind."""
+    dropped = _dropped_from(kind, optional_semicolons)
     children = [
         (child_kind, child)
-        for child in node.children()
+        for child in inside
         if (child_kind := child.kind()) not in dropped
-        and not _is_insignificant(child, child_kind, kind)
+        and not (child_kind in _MAY_BE_EMPTY and _is_insignificant(child, child_kind, kind))
     ]
-    items = sum(child_kind not in ("(", ")", ",") for child_kind, _ in children)
+    items = sum(each not in ("(", ")", ",") for each, _ in children) if kind in _COUNTED else 0
 
     if kind in _OPTIONAL_PARENTHESES and items:
         children = [pair for pair in children if pair[0] not in ("(", ")")]
@@ -93,7 +144,7 @@ def _significant(node: SgNode, kind: str, language: Language) -> list[SgNode]:
     if last > 0 and children[last][0] == "," and not (kind in _TUPLES and items == 1):
         del children[last]
 
-    return [child for _, child in children]
+    return children
 
 
 def _is_bare_in_rust(block: SgNode) -> bool:
@@ -147,7 +198,7 @@ def _string(text: str) -> tuple[str, str]:
     prefix, content = set(found[1].lower()) - {"u"}, found[3]
     if "\\" not in content:
         prefix.discard("r")
-    if "r" not in prefix:
+    elif "r" not in prefix:
         content = re.sub(r"\\(?:(['\"])|\n)|(\\\\)", r"\1\2", content)
     if "f" in prefix:
         content = re.sub(r"\{[^{}]*\}", _replacement_field, content)
