@@ -25,12 +25,11 @@ def mcp(folder: str | None) -> None:
 
 
 @bethink.command(epilog="Example: bethink serve")
-@click.option("--on-demand", is_flag=True, hidden=True)
-def serve(on_demand: bool) -> None:
+def serve() -> None:
     """Run the server in the foreground until it is stopped."""
     from bethink_adapters.server.process import run_server
 
-    run_server(current_home(), on_demand=on_demand)
+    run_server(current_home(), on_demand=False)
 
 
 @bethink.command(epilog="Example: bethink tui --project shop")

@@ -11,8 +11,13 @@ def main() -> None:
     # Loading the plugins makes many objects and no garbage, and collecting took a quarter of it.
     gc.set_threshold(20_000)
 
-    # An agent starts the relay for every session, so it skips click and all that comes with it.
+    # An agent waits for the relay and the server, so they skip click and all that comes with it.
     match sys.argv[1:]:
+        case ["serve", "--on-demand"]:
+            gc.disable()  # until the first hooks have their answers
+            from bethink_adapters.server.process import run_on_demand
+
+            sys.exit(run_on_demand())
         case ["mcp", *options] if _are_the_relays(options):
             pass
         case ["--config", config, "mcp"]:

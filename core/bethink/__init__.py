@@ -9,13 +9,12 @@ if TYPE_CHECKING:
 else:
     # The names load on first use, so that the relay and the hook import only what they need.
     def __getattr__(name):
-        import importlib
         import importlib.util
 
         if name.isidentifier() and not importlib.util.find_spec(f"bethink.{name}"):
             api = importlib.import_module("bethink.api")
             if name == "__all__" or name in api.__all__:
-                return getattr(api, name)
+                return globals().setdefault(name, getattr(api, name))
 
         raise AttributeError(f"module 'bethink' has no attribute {name!r}")
 

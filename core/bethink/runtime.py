@@ -17,7 +17,7 @@ from bethink.contracts.embedding import Embedder
 from bethink.contracts.host import Service
 from bethink.contracts.indexes import VectorIndex
 from bethink.contracts.ranking import Ranker
-from bethink.contracts.scheduling import Scheduler
+from bethink.contracts.scheduling import Scheduler, Task
 from bethink.contracts.storage import Migration, Storage, Table
 from bethink.dispatch import Dispatcher
 from bethink.distribution import distribution
@@ -26,19 +26,14 @@ from bethink.events import Event
 from bethink.filtering import Filtered, filter_text
 from bethink.home import Home
 from bethink.hook_calls import blame
-from bethink.loading import Plugins
+from bethink.loading import BACKEND_KEYS, Plugins
 from bethink.operations import Caller, Operation
 from bethink.paths import inherited_causes, open_private
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Settings)
 
-_BACKEND_CONTRACTS = {
-    "storage": Storage,
-    "vectors": VectorIndex,
-    "embedder": Embedder,
-    "ranker": Ranker,
-}
+_BACKEND_CONTRACTS = dict(zip(BACKEND_KEYS, (Storage, VectorIndex, Embedder, Ranker), strict=True))
 
 _START_SECONDS = 1
 _FINISH_SECONDS = 5
@@ -86,9 +81,10 @@ class Runtime:
             )
 
             self.answers("bethink_started")
-
-            if self.provides(Scheduler):
-                self._start_tasks(background)
+            self._tasks: list[Task] = self.collect("bethink_tasks")
+            self._run_briefly(lambda task: task.at_start, _START_SECONDS)
+            if background:
+                self.start_background()
         except BaseException:
             self.close()
             raise
@@ -101,17 +97,17 @@ class Runtime:
             if self._scheduler:
                 self._scheduler.stop()
 
-            if finish and self.provides(Scheduler):
-                last = [task for task in self.collect("bethink_tasks") if task.before_exit]
-                self.use(Scheduler).run_briefly(last, _FINISH_SECONDS)
+            if finish:
+                self._run_briefly(lambda task: task.before_exit, _FINISH_SECONDS)
 
-    def _start_tasks(self, background: bool) -> None:
-        scheduler, tasks = self.use(Scheduler), self.collect("bethink_tasks")
-        scheduler.run_briefly([task for task in tasks if task.at_start], _START_SECONDS)
-
-        if background:
+    def start_background(self) -> None:
+        if scheduler := self.optional(Scheduler):
             self._scheduler = scheduler
-            scheduler.start(tasks)
+            scheduler.start(self._tasks)
+
+    def _run_briefly(self, is_due: Callable[[Task], bool], seconds: float) -> None:
+        if scheduler := self.optional(Scheduler):
+            scheduler.run_briefly(list(filter(is_due, self._tasks)), seconds)
 
     def provides(self, contract: object) -> bool:
         return contract in self._providers

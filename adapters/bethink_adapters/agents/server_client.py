@@ -36,7 +36,10 @@ def context_for(
     request: dict[str, object], home: str, config: str | None
 ) -> tuple[str, list[str], list[str]]:
     """The text for the model, the notices for the user, and what is wrong with capture."""
-    reply = _ask_server(request, home, config) or _ask_slowly(request, config)
+    if not (reply := _ask_server(request, home, config)):
+        listens = _see_the_server_started(home, config)
+        reply = listens and _ask_server(request, home, config)
+        reply = reply or _ask_slowly(request, config, may_start=listens)
 
     match reply:
         case {"result": {"text": str(text), "notices": list(notices), "warnings": list(warnings)}}:
@@ -97,8 +100,37 @@ def _variables_of(config_file: str) -> dict[str, str]:
         return variables_in(file.read())
 
 
-def _ask_slowly(request: dict[str, object], config: str | None) -> object:
-    """Starts or replaces the server, or else works in this process."""
+def _see_the_server_started(home: str, config: str | None) -> bool:
+    """False if there can be none. One hook starts it, and the others leave it the cores."""
+    try:
+        with open(os.path.join(home, "first-hook.lock"), opener=open_private) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # until the hook's alarm, at the latest
+            return _server_listens(home) or _start_server(config)
+    except OSError:  # the slow way makes the home, or says what is wrong with it
+        return True
+
+
+def _server_listens(home: str) -> bool:
+    import _socket
+
+    connection = _socket.socket(_socket.AF_UNIX)
+    is_connected = connection.connect_ex(socket_path(home)) == 0
+    connection.close()
+    return is_connected
+
+
+def _start_server(config: str | None) -> bool:
+    from bethink.home import Home
+    from bethink_support.server import link
+
+    if started := link.connect(Home.find(config), "calls", hurried=True):
+        started.socket.close()
+
+    return bool(started)
+
+
+def _ask_slowly(request: dict[str, object], config: str | None, *, may_start: bool) -> object:
+    """Replaces a server that does not suit us, or else works in this process."""
     from bethink.errors import BethinkError
     from bethink.home import Home
     from bethink_support.server.connection import connect
@@ -109,7 +141,7 @@ def _ask_slowly(request: dict[str, object], config: str | None) -> object:
     home = Home.find(config)
 
     try:
-        return {"result": connect(home).call(_OPERATION, request)}
+        return {"result": connect(home, start=may_start).call(_OPERATION, request)}
     except BethinkError as error:
         return {"error": {"code": error.code, "message": str(error)}}
     finally:

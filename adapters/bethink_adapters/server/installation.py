@@ -1,9 +1,9 @@
 """Tells a server that the code on disk is no longer the code that it runs."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
-from pathlib import Path
 
 from bethink import version
 from bethink.loading import installed_plugins
@@ -44,8 +44,14 @@ def _files_of(name: str) -> list[str]:
         return []
 
     folders = spec.submodule_search_locations or ()
-    files = [str(file) for folder in folders for file in Path(folder).rglob("*.py")]
+    files = [file for folder in folders for file in _sources_in(folder)]
     return [spec.origin, *files] if spec.origin else files
+
+
+def _sources_in(top: str) -> Iterator[str]:
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        yield from (f"{folder}/{name}" for name in names if name.endswith(".py"))
 
 
 def _stamp(file: str) -> tuple[int, int, int] | None:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -103,9 +104,9 @@ class Listener:
         async with BufferedByteStream(connection) as stream:
             try:
                 with self.lifetime.client():
-                    await self._greet(
-                        stream, msgspec.convert(await read_message(stream), Handshake)
-                    )
+                    hello = msgspec.convert(await read_message(stream), Handshake)
+                    with self.lifetime.hook() if hello.hurried else nullcontext():
+                        await self._greet(stream, hello)
             except* HANGUPS:
                 log.debug("A client hung up")
             except* Exception:
@@ -127,7 +128,7 @@ class Listener:
             reason = self._reason_to_leave(hello)
             mine = self._has_my_config(hello)
             wants_mcp = hello.protocol == "mcp" and mine and not reason
-            mcp = await anyio.to_thread.run_sync(self.load_mcp) if wants_mcp else None
+            mcp = await self._mcp() if wants_mcp else None
         except BethinkError as error:
             await answer("failed", code=error.code, message=str(error))
             return
@@ -147,6 +148,10 @@ class Listener:
             await mcp.serve(stream, caller, hello.resent)
         else:
             await serve_calls(self.dispatch, stream, caller)
+
+    async def _mcp(self) -> McpEndpoint:
+        await self.lifetime.started.wait()  # importing the SDK would hold the first hooks up
+        return await anyio.to_thread.run_sync(self.load_mcp)
 
     def _has_my_config(self, hello: Handshake) -> bool:
         """With other values for its variables, the same file may name another database."""

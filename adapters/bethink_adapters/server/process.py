@@ -1,5 +1,6 @@
 """The server process: one for each home, under an OS lock."""
 
+import gc
 import logging
 import os
 import signal
@@ -24,6 +25,16 @@ from bethink_support.server.link import try_lock
 log = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def run_on_demand() -> str | None:
+    """For the client that has started this process. Returns what went wrong, for the log."""
+    try:
+        run_server(Home.find(), on_demand=True)
+    except BethinkError as error:
+        return f"Error: {error}"
+
+    return None
 
 
 def run_server(home: Home, *, on_demand: bool) -> None:
@@ -57,9 +68,19 @@ def run_server(home: Home, *, on_demand: bool) -> None:
 async def _serve(runtime: Runtime, on_demand: bool) -> None:
     # Signals are taken first and given back last, so that none can cut the closing short.
     with anyio.open_signal_receiver(*_SIGNALS) as signals:
-        runtime.start(background=True)
+        runtime.start(background=not on_demand)
         lifetime = runtime.use(Lifetime)
         lifetime.on_demand = on_demand
+
+        async def finish_starting() -> None:
+            """A hook that has started this server has little time left, so it goes first."""
+            if on_demand:
+                await lifetime.lull_in_hooks()
+                gc.freeze()  # what was loaded stays, so no collection needs to look at it
+                gc.enable()
+                runtime.start_background()
+
+            lifetime.started.set()
 
         async def stop_on_signal() -> None:
             lifetime.stop(f"received {signal.Signals(await anext(signals)).name}")
@@ -69,6 +90,7 @@ async def _serve(runtime: Runtime, on_demand: bool) -> None:
 
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(stop_on_signal)
+                tasks.start_soon(finish_starting)
                 for transport in runtime.collect("bethink_transports"):
                     if transport.on_demand or not on_demand:
                         tasks.start_soon(_run_transport, transport)

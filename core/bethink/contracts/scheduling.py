@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -33,6 +34,9 @@ class Scheduler(Protocol):
 
     def run_briefly(self, tasks: Sequence[Task], seconds: float) -> None:
         """Run each once in this thread, and again while it has more to do and there is time."""
+
+    def held(self) -> AbstractContextManager[None]:
+        """While someone waits for an answer, tasks put off their next step, for a few seconds."""
 
     def busy(self) -> bool:
         """Whether a task is working through a backlog, so that the server should stay up."""

@@ -244,15 +244,12 @@ def bethink_tasks(host: Host) -> Iterator[Task]:
             indexer.vectors.guard.save_calibration()
             parts.load_searcher()
 
-    def repair() -> None:
-        parts.index_repair.run()
-
     # The poll picks up what other processes captured and left.
     wake = indexer.work_arrived
     yield Task(name="memory.index", run=indexer.step, every_seconds=2, wake=wake, before_exit=True)
     yield Task(name="memory.model", run=load_model, every_seconds=20)
     yield Task(name="memory.reads", run=host.use(ReadCounter).flush, every_seconds=2)
-    yield Task(name="memory.repair", run=repair, every_seconds=3600)
+    yield Task(name="memory.repair", run=parts.index_repair.step, every_seconds=3600)
 
 
 @hookimpl

@@ -374,6 +374,35 @@ def test_a_capturing_hook_imports_nothing_heavy(program):
     assert packages.isdisjoint({"pathlib", "socket", "typing", "subprocess"})
 
 
+NOTES_THE_IMPORTS = """
+import sys
+from bethink import hookimpl
+
+@hookimpl
+def bethink_transports(host):
+    (host.home.path / "imported").write_text(" ".join(sys.modules))
+"""
+
+
+@pytest.mark.sqlite
+def test_a_prompt_starts_the_server_and_neither_imports_anything_heavy_first(program):
+    program.install_plugin("imports", NOTES_THE_IMPORTS)
+    program.configure("enable = ['imports']")
+    program.extra_environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Fix the cart"}
+
+    by_the_hook = program.hook("codex", json.dumps(prompt)).stderr
+    by_the_server = (program.home / "imported").read_text().split()
+
+    assert ("bethink_support.server.link" in by_the_hook, "msgspec" in by_the_hook) == (True, False)
+    heavy = """
+        numpy onnxruntime tokenizers huggingface_hub sqlite_vec ast_grep_py mcp litestar httpx
+        prometheus_client ruamel tomlkit click rich textual bethink_adapters.cli
+    """
+    assert "apsw" in by_the_server
+    assert set(heavy.split()).intersection(by_the_server) == set()
+
+
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
 def test_mcp_calls_are_credited_to_their_session(program, cli, kind):
     cli.serve()

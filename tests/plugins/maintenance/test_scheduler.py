@@ -1,8 +1,10 @@
 import threading
 
-from bethink import Task
+from bethink import Task, Wrapper, hookimpl
 from bethink.contracts.scheduling import Scheduler
-from tests.helpers.waiting import eventually
+from bethink_plugins.maintenance.scheduler import threads
+from tests.helpers.agents import ClaudeCode, in_process
+from tests.helpers.waiting import HANG_SECONDS, eventually
 
 
 def test_an_exclusive_task_runs_once_a_period_among_all_processes(start, fake_clock):
@@ -56,3 +58,42 @@ def test_status_shows_a_failing_task_until_it_recovers(store):
     scheduler.stop()
 
     assert failing == {"flaky": "the disk is on fire"}
+
+
+def test_no_task_begins_a_step_while_a_hook_is_answered(start, monkeypatch):
+    monkeypatch.setattr(threads, "_LONGEST_HOLD_SECONDS", HANG_SECONDS)
+    happened = []
+
+    def search(request, caller, run):
+        if not happened:
+            scheduler.start([Task(name="a", run=lambda: happened.append("step"), every_seconds=60)])
+        result = run(request)
+        happened.append("searched")
+        return result
+
+    class StartsATaskInASearch:
+        @hookimpl
+        def bethink_wrappers(self):
+            yield Wrapper("memory.search", search)
+
+    store = start('enable = ["eager"]', plugins={"eager": StartsATaskInASearch()})
+    scheduler = store.host.use(Scheduler)
+    store.remember("Invoices are rounded half up")
+    store.settle()
+
+    ClaudeCode(in_process(store), store.project).prompt("how are invoices rounded?")
+    eventually(lambda: "step" in happened)
+    scheduler.stop()
+
+    assert (happened[0], happened.index("step")) == ("searched", len(happened) - 1)
+
+
+def test_a_task_is_not_held_for_ever(store, monkeypatch):
+    monkeypatch.setattr(threads, "_LONGEST_HOLD_SECONDS", 0.01)
+    scheduler, ran = store.host.use(Scheduler), threading.Event()
+
+    with scheduler.held():
+        scheduler.start([Task(name="patient", run=ran.set, every_seconds=3600)])
+        assert ran.wait(HANG_SECONDS)
+
+    scheduler.stop()

@@ -35,6 +35,19 @@ def test_one_lost_row_in_a_hundred_is_found_and_repaired(store, lose, repaired):
     assert len(store.host.use(TextIndex).ids(0, 999)) == 100
 
 
+def test_the_background_repair_takes_a_range_a_step_and_then_begins_anew(store, monkeypatch):
+    monkeypatch.setattr("bethink_plugins.memory.indexing.repair._RANGE", 40)
+    capture_all(store, [*FILLER, FACT])
+    store.settle()
+    [task] = [task for task in store.host.collect("bethink_tasks") if task.name == "memory.repair"]
+
+    for _ in range(2):
+        store.host.use(TextIndex).remove([100])
+        assert [task.run() for _ in range(4)] == [True, True, True, False]
+        assert store.call("system.status")["pendingKeywords"] == 1
+        store.settle()
+
+
 def test_a_rebuild_that_begins_during_a_delivery_loses_no_vector(store):
     # More than a search would deliver by itself.
     capture_all(store, ["Prices are integer cents", *FILLER, *(f"{text}!" for text in FILLER)])

@@ -1,12 +1,14 @@
 """Answers a hook that waits for context."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import msgspec
 
 from bethink import BethinkError, Caller, Context, ForbiddenError, Request, Storage
 from bethink.contracts.context import InjectionRequest, Injector
+from bethink.contracts.scheduling import Scheduler
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.capture.events import HookEvent
 from bethink_plugins.agents.capture.ingestion import Ingestion
@@ -33,6 +35,7 @@ class HookResponder:
     drain: SpoolDrain
     ingestion: Ingestion
     injector: Injector | None
+    scheduler: Scheduler | None
 
     def respond(self, request: HookRequest, caller: Caller) -> Context:
         """The warnings are failures of capture, which the hook reports."""
@@ -42,6 +45,10 @@ class HookResponder:
         if request.trial:
             return Context(text=trial_reply(request.event.session, self.drain.spool))
 
+        with self.scheduler.held() if self.scheduler else nullcontext():
+            return self._context_for(request)
+
+    def _context_for(self, request: HookRequest) -> Context:
         event, seconds_left = request.event, min(request.until - time.time(), _LONGEST_WAIT)
         deadline, waiting, failures = time.monotonic() + seconds_left, self.drain.spool.waiting, []
 

@@ -150,12 +150,13 @@ class Ingestion:
         )
         turns = [msgspec.json.decode(packed, type=Turn) for (packed,) in rows]
         project = self.projects.find(caller) if turns else None
+        places = {turn.place for turn in turns if project and turn.place}
+        own = {place for place in places if self.projects.find(caller, place) == project}
 
         return [
             OpenPrompt(text=strip_inserted(turn.prompt), at=turn.started_at)
             for turn in turns
-            if project and turn.prompt and turn.place and not turn.withheld
-            if self.projects.find(caller, turn.place) == project
+            if turn.prompt and turn.place in own and not turn.withheld
         ]
 
     def has_open_turn(self, session: str) -> bool:

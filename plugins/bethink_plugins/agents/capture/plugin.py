@@ -26,6 +26,7 @@ from bethink.contracts.code import Anchoring, ExcludedPaths
 from bethink.contracts.context import Injector, OpenPrompt
 from bethink.contracts.host import Dispatch
 from bethink.contracts.remote import Forwarder
+from bethink.contracts.scheduling import Scheduler
 from bethink.contracts.session import EventQueue, Injection
 from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.transfer import Importer, Loader, Skipped, Source, Tally
@@ -112,7 +113,7 @@ def bethink_services(host: Host) -> Iterator[Service]:
 def bethink_operations(host: Host) -> Iterator[Operation]:
     storage, ingestion, spool_drain = host.use(Storage), host.use(Ingestion), host.use(SpoolDrain)
     injector = host.optional(Injector)
-    responder = HookResponder(storage, spool_drain, ingestion, injector)
+    responder = HookResponder(storage, spool_drain, ingestion, injector, host.optional(Scheduler))
     importer = TranscriptImporter(
         storage,
         host.use(Sessions),

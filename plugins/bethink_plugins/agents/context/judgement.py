@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bethink import Hit
 from bethink_plugins.agents.context.substance import has_substance
+from bethink_support.attribution import is_a_section
 
 BEHIND = "a better match was found"
 
@@ -14,6 +15,7 @@ _WORDS_TO_COME_ALONG = 2
 # As factors of the odds.
 _SHORT_OF_THE_THRESHOLD = 1 / 5
 _BEHIND_THE_BEST = 1 / 5
+_CLEAR_LEAD = 3
 
 
 class Judgement(NamedTuple):
@@ -25,13 +27,17 @@ class Judgement(NamedTuple):
     objection: str = ""
 
 
+class Lead(NamedTuple):
+    # Of the best hit that is worth giving. 0 if there is none.
+    relevance: float
+    # Whether it is so far ahead that a closer look would not change the winner.
+    is_clear: bool
+
+
 def judge(hits: Sequence[Hit], threshold: float, session: str | None) -> dict[str, Judgement]:
     """By id. A session's own memories match whatever it asks, so they set no standard."""
-    others = [h for h in hits if not (h.muted or (session and h.session_id == session))]
-    best = max(
-        (_relevance(h) for h in others if _relevance(h) >= threshold and has_substance(h)),
-        default=0,
-    )
+    others = _others(hits, session)
+    best = _relevance(found) if (found := _best(others, threshold)) else 0
     near_the_best = scaled(best, _BEHIND_THE_BEST)
 
     def objection(hit: Hit) -> str:
@@ -50,6 +56,17 @@ def judge(hits: Sequence[Hit], threshold: float, session: str | None) -> dict[st
     return {hit.id: Judgement(_relevance(hit), evidence_of(hit), objection(hit)) for hit in hits}
 
 
+def lead_of(hits: Sequence[Hit], threshold: float, session: str | None) -> Lead:
+    others = _others(hits, session)
+    if not (best := _best(others, threshold)):
+        return Lead(0, is_clear=False)
+
+    second = max((_relevance(hit) for hit in others if hit is not best), default=0)
+    # A section of a document has a higher bar to pass.
+    is_clear = _relevance(best) >= scaled(second, _CLEAR_LEAD) and not is_a_section(best)
+    return Lead(_relevance(best), is_clear)
+
+
 def evidence_of(hit: Hit) -> tuple[str, ...]:
     words = hit.shared_words[:_WORDS_NAMED]
     shared = f"shares the word{'s' * (len(words) > 1)} {', '.join(words)}"
@@ -60,6 +77,15 @@ def evidence_of(hit: Hit) -> tuple[str, ...]:
 def scaled(chance: float, factor: float) -> float:
     """With its odds multiplied by the factor."""
     return factor * chance / (factor * chance + 1 - chance)
+
+
+def _others(hits: Sequence[Hit], session: str | None) -> list[Hit]:
+    return [h for h in hits if not (h.muted or (session and h.session_id == session))]
+
+
+def _best(hits: list[Hit], threshold: float) -> Hit | None:
+    passed = [hit for hit in hits if _relevance(hit) >= threshold]
+    return next(filter(has_substance, sorted(passed, key=_relevance, reverse=True)), None)
 
 
 def _relevance(hit: Hit) -> float:

@@ -1,10 +1,11 @@
 """Context for a model's prompt: what to give an agent, when, and in what form."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
 from bethink import (
     Caller,
+    Embedder,
     Host,
     Migration,
     Operation,
@@ -18,7 +19,7 @@ from bethink import (
     hookimpl,
 )
 from bethink.contracts.context import InjectionRequest, Injector
-from bethink.contracts.distilling import Distiller, Distilling
+from bethink.contracts.distilling import Distiller, Distilling, Exchange, StatedRule
 from bethink.contracts.memory import Memories
 from bethink.contracts.rules import Rules
 from bethink.contracts.session import EventQueue
@@ -32,6 +33,9 @@ from bethink_plugins.agents.context.selection import MemorySelector
 from bethink_plugins.agents.context.settings import ContextSettings
 from bethink_plugins.agents.context.thread_entries import ThreadEntries
 from bethink_plugins.agents.context.thread_finder import ThreadFinder
+from bethink_plugins.agents.context.warm_up import WarmUp
+
+_OPEN_PROMPTS = 512
 
 
 @hookimpl
@@ -52,6 +56,7 @@ def bethink_requires() -> Iterator[type]:
 @hookimpl
 def bethink_services(host: Host) -> Iterator[Service]:
     yield Service(Injector, lambda: _injector(host))
+    yield Service(WarmUp, lambda: WarmUp(host.use(Embedder)))
 
 
 @hookimpl
@@ -74,14 +79,21 @@ def _injector(host: Host) -> ContextInjector:
     settings, storage, clock = host.settings(ContextSettings), host.use(Storage), host.clock
     memories, sessions, rules = host.use(Memories), host.optional(Sessions), host.optional(Rules)
     given, distiller = GivenLog(storage, clock), partial(host.optional, Distiller)
+    warm_up = host.use(WarmUp)
+
+    @lru_cache(_OPEN_PROMPTS)  # each session's start looks at the open prompts of all the others
+    def rules_in(prompt: str) -> Sequence[StatedRule]:
+        return host.use(Distiller).read(Exchange(prompt), []).rules
 
     def new_composer(request: InjectionRequest, caller: Caller) -> Composer:
         size, project = settings.brief_size, request.project
-        its_rules = RuleSelector(rules, distiller, sessions, given, clock, size, request, caller)
+        its_rules = RuleSelector(
+            rules, distiller, rules_in, sessions, given, clock, size, request, caller
+        )
         finder = ThreadFinder(memories, caller, project)
         threads = ThreadEntries(finder, its_rules, sessions, caller, bool(request.query))
         judge = SectionJudge(request.agent, caller.cwd)
-        selector = MemorySelector(memories, caller, project, request.session_id, judge)
+        selector = MemorySelector(memories, caller, project, request.session_id, judge, warm_up)
         return Composer(settings, request, caller, given, selector, its_rules, threads)
 
     projects, distilling = host.use(Projects), host.optional(Distilling)

@@ -39,8 +39,8 @@ class Reporter:
         injection.given, injection.held_back = why.given(), why.best_held_back()
         injection.size = size(context.text)
 
-        if request.query and not context.text:
-            notes = [] if injection.held_back else [why.if_silent]
+        if request.query:
+            notes = [] if context.text or injection.held_back else [why.if_silent]
             injection.note = " ".join([*notes, *context.warnings[:1]])
 
         self._hand_over(injection, request, caller)

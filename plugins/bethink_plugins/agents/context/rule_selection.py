@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bethink import Caller, Clock, Sessions
 from bethink.contracts.context import InjectionRequest, OpenPrompt
-from bethink.contracts.distilling import Distiller, Exchange
+from bethink.contracts.distilling import Distiller, StatedRule
 from bethink.contracts.rules import Rule, RuleListing, Rules
 from bethink_plugins.agents.context.given import GivenLog, Recipient
 from bethink_plugins.agents.context.passages import relevance
@@ -32,6 +32,7 @@ class RuleSelector:
 
     rules: Rules | None
     distiller: Callable[[], Distiller | None]
+    rules_in: Callable[[str], Sequence[StatedRule]]
     sessions: Sessions | None
     given: GivenLog
     clock: Clock
@@ -82,7 +83,7 @@ class RuleSelector:
         return [
             Rule(id="", content=text, scope=scope, owner=user, stated_at=p.at, created_at=p.at)
             for p in prompts
-            for text, scope in distiller.read(Exchange(p.text), []).rules
+            for text, scope in self.rules_in(p.text)
         ]
 
     def _gives_way(self, rule: Rule, others: list[Rule]) -> bool:

@@ -1,6 +1,7 @@
 """Selects the memories for a session's start, a query, some files or an error."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -12,9 +13,10 @@ from bethink.contracts.rules import RULE_TYPE
 from bethink.contracts.session import TRAIL_TYPES
 from bethink_plugins.agents.context.block import Entry
 from bethink_plugins.agents.context.fixes import earlier_fixes
-from bethink_plugins.agents.context.judgement import Judgement, judge, scaled
+from bethink_plugins.agents.context.judgement import Judgement, judge, lead_of, scaled
 from bethink_plugins.agents.context.sections import CANDIDATES, SectionJudge, answers
 from bethink_plugins.agents.context.substance import has_substance
+from bethink_plugins.agents.context.warm_up import WarmUp
 from bethink_support.agents.error_causes import cause_of, names_another
 from bethink_support.agents.turns import TURN_TYPE
 from bethink_support.attribution import is_a_section, is_shared
@@ -38,6 +40,7 @@ class MemorySelector:
     project: str | None
     session: str | None
     section_judge: SectionJudge
+    warm_up: WarmUp
     warnings: list[str] = field(default_factory=list)
     # By memory id, for each candidate that a search has found.
     judged: dict[str, Judgement] = field(default_factory=dict)
@@ -46,14 +49,14 @@ class MemorySelector:
         self, query: str, min_score: float, limit: int, filters: Filters | None
     ) -> list[Entry]:
         """The caller asked, so it needs no more than a score. Being stale hides no memory."""
-        hits = self._search(Search(query=query, limit=limit, filters=filters))
+        hits = self._hits_of(self._search(Search(query=query, limit=limit, filters=filters)))
         return [
             Entry(h) for h in hits if h.score >= min_score * (STALE_SHARE if _is_stale(h) else 1)
         ]
 
     def for_prompt(self, prompt: str, threshold: float) -> list[Entry]:
         """Sections of documents come after what was stored, but ahead of commits."""
-        hits = self._candidates(prompt, CANDIDATES)
+        hits = self._candidates(prompt, threshold, CANDIDATES)
         found = self._relevant([hit for hit in hits if not is_a_section(hit)], threshold)
 
         sections = list(filter(is_a_section, hits))
@@ -67,8 +70,9 @@ class MemorySelector:
         return found[:place] + given + found[place:]
 
     def for_follow_up(self, last_turn: str, threshold: float) -> list[Entry]:
-        hits = [hit for hit in self._candidates(last_turn) if hit.session_id != self.session]
-        return self._relevant(hits, scaled(threshold, _ODDS_FOR_A_FOLLOW_UP), "for the last turn")
+        threshold = scaled(threshold, _ODDS_FOR_A_FOLLOW_UP)
+        hits = [h for h in self._candidates(last_turn, threshold) if h.session_id != self.session]
+        return self._relevant(hits, threshold, "for the last turn")
 
     def for_files(self, files: list[str]) -> list[Entry]:
         memories = []
@@ -96,7 +100,7 @@ class MemorySelector:
 
         fixes = earlier_fixes(error, self._list, self.memories, self.caller, self.project)
         # A turn is similar to an error for many reasons; it counts only if it fixed this one.
-        similar = [hit for hit in self._candidates(cause) if hit.event_type != TURN_TYPE]
+        similar = [h for h in self._candidates(cause, threshold) if h.event_type != TURN_TYPE]
         same = [hit for hit in similar if not names_another(hit.content, cause)]
         matches = self._relevant(same, threshold)
 
@@ -145,9 +149,11 @@ class MemorySelector:
         filters = {"event_type": TURN_TYPE, "session_id": self.session}
         return self._page(_OWN_TURNS, "time", filters).items if self.session else []
 
-    def _candidates(self, query: str, sections: int = 0) -> list[Hit]:
+    def _candidates(self, query: str, threshold: float, sections: int = 0) -> list[Hit]:
         request = Search(query=query, limit=_SEARCH_LIMIT, whole_query=True, explain=True)
-        return self._search(replace(request, sections=sections))
+        request = replace(request, sections=sections)
+        lead = partial(lead_of, threshold=threshold, session=self.session)
+        return self._hits_of(self.warm_up.search(self._search, request, self.caller, lead))
 
     def _relevant(self, hits: list[Hit], threshold: float, *evidence: str) -> list[Entry]:
         judged = judge(hits, threshold, self.session)
@@ -168,7 +174,7 @@ class MemorySelector:
             self.judged[id] = self.judged[id]._replace(objection="the project's docs answer it")
         return [entry for entry in entries if bare.isdisjoint(entry.ids)]
 
-    def _search(self, request: Search) -> list[Hit]:
+    def _search(self, request: Search) -> Page[Hit]:
         """Muted hits stay, to be judged, but the turns of a muted thread crowd nothing out."""
         request = replace(request, project=self.project, include_trail=False)
         page = self.memories.search(request, self.caller)
@@ -179,6 +185,9 @@ class MemorySelector:
             page = self.memories.search(replace(request, filters=unmuted), self.caller)
             page.items += muted
 
+        return page
+
+    def _hits_of(self, page: Page[Hit]) -> list[Hit]:
         self.warnings += page.warnings
         return page.items
 

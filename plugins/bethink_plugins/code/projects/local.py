@@ -130,7 +130,7 @@ def _observe(caller: Caller) -> Observation:
     return observe(caller.cwd) if caller.deadline is None else _observe_once(caller)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _observe_once(caller: Caller) -> Observation:
     """A caller with a deadline is one request, such as a hook's, which asks a dozen times."""
     assert caller.cwd

@@ -50,6 +50,8 @@ class ModelSource:
 
     def download(self, progress: Progress) -> ModelFiles:
         hub = _hub()
+        import huggingface_hub.utils  # noqa: F401
+
         _route_like_our_clients(hub)
 
         class Bar(hub.utils.tqdm):  # type: ignore[misc, name-defined]
@@ -97,8 +99,13 @@ class ModelSource:
         return self._folder / name if (self._folder / name).is_file() else None
 
     def _cached(self, revision: str, name: str) -> Path | None:
-        found = _hub().try_to_load_from_cache(self._name, name, revision=revision)
-        return Path(found) if isinstance(found, str) else None
+        """By the cache's documented layout. Importing the library's look-up takes 70 ms."""
+        folder = Path(_hub().constants.HF_HUB_CACHE, f"models--{self._name.replace('/', '--')}")
+        if (reference := folder / "refs" / revision).is_file():
+            revision = reference.read_text()
+
+        file = folder / "snapshots" / revision / name
+        return file if file.is_file() else None
 
 
 def _graphs_to_try(settings: OnnxSettings) -> tuple[str, ...]:
@@ -128,7 +135,6 @@ def _route_like_our_clients(hub: Any) -> None:
 def _hub() -> Any:
     # The library reads this when it is imported.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub.errors
-    import huggingface_hub.utils
+    import huggingface_hub.constants
 
     return huggingface_hub

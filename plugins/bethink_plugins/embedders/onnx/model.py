@@ -5,6 +5,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,13 +36,18 @@ class OnnxModel:
     def __init__(self, files: ModelFiles, settings: OnnxSettings) -> None:
         self._settings = settings
 
-        tokenizer = Tokenizer.from_file(files.tokenizer)
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        # None of these holds the GIL, and a prompt may be waiting.
+        with ThreadPoolExecutor(1) as beside:
+            session = beside.submit(_open_session, files.graph, settings)
+            tokenizer = Tokenizer.from_file(files.tokenizer)
+            tokenizer.padding = tokenizer.truncation = None
+            self._tokenizer = tokenizer.compile()
+            self.identity = _fingerprint(files, settings)
+
         self._window = _window(files.configs)
         self._truncation = Truncation(max_length=self._window)
 
-        self._session = _open_session(files.graph, settings)
+        self._session = session.result()
         self._inputs = {graph_input.name for graph_input in self._session.get_inputs()}
         self.provider: str = self._session.get_providers()[0]
 
@@ -49,7 +55,6 @@ class OnnxModel:
         self._running_queries = 0
         self.embed_query = lru_cache(settings.cache_entries)(self._embed_query)
 
-        self.identity = _fingerprint(files, settings)
         self.query_tokens = settings.query_tokens
         self.max_tokens = self._window - len(self._encode(settings.document_prefix))
         self.dimensions = len(self.embed(["width"])[0].vector)

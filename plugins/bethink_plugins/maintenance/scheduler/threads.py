@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from bethink import BethinkError, Clock, Storage, Task
 from bethink.clock import to_micros
@@ -13,6 +14,8 @@ log = logging.getLogger(__name__)
 _STOP_SECONDS = 10
 # How often a process looks whether an exclusive task is due.
 _LONGEST_POLL_SECONDS = 30
+# However many hooks follow each other, a task gets a step this often.
+_LONGEST_HOLD_SECONDS = 2
 
 
 class ThreadScheduler:
@@ -22,6 +25,8 @@ class ThreadScheduler:
         self._stopping = threading.Event()
         self._threads: list[tuple[Task, threading.Thread]] = []
         self._in_backlog: set[str] = set()
+        self._holds = 0
+        self._released = threading.Condition()
         self.failures: dict[str, str] = {}
 
     def start(self, tasks: Sequence[Task]) -> None:
@@ -48,6 +53,18 @@ class ThreadScheduler:
             while self._step(task) and time.monotonic() < deadline:
                 pass
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._released:
+            self._holds += 1
+        try:
+            yield
+        finally:
+            with self._released:
+                self._holds -= 1
+                if not self._holds:
+                    self._released.notify_all()
+
     def busy(self) -> bool:
         try:
             return bool(self._in_backlog) or any(task.is_busy() for task, _ in self._threads)
@@ -59,14 +76,22 @@ class ThreadScheduler:
         if task.exclusive:
             pause = min(pause, _LONGEST_POLL_SECONDS)
 
-        while not self._stopping.is_set():
+        while self._may_go_on():
             if not task.exclusive or self._take_turn(task):
-                while self._step(task) and not self._stopping.is_set():
+                while self._step(task):
                     self._in_backlog.add(task.name)
+                    if not self._may_go_on():
+                        break
                 self._in_backlog.discard(task.name)
 
             task.wake.wait(pause)
             task.wake.clear()
+
+    def _may_go_on(self) -> bool:
+        with self._released:
+            self._released.wait_for(lambda: not self._holds, _LONGEST_HOLD_SECONDS)
+
+        return not self._stopping.is_set()
 
     def _take_turn(self, task: Task) -> bool:
         """Of all the processes that find the task due, one moves its time on and runs it."""

@@ -1,6 +1,7 @@
 """Compares every index with the records, and queues whatever is missing."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bethink import Caller, InvalidInputError, Record, Request, Result, Storage
@@ -28,20 +29,34 @@ class Repairs(Record, kw_only=True):
 class IndexRepair:
     storage: Storage
     indexer: Indexer
+    _run: Iterator[bool] | None = None
 
     def run(self, *, fix: bool = True) -> Repairs:
         repairs = Repairs()
+        for _ in self._steps(repairs, fix):
+            pass
 
+        return repairs
+
+    def step(self) -> bool:
+        """A small part of a run, so that a large store holds up no prompt. True if more is left."""
+        # After a failure, the next step begins anew.
+        run, self._run = self._run or self._steps(Repairs(), fix=True), None
+        if next(run, False):
+            self._run = run
+
+        return self._run is not None
+
+    def _steps(self, repairs: Repairs, fix: bool) -> Iterator[bool]:
         for span in self._spans():
             repairs.keywords += self._repair_keywords(span, fix)
             repairs.passages += self._repair_passages(span, fix)
             repairs.vectors += self._repair_vectors(span, fix)
+            yield True
 
         if fix and repairs != Repairs():
             log.warning("Index rows were missing or left over, and are being repaired: %s", repairs)
             self.indexer.work_arrived.set()
-
-        return repairs
 
     def repair(self, request: Request, caller: Caller) -> Repairs:
         return self.run()
