@@ -47,13 +47,15 @@ def decode(data: bytes, errors: str = "strict") -> tuple[str, TextFormat]:
         raise UnreadableError(NOT_UNICODE) from error
 
     mark = "\ufeff".encode(encoding.name)
+    line_end = "\r\n" if "\r" in text and "\r\n" in text else "\n"
     return with_line_feeds(text), TextFormat(
-        encoding.name, mark if data.startswith(mark) else b"", "\r\n" if "\r\n" in text else "\n"
+        encoding.name, mark if data.startswith(mark) else b"", line_end
     )
 
 
 def with_line_feeds(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    # A search for one character is many times faster than one for two.
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read(path: Path) -> tuple[str, TextFormat]:

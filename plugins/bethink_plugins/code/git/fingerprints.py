@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from bethink.contracts.code import Anchor, Lines
 from bethink_plugins.code.git.syntax.outline import Symbol
 from bethink_plugins.code.git.syntax.source import Source
-from bethink_plugins.code.git.syntax.tokens import Token
+from bethink_plugins.code.git.syntax.tokens import Token, packed, within
 from bethink_support.anchors import AnchorTarget
 from bethink_support.files.text_files import NOT_UNICODE
 from bethink_support.wheels import has_parser
@@ -175,16 +175,17 @@ def _find_symbol(source: Source, name: str, parts: list[str]) -> Match:
 
 def _of_file(source: Source) -> str:
     text = _digest(source.text_tokens)
-    return f"text:{text}" if source.tokens is None else f"tree:{text}:{_digest(source.tokens)}"
+    tokens = source.packed_tokens()
+    return f"text:{text}" if tokens is None else f"tree:{text}:{_hash(tokens)}"
 
 
 def _of_symbol(source: Source, symbol: Symbol) -> str:
     text = _of_nodes(symbol)
-    return f"tree:{text}:{_digest(source.tokens_of(symbol.nodes) or [(text, 0)])}"
+    return f"tree:{text}:{_hash(source.packed_tokens(symbol.nodes) or text)}"
 
 
 def _of_block(source: Source, lines: Lines) -> str:
-    return f"text:{_digest(_within(source.text_tokens, lines))}"
+    return f"text:{_digest(within(source.text_tokens, lines))}"
 
 
 def _of_directives(source: Source, lines: Lines | None) -> str:
@@ -201,8 +202,9 @@ def _of_range(source: Source, lines: Lines, target: str) -> tuple[str, Lines | N
         raise UnresolvedError(f"Lines not found: {target} (the file has {len(source.lines)})")
 
     # A range of comments alone has no tokens.
-    for method, tokens in (("tokens", source.tokens or []), ("lines", source.text_tokens)):
-        if inside := _within(tokens, lines):
+    for method in ("tokens", "lines"):
+        tokens = source.text_tokens if method == "lines" else source.tokens_around(lines) or []
+        if inside := within(tokens, lines):
             parts = [str(len(inside)), _ends(inside[0], inside[-1]), _digest(inside)]
             found = list(_windows(tokens, parts, _starts_like(tokens, inside)))
             return ":".join([method, *parts, str(len(found))]), _nearest(found, lines)
@@ -253,15 +255,13 @@ def _first_line(tokens: list[Token], places: range) -> int:
     return next((tokens[place][1] for place in places if tokens[place][1]), 0)
 
 
-def _within(tokens: list[Token], lines: Lines) -> list[Token]:
-    first, last = lines
-    places = [place for place, (_, line) in enumerate(tokens) if first <= line <= last]
-    return tokens[places[0] : places[-1] + 1] if places else []
-
-
 def _ends(first: Token, last: Token) -> str:
     return f"{zlib.crc32((first[0] + last[0]).encode()) & 0xFFFF:x}"
 
 
 def _digest(tokens: Iterable[Token]) -> str:
-    return hashlib.sha256("\0".join([text for text, _ in tokens]).encode()).hexdigest()[:16]
+    return _hash(packed(tokens))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -95,7 +95,8 @@ def test_what_is_remembered_of_one_version_holds_on_other_lines():
 
     for text in (AWKWARD, f"import re\n\n\n{AWKWARD}", AWKWARD.replace("limit = 3", "a = 1\n")):
         part, whole = versions.open("a.py", text.encode(), []), Source("a.py", text.encode())
-        assert (part.tokens, part.directives(None)) == (whole.tokens, whole.directives(None))
+        assert part.packed_tokens() == whole.packed_tokens()
+        assert part.directives(None) == whole.directives(None)
 
 
 def test_the_other_definitions_are_not_parsed():

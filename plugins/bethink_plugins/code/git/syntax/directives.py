@@ -22,6 +22,8 @@ _IN_JAVASCRIPT = re.compile(
     r"^///\s*<(?:reference|amd).*|@ts-(?:ignore|expect-error|nocheck|check)|@jsx\w* \S+|@flow\b"
     r"|[#@]__[A-Z_]+__|webpack[A-Z]\w{1,30}:[^*]*|@vite-ignore"
 )
+TUPLE_INDEX = "[,]"
+_MAY_END_AN_INDEX = re.compile(r",\s*+[]#\\]")
 _MOST_LINES_ABOVE = 50
 _BY_PARSER = {
     "python": _IN_PYTHON,
@@ -38,7 +40,12 @@ def directives_in(root: SgNode, language: Language, numbers: LineNumbers) -> Ite
     is_python = language.parser == "python"
     line_of_its_code = cache(partial(_line_of_its_code, numbers.lines))
 
-    for comment in root.find_all(kind="comment"):
+    # Searching the text is far cheaper than walking the tree.
+    may_have_one = (
+        not is_python or "#" in "".join(numbers.lines[:2]) or pattern.search(numbers.text)
+    )
+
+    for comment in root.find_all(kind="comment") if may_have_one else ():
         text, start = comment.text(), numbers.first(comment) - 1
         found = pattern.findall(text)
         if is_python and start < 2:
@@ -48,10 +55,10 @@ def directives_in(root: SgNode, language: Language, numbers: LineNumbers) -> Ite
             line = start if is_python else line_of_its_code(start)
             yield from (("".join(directive.split()), line + 1) for directive in found)
 
-    if is_python:  # `x[1,]` has a tuple for its index
+    if is_python and _MAY_END_AN_INDEX.search(numbers.text):  # `x[1,]` has a tuple for its index
         for subscript in root.find_all(kind="subscript", has={"regex": "^,$"}):
             if len(subscript.field_children("subscript")) == 1:
-                yield "[,]", numbers.first(subscript)
+                yield TUPLE_INDEX, numbers.first(subscript)
 
 
 def _line_of_its_code(lines: list[str], index: int) -> int:

@@ -8,30 +8,38 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 from bethink.contracts.code import Lines
-from bethink_plugins.code.git.syntax.directives import directives_in
+from bethink_plugins.code.git.syntax.directives import TUPLE_INDEX, directives_in
+from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.source import Source
 from bethink_plugins.code.git.syntax.statements import Splitter, Statement
 from bethink_plugins.code.git.syntax.tokens import (
-    KnownFunctions,
     Token,
-    joined,
-    moved,
-    tokens_of_each,
+    packed,
+    packed_children,
+    packed_node,
+    packed_parent,
+    within,
 )
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 # A plain header, and the indent of the body under it.
 _CLASS = re.compile(r"""class [^:#"']++:(?:[ \t]*+(?:#.*+)?\n)++([ \t]+)""")
-# The characters of the statements that are remembered, which take some 20 bytes each.
-_MOST_REMEMBERED = 4_000_000
+# What is remembered is dropped after so many bytes of files, which keeps it to tens of megabytes.
+_MOST_BYTES = 200_000_000
+_MOST_STATEMENTS = 60_000
 
 
 class _Parsed(NamedTuple):
-    children: list[list[Token]]
+    packed_children: list[str]
     directives: list[Token]
 
 
@@ -43,39 +51,43 @@ class Versions:
 
     def open(self, path: str, data: bytes, touched: Sequence[int]) -> Source:
         """It is good only for anchors on the touched lines, whose numbers ascend."""
-        if len(self.functions) > 20_000 or self._remembered > _MOST_REMEMBERED:
+        language = language_of(path)
+        if not (language and language.parser == "python"):
+            return Source(path, data)
+        if not (source := _PartialSource(path, data, self)).language:
+            return Source(path, data)
+
+        self._opened += len(data)
+        if self._opened > _MOST_BYTES or len(self.packed_statements) > _MOST_STATEMENTS:
             self._forget()
 
-        source = _PartialSource(path, data, self)
-        is_python = source.language and source.language.parser == "python"
-        return source if is_python and source.narrow(touched) else Source(path, data)
+        # A parser recovers from an error by what stands around it.
+        source.narrow(touched)
+        return source if source.is_parsed else Source(path, data)
 
     def parsed(self, path: str, statement: Statement) -> _Parsed | None:
         """None if it has a syntax error."""
         # A file's first two lines can hold directives that no other can.
         text = "\n" * min(statement.first - 1, 2) + statement.text
         if text not in self._parsed:
-            self._parsed[text] = _StatementSource(path, text.encode()).parse(self.functions)
-            self._remembered += len(text)
+            self._parsed[text] = _StatementSource(path, text.encode()).parse(self.packed_statements)
 
         return self._parsed[text]
 
     def _forget(self) -> None:
         self.splitter = Splitter()
-        self.functions: KnownFunctions = {}
+        self.packed_statements: dict[str, str] = {}
         self._parsed: dict[str, _Parsed | None] = {}
-        self._remembered = 0
+        self._opened = 0
 
 
 class _StatementSource(Source):
-    def parse(self, known: KnownFunctions) -> _Parsed | None:
+    def parse(self, known: dict[str, str]) -> _Parsed | None:
         assert self.language
-        tree = self._root, self.language, self._numbers
-        try:
+        with suppress(RecursionError):
             if self.is_parsed:
-                return _Parsed(tokens_of_each(*tree, known), list(directives_in(*tree)))
-        except RecursionError:
-            pass
+                directives = list(directives_in(self._root, self.language, self._numbers))
+                return _Parsed(packed_children(self._root, self.language, known), directives)
 
         return None
 
@@ -85,73 +97,88 @@ class _PartialSource(Source):
 
     def __init__(self, path: str, data: bytes, versions: Versions) -> None:
         super().__init__(path, data)
-        self._data, self._versions, self._known = data, versions, versions.functions
+        self._data, self._versions = data, versions
 
-    def narrow(self, touched: Sequence[int]) -> bool:
-        """False if what is left has a syntax error, as a parser recovers by what stands around."""
-        self._touched = [
-            n for n in touched if 0 < n <= len(self.lines) and self.lines[n - 1].strip()
-        ]
+    def narrow(self, touched: Sequence[int]) -> None:
+        lines = self.lines
+        self._touched = [n for n in touched if 0 < n <= len(lines) and lines[n - 1].strip()]
         self._statements = self._versions.splitter.split(self.text)
-        classes = {each: self._members(each) for each in self._statements if self._is_touched(each)}
+        members = {each: self._members(each) for each in self._statements if self._is_touched(each)}
+        self._keep(members)
 
-        self._keep(classes)
         # A class's own fingerprint takes all of its members.
         names = set(self.names_at(self._touched))
         names -= {name.rpartition(".")[0] for name in names}
-        if any(members and names & self._names(each) for each, members in classes.items()):
-            self._keep({each: [] for each in classes})
-
-        return self.is_parsed
+        if any(inside and names & self._names(each) for each, inside in members.items()):
+            self._keep({each: [] for each in members})
 
     @cached_property
     def tokens(self) -> list[Token] | None:
-        if (parts := self._parts) is None:
-            return self._whole.tokens
+        return self._whole.tokens
 
-        return joined([moved(child, by) for part, by in parts for child in part.children])
+    def packed_tokens(self, nodes: list[SgNode] | None = None) -> str | None:
+        assert self.language
+        if nodes is not None:
+            known = self._versions.packed_statements
+            with suppress(RecursionError):
+                return "\0".join([packed_node(n, n.kind(), self.language, known) for n in nodes])
+            return None
+
+        if self._parts is None:
+            return self._whole.packed_tokens()
+
+        return packed_parent([child for _, part in self._parts for child in part.packed_children])
+
+    def tokens_around(self, lines: Lines) -> list[Token] | None:
+        own = {statement for statement in self._statements if statement.overlaps(lines)}
+        tokens = self._tokens_of_only(own)
+        if tokens is not None and not (window := within(tokens, lines)):
+            return tokens
+        if tokens is None or self._parts is None or any(text == "pass" for text, _ in window):
+            return self.tokens
+
+        copies = set(_holding(packed(window), self._parts))
+        return tokens if copies <= own else self._tokens_of_only(own | copies)
 
     def directives(self, lines: Lines | None) -> list[Token]:
-        if lines and not any(lines[0] < end and first <= lines[1] for first, end in self._left_out):
+        if lines and not any(statement.overlaps(lines) for statement in self._left_out):
             return super().directives(lines)
-        if (parts := self._parts) is None:
+        if self._parts is None:
             return self._whole.directives(lines)
 
-        found = [each for part, by in parts for each in moved(part.directives, by)]
-        found.sort(key=lambda each: each[0] == "[,]")  # as a whole tree gives the comments first
+        found = [
+            (text, line + max(statement.first - 3, 0))
+            for statement, part in self._parts
+            for text, line in part.directives
+        ]
+        found.sort(key=lambda each: each[0] == TUPLE_INDEX)  # as a whole tree gives them
         return [each for each in found if not lines or lines[0] <= each[1] <= lines[1]]
 
-    def _keep(self, touched: dict[Statement, list[Statement]]) -> None:
-        """Also whatever may define the same names, as a symbol is all of its definitions."""
-        inside = [each for members in touched.values() for each in members[1:]]
-        names = {
-            n for each in [*touched, *filter(self._is_touched, inside)] for n in self._names(each)
-        }
-        self._left_out: list[tuple[int, int]] = []
+    def _keep(self, members: dict[Statement, list[Statement]]) -> None:
+        """The touched statements, and whatever may define the same names."""
+        inside = [each for of_one in members.values() for each in of_one[1:]]
+        touched = [*members, *filter(self._is_touched, inside)]
+        names = {name for each in touched for name in self._names(each)}
 
-        def reduced(statements: list[Statement], indent: str) -> str:
-            texts, is_in_a_gap = [], False
-            for each in statements:
-                if self._is_touched(each) or not names.isdisjoint(self._names(each)):
-                    head, *members = touched.get(each) or [each]
-                    texts += [
-                        head.text,
-                        reduced(members, _indent_of(members[0])) if members else "",
-                    ]
-                    is_in_a_gap = False
-                else:
-                    texts += [
-                        "" if is_in_a_gap else f"{indent}pass",
-                        "\n" * (each.end - each.first),
-                    ]
-                    self._left_out.append((each.first, each.end + (each.text[-1:] != "\n")))
-                    is_in_a_gap = True
-
-            return "".join(texts)
-
-        self._parsed_text = reduced(self._statements, "")
+        self._left_out: list[Statement] = []
+        self._parsed_text = _with_gaps(self._statements, partial(self._kept_text, members, names))
         for name in ("_root", "_numbers", "symbols"):
             self.__dict__.pop(name, None)
+
+    def _kept_text(
+        self, members: dict[Statement, list[Statement]], names: set[str], statement: Statement
+    ) -> str | None:
+        if not self._is_touched(statement) and names.isdisjoint(self._names(statement)):
+            self._left_out.append(statement)
+            return None
+
+        header, *body = members.get(statement) or [statement]
+        return header.text + _with_gaps(body, partial(self._kept_text, members, names))
+
+    def _tokens_of_only(self, kept: set[Statement]) -> list[Token] | None:
+        text = _with_gaps(self._statements, lambda each: each.text if each in kept else None)
+        source = Source(self.path, text.encode())
+        return source.tokens if source.is_parsed else None
 
     def _members(self, statement: Statement) -> list[Statement]:
         """Of a class: its header, and then each statement of its body."""
@@ -162,20 +189,19 @@ class _PartialSource(Source):
 
     def _is_touched(self, statement: Statement) -> bool:
         place = bisect_left(self._touched, statement.first)
-        end = statement.end + (statement.text[-1:] != "\n")
-        return place < len(self._touched) and self._touched[place] < end
+        return place < len(self._touched) and self._touched[place] <= statement.last
 
     def _names(self, statement: Statement) -> frozenset[str]:
         return self._versions.splitter.names(statement.text, statement.head)
 
     @cached_property
-    def _parts(self) -> list[tuple[_Parsed, int]] | None:
-        """Each with how far down it stands. None if any has a syntax error."""
+    def _parts(self) -> list[tuple[Statement, _Parsed]] | None:
+        """None if any has a syntax error."""
         parts = []
         for statement in self._statements:
             if (part := self._versions.parsed(self.path, statement)) is None:
                 return None
-            parts.append((part, max(statement.first - 3, 0)))
+            parts.append((statement, part))
 
         return parts
 
@@ -184,5 +210,31 @@ class _PartialSource(Source):
         return Source(self.path, self._data)
 
 
-def _indent_of(statement: Statement) -> str:
-    return statement.text[: -len(statement.text.lstrip())]
+def _with_gaps(statements: list[Statement], text_of: Callable[[Statement], str | None]) -> str:
+    """Each run of those without a text becomes one `pass`, and no line moves."""
+    texts, is_in_a_gap = [], False
+
+    for statement in statements:
+        if (text := text_of(statement)) is not None:
+            texts.append(text)
+        else:
+            if not is_in_a_gap:
+                texts.append(statement.indent + "pass")
+            texts.append("\n" * (statement.last - statement.first + 1))
+        is_in_a_gap = text is None
+
+    return "".join(texts)
+
+
+def _holding(window: str, parts: list[tuple[Statement, _Parsed]]) -> Iterable[Statement]:
+    """The statements that hold any part of a copy of these packed tokens."""
+    texts = ["".join(f"{child}\0" for child in part.packed_children if child) for _, part in parts]
+    whole, wanted = "\0" + "".join(texts), f"\0{window}\0"
+    starts, start = [], -1
+    while (start := whole.find(wanted, start + 1)) >= 0:
+        starts.append(start)
+
+    spans = pairwise(accumulate(map(len, texts), initial=0))
+    for (statement, _), (first, end) in zip(parts, spans, strict=True):
+        if bisect_left(starts, first - len(window)) < bisect_left(starts, end):
+            yield statement

@@ -23,8 +23,8 @@ class LineNumbers:
     """Of the text that was parsed, counted from 1."""
 
     def __init__(self, text: str) -> None:
-        self.lines = text.split("\n")
-        self._starts = list(accumulate((len(line) + 1 for line in self.lines), initial=0))
+        self.text, self.lines = text, text.split("\n")
+        self._starts = list(accumulate([len(line) + 1 for line in self.lines], initial=0))
 
     def first(self, node: SgNode) -> int:
         return bisect_right(self._starts, node.replace("").start_pos)

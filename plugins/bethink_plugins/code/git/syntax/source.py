@@ -10,7 +10,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
 from collections.abc import Iterator
 from functools import cached_property
 from heapq import heappop, heappush
-from itertools import chain, islice
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from bethink.contracts.code import Lines
@@ -19,7 +19,7 @@ from bethink_plugins.code.git.syntax.directives import directives_in
 from bethink_plugins.code.git.syntax.languages import language_of
 from bethink_plugins.code.git.syntax.outline import Symbol, normal_name, outline
 from bethink_plugins.code.git.syntax.positions import LineNumbers
-from bethink_plugins.code.git.syntax.tokens import KnownFunctions, Token, tokens_of
+from bethink_plugins.code.git.syntax.tokens import Token, packed, tokens_of
 from bethink_support.agents.edits import line_mark
 from bethink_support.files.text_files import UnreadableError, decode, with_line_feeds
 
@@ -50,7 +50,6 @@ class Source:
 
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
-        self._known: KnownFunctions | None = None
         self.blob = blob_id(data)
         try:
             self.text, self.is_legacy = decode(data)[0], False
@@ -102,10 +101,18 @@ class Source:
     def tokens_of(self, nodes: list[SgNode]) -> list[Token] | None:
         assert self.language
         try:
-            tree = self.language, self._numbers, self._known
-            return list(chain.from_iterable(tokens_of(node, *tree) for node in nodes))
+            return [t for node in nodes for t in tokens_of(node, self.language, self._numbers)]
         except RecursionError:  # a chain of a thousand operators
             return None
+
+    def packed_tokens(self, nodes: list[SgNode] | None = None) -> str | None:
+        """Of these nodes, or else of the whole file."""
+        tokens = self.tokens if nodes is None else self.tokens_of(nodes)
+        return None if tokens is None else packed(tokens)
+
+    def tokens_around(self, lines: Lines) -> list[Token] | None:
+        """At least those on these lines, and those of every copy of them."""
+        return self.tokens
 
     def symbols_named(self, written: str) -> list[Symbol]:
         """The one with this whole name, or else those whose name ends in it."""

@@ -5,11 +5,22 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-_IN_A_STRING = {
-    quote: re.compile(rf"(?s)(?:[^{quote[0]}\\]++|\\.|(?!{quote}){quote[0]})*+({quote})?")
-    for quote in ('"""', "'''", '"', "'")
-}
-_MARK = re.compile(r"""#.*|'''|\"\"\"|['"]""")
+from bethink.contracts.code import Lines
+
+_QUOTES = ('"""', "'''", '"', "'")
+# Each kind of quote has a group, which matches if its string is still open at the end.
+_STRING_OR_COMMENT = re.compile(
+    "|".join(
+        [
+            r"#[^\n]*+",
+            *(
+                rf"{quote}(?:[^{quote[0]}\\]++|\\.?|(?!{quote}){quote[0]})*+(?:{quote}|())"
+                for quote in _QUOTES
+            ),
+        ]
+    ),
+    re.DOTALL,
+)
 _CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
 _DEFINITION = re.compile(r"[ \t]*(?:class|def|async +def) +(\w+)")
 _IMPORT = re.compile(r"[ \t]*(?:import|from) [^;]*\Z")
@@ -31,10 +42,13 @@ class Statement(NamedTuple):
     # With its decorators, and the comments and blank lines after it.
     text: str
     first: int
-    # The line after it.
-    end: int
+    last: int
     # Where its decorators end.
     head: str
+    indent: str
+
+    def overlaps(self, lines: Lines) -> bool:
+        return self.first <= lines[1] and lines[0] <= self.last
 
 
 class Splitter:
@@ -54,7 +68,7 @@ class Splitter:
         for part in _fragments(text, indent):
             found = self._scan(part, quote)
             if not (quote or depth or goes_on or found.is_clause) and parts:
-                statements.append(Statement("".join(parts), first, line, head))
+                statements.append(Statement("".join(parts), first, line - 1, head, indent))
                 parts, first, head = [], line, ""
 
             if not (head or quote or depth or part.startswith(f"{indent}@")):
@@ -63,7 +77,8 @@ class Splitter:
             quote, depth, line = found.quote, depth + found.brackets, line + found.lines
             parts.append(part)
 
-        return [*statements, Statement("".join(parts), first, line, head)]
+        last = line - text.endswith("\n")
+        return [*statements, Statement("".join(parts), first, last, head, indent)]
 
 
 def _fragments(text: str, indent: str) -> Iterator[str]:
@@ -76,22 +91,11 @@ def _fragments(text: str, indent: str) -> Iterator[str]:
 
 def _scan(text: str, quote: str) -> Fragment:
     """`quote` is that of the string in which the text begins."""
-    code, place = [], 0
+    pieces = _STRING_OR_COMMENT.split(f"{quote} {text}")
+    still_open = pieces[-1 - len(_QUOTES) : -1]
+    quote = _QUOTES[still_open.index("")] if "" in still_open else ""
 
-    while True:
-        if quote:
-            found = _IN_A_STRING[quote].match(text, place)
-            if not (found and found[1]):
-                break
-            quote, place = "", found.end()
-
-        if not (found := _MARK.search(text, place)):
-            code.append(text[place:])
-            break
-        code.append(text[place : found.start()])
-        quote, place = "" if found[0][0] == "#" else found[0], found.end()
-
-    bare = "".join(code)
+    bare = "".join(pieces[:: len(_QUOTES) + 1])
     brackets = sum(map(bare.count, "([{")) - sum(map(bare.count, ")]}"))
     is_clause = bool(_CLAUSE.match(text))
     return Fragment(quote, brackets, bare.endswith("\\\n"), is_clause, text.count("\n"))

@@ -6,11 +6,11 @@ Tokens keep the tree's shape as brackets. Node kinds are left out, as grammars r
 from __future__ import annotations
 
 import re
-from collections.abc import MutableMapping
+from collections.abc import Iterable
 from functools import cache
-from itertools import chain
 from typing import TYPE_CHECKING
 
+from bethink.contracts.code import Lines
 from bethink_plugins.code.git.syntax.languages import Language
 from bethink_plugins.code.git.syntax.positions import LineNumbers
 
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 # The text, and its line from 1; 0 for the brackets that give the shape.
 Token = tuple[str, int]
-# For the text of a function, a line on which it stood and its tokens there.
-KnownFunctions = MutableMapping[str, tuple[int, list[Token]]]
 
 _OPEN, _CLOSE = ("\x01", 0), ("\x02", 0)
+_STATEMENTS = ("_statement", "_definition")
+_PLAIN_LEAVES = {"identifier", *"()[]{}.,:="}
 _CLOSERS = (")", "]", "}", ">")
 
 _OPTIONAL_PARENTHESES = set(
@@ -49,57 +49,72 @@ _MACRO_STRING = r'(?<!\\)"(?:[^"\\]|\\.)*+"|"(?:[^"\\]|\\.){0,200}+"'
 _MACRO_NOISE = re.compile(rf"({_MACRO_STRING})|//.*|\\\n|(?<!\w)\s+|\s+(?!\w)")
 
 
-def tokens_of(
-    node: SgNode, language: Language, numbers: LineNumbers, known: KnownFunctions | None = None
-) -> list[Token]:
-    """`known` saves work among versions of the same files. Give it only for faultless trees."""
+def tokens_of(node: SgNode, language: Language, numbers: LineNumbers) -> list[Token]:
     tokens: list[Token] = []
-
-    def add(node: SgNode, kind: str) -> None:
-        if _is_literal(kind) or not (inside := node.children()):
-            if text := _text(node, kind):
-                tokens.append((text, numbers.first(node)))
-            return
-
-        children = _significant(node, kind, inside, language.optional_semicolons)
-        if len(children) > 1:
-            tokens.append(_OPEN)
-        for child_kind, child in children:
-            (recall if child_kind in recalled else add)(child, child_kind)
-        if len(children) > 1:
-            tokens.append(_CLOSE)
-
-    def recall(node: SgNode, kind: str) -> None:
-        assert known is not None
-        text, line, start = node.text(), numbers.first(node), len(tokens)
-
-        if earlier := known.get(text):
-            tokens.extend(moved(earlier[1], line - earlier[0]))
-        else:
-            add(node, kind)
-            known[text] = line, tokens[start:]
-
-    recalled = () if known is None else language.functions
-    (recall if node.kind() in recalled else add)(node, node.kind())
+    _add(node, node.kind(), language, numbers, tokens)
     return tokens
 
 
-def tokens_of_each(
-    root: SgNode, language: Language, numbers: LineNumbers, known: KnownFunctions
-) -> list[list[Token]]:
-    """Of each of its children that counts."""
-    children = _significant(root, root.kind(), root.children(), language.optional_semicolons)
-    return [tokens_of(child, language, numbers, known) for _, child in children]
+def within(tokens: list[Token], lines: Lines) -> list[Token]:
+    first, last = lines
+    places = [place for place, (_, line) in enumerate(tokens) if first <= line <= last]
+    return tokens[places[0] : places[-1] + 1] if places else []
 
 
-def joined(children: list[list[Token]]) -> list[Token]:
-    """The tokens of a node that has these children."""
-    tokens = list(chain.from_iterable(children))
-    return [_OPEN, *tokens, _CLOSE] if len(children) > 1 else tokens
+def packed(tokens: Iterable[Token]) -> str:
+    """Their texts in one string, which is what a fingerprint hashes."""
+    return "\0".join([text for text, _ in tokens])
 
 
-def moved(tokens: list[Token], lines: int) -> list[Token]:
-    return [(text, line and line + lines) for text, line in tokens] if lines else tokens
+def packed_node(node: SgNode, kind: str, language: Language, known: dict[str, str]) -> str:
+    """`packed(tokens_of(...))`, but several times faster.
+
+    `known` keeps the answers for statements. So give it only one language, without syntax errors.
+    """
+    text = node.text() if kind.endswith(_STATEMENTS) else ""
+    if text in known:
+        return known[text]
+    if _is_literal(kind) or not (inside := node.children()):
+        return _text(node, kind)
+
+    children = []
+    for child_kind, child in _significant(node, kind, inside, language.optional_semicolons):
+        is_plain = child_kind in _PLAIN_LEAVES
+        children.append(
+            child.text() if is_plain else packed_node(child, child_kind, language, known)
+        )
+
+    result = packed_parent(children)
+    if text:
+        known[text] = result
+
+    return result
+
+
+def packed_children(node: SgNode, language: Language, known: dict[str, str]) -> list[str]:
+    children = _significant(node, node.kind(), node.children(), language.optional_semicolons)
+    return [packed_node(child, kind, language, known) for kind, child in children]
+
+
+def packed_parent(children: list[str]) -> str:
+    return "\0".join(filter(None, [_OPEN[0], *children, _CLOSE[0]] if children[1:] else children))
+
+
+def _add(
+    node: SgNode, kind: str, language: Language, numbers: LineNumbers, tokens: list[Token]
+) -> None:
+    if _is_literal(kind) or not (inside := node.children()):
+        if text := _text(node, kind):
+            tokens.append((text, numbers.first(node)))
+        return
+
+    children = _significant(node, kind, inside, language.optional_semicolons)
+    if len(children) > 1:
+        tokens.append(_OPEN)
+    for child_kind, child in children:
+        _add(child, child_kind, language, numbers, tokens)
+    if len(children) > 1:
+        tokens.append(_CLOSE)
 
 
 @cache
