@@ -32,8 +32,8 @@ _CATCH_UP_SECONDS = 2
 _PAUSE_SECONDS = 0.03
 _LONGEST_YIELD_SECONDS = 2
 # Between the batches of a bulk load, the cores are busy with the next one. So until none has come
-# for a while, the backlog gets one step a second.
-_LOADING_SECONDS, _LOADING_PAUSE_SECONDS = 4, 1
+# for a while, the backlog gets only a step now and then.
+_LOADING_SECONDS, _LOADING_PAUSE_SECONDS = 4, 2
 
 
 class _EmbeddingWork(NamedTuple):
