@@ -33,7 +33,9 @@ _PAUSE_SECONDS = 0.03
 _LONGEST_YIELD_SECONDS = 2
 # Between the batches of a bulk load, the cores are busy with the next one. So until none has come
 # for a while, the backlog gets only a step now and then.
-_LOADING_SECONDS, _LOADING_PAUSE_SECONDS = 4, 2
+_LOADING_SECONDS = 4
+_LOADING_PAUSE_SECONDS = 3
+_LOADING_POLL_SECONDS = 0.2
 
 
 class _EmbeddingWork(NamedTuple):
@@ -56,7 +58,7 @@ class VectorIndexer:
         self._lock = threading.Lock()
         self._in_bulk = False
         self._last_seq: int | None = None
-        self._loading_until = 0.0
+        self._loading_until = self._stepped_at = 0.0
         self.last_write = 0.0
         self.jobs = JobQueue(self.storage, self.clock, "vector")
         self.guard = ModelGuard(self.storage, self.embedder, self.reset)
@@ -126,14 +128,15 @@ class VectorIndexer:
         if not waiting:
             return False
 
-        if self._is_loading():
-            time.sleep(_LOADING_PAUSE_SECONDS)
+        if self._is_loading() and time.monotonic() < self._stepped_at + _LOADING_PAUSE_SECONDS:
+            time.sleep(_LOADING_POLL_SECONDS)  # briefly, so that a shutdown need not wait
+            return True
 
         give_up = time.monotonic() + _LONGEST_YIELD_SECONDS
         while time.monotonic() < min(self.last_write + _PAUSE_SECONDS, give_up):
             time.sleep(_PAUSE_SECONDS)
 
-        model = self.guard.model()
+        model, self._stepped_at = self.guard.model(), time.monotonic()
         with self._lock:
             return self._embed(model, self.jobs.claim(_JOBS_PER_STEP))
 
@@ -164,7 +167,7 @@ class VectorIndexer:
         )
 
     def _is_loading(self) -> bool:
-        """Whether memories have of late arrived faster than a step embeds them."""
+        """Whether memories have of late arrived in batches."""
         earlier, self._last_seq = self._last_seq, self.jobs.last_seq() if self._in_bulk else None
         if earlier and self._last_seq and self._last_seq - earlier > _JOBS_PER_STEP:
             self._loading_until = time.monotonic() + _LOADING_SECONDS
