@@ -4,6 +4,8 @@ import pytest
 
 from bethink import UnavailableError
 from bethink_plugins.code.git.commits import backlog
+from bethink_plugins.code.git.repository import repository
+from bethink_support.git import locate
 from tests.helpers.code import CART, edit
 from tests.helpers.hits import contents
 from tests.helpers.repositories import commit_files, git, make_repository
@@ -127,12 +129,15 @@ def test_only_the_latest_commits_are_read(start):
 @pytest.fixture
 def long_history(shop, monkeypatch):
     """Long enough for workers."""
+    monkeypatch.setattr(backlog, "_FIRST_BATCH", 1)
     monkeypatch.setattr(backlog, "_BATCH", 2)
     for number in range(5):
         commit_files(shop, {"rates.py": f"def rate():\n    return {number}\n"}, f"Rate {number}")
 
 
-def test_the_newest_come_first_and_an_interrupted_run_goes_on(start, store, long_history):
+def test_the_newest_come_first_and_an_interrupted_run_goes_on(
+    start, store, long_history, monkeypatch
+):
     assert index(store, limit=3) == (3, 0, 3)
     assert sorted(contents(store.list().items)) == ["Rate 2", "Rate 3", "Rate 4"]
     newest = store.get(store.recall("rate 4")[0].id)
@@ -141,6 +146,7 @@ def test_the_newest_come_first_and_an_interrupted_run_goes_on(start, store, long
 
     store.close()
     store = start()
+    monkeypatch.setattr(backlog, "_FIRST_BATCH", 100)
 
     assert [index(store, limit=1), index(store), index(store)] == [(1, 0, 2), (2, 0, 0), (0, 0, 0)]
     assert len(store.list().items) == 6
@@ -151,5 +157,14 @@ def test_a_worker_that_dies_is_reported_and_loses_nothing(store, long_history, m
     with pytest.raises(UnavailableError, match="reads commits ended with status 3"):
         index(store)
 
-    monkeypatch.setattr(backlog, "_BATCH", 100)
+    monkeypatch.setattr(backlog, "_FIRST_BATCH", 100)
     assert index(store) == (6, 0, 0)
+
+
+def test_blobs_come_in_order_however_they_are_grouped(shop, monkeypatch):
+    commit_files(shop, {"a": "first\n", "b": "second\n"})
+    monkeypatch.setattr(repository, "_BYTES_AT_ONCE", 8)
+
+    blobs = repository.Repository(locate(shop)).blobs(["HEAD:a", "HEAD:no", "HEAD:b", "HEAD:a"])
+
+    assert blobs == [b"first\n", None, b"second\n", b"first\n"]

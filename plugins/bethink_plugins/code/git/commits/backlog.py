@@ -16,8 +16,8 @@ from bethink_plugins.code.git.commits.captures import CommitReader, ReadCommit
 from bethink_plugins.code.git.contexts import TreeContext
 
 _WORKER = [sys.executable, "-P", "-m", "bethink_plugins.code.git.commits.worker"]
-# No more than one batch is read on the spot, as that is done before a worker has started.
-_BATCH = 100
+# The first is small, so that the newest commits are soon found. If that is all, it needs no worker.
+_FIRST_BATCH, _BATCH = 20, 100
 _MOST_WORKERS = 4
 
 
@@ -38,11 +38,12 @@ class Backlog:
     def _read(
         self, context: TreeContext, ids: list[str], off_trunk: set[str]
     ) -> Iterator[ReadCommit]:
-        if len(ids) <= _BATCH:
+        if len(ids) <= _FIRST_BATCH:
             yield from CommitReader(context).read(ids, off_trunk)
             return
 
-        batches = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
+        later = (ids[start : start + _BATCH] for start in range(_FIRST_BATCH, len(ids), _BATCH))
+        batches = [ids[:_FIRST_BATCH], *later]
         count = min(len(batches), os.cpu_count() or 1, _MOST_WORKERS)
         workers = [self._start() for _ in range(count)]
 
