@@ -14,6 +14,8 @@ def main() -> None:
     # An agent waits for the relay and the server, so they skip click and all that comes with it.
     match sys.argv[1:]:
         case ["serve", "--on-demand"]:
+            # Where no installer has cached the bytecode, each start would compile for seconds.
+            sys.dont_write_bytecode = False
             gc.disable()  # until the first hooks have their answers
             from bethink_adapters.server.process import run_on_demand
 

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
@@ -24,8 +24,11 @@ _Signature = tuple[int, int, int]
 def memoize(
     function: Callable[P, T], size: int, key: Callable[..., Hashable] = hashkey
 ) -> Callable[P, T]:
-    """A thread-safe LRU cache around it. Given a bound method, each instance has its own."""
-    return cached(LRUCache(size), key, threading.Lock())(function)
+    """An LRU cache around it. Given a bound method, each instance has its own.
+
+    Of the threads that want the same value, one works it out and the others wait.
+    """
+    return cached(LRUCache(size), key, condition=threading.Condition())(function)
 
 
 class BatchCache(Generic[T]):
@@ -62,8 +65,14 @@ class StatCache(Generic[T]):
     # Lower it for a value that also depends on more paths than are worth watching.
     seconds: float = 3600
     _entry: _CacheEntry[T] | None = None
+    # After a start, many hooks want the same value at once.
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def get(self) -> T:
+        with self._lock:
+            return self._get()
+
+    def _get(self) -> T:
         entry, began, began_at = self._entry, time.monotonic(), time.time_ns()
         if entry and began < entry.until and all(_signature(p) == s for p, s in entry.signatures):
             return entry.value

@@ -15,6 +15,10 @@ def agent_names() -> list[str]:
     return sorted({*_built_in(), *entry_points(group=GROUP).names})
 
 
+def is_known(name: str) -> bool:
+    return name in _built_in() or name in agent_names()  # reading entry points is slow
+
+
 def load_agent(name: str) -> Agent:
     module = _module_of_plugin(name) or builtin.module_of(name)
 

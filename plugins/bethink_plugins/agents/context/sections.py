@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bethink import Hit
 from bethink_plugins.agents.context.judgement import BEHIND, Judgement, evidence_of, scaled
-from bethink_support.agents.catalog import agent_names, load_agent
+from bethink_support.agents.catalog import is_known, load_agent
 from bethink_support.agents.contract import Agent
 from bethink_support.agents.instructions import loaded_files
 from bethink_support.git import locate
@@ -96,4 +96,4 @@ def _is_among(text: str, lines: set[str]) -> bool:
 
 @lru_cache(maxsize=64)  # finding plugins' agents takes longer than a search
 def _agent_named(name: str) -> Agent | None:
-    return load_agent(name) if name in agent_names() else None
+    return load_agent(name) if is_known(name) else None

@@ -1,6 +1,8 @@
 """Wraps the operations that return memories, so that each says whether it still holds."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +27,13 @@ _WORST_FIRST: tuple[Status, ...] = ("missing", "changed", "unchecked", "fresh")
 _JUDGED_FIRST = 5
 _MOST_ISSUES = 5
 _HISTORY = "A commit is history, and does not tell what its code is now"
+_NO_TIME = "There was no time to look for this commit's code"
+
+# A commit is never stale, so judging it only brings its locations up to date. A hook's search
+# leaves that out once it has less time than this, as after a start or among many hooks.
+_SECONDS_TO_SPARE = 1.6
+# Or each of many hooks would begin to parse, and none would finish in time.
+_judging_a_commit = threading.Lock()
 
 
 @dataclass(eq=False)
@@ -34,7 +43,8 @@ class FreshnessAnnotator:
     def search(self, request: Search, caller: Caller, run: Callable[[Any], Page[Hit]]) -> Page[Hit]:
         """Staleness changes the order of the hits, and never which ones are returned."""
         page = run(self._with_earlier_names(request, caller))
-        page.warnings += self._annotate(page.items, caller, request.project)
+        until = caller.deadline and caller.deadline - _SECONDS_TO_SPARE
+        page.warnings += self._annotate(page.items, caller, request.project, until)
 
         for hit in page.items:
             hit.code = hit.code if request.include_code else None
@@ -61,7 +71,11 @@ class FreshnessAnnotator:
         return memory
 
     def _annotate(
-        self, memories: Sequence[Hit | Memory], caller: Caller, project: str | None
+        self,
+        memories: Sequence[Hit | Memory],
+        caller: Caller,
+        project: str | None,
+        until: float | None = None,
     ) -> list[str]:
         """Returns warnings."""
         if not (memories := [memory for memory in memories if memory.files or memory.code]):
@@ -78,11 +92,11 @@ class FreshnessAnnotator:
 
         above = {} if project else self.contexts.above(caller)
         judged = [memory for memory in memories if memory.scope == "project"]
-        warnings = judge_all([memory for memory in judged if memory.project not in above], context)
+        warnings = judge_all([m for m in judged if m.project not in above], context, until)
 
         for id, outer in above.items():
             inherited = [memory for memory in judged if memory.project == id]
-            warnings += judge_all(inherited, outer)
+            warnings += judge_all(inherited, outer, until)
             up = os.path.relpath(outer.tree.root, context.tree.root)
             for each in inherited:
                 each.locations = {f: f"{up}/{each.locations.get(f, f)}" for f in each.files}
@@ -108,17 +122,22 @@ class FreshnessAnnotator:
         return replace(request, filters=replace(filters, files=files))
 
 
-def judge_all(memories: Sequence[Hit | Memory], context: TreeContext) -> list[str]:
-    """Returns warnings."""
+def judge_all(
+    memories: Sequence[Hit | Memory], context: TreeContext, until: float | None = None
+) -> list[str]:
+    """Returns warnings. The commits that have not had their turn by `until` stay unchecked."""
     with suppress(GitError):  # reported below
         _undo_unmerged_confirmations(memories, context)
 
-    for of_commits in (False, True):
-        anchored = [m for m in memories if m.files and _is_a_commit(m) == of_commits]
-        # Looking for new names takes time, and could not spare a commit any label.
-        found = _verdicts(context, anchored, follow_renames=not of_commits)
-        for memory, verdicts in zip(anchored, found, strict=True):
-            _label(memory, context, verdicts)
+    _judge([m for m in memories if m.files and not _is_a_commit(m)], context, follow_renames=True)
+
+    # Looking for new names takes time, and could not spare a commit any label.
+    commits = [m for m in memories if m.files and _is_a_commit(m)]
+    if until is None:
+        _judge(commits, context, follow_renames=False)
+    else:
+        for commit in commits:
+            _judge_in_time(commit, context, until)
 
     try:
         _label_unmerged(memories, context)
@@ -145,6 +164,24 @@ def unread_files(memory: Hit | Memory) -> list[str]:
 
 def _is_a_commit(memory: Hit | Memory) -> bool:
     return memory.event_type == "commit"
+
+
+def _judge(memories: list[Hit | Memory], context: TreeContext, *, follow_renames: bool) -> None:
+    found = _verdicts(context, memories, follow_renames=follow_renames)
+    for memory, verdicts in zip(memories, found, strict=True):
+        _label(memory, context, verdicts)
+
+
+def _judge_in_time(commit: Hit | Memory, context: TreeContext, until: float) -> None:
+    seconds = min(until - time.monotonic(), threading.TIMEOUT_MAX)
+    if seconds <= 0 or not _judging_a_commit.acquire(timeout=seconds):
+        commit.freshness = Freshness(status="unchecked", issues=[_NO_TIME], unmerged=False)
+        return
+
+    try:
+        _judge([commit], context, follow_renames=False)
+    finally:
+        _judging_a_commit.release()
 
 
 def _verdicts(

@@ -3,13 +3,14 @@
 import logging
 import os
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from bethink.contracts.project import Checkout
 from bethink_plugins.code.projects.birth import birth_of
 from bethink_plugins.code.projects.origins import change_stamp, origin_of
+from bethink_support.caches import memoize
 from bethink_support.git import GitError, Location, is_git_dir, locate, run_git, storable
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ def _history(location: Location) -> _History:
     return _read_history(location.root, stamp)
 
 
-@lru_cache(maxsize=256)
+@partial(memoize, size=256)
 def _read_history(top: Path, stamp: tuple[int, ...]) -> _History:
     def roots(*of: str) -> list[str]:
         output = run_git(top, "rev-list", "--max-parents=0", "--ignore-missing", *of, "--")

@@ -2,10 +2,11 @@
 
 import os
 import re
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 
 from bethink_plugins.code.projects.birth import birth_of
+from bethink_support.caches import memoize
 from bethink_support.git import Location, NoGitError, locate, read_text, run_git, storable
 
 _URL = re.compile(r"\w[\w+.-]*://(?:[^/]*@)?+([^/:]++)(?::\d+)?/++([^?#]*+).*")
@@ -84,7 +85,7 @@ def _local(repository: Path) -> str:
     return _LOCAL + (birth_of(repository) or storable(str(repository)))
 
 
-@lru_cache(maxsize=1024)
+@partial(memoize, size=1024)
 def _remote_url(config: Path, stamp: tuple[int, ...]) -> str:
     """By the file's name, as git reads no config of a repository that it does not trust."""
     arguments = ["config", "--file", str(config), "-z", "--get-regexp", r"^remote\..*\.url$"]

@@ -1,14 +1,17 @@
 import sys
+import time
 
 import pytest
 
 from bethink import UnavailableError
+from bethink_plugins.code.git import freshness
 from bethink_plugins.code.git.commits import backlog
 from bethink_plugins.code.git.repository import repository
 from bethink_support.git import locate
 from tests.helpers.code import CART, edit
 from tests.helpers.hits import contents
 from tests.helpers.repositories import commit_files, git, make_repository
+from tests.helpers.waiting import HANG_SECONDS
 
 WHY = "Round up to tens\n\nThe smallest coin in the tills is ten cents."
 
@@ -58,6 +61,23 @@ def test_a_commit_is_history_and_never_stale(store, shop, later):
     injected = store.call("context.inject", {"query": query})
     assert hit.id in injected["ids"]
     assert "STALE" not in injected["text"]
+
+
+def test_a_hook_that_has_no_time_for_commits_still_learns_what_is_stale(store, shop, monkeypatch):
+    commit_files(shop, {"src/cart.py": CART.replace("/ 5) * 5", "/ 10) * 10")}, WHY)
+    index(store)
+    store.remember("The tills have no smaller coin", files=["src/cart.py"])
+    edit(shop, "src/cart.py", "item.cents", "item.euros")
+    hook = store.as_caller(deadline=time.monotonic() + HANG_SECONDS)
+
+    def statuses():
+        hits = hook.recall("coin tills")
+        return {hit.event_type: hit.freshness.status for hit in hits if "coin" in hit.content}
+
+    assert statuses() == {"commit": "fresh", "note": "changed"}
+
+    monkeypatch.setattr(freshness, "_SECONDS_TO_SPARE", HANG_SECONDS)
+    assert statuses() == {"commit": "unchecked", "note": "changed"}
 
 
 def test_only_new_commits_are_read_and_a_forgotten_one_stays_so(store, shop):
