@@ -246,6 +246,10 @@ MIGRATIONS = [
         CREATE INDEX index_jobs_by_time ON index_jobs (kind, stage, written_at DESC, seq DESC);
         """,
     ),
+    Migration(
+        "list_mirrors_by_time",
+        "CREATE INDEX mirrors_by_time ON memories (space, timestamp, seq) WHERE origin = 'mirror'",
+    ),
 ]
 
 # The memories that the indexes hold.

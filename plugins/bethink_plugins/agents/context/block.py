@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence, Set
+from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import msgspec
@@ -217,13 +219,23 @@ def _body(entry: Entry) -> str:
 
 def deduplicate(entries: Iterable[Entry]) -> list[Entry]:
     """Of near-duplicates the first stays, but a third party's never replaces the user's own."""
-    kept: list[tuple[int, Entry, set[str]]] = []
+    ranked = sorted(enumerate(entries), key=lambda each: each[1].is_third_party)
+    kept = compress(ranked, _are_distinct(tuple(_body(entry)[:4000] for _, entry in ranked)))
+    return [entry for _, entry in sorted(kept, key=lambda each: each[0])]
 
-    for place, entry in sorted(enumerate(entries), key=lambda each: each[1].is_third_party):
-        words = set(re.findall(r"\w+|[^\w\s.,!?]", _body(entry)[:4000].lower()))
-        overlaps = (2 * len(words & other) / (len(words) + len(other) or 1) for *_, other in kept)
 
-        if all(share < _NEAR_DUPLICATE for share in overlaps):
-            kept.append((place, entry, words))
+@lru_cache(maxsize=32)  # a brief asks three times, and the next session's brief is the same
+def _are_distinct(texts: tuple[str, ...]) -> tuple[bool, ...]:
+    """For each, whether it differs from all the distinct ones before it."""
+    kept: list[set[str]] = []
+    verdicts = []
 
-    return [entry for _, entry, _ in sorted(kept, key=lambda each: each[0])]
+    for text in texts:
+        words = set(re.findall(r"\w+|[^\w\s.,!?]", text.lower()))
+        overlaps = (2 * len(words & other) / (len(words) + len(other) or 1) for other in kept)
+
+        verdicts.append(is_distinct := all(share < _NEAR_DUPLICATE for share in overlaps))
+        if is_distinct:
+            kept.append(words)
+
+    return tuple(verdicts)
