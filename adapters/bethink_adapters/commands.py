@@ -25,11 +25,12 @@ def mcp(folder: str | None) -> None:
 
 
 @bethink.command(epilog="Example: bethink serve")
-def serve() -> None:
+@click.option("--on-demand", is_flag=True, hidden=True)
+def serve(on_demand: bool) -> None:
     """Run the server in the foreground until it is stopped."""
     from bethink_adapters.server.process import run_server
 
-    run_server(current_home(), on_demand=False)
+    run_server(current_home(), on_demand=on_demand)
 
 
 @bethink.command(epilog="Example: bethink tui --project shop")
