@@ -37,6 +37,7 @@ class Prompt(NamedTuple):
 
 class Outcome(NamedTuple):
     got_it: bool
+    got_any: bool
     milliseconds: float
 
 
@@ -60,7 +61,8 @@ class Session:
         taken = (time.perf_counter() - started) * 1000
 
         reply = json.loads(output or "{}").get("hookSpecificOutput", {})
-        return Outcome(any(text in reply.get("additionalContext", "") for text in wanted), taken)
+        context = reply.get("additionalContext", "")
+        return Outcome(any(text in context for text in wanted), bool(context), taken)
 
 
 def answerable(store: Bethink, case: Case) -> Iterator[Prompt]:
@@ -102,7 +104,8 @@ def report(title: str, sessions: list[list[Outcome]]) -> None:
     for name, outcomes in columns:
         times = [outcome.milliseconds for outcome in outcomes]
         print(
-            f"{title:38} {name:6} in {sum(o.got_it for o in outcomes):2} of {len(outcomes)};"
+            f"{title:38} {name:6} in {sum(o.got_it for o in outcomes):2} of {len(outcomes)},"
+            f" any context in {sum(o.got_any for o in outcomes):2};"
             f" median {median(times):5,.0f} ms, longest {max(times):5,.0f} ms",
             flush=True,
         )

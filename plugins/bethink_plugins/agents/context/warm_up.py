@@ -3,9 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from queue import PriorityQueue
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _WITHOUT_THE_MODEL = "Searched by keyword only, as the model was still loading."
 # Kept for wording the answer: with one in hand, with none, and for each other hook that waits.
 _SECONDS_TO_DELIVER, _SECONDS_TO_GIVE_UP, _SECONDS_PER_HOOK = 0.4, 0.15, 0.02
+_LONGEST_YIELD_SECONDS = 0.5
 
 
 @dataclass(order=True)
@@ -40,7 +41,10 @@ class WarmUp:
         self._embedder = embedder
         self._is_over = False
         self._waiting: PriorityQueue[_WaitingSearch] = PriorityQueue()
-        # Only one, so that the hooks that still wait for their keywords keep most of the time.
+        # Threads that search at once take a third longer in all, so each kind of search queues.
+        self._keyword_turn = threading.Lock()
+        self._keyword_searches = 0
+        self._keywords_done = threading.Condition()
         self._worker = ThreadPoolExecutor(1, "warm-up")
 
     def search(
@@ -56,7 +60,8 @@ class WarmUp:
             return run(request)
 
         self._is_over |= state == "ready"
-        early = run(replace(request, keywords_only=True))
+        with self._turn_for_keywords(caller.deadline):
+            early = run(replace(request, keywords_only=True))
         lead = lead_of(early.items)
 
         kept = _SECONDS_TO_GIVE_UP
@@ -68,7 +73,7 @@ class WarmUp:
             self._waiting.put(full := _WaitingSearch(lead.relevance, partial(run, request)))
             self._worker.submit(self._run_next)
 
-            if wait([full.outcome], min(spare, threading.TIMEOUT_MAX)).done:
+            if wait([full.outcome], _bounded(spare)).done:
                 return full.outcome.result()
             if not full.outcome.cancel():
                 full.outcome.add_done_callback(_log_failure)
@@ -78,9 +83,28 @@ class WarmUp:
     def close(self) -> None:
         self._worker.shutdown(wait=False)
 
+    @contextmanager
+    def _turn_for_keywords(self, deadline: float) -> Iterator[None]:
+        """It goes ahead anyway after half of its time, as the search before it may be stuck."""
+        with self._keywords_done:
+            self._keyword_searches += 1
+        has_turn = self._keyword_turn.acquire(timeout=_bounded((deadline - time.monotonic()) / 2))
+
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._keyword_turn.release()
+            with self._keywords_done:
+                self._keyword_searches -= 1
+                self._keywords_done.notify()
+
     def _run_next(self) -> None:
         with suppress(Exception):  # the search meets the same failure, and reports it
             self._embedder.model()
+
+        with self._keywords_done:
+            self._keywords_done.wait_for(lambda: not self._keyword_searches, _LONGEST_YIELD_SECONDS)
 
         search = self._waiting.get()
         if search.outcome.set_running_or_notify_cancel():
@@ -90,6 +114,10 @@ class WarmUp:
                 search.outcome.set_result(page)
             except Exception as error:
                 search.outcome.set_exception(error)
+
+
+def _bounded(seconds: float) -> float:
+    return min(max(seconds, 0), threading.TIMEOUT_MAX)
 
 
 def _log_failure(outcome: Future[Page[Hit]]) -> None:
