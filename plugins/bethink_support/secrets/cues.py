@@ -72,7 +72,8 @@ def programs_with_flags(text: str) -> list[str]:
 
 def possible_names(text: str, lower: str) -> list[tuple[int, int]]:
     """The start and end of each name that holds a cue, unless plain prose follows it."""
-    cues = sorted((at, cue.rstrip("=")) for cue in _NAME_CUES for at in places(lower, cue))
+    present = [cue for cue in _NAME_CUES if cue in lower]
+    cues = sorted((at, cue.rstrip("=")) for cue in present for at in places(lower, cue))
     names, end = [], 0
 
     for at, cue in cues:

@@ -28,7 +28,7 @@ from bethink_support.tree_mirror.watch import Snapshot, TreeWatch
 log = logging.getLogger(__name__)
 
 # A transaction ends with the file that brings it to this many.
-_MIRRORS_PER_BATCH = 100
+_MIRRORS_PER_BATCH = 40
 # Of the time that a hook has left. The background task does the rest.
 _SHARE_OF_A_HOOK = 0.3
 _STEP_SECONDS = 0.5
@@ -46,9 +46,13 @@ class _Visit:
     # On the monotonic clock.
     at: float = 0
     deadline: float | None = None
-    # Requests are at work on it, so the background task would only repeat them.
-    requests: set[int] = field(default_factory=set)
+    # Since when each thread's request has been at work on it. The background task would repeat it.
+    requests: dict[int, float] = field(default_factory=dict)
     failure: str | None = None
+
+    @property
+    def is_read_at_length(self) -> bool:
+        return any(time.monotonic() - at > _STEP_SECONDS for at in list(self.requests.values()))
 
 
 @dataclass(eq=False)
@@ -97,9 +101,11 @@ class TreeMirror:
         self._visits[root], visit.at = visit, (now := time.monotonic())
         if deadline and deadline == visit.deadline:  # one hook reads a dozen times
             return
+        if deadline and visit.is_read_at_length:  # it would spend its time on the same files
+            return
 
         visit.deadline, until = deadline, deadline and now + _SHARE_OF_A_HOOK * (deadline - now)
-        visit.requests.add(threading.get_ident())
+        visit.requests[threading.get_ident()] = now
         try:
             snapshot = visit.watch.look(for_a_hook=bool(deadline))
             if not self._update(root, project, snapshot, until):
@@ -109,7 +115,7 @@ class TreeMirror:
             log.error("Cannot store what has changed in %s: %s", root, error)
             visit.failure = f"Changes to the files cannot be stored: {error}"
         finally:
-            visit.requests.discard(threading.get_ident())
+            visit.requests.pop(threading.get_ident(), None)
 
     def report(self, root: Path) -> Report:
         """It brings the tree up to date first."""

@@ -1,10 +1,14 @@
 """Guidance in the store: how it starts, follows the files, and is searched."""
 
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bethink import ConflictError, Storage
+from bethink import ConflictError, Projects, Storage
+from bethink_plugins.code.guidance.service import Guidance
+from bethink_plugins.code.guidance.source import GuidanceSource
 from tests.helpers.forms import each_form
 from tests.helpers.repositories import commit_files, git, make_repository, write
 
@@ -189,3 +193,23 @@ def test_it_is_still_followed_after_a_merge_and_a_split(store, tmp_path):
     store.call("project.split", {"workspace": str(store.project)})
     write(store.project, {"README.md": "The first."})
     assert len(sections(store)) == 3
+
+
+def test_a_hook_leaves_a_long_read_to_the_request_that_is_at_it(store, monkeypatch):
+    monkeypatch.setattr("bethink_support.tree_mirror.mirror._STEP_SECONDS", -1)
+    parse, parsed = GuidanceSource.parse, []
+
+    def parse_during_a_hook(source, root, path, text):
+        parsed.append(path)
+        if len(parsed) == 1:
+            project = store.host.use(Projects).find(store.host.caller(root))
+            with ThreadPoolExecutor() as pool:
+                refresh = store.host.use(Guidance).refresh
+                pool.submit(refresh, root, project, time.monotonic() + 60).result()
+
+        return parse(source, root, path, text)
+
+    monkeypatch.setattr(GuidanceSource, "parse", parse_during_a_hook)
+
+    assert indexed(store, {"CLAUDE.md": CLAUDE})["sections"] == 2
+    assert parsed == ["CLAUDE.md"]

@@ -27,6 +27,8 @@ MIGRATION = Migration(
     """,
 )
 
+# A prompt that writes may have to wait for one.
+_PER_TRANSACTION = 25
 # A caller that stays away for so long was interrupted.
 _ABANDONED_SECONDS = 60
 
@@ -109,7 +111,13 @@ class CommitIndexer:
     def _store(self, commits: list[ReadCommit], place: Place, caller: Caller) -> IndexedCommits:
         # The oldest first, so that memories which follow each other are neighbours in search.
         items = [commit.capture for commit in reversed(commits) if commit.capture]
-        page = self.memories().capture_batch(CaptureBatch(project=place.name, items=items), caller)
+        result = IndexedCommits(warnings=[each for commit in commits for each in commit.warnings])
+
+        for start in range(0, len(items), _PER_TRANSACTION):
+            batch = CaptureBatch(project=place.name, items=items[start : start + _PER_TRANSACTION])
+            page = self.memories().capture_batch(batch, caller)
+            result.stored += sum(captured.status == "created" for captured in page.items)
+            result.warnings += page.warnings
 
         # After a crash before this, the commits are read again, and their keys keep them single.
         with self.storage.transaction():
@@ -118,11 +126,9 @@ class CommitIndexer:
                 [(place.project, commit.id) for commit in commits],
             )
 
-        stored = sum(captured.status == "created" for captured in page.items)
-        warnings = dict.fromkeys(warning for commit in commits for warning in commit.warnings)
-        return IndexedCommits(
-            stored=stored, skipped=len(commits) - stored, warnings=[*warnings, *page.warnings]
-        )
+        result.skipped = len(commits) - result.stored
+        result.warnings = list(dict.fromkeys(result.warnings))
+        return result
 
     def _resume(self, key: _Key) -> Backlog | None:
         """It then belongs to this thread alone."""
