@@ -34,7 +34,7 @@ _LONGEST_YIELD_SECONDS = 2
 # Between the batches of a bulk load, the cores are busy with the next one. So until none has come
 # for a while, the backlog gets only a step now and then.
 _LOADING_SECONDS = 4
-_LOADING_PAUSE_SECONDS = 3
+_LOADING_PAUSE_SECONDS = 15
 _LOADING_POLL_SECONDS = 0.2
 
 
