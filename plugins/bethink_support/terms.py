@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import Stemmer
@@ -74,6 +75,10 @@ class Chunk(NamedTuple):
 
 
 def stem(word: str) -> str:
+    return _stem(word) if len(word) > _LONGEST_CACHED else _stem_cached(word)
+
+
+def _stem(word: str) -> str:
     if not word.isascii() and (stemmed := stem_by_script(_APOSTROPHE.sub("", word))):
         return stemmed[:_LONGEST_TERM]
 
@@ -113,7 +118,7 @@ def count_terms(text: str) -> Counter[str]:
 
 
 def _split(text: str) -> Iterator[str]:
-    return (found[0] for found in _CHUNK.finditer(normalised("NFKC", text)))
+    return map(itemgetter(0), _CHUNK.finditer(normalised("NFKC", text)))
 
 
 def _chunk(found: str) -> Chunk:
@@ -156,6 +161,7 @@ def _analyse_unspaced(run: str) -> Chunk:
     return Chunk(parts, extras=extras, fillers=fillers)
 
 
+_stem_cached = lru_cache(maxsize=5000)(_stem)
 _analyse_cached = lru_cache(maxsize=20_000)(_analyse)
 
 # Stored like any term, but a query uses them only when it has nothing else.

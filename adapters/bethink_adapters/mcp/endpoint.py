@@ -1,6 +1,5 @@
 """Serves the tools and resources through the official SDK."""
 
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -10,11 +9,11 @@ from typing import Any, TypeVar, cast
 import anyio
 import mcp_types as types
 from anyio.abc import ByteStream
-from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from bethink import BethinkError, Caller, InvalidInputError
 from bethink.contracts.host import Dispatch
@@ -23,7 +22,9 @@ from bethink.reading import read_request
 from bethink.validation import check_json
 from bethink.version import VERSION
 from bethink_adapters.mcp import folders, muting, naming, resources
+from bethink_adapters.mcp.connection import Connection
 from bethink_adapters.mcp.http_messages import HttpMessages
+from bethink_adapters.mcp.jsonrpc import RequestId
 from bethink_adapters.mcp.opening import Opening
 from bethink_adapters.mcp.paging import CONTINUE_AT, page_of
 from bethink_adapters.mcp.provenance import check_provenance
@@ -31,6 +32,7 @@ from bethink_adapters.mcp.relay import OPENINGS
 from bethink_adapters.mcp.reply_size import shortened
 from bethink_adapters.mcp.schemas import input_schema
 from bethink_adapters.mcp.session_tracker import SessionTracker
+from bethink_adapters.mcp.tool_call import ToolCall, ToolResult
 from bethink_adapters.mcp.tools import Tool
 
 T = TypeVar("T")
@@ -53,11 +55,23 @@ class Endpoint:
     async def serve(
         self, stream: ByteStream, caller: Caller, resent: Collection[str | int] = ()
     ) -> None:
-        server = self._server(lambda context: caller, set(resent))
-        lines = cast(Any, _Lines(stream))
+        unanswered = set(resent)
 
-        async with stdio_server(lines, lines) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        def call(call: ToolCall, id: RequestId) -> ToolResult:
+            return self._call(call, _caller_of_call(caller, call, id, unanswered), None)
+
+        def skip_the_sdk() -> None:
+            connection.answers_calls = True
+
+        server = self._server(lambda context: caller, unanswered, skip_the_sdk)
+
+        async with anyio.create_task_group() as tasks:
+            connection = Connection(stream, tasks, self._tools, call)
+            lines = cast(Any, connection)
+
+            async with stdio_server(lines, lines) as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+            tasks.cancel_scope.cancel()
 
     @asynccontextmanager
     async def over_http(self, max_body_bytes: int) -> AsyncIterator[Any]:
@@ -73,7 +87,12 @@ class Endpoint:
         async with manager.run():
             yield HttpMessages(manager.handle_request)
 
-    def _server(self, caller_of: Callable[[Any], Caller], resent: set[str | int]) -> Server[Any]:
+    def _server(
+        self,
+        caller_of: Callable[[Any], Caller],
+        resent: set[RequestId],
+        on_plain_call: Callable[[], object] = bool,
+    ) -> Server[Any]:
         async def add_instructions(ctx: Any, call_next: CallNext) -> HandlerResult:
             result = await call_next(ctx)
             if ctx.method not in OPENINGS:
@@ -90,15 +109,21 @@ class Endpoint:
         async def call_tool(
             context: Any, params: types.CallToolRequestParams
         ) -> types.CallToolResult | types.InputRequiredResult:
-            caller = replace(caller_of(context), resent=context.request_id in resent)
-            resent.discard(context.request_id)
+            call = ToolCall(params.name, params.arguments or {}, dict(params.meta or {}))
+            caller = _caller_of_call(caller_of(context), call, context.request_id, resent)
 
-            is_adrift = folders.is_adrift(caller := folders.after_a_move(caller, params))
-            if is_adrift and (question := folders.roots_question(context.session, params)):
+            asks = folders.has_roots(context.session) and folders.is_adrift(caller)
+            if asks and (question := folders.roots_question(context.session, params)):
                 return question
+            if not asks and context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                on_plain_call()
 
-            opened = await folders.open_folder(context.session, params) if is_adrift else None
-            return await anyio.to_thread.run_sync(self._call, params, caller, opened)
+            opened = await folders.open_folder(context.session, params) if asks else None
+            blocks, failed = await anyio.to_thread.run_sync(self._call, call, caller, opened)
+            return types.CallToolResult(
+                content=[types.TextContent(type="text", text=text) for text in blocks],
+                is_error=failed,
+            )
 
         async def read_resource(context: Any, params: Any) -> types.ReadResourceResult:
             uri, version = str(params.uri), context.protocol_version
@@ -125,15 +150,13 @@ class Endpoint:
         server.middleware[:] = [add_instructions]  # and not the SDK's, which traces every message
         return server
 
-    def _call(
-        self, params: types.CallToolRequestParams, caller: Caller, opened: Path | None
-    ) -> types.CallToolResult:
-        if (tool := self._tools.get(params.name)) is None:
-            message = f"Unknown tool {params.name}{suggest(params.name, self._tools)}"
+    def _call(self, call: ToolCall, caller: Caller, opened: Path | None) -> ToolResult:
+        if (tool := self._tools.get(call.name)) is None:
+            message = f"Unknown tool {call.name}{suggest(call.name, self._tools)}"
             raise MCPError(code=types.INVALID_PARAMS, message=message)
 
         try:
-            tool, arguments = muting.routed(tool, dict(params.arguments or {}))
+            tool, arguments = muting.routed(tool, dict(call.arguments))
             operation = self._dispatch.operations[tool.operation]
             # The checks below must see what dispatch will, such as a list that came as text.
             check_json(arguments)
@@ -145,7 +168,7 @@ class Endpoint:
             if cursor := arguments.pop(CONTINUE_AT, None) if reads else None:
                 arguments |= tool.when_continued
 
-            caller = self._tracker.in_its_session(caller, params)
+            caller = self._tracker.in_its_session(caller, call)
             caller, remarks = self._in_its_folder(caller, opened, tool, arguments)
             check_provenance(self._dispatch, tool.operation, arguments, caller)
 
@@ -153,13 +176,10 @@ class Endpoint:
             reply = replace(reply, remarks=[*reply.remarks, *remarks])
             blocks = page_of(reply, cursor, _READ_ON if reads else _DO_NOT_REPEAT)
             self._tracker.count_call(caller, operation)
-            failed = False
         except BethinkError as error:
-            blocks, failed = [shortened(str(error))], True
+            return ToolResult([shortened(str(error))], failed=True)
 
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=text) for text in blocks], is_error=failed
-        )
+        return ToolResult(blocks, failed=False)
 
     def _in_its_folder(
         self, caller: Caller, opened: Path | None, tool: Tool, arguments: dict[str, Any]
@@ -200,6 +220,16 @@ class Endpoint:
         )
 
 
+def _caller_of_call(
+    caller: Caller, call: ToolCall, id: RequestId, resent: set[RequestId]
+) -> Caller:
+    if id in resent:
+        resent.discard(id)
+        caller = replace(caller, resent=True)
+
+    return folders.after_a_move(caller, call)
+
+
 def _listing(result: T) -> Callable[[Any, Any], Awaitable[T]]:
     async def answer(context: Any, params: Any) -> T:
         if params and params.cursor:
@@ -207,27 +237,3 @@ def _listing(result: T) -> Callable[[Any, Any], Awaitable[T]]:
         return result
 
     return answer
-
-
-class _Lines:
-    """A byte stream as the two text files that the SDK's stdio transport reads and writes."""
-
-    def __init__(self, stream: ByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[str]:
-        buffered = BufferedByteReceiveStream(self._stream)
-
-        while True:
-            try:
-                line = await buffered.receive_until(b"\n", sys.maxsize)
-            except (anyio.IncompleteRead, anyio.BrokenResourceError):
-                return
-
-            yield line.decode(errors="replace")
-
-    async def write(self, text: str) -> None:
-        await self._stream.send(text.encode())
-
-    async def flush(self) -> None:
-        """`write` has sent it all."""

@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,6 +14,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from bethink import Caller
 from bethink_adapters.mcp.relay import MOVED_TO
+from bethink_adapters.mcp.tool_call import ToolCall
 from bethink_support.git import holds_everything, locate
 
 log = logging.getLogger(__name__)
@@ -25,22 +27,23 @@ _PROGRAM_PATHS = (".app/Contents/", "/agentPlugins/")
 _PROGRAM_FILES = ("resources/app/product.json", "resources/app.asar")
 
 
-def after_a_move(caller: Caller, params: types.CallToolRequestParams) -> Caller:
-    moved = dict(params.meta or {}).get(MOVED_TO)
+def after_a_move(caller: Caller, call: ToolCall) -> Caller:
+    moved = call.meta.get(MOVED_TO)
     return replace(caller, cwd=Path(moved)) if caller.cwd and isinstance(moved, str) else caller
 
 
 def is_adrift(caller: Caller) -> bool:
     """Some clients start every server in the home folder, in `/`, or in a folder of their own."""
-    cwd = caller.cwd
-    return cwd is not None and (holds_everything(cwd) or _belongs_to_a_program(cwd))
+    if (cwd := caller.cwd) is None:
+        return False
+
+    return holds_everything(cwd) or (_is_in_a_program(cwd) and locate(cwd).git_dir is None)
 
 
-def _belongs_to_a_program(folder: Path) -> bool:
+@lru_cache(maxsize=256)
+def _is_in_a_program(folder: Path) -> bool:
     files = (each / file for each in (folder, *folder.parents) for file in _PROGRAM_FILES)
-    return locate(folder).git_dir is None and (
-        any(part in f"{folder}/" for part in _PROGRAM_PATHS) or any(map(os.path.exists, files))
-    )
+    return any(part in f"{folder}/" for part in _PROGRAM_PATHS) or any(map(os.path.exists, files))
 
 
 def roots_question(
@@ -48,7 +51,7 @@ def roots_question(
 ) -> types.InputRequiredResult | None:
     """From 2026-07-28 on, a server asks by its reply, and the client then repeats the call."""
     is_modern = session.protocol_version in MODERN_PROTOCOL_VERSIONS
-    if is_modern and has_roots(session) and params.request_state != _ROOTS:
+    if is_modern and params.request_state != _ROOTS:
         asked: types.InputRequests = {_ROOTS: types.ListRootsRequest()}
         return types.InputRequiredResult(input_requests=asked, request_state=_ROOTS)
 
@@ -59,7 +62,7 @@ async def open_folder(session: ServerSession, params: types.CallToolRequestParam
     """By the client's MCP roots. None unless they are all in one checkout."""
     listed = (params.input_responses or {}).get(_ROOTS)
 
-    if has_roots(session) and session.can_send_request:
+    if session.can_send_request:
         try:
             request = types.ListRootsRequest()
             listed = await session.send_request(request, types.ListRootsResult, _ROOTS_SECONDS)

@@ -4,10 +4,9 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import mcp_types as types
-
 from bethink import BethinkError, Caller, Operation, Sessions
 from bethink.contracts.session import EventQueue
+from bethink_adapters.mcp.tool_call import ToolCall
 from bethink_support.agents.events import call_fingerprint
 from bethink_support.agents.spool import Spool
 
@@ -22,10 +21,9 @@ class SessionTracker:
     events: EventQueue | None
     spool: Spool
 
-    def in_its_session(self, caller: Caller, params: types.CallToolRequestParams) -> Caller:
+    def in_its_session(self, caller: Caller, call: ToolCall) -> Caller:
         """Codex names the session. For the others, a hook has announced the call."""
-        meta: dict[str, object] = dict(params.meta or {})
-        if session := _as_id(meta.get("sessionId")):
+        if session := _as_id(call.meta.get("sessionId")):
             return replace(caller, session_id=session)
 
         if not self.sessions:
@@ -35,11 +33,13 @@ class SessionTracker:
             if caller.cwd and self.events and self.spool.waiting("_call.json"):
                 self.events.drain(caller)
 
-            call = _as_id(meta.get("claudecode/toolUseId"))
-            call = call or call_fingerprint(params.name, params.arguments)
-            return replace(caller, session_id=self.sessions.making_call(caller, call))
+            id = _as_id(call.meta.get("claudecode/toolUseId"))
+            session = self.sessions.making_call(
+                caller, id or call_fingerprint(call.name, call.arguments)
+            )
+            return caller if session == caller.session_id else replace(caller, session_id=session)
         except BethinkError as error:  # the call matters more than its count
-            log.warning("Cannot tell the session of a call to %s: %s", params.name, error)
+            log.warning("Cannot tell the session of a call to %s: %s", call.name, error)
             return caller
 
     def folder_of(self, caller: Caller) -> Path | None:

@@ -21,8 +21,10 @@ _MANY_MARKS = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32})")
 
 def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
     """A long run of marks is taken in pieces, as Python sorts one in quadratic time."""
-    pieces = [text] if text.isascii() else _MANY_MARKS.split(text)
-    return "".join(unicodedata.normalize(form, piece) for piece in pieces)
+    if text.isascii():
+        return text
+
+    return "".join(unicodedata.normalize(form, piece) for piece in _MANY_MARKS.split(text))
 
 
 def fold(text: str) -> str:

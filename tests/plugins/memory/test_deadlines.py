@@ -2,11 +2,12 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from bethink import Embedder
-from bethink_plugins.memory.search import searcher
+from bethink_plugins.memory.search import meaning, patience
 from tests.helpers.waiting import HANG_SECONDS
 
 FACT = "Prices are integer cents"
@@ -17,6 +18,7 @@ def stall(store, monkeypatch):
     """Holds up one method of the model until the test ends, and takes the patience for it away."""
     model = store.host.use(Embedder).model()
     released = threading.Event()
+    monkeypatch.setattr(patience, "_helpers", helpers := ThreadPoolExecutor())
 
     def stall(method, share):
         original = getattr(model, method)
@@ -27,14 +29,12 @@ def stall(store, monkeypatch):
             return original(texts)
 
         monkeypatch.setattr(model, method, stalled)
-        monkeypatch.setattr(searcher, share, 0)
+        monkeypatch.setattr(meaning, share, 0)
 
     yield stall
 
     released.set()
-    for thread in threading.enumerate():
-        if thread.name == "search-helper":
-            thread.join()
+    helpers.shutdown()
 
 
 def search_in_time(store, query):
@@ -46,7 +46,7 @@ def test_with_a_backlog_it_answers_from_what_is_indexed(store, stall):
     store.remember(FACT)
     store.settle()
     store.remember("Cats purr")
-    stall("embed", "_BACKLOG_SHARE")
+    stall("embed", "BACKLOG_SHARE")
 
     by_meaning, warnings = search_in_time(store, "money")
     assert by_meaning[0] == FACT

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,14 @@ class OnnxModel:
     def __init__(self, files: ModelFiles, settings: OnnxSettings) -> None:
         self._settings = settings
 
+        # Two runs side by side get more done than one on twice the threads. A query's run also
+        # leaves half the cores to the rest of its search.
+        threads = settings.threads or min(os.cpu_count() or 1, 4)
+        self._runners = ThreadPoolExecutor(min(threads, 2), "model")
+
         # None of these holds the GIL, and a prompt may be waiting.
         with ThreadPoolExecutor(1) as beside:
-            session = beside.submit(_open_session, files.graph, settings)
+            session = beside.submit(_open_session, files.graph, settings, max(threads // 2, 1))
             tokenizer = Tokenizer.from_file(files.tokenizer)
             tokenizer.padding = tokenizer.truncation = None
             self._tokenizer = tokenizer.compile()
@@ -64,14 +70,15 @@ class OnnxModel:
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         encoded = {text: self._encode(self._settings.document_prefix + text) for text in texts}
-        done: dict[str, Embedding] = {}
 
-        for batch in self._batches(encoded):
+        def run(batch: list[str]) -> Iterator[tuple[str, Embedding]]:
             with self._queries:
                 self._queries.wait_for(lambda: not self._running_queries, timeout=0.25)
 
-            done.update(zip(batch, self._run([encoded[text] for text in batch]), strict=True))
+            return zip(batch, self._run([encoded[text] for text in batch]), strict=True)
 
+        longest_first = list(self._batches(encoded))[::-1]
+        done = dict(chain.from_iterable(self._runners.map(run, longest_first)))
         return [done[text] for text in texts]
 
     def _embed_query(self, text: str) -> Embedding:
@@ -133,9 +140,9 @@ def choose_providers(available: Sequence[str], device: str) -> list[str]:
     return [*gpus, _CPU]
 
 
-def _open_session(graph: Path, settings: OnnxSettings) -> Any:
+def _open_session(graph: Path, settings: OnnxSettings, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = settings.threads or min(os.cpu_count() or 1, 4)
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # Otherwise its threads keep a core busy after each run, while the search needs it.
     options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -9,6 +9,8 @@ from bethink.contracts.embedding import Floats
 from bethink_support.terms import STOP_TERMS, stem
 
 _SCALE = 32767
+# As floats, these still fit the processor's cache.
+_WORDS_AT_ONCE = 160
 
 
 def pack_vector(vector: Floats) -> bytes:
@@ -44,9 +46,11 @@ def closest_words(query_words: Floats, passages: Sequence[bytes]) -> Floats:
     starts = np.cumsum([0, *(len(words) // width for words in passages[:-1])])
 
     # With bits b as signs 2b - 1, q . signs = 2 (q . b) - sum(q).
-    units = query_words / np.linalg.norm(query_words, axis=1, keepdims=True)
-    products = units @ np.unpackbits(packed, axis=1, count=dimensions).astype(np.float32).T
-    best = 2 * np.maximum.reduceat(products, starts, axis=1).T - units.sum(axis=1)
+    units = query_words / np.sqrt((query_words * query_words).sum(axis=1, keepdims=True))
+    bits = np.unpackbits(packed, axis=1, count=dimensions)
+    blocks = (bits[at : at + _WORDS_AT_ONCE] for at in range(0, len(bits), _WORDS_AT_ONCE))
+    products = np.concatenate([block.astype(np.float32) @ units.T for block in blocks])
+    best = 2 * np.maximum.reduceat(products, starts) - units.sum(axis=1)
 
     # A vector's cosine with its own signs is about 0.8.
     return np.asarray(best / (0.8 * dimensions**0.5), np.float32)

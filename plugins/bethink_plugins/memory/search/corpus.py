@@ -8,18 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bethink import Embedding, Evidence, Storage, TextIndex, VectorIndex
+from bethink import Evidence, Storage, TextIndex
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Row
-from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.encoding import (
-    closest_words,
     significant_words,
-    unpack_vectors,
 )
 from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, MAX_COUNT, STOP_HASHES, term_hash
 from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.search.candidates import Candidates
+from bethink_plugins.memory.search.meaning import VectorQuery
+from bethink_plugins.memory.search.passages import Passages
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.relevance import Measure, Measurer, WordMatches, log_odds
 from bethink_plugins.memory.search.rivals import Rivals
@@ -30,31 +29,25 @@ from bethink_support.terms import STOP_TERMS, count_terms
 _K1 = 1.2
 _B = 0.6
 
-# Of a long memory, these and the passage that the vector index found.
-_LEADING_PASSAGES = 8
-
 _DOCUMENTS = """
     SELECT seq, length, timestamp, importance, position, author, opening, ends_in_question,
         mentions_time, terms, event_type
     FROM index_documents AS d JOIN memories USING (seq)
 """
 _POSITION, _TERMS, _TYPE = 4, 9, 10
+_SIEVE = 4096
+_NO_FORMS = np.empty((3, 0), np.int64)
 _STOP_HASHES = np.array(sorted(STOP_HASHES), np.uint32)
 
 
-class VectorQuery(NamedTuple):
-    """The query's embedding, and the index to look it up in."""
+class _Forms(NamedTuple):
+    """An entry for each stored term that counts as one of the query's."""
 
-    embedding: Embedding
-    vectors: VectorIndex
-    # None if the model cannot read the query's language.
-    calibration: Calibration | None
-
-
-class BestPassage(NamedTuple):
-    id: int
-    start: int
-    stop: int
+    hashes: NDArray[np.int64]
+    columns: NDArray[np.int64]
+    shares: NDArray[np.number]
+    # True at the low bits of each hash, which rules most other terms out in one step.
+    sieve: NDArray[np.bool_]
 
 
 class SearchCorpus:
@@ -78,47 +71,60 @@ class SearchCorpus:
         self.query = query.text
         self.now = now
         self.term_weights = np.array([term.weight for term in query.terms], np.float32)
-        self.query_vector = meaning.embedding.vector if meaning else None
-        self.best_passages: dict[int, BestPassage] = {}
+        self.passages = Passages(storage)
 
         # A ranker asks again as its pool grows.
         self._documents: dict[int, Row] = {}
-        self._vectors: dict[int, Floats] = {}
         self._word_matches: dict[int, Floats] = {}
 
     def terms_in(self, text: str) -> NDArray[np.bool_]:
         present = count_terms(text)
         return np.array([term.text in present for term in self._query.terms], bool)
 
+    @property
+    def query_vector(self) -> Floats | None:
+        return self._meaning.embedding().vector if self._meaning else None
+
     def nearest(self, k: int) -> list[int]:
         if self._meaning is None:
             return []
 
-        return self._candidates.nearest(self._meaning.vectors, self._meaning.embedding.vector, k)
+        self._prepare()
+        return self._candidates.nearest(self._meaning.vectors, self._meaning.embedding().vector, k)
 
     def matching(self, k: int) -> list[int]:
-        return self._candidates.matching(self._text, k) if self._text else []
+        found = self._candidates.matching(self._text, k) if self._text else []
+        self._load(found)  # the model is probably still at work
+        return found
+
+    def _prepare(self) -> None:
+        """Works out what needs only the query's text, in place of waiting for the model."""
+        _ = self._forms, self._rivals.chosen, self._measurer.traits
 
     def evidence(self, ids: Sequence[int]) -> Evidence:
-        self._load([id for id in ids if id not in self._documents])
+        self._load(ids)
+        if (query := self.query_vector) is not None:
+            self.passages.compare(query)
+
         rows = [self._documents[id] for id in sorted(self._documents.keys() & ids)]
         columns = list(zip(*rows, strict=True))[:_TYPE] or [()] * _TYPE
         seqs, lengths, times, importances, positions, authors, opening, asks, dated, terms = columns
 
         named, eligible = self._query.named, set(self._candidates.eligible(seqs))
-        vectors, query = self._stacked_vectors(seqs), self.query_vector
+        named_authors = {name for name in set(authors) if not named.isdisjoint(_name_terms(name))}
+        vectors, sizes = self.passages.vectors(seqs), np.array(lengths, np.int64)
 
         return Evidence(
             ids=np.array(seqs, np.int64),
             eligible=np.array([seq in eligible for seq in seqs], bool),
-            term_matches=self._term_matches(terms, lengths),
+            term_matches=self._term_matches(terms, sizes),
             vectors=vectors,
             cosines=vectors.sum(axis=1) if query is None else vectors @ query,
-            lengths=np.array(lengths, np.int64),
+            lengths=sizes,
             timestamps=np.array(times, np.float64) / 1e6,
             importances=np.array(importances, np.float64),
             positions=np.array(positions, np.int64),
-            author_named=np.array([not named.isdisjoint(_name_terms(a)) for a in authors], bool),
+            author_named=np.array([name in named_authors for name in authors], bool),
             opening_named=np.array([term in named for term in opening], bool),
             ends_in_question=np.array(asks, bool),
             mentions_time=np.array(dated, bool),
@@ -139,12 +145,17 @@ class SearchCorpus:
         if self._meaning is None or not self._word_places:
             return None
 
-        words = self._meaning.embedding.words
+        words = self._meaning.embedding().words
         return np.array(self._query.idf_of([words[at] for at in self._word_places]), np.float32)
 
     def word_matches(self, ids: Sequence[int]) -> Floats:
+        vectors = self._meaning.embedding().word_vectors if self._meaning else None
+        if vectors is None or not self._word_places:
+            return np.zeros((len(ids), len(self._word_places)), np.float32)
+
         if new := [id for id in ids if id not in self._word_matches]:
-            self._word_matches.update(zip(new, self._match_words(new), strict=True))
+            closest = self.passages.closest_words(new, vectors[self._word_places])
+            self._word_matches.update(zip(new, closest, strict=True))
 
         rows = [self._word_matches[id] for id in ids]
         return np.array(rows, np.float32).reshape(len(ids), len(self._word_places))
@@ -159,25 +170,10 @@ class SearchCorpus:
     def measures(self, evidence: Evidence) -> dict[str, Measure]:
         words = None
         if self._meaning and self.word_weights is not None:
-            spelt = [self._meaning.embedding.words[place] for place in self._word_places]
+            spelt = [self._meaning.embedding().words[place] for place in self._word_places]
             words = WordMatches(spelt, self.word_weights, self.word_matches(evidence.ids.tolist()))
 
         return self._measurer.measure(evidence, words)
-
-    def _match_words(self, ids: Sequence[int]) -> Floats:
-        best = self.best_passages
-        passages = {best[id].id: row for row, id in enumerate(ids) if id in best}
-        rows = self._storage.query(
-            "SELECT id, words FROM index_passages WHERE id IN ? AND length(words) > 0",
-            [list(passages)],
-        )
-        matches = np.zeros((len(ids), len(self._word_places)), np.float32)
-
-        if rows and self._meaning and (vectors := self._meaning.embedding.word_vectors) is not None:
-            closest = closest_words(vectors[self._word_places], [words for _, words in rows])
-            matches[[passages[passage] for passage, _ in rows]] = closest
-
-        return matches
 
     def resemblance(self, ids: Sequence[int]) -> Floats:
         rows, entries = _unpack_terms([self._documents[id][_TERMS] for id in ids])
@@ -195,73 +191,53 @@ class SearchCorpus:
 
     @cached_property
     def _word_places(self) -> list[int]:
-        return significant_words(self._meaning.embedding) if self._meaning else []
+        return significant_words(self._meaning.embedding()) if self._meaning else []
 
     @cached_property
-    def _forms(self) -> list[tuple[int, int, float]]:
-        """For each stored term that counts: its hash, its query term's column, and its share."""
-        return [
+    def _forms(self) -> _Forms:
+        found = [
             (term_hash(form), column, share)
             for column, term in enumerate(self._query.terms)
             for form, (share, _) in term.forms.items()
         ]
+        hashes, columns, shares = map(np.array, zip(*found, strict=True)) if found else _NO_FORMS
+        sieve = np.zeros(_SIEVE, bool)
+        sieve[hashes % _SIEVE] = True
+        return _Forms(hashes, columns, shares, sieve)
 
-    def _term_matches(self, packed: Sequence[bytes], lengths: Sequence[int]) -> Floats:
+    def _term_matches(self, packed: Sequence[bytes], lengths: NDArray[np.int64]) -> Floats:
         matches = np.zeros((len(packed), len(self._query.terms)), np.float32)
         if not matches.size:
             return matches
 
         owners, entries = _unpack_terms(packed)
-        hashes, columns, shares = map(np.array, zip(*self._forms, strict=True))
+        hashes, columns, shares, sieve = self._forms
 
-        present = np.flatnonzero(_isin(entries >> COUNT_BITS, np.sort(hashes).astype(np.uint32)))
-        entry, form = np.nonzero((entries[present] >> COUNT_BITS)[:, None] == hashes)
+        present = sieve.take((entries >> COUNT_BITS) & (_SIEVE - 1)).nonzero()[0]
+        entry, form = ((entries[present] >> COUNT_BITS)[:, None] == hashes).nonzero()
         rows = owners[present[entry]]
         counts = entries[present[entry]] & MAX_COUNT
 
         # A very long memory is matched by a passage of it, so its length counts only so far.
-        relative = np.minimum(np.array(lengths) / self._query.mean_length, 6)
+        relative = np.minimum(lengths / self._query.mean_length, 6)
         saturated = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative[rows]))
 
         np.maximum.at(matches, (rows, columns[form]), (saturated * shares[form]).astype(np.float32))
         return matches
 
     def similarity(self, seq: int) -> float | None:
-        vector, query = self._vectors.get(seq), self.query_vector
-        return None if vector is None or query is None else round(float(vector @ query), 4)
+        if self.query_vector is None or self.passages.best(seq) is None:
+            return None
 
-    def _load(self, seqs: list[int]) -> None:
-        if not seqs:
-            return
+        return round(float(self.passages.vectors([seq])[0] @ self.query_vector), 4)
 
-        rows = self._storage.query(f"{_DOCUMENTS} WHERE seq IN ?", [seqs])
-        self._documents.update({row[0]: row for row in rows})
+    def _load(self, seqs: Sequence[int]) -> None:
+        if new := [seq for seq in seqs if seq not in self._documents]:
+            rows = self._storage.query(f"{_DOCUMENTS} WHERE seq IN ?", [new])
+            self._documents.update({row[0]: row for row in rows})
 
-        if self.query_vector is not None:
-            self._load_best_passages(seqs, self.query_vector)
-
-    def _load_best_passages(self, seqs: list[int], query_vector: Floats) -> None:
-        found = [self._candidates.found_passages.get(seq) for seq in seqs]
-        select = "SELECT seq, id, start, stop, vector FROM index_passages"
-
-        rows = self._storage.query(
-            f"{select} WHERE seq IN ? AND ordinal < ?"
-            f" UNION ALL {select} WHERE id IN ? AND ordinal >= ?",
-            [seqs, _LEADING_PASSAGES, list(filter(None, found)), _LEADING_PASSAGES],
-        )
-        if not rows:
-            return
-
-        vectors = unpack_vectors([row[4] for row in rows])
-        for index in np.argsort(vectors @ query_vector).tolist():  # the best is written last
-            seq, *passage, _ = rows[index]
-            self.best_passages[seq] = BestPassage(*passage)
-            self._vectors[seq] = vectors[index]
-
-    def _stacked_vectors(self, seqs: Sequence[int]) -> Floats:
-        none = np.zeros(0 if self.query_vector is None else len(self.query_vector), np.float32)
-        rows = [self._vectors.get(seq, none) for seq in seqs]
-        return np.array(rows).reshape(len(seqs), len(none))
+        if self._meaning:
+            self.passages.read(seqs, self._candidates.later_passages)
 
 
 def _isin(values: NDArray[np.integer], in_order: NDArray[np.uint32]) -> NDArray[np.bool_]:

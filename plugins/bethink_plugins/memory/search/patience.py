@@ -4,35 +4,39 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+# A thread is only added when all the others are busy, as with an endpoint that hangs.
+_helpers = ThreadPoolExecutor(256, "search-helper")
+
 
 def run_within(share: float, deadline: float | None, work: Callable[[], T]) -> T | None:
     """None if that share of the time runs out. The work then goes on, and helps a later call."""
-    if deadline is None:
-        return work()
+    return work() if deadline is None else start_within(share, deadline, work)()
 
-    outcome: Future[T] = Future()
 
-    def run() -> None:
+def start_within(
+    share: float, deadline: float | None, work: Callable[[], T]
+) -> Callable[[], T | None]:
+    """Starts the work in another thread, and returns what waits for it as `run_within` does."""
+    began, outcome = time.monotonic(), _helpers.submit(work)
+
+    def wait() -> T | None:
+        left = None if deadline is None else began + share * (deadline - began) - time.monotonic()
         try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
+            outcome.exception(left and min(left, threading.TIMEOUT_MAX))
+        except TimeoutError:
+            outcome.add_done_callback(_log_failure)
+            return None
 
-    threading.Thread(target=run, name="search-helper").start()
-
-    seconds = min(share * (deadline - time.monotonic()), threading.TIMEOUT_MAX)
-    if wait([outcome], seconds).done:
         return outcome.result()
 
-    outcome.add_done_callback(_log_failure)
-    return None
+    return wait
 
 
 def _log_failure(outcome: Future[T]) -> None:

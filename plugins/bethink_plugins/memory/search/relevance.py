@@ -25,6 +25,7 @@ _AT_THE_BAR = 0.6
 _STEEPNESS = 0.5
 _SLOPE_BEYOND_THE_SIZES = 0.5
 _FEWEST_RIVALS = 6
+_FITTED = np.log(SIZES)
 # Of many commits and turns, few are worth telling again, so at each size they need this much more.
 _MORE_FROM_HISTORY = (0, 0.7, 1.5, 0.5)
 # In a small store every word is rare, so it counts as if it had this many more memories.
@@ -51,25 +52,61 @@ class WordMatches(NamedTuple):
     cosines: Floats
 
 
+class QueryTraits(NamedTuple):
+    """Each array has an entry for each term."""
+
+    topical: Flags
+    # From 0 for a term that every memory has, to about 1 for a term that only one has.
+    rarities: Measure
+    identifier_rarities: Measure
+    topic_size: int
+    # What a brief query such as "fix slugify" is worth to a memory that has all of its topic.
+    rarity_as_a_name: float
+    unknown: float
+    is_english: bool
+
+    @classmethod
+    def of(cls, query: Query) -> "QueryTraits":
+        topical = np.array([term.text in query.topic for term in query.terms], bool)
+        frequencies = np.array([term.frequency for term in query.terms], float)
+        size = query.documents + _UNSEEN_MEMORIES
+        rarities = np.log(size / (frequencies + 0.5).clip(0, size)) / math.log(size)
+
+        rarity = float(rarities @ topical) if topic_of(query.text) else 0
+        is_unique = frequencies[topical].tolist() == [1] and rarity > 0
+        return cls(
+            topical,
+            rarities,
+            rarities * [term.text in query.identifiers for term in query.terms],
+            topic_size=int(topical.sum()),
+            rarity_as_a_name=_RARITY_OF_A_NAME[-1] if is_unique else rarity,
+            unknown=math.log1p((topical & (frequencies == 0)).sum()),
+            is_english=is_english(query.text),
+        )
+
+
 @dataclass(eq=False)
 class Measurer:
     query: Query
     # None without a model that reads the query's language.
     calibration: Calibration | None
 
+    @cached_property
+    def traits(self) -> QueryTraits:
+        return QueryTraits.of(self.query)
+
     def measure(self, evidence: Evidence, words: WordMatches | None) -> dict[str, Measure]:
         """None of them depends on the other candidates."""
-        topical, held = self._topical, evidence.term_matches.clip(0, _FULL_MATCH) / _FULL_MATCH
-        is_identifier = [term.text in self.query.identifiers for term in self.query.terms]
-        unknown = math.log1p((topical & (self._frequencies == 0)).sum())
-        is_stray = (np.count_nonzero(held * topical, axis=1) == 1) & (topical.sum() > _NARROW_TOPIC)
+        traits, topical = self.traits, self.traits.topical
+        held = np.minimum(evidence.term_matches, _FULL_MATCH) / _FULL_MATCH
+        is_stray = ((held[:, topical] > 0).sum(axis=1) == 1) & (traits.topic_size > _NARROW_TOPIC)
         # Other languages' forms and compounds often fail to meet, so what is missing says less.
-        english = is_english(self.query.text)
+        english, unknown = traits.is_english, traits.unknown
 
         measures = {
             "shared": np.log1p(held @ topical),
-            "rarity": np.sqrt(evidence.term_matches @ (self._rarities * topical)),
-            "identifier": (held * self._rarities * is_identifier).max(axis=1, initial=0),
+            "rarity": np.sqrt(evidence.term_matches @ (traits.rarities * topical)),
+            "identifier": (held * traits.identifier_rarities).max(axis=1, initial=0),
             "chatter": np.log1p((1 - held) @ ~topical),
             "unknown": np.full(len(held), unknown if english else unknown / 2),
             "stray": is_stray * float(english),
@@ -80,8 +117,7 @@ class Measurer:
         return measures | {"named": self._named(evidence, measures)}
 
     def _named(self, evidence: Evidence, measures: dict[str, Measure]) -> Measure:
-        """For a brief query such as "fix slugify", the topic's rarity if the memory has it all."""
-        has_it_all = (evidence.term_matches[:, self._topical] > 0).all(axis=1)
+        has_it_all = (evidence.term_matches[:, self.traits.topical] > 0).all(axis=1)
         is_brief = measures["chatter"] <= _CHATTER_OF_A_BRIEF_QUERY
         if self.calibration:
             mean, deviation, _ = self.calibration
@@ -90,15 +126,13 @@ class Measurer:
             agrees = measures["chatter"] == 0
 
         fits = has_it_all & is_brief & (agrees | (measures["identifier"] > 0))
-        rarity = self._rarities @ self._topical if topic_of(self.query.text) else 0
-        is_unique = self._frequencies[self._topical].tolist() == [1] and rarity > 0
-        return np.asarray(fits * (_RARITY_OF_A_NAME[-1] if is_unique else rarity), float)
+        return np.asarray(fits * self.traits.rarity_as_a_name, float)
 
     def _by_the_model(
         self, evidence: Evidence, words: WordMatches | None, calibration: Calibration
     ) -> dict[str, Measure]:
         """In standard deviations from chance, so that one set of weights serves every model."""
-        trust = _TRUST_BY_TERMS[min(self._topical.sum(), len(_TRUST_BY_TERMS) - 1)]
+        trust = _TRUST_BY_TERMS[min(self.traits.topic_size, len(_TRUST_BY_TERMS) - 1)]
         mean, deviation, _ = calibration
         measures: dict[str, Measure] = {"meaning": trust * (evidence.cosines - mean) / deviation}
 
@@ -110,48 +144,36 @@ class Measurer:
         return measures
 
     def _names_a_topic(self, word: str) -> bool:
-        return bool(topic_of(word)) or stem(word) in self.query.topic
-
-    @cached_property
-    def _topical(self) -> Flags:
-        return np.array([term.text in self.query.topic for term in self.query.terms], bool)
-
-    @cached_property
-    def _frequencies(self) -> Measure:
-        return np.array([term.frequency for term in self.query.terms], float)
-
-    @cached_property
-    def _rarities(self) -> Measure:
-        """From 0 for a term that every memory has, to about 1 for a term that only one has."""
-        size = self.query.documents + _UNSEEN_MEMORIES
-        return np.asarray(np.log(size / (self._frequencies + 0.5).clip(0, size)) / math.log(size))
+        return stem(word) in self.query.topic or bool(topic_of(word))
 
 
 def log_odds(
     measures: dict[str, Measure], embedded: Flags, rivals: Measure, is_history: Flags
 ) -> Floats:
     """`rivals` has, for each memory, how many others might as well have matched by chance."""
-    margin = _margin("keywords", measures, rivals)
-    margin -= _STRAY_WORD * measures["stray"] * (measures["identifier"] == 0)
+    sizes = np.log(np.maximum(rivals, 1))
+    margin: Measure = np.zeros(len(rivals))
 
     if "meaning" in measures:
-        with_model = _margin("words" if "words" in measures else "sentences", measures, rivals)
-        margin = np.where(embedded, with_model, margin)
+        margin = _margin("words" if "words" in measures else "sentences", measures, sizes)
+    if "meaning" not in measures or not embedded.all():
+        by_keywords = _margin("keywords", measures, sizes)
+        by_keywords -= _STRAY_WORD * measures["stray"] * (measures["identifier"] == 0)
+        margin = np.where(embedded & ("meaning" in measures), margin, by_keywords)
 
-    sizes = np.log(rivals.clip(1))
-    margin -= is_history * np.interp(sizes, np.log(SIZES), _MORE_FROM_HISTORY)
+    margin -= is_history * np.interp(sizes, _FITTED, _MORE_FROM_HISTORY)
 
     # A few words cannot add up to the bar of a large store, but they can name something rare in it.
-    is_named = measures["named"] >= np.interp(sizes, np.log(SIZES), _RARITY_OF_A_NAME)
-    margin = np.where(is_named, margin.clip(_MARGIN_OF_A_NAME), margin)
+    is_named = measures["named"] >= np.interp(sizes, _FITTED, _RARITY_OF_A_NAME)
+    margin = np.where(is_named, np.maximum(margin, _MARGIN_OF_A_NAME), margin)
 
     return np.asarray(math.log(_AT_THE_BAR / (1 - _AT_THE_BAR)) + _STEEPNESS * margin)
 
 
-def _margin(mode: str, measures: dict[str, Measure], rivals: Measure) -> Measure:
+def _margin(mode: str, measures: dict[str, Measure], sizes: Measure) -> Measure:
     """The more memories there are, the better the best match that chance alone will give."""
-    sizes, fitted = np.log(rivals.clip(_FEWEST_RIVALS)), np.log(SIZES)
-    beyond = sizes - sizes.clip(fitted[0], fitted[-1])
-    bar = np.interp(sizes, fitted, BARS[mode]) + _SLOPE_BEYOND_THE_SIZES * beyond
+    sizes = np.maximum(sizes, math.log(_FEWEST_RIVALS))
+    beyond = sizes - sizes.clip(_FITTED[0], _FITTED[-1])
+    bar = np.interp(sizes, _FITTED, BARS[mode]) + _SLOPE_BEYOND_THE_SIZES * beyond
 
     return np.asarray(sum(weight * measures[name] for name, weight in WEIGHTS[mode].items()) - bar)

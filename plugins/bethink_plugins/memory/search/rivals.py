@@ -29,10 +29,10 @@ class Rivals:
 
     def of(self, event_type: str) -> int:
         """Commits and turns pile up unasked, and must not drown what someone chose to store."""
-        return self.query.documents if event_type in HISTORY_TYPES else self._chosen
+        return self.query.documents if event_type in HISTORY_TYPES else self.chosen
 
     @cached_property
-    def _chosen(self) -> int:
+    def chosen(self) -> int:
         spaces, (first, last) = list(self.query.totals), HISTORY_TYPES
         [(count,)] = self.storage.query(_COUNT, [spaces, first, spaces, first, last, spaces, last])
         return self.query.documents if count == _MOST_COUNTED else min(count, self.query.documents)

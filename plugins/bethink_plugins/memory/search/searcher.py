@@ -7,10 +7,9 @@ from functools import partial
 
 import msgspec
 
-from bethink import Caller, Clock, Embedding, EmbeddingModel, Hit, Page, Ranked, Ranker, Storage
+from bethink import Caller, Clock, Hit, Page, Ranked, Ranker, Storage
 from bethink.contracts.memory import Search
 from bethink.errors import InvalidInputError, UnavailableError
-from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
 from bethink_plugins.memory.records.filters import Condition, FilterCompiler
@@ -20,23 +19,18 @@ from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.schema import revision
 from bethink_plugins.memory.search.cache import SearchCache
 from bethink_plugins.memory.search.candidates import Candidates
-from bethink_plugins.memory.search.corpus import SearchCorpus, VectorQuery
+from bethink_plugins.memory.search.corpus import SearchCorpus
 from bethink_plugins.memory.search.excerpts import to_hit
+from bethink_plugins.memory.search.meaning import BACKLOG_SHARE, VectorQuery, start_embedding
 from bethink_plugins.memory.search.named_days import NamedDays
-from bethink_plugins.memory.search.patience import run_within
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.sections import with_sections
-from bethink_support.languages.detection import is_english
 
 _REBUILD_SECONDS = 0.5
 _SMALL_REBUILD = 2000  # memories
 # Puts the trail below every finding that bears on the query, and above those that do not.
 _TRAIL_SHARE = 0.3
 _COLD_ODDS = 0.6
-_WHOLE_QUERY_TOKENS = 128
-# Of the time left to a caller with a deadline. After it, the search makes do with what there is.
-_QUERY_SHARE = 0.6
-_BACKLOG_SHARE = 0.1
 
 
 @dataclass
@@ -146,13 +140,16 @@ class Searcher:
 
         # In a language that the model cannot read, it is only a last resort.
         rank = partial(self._rank, request, query, condition)
-        is_unread = meaning and not meaning.calibration
-        return (rank(None) if is_unread else []) or rank(meaning)
+        if meaning and not meaning.calibration:
+            meaning.embedding()  # a failure of the model is reported all the same
+            return rank(None) or rank(meaning)
+
+        return rank(meaning)
 
     def _finish_keyword_index(self, deadline: float | None) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""
         now = time.monotonic()
-        until = now + (_BACKLOG_SHARE * (deadline - now) if deadline else _REBUILD_SECONDS)
+        until = now + (BACKLOG_SHARE * (deadline - now) if deadline else _REBUILD_SECONDS)
 
         while queued := self.keywords.jobs.stages(_SMALL_REBUILD + 1):
             if len(queued) > _SMALL_REBUILD or time.monotonic() >= until:
@@ -170,30 +167,8 @@ class Searcher:
                 warnings.append("Both the embedder and the keyword index are switched off")
             return None
 
-        embed = partial(self._embed, query, whole=request.whole_query)
-        if not (embedded := run_within(_QUERY_SHARE, deadline, embed)):
-            raise UnavailableError("The model did not answer in time")
-        model, embedding, calibration = embedded
-
-        # After a switch, the index may still hold another model's vectors.
-        self.vectors.outbox.prepare_index()
-
-        if self.vectors.has_backlog():
-            run_within(_BACKLOG_SHARE, deadline, partial(self.vectors.catch_up, model))
-
-            if self.vectors.has_backlog():
-                warnings.append("Some memories are not embedded yet, and are found by keyword only")
-
-        reads_it = calibration.is_multilingual or is_english(query.text)
-        return VectorQuery(
-            embedding, self.vectors.outbox.index(), calibration if reads_it else None
-        )
-
-    def _embed(self, query: Query, *, whole: bool) -> tuple[EmbeddingModel, Embedding, Calibration]:
-        model = self.vectors.guard.model()
-        budget = model.query_tokens and max(model.query_tokens, _WHOLE_QUERY_TOKENS * whole)
-        embedding = model.embed_query(query.text_to_embed(model.count_tokens, budget))
-        return model, embedding, self.vectors.guard.calibration()
+        whole = request.whole_query
+        return start_embedding(self.vectors, query, deadline, warnings, whole=whole)
 
     def _rank(
         self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
@@ -228,7 +203,7 @@ class Searcher:
             # The records have the last word, whatever an index or a ranker says.
             stored = found.get(ranked.id)
             if stored and stored.searchable and stored.space in query.totals:
-                passage = corpus.best_passages.get(ranked.id)
+                passage = corpus.passages.best(ranked.id)
                 hit = to_hit(stored.memory, ranked, query, passage and passage[1:])
                 if request.explain:
                     hit.signals, hit.similarity = _rounded(ranked), corpus.similarity(ranked.id)

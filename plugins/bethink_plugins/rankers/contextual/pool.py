@@ -20,8 +20,9 @@ def gather(corpus: Corpus, limit: int) -> Signals | None:
     dates = dates_in(corpus.query, corpus.now)
     width = _WIDER_FOR_A_DATE if dates.periods else 1
 
-    nearest = corpus.nearest(max(_NEAREST * width, 2 * limit))
+    # Keywords first, as they are read while the model embeds the query.
     matching = corpus.matching(max(_MATCHING * width, 2 * limit))
+    nearest = corpus.nearest(max(_NEAREST * width, 2 * limit))
     evidence = corpus.evidence(list({*nearest, *matching}))
     if not len(evidence.ids):
         return None

@@ -1,6 +1,6 @@
 """Weighs the signals, puts corrections first, and turns the result into comparable scores."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class ContextualRanker:
             for name, values in signals.all().items()
         }
         parts["exact"] = _lift_for_exact_matches(signals, parts)
-        total = np.sum(list(parts.values()), axis=0)
+        total = (table := np.array(list(parts.values()))).sum(axis=0)
 
         # Newest first in a tie.
         order = np.lexsort((signals.evidence.ids, signals.evidence.timestamps, total))[::-1]
@@ -61,9 +61,13 @@ class ContextualRanker:
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
         own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
 
-        ids = signals.evidence.ids
+        ids, values = signals.evidence.ids.tolist(), table.T.tolist()
         return [
-            Ranked(int(ids[row]), score, _shares(parts, row, own_scores[row], score))
+            Ranked(
+                ids[row],
+                score,
+                _shares(zip(parts, values[row], strict=True), own_scores[row], score),
+            )
             for row, score in zip(rows, scores.tolist(), strict=False)
         ]
 
@@ -118,8 +122,7 @@ def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> li
     top = np.array(order[:_RESTATEMENTS_AMONG])
     vectors, embedded = evidence.vectors[top], signals.embedded[top]
 
-    alike = corpus.resemblance(evidence.ids[top].tolist()) >= _SAME_TERMS
-    alike &= (vectors @ vectors.T >= _SAME_MEANING) | ~(embedded[:, None] & embedded)
+    alike = (vectors @ vectors.T >= _SAME_MEANING) | ~(embedded[:, None] & embedded)
 
     # Not if the query asks for the very thing in which the earlier one differs.
     holds = evidence.term_matches[top] > 0
@@ -128,6 +131,14 @@ def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> li
 
     age = np.argsort(np.lexsort((evidence.ids[top], evidence.timestamps[top])))
     replaced_by = alike & (age[:, None] < age)
+
+    # Comparing terms is the costly test, and so the last.
+    if len(rows := (replaced_by | replaced_by.T).any(axis=1).nonzero()[0]):
+        shares = corpus.resemblance(evidence.ids[top[rows]].tolist())
+        replaced_by[rows[:, None], rows] &= shares >= _SAME_TERMS
+    if not replaced_by.any():
+        return order
+
     placed: dict[int, None] = {}
 
     def place(index: int) -> None:
@@ -142,9 +153,9 @@ def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> li
     return [order[index] for index in placed] + order[len(top) :]
 
 
-def _shares(parts: dict[str, Signal], row: int, own: float, score: float) -> dict[str, float]:
+def _shares(parts: Iterable[tuple[str, float]], own: float, score: float) -> dict[str, float]:
     """They add up to the score. `later` is what it won or lost by trading places."""
-    values = {name: float(part[row]) for name, part in parts.items()}
+    values = {name: value for name, value in parts if value}
     gains = sum(value for value in values.values() if value > 0)
     if not gains:
         return {"meaning": own, "later": score - own}

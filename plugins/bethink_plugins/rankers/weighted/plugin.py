@@ -36,7 +36,7 @@ class WeightedRanker:
 
     def rank(self, corpus: Corpus, limit: int) -> list[Ranked]:
         k = max(_CANDIDATES, 2 * limit)
-        evidence = corpus.evidence(list({*corpus.nearest(k), *corpus.matching(k)}))
+        evidence = corpus.evidence(list({*corpus.matching(k), *corpus.nearest(k)}))
 
         bm25 = evidence.term_matches @ corpus.term_weights
         keywords = bm25 / max(bm25.max(initial=0), 1e-9)

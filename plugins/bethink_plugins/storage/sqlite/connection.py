@@ -17,7 +17,7 @@ BUSY_MILLISECONDS = 5000
 _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
-    PRAGMA cache_size = -64000;
+    PRAGMA cache_size = -16000;
     PRAGMA temp_store = MEMORY;
     PRAGMA foreign_keys = ON;
 """

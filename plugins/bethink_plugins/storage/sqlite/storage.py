@@ -23,13 +23,13 @@ from bethink_plugins.storage.sqlite.connection import (
     translated_errors,
 )
 from bethink_support.sql.migrations import APPLIED, pending_migrations
-from bethink_support.sql.sqlite_format import FORMAT_VERSION, tables_in
+from bethink_support.sql.sqlite_format import FORMAT_VERSION, run_portable, tables_in
 from bethink_support.sql.transactions import SqlStorage
 
 log = logging.getLogger(__name__)
 
-# Each connection can hold 64 MB of pages.
-_IDLE_READERS = 2
+# Opening one takes as long as half a search, and each can hold 16 MB of pages.
+_IDLE_READERS = 6
 _SCAN_PAGE = 500
 
 
@@ -149,15 +149,21 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
         if connection is self._thread.writing and not connection.in_transaction:
             raise StorageError(f"{self._path}: an earlier error rolled this transaction back")
 
-        with self._explained():
+        try:
             if self._loaded.get(connection, 0) < len(self._extensions):
                 self._load_extensions(connection)
 
-            return run(connection, sql, params)
+            return run_portable(connection, sql, params)
+        except Exception:
+            with self._explained(), texts_checked():  # only now, as they cost more than a query
+                raise
 
     def _read(self, sql: str, params: Params) -> list[Row]:
-        with self._reader() as connection:
+        connection = self._take_reader()
+        try:
             return self._run(connection, sql, params)
+        finally:
+            self._end(connection, then=self._put_back)
 
     @contextmanager
     def _write_transaction(self) -> Iterator[apsw.Connection]:
@@ -169,39 +175,37 @@ class SqliteStorage(SqlStorage[apsw.Connection]):
             yield self._writer
             self._run(self._writer, "COMMIT")
         finally:
-            self._end(self._writer, then=self._write_lock.release)
+            self._end(self._writer, then=lambda _: self._write_lock.release())
 
     @contextmanager
     def _read_transaction(self) -> Iterator[apsw.Connection]:
-        with self._reader() as connection:
+        connection = self._take_reader()
+        try:
             self._run(connection, "BEGIN")
             yield connection
+        finally:
+            self._end(connection, then=self._put_back)
 
-    @contextmanager
-    def _reader(self) -> Iterator[apsw.Connection]:
+    def _take_reader(self) -> apsw.Connection:
         if self._closed:
             raise StorageError(f"{self._path} is closed")
 
         try:
-            connection = self._readers.pop()  # the last one used has the warmest cache
+            return self._readers.pop()  # the last one used has the warmest cache
         except IndexError:
             with self._explained():
                 connection = connect(self._path, self._out_of_time)
                 run(connection, "PRAGMA query_only = ON")
+                return connection
 
-        try:
-            yield connection
-        finally:
-            self._end(connection, then=lambda: self._put_back(connection))
-
-    def _end(self, connection: apsw.Connection, then: Callable[[], object]) -> None:
+    def _end(self, connection: apsw.Connection, then: Callable[[apsw.Connection], object]) -> None:
         """Roll back whatever is still open, and hand the connection on in any case."""
         try:
-            with self._explained():
-                if not self._closed and connection.in_transaction:
+            if not self._closed and connection.in_transaction:
+                with self._explained():
                     run(connection, "ROLLBACK")
         finally:
-            then()
+            then(connection)
 
     def _put_back(self, reader: apsw.Connection) -> None:
         if len(self._readers) < _IDLE_READERS and not self._closed:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -22,7 +23,8 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS index_vec_generation (name TEXT NOT NULL);
     DELETE FROM index_vec_generation WHERE NOT EXISTS (SELECT 1 FROM index_vec);
 """
-_LONGEST_SHORTLIST = 400
+_STATE = "SELECT (SELECT name FROM index_vec_generation), (SELECT max(arrival) FROM index_vec)"
+_SHORTEST_LIST = 100
 _PAGE = 2048
 
 
@@ -79,24 +81,15 @@ class SqliteVecIndex:
             raise UnavailableError("The vector index was damaged, and is being rebuilt") from error
 
     def _nearest(self, vector: Floats, spaces: Sequence[int], k: int) -> list[tuple[int, float]]:
-        # The lock comes first, so that no sketch is ahead of the snapshot that is read.
-        with self._lock, self._storage.snapshot():
-            if (generation := self.generation()) != self._sketched_generation:
-                self._sketched_generation = generation
-                self._sketches.clear()
-                self._last_arrival.clear()
+        sketches = self._current_sketches(spaces)
+        found = [hit for sketch in sketches for hit in self._nearest_in(sketch, vector, k)]
+        return sorted(found, key=itemgetter(1), reverse=True)[:k]
 
-            found = [hit for space in spaces for hit in self._nearest_in(space, vector, k)]
+    def _nearest_in(self, sketch: Sketch, vector: Floats, k: int) -> list[tuple[int, float]]:
+        while True:
+            with self._lock:
+                shortlist = sketch.shortlist(vector, max(2 * k, _SHORTEST_LIST))
 
-        return sorted(found, key=lambda hit: -hit[1])[:k]
-
-    def _nearest_in(self, space: int, vector: Floats, k: int) -> list[tuple[int, float]]:
-        sketch = self._current_sketch(space)
-
-        while sketch:
-            # The more vectors there are, the more pass for near by their signs alone.
-            length = min(int(36 * sketch.size**0.25), _LONGEST_SHORTLIST)
-            shortlist = sketch.shortlist(vector, max(length, 2 * k))
             rows = self._storage.query(
                 "SELECT id, 1 - vec_distance_cosine(vector, ?), arrival"
                 " FROM index_vec WHERE arrival IN ?",
@@ -104,23 +97,37 @@ class SqliteVecIndex:
             )
 
             if len(rows) < len(shortlist):
-                sketch.discard(list(set(shortlist) - {arrival for _, _, arrival in rows}))
+                with self._lock:
+                    sketch.discard(list(set(shortlist) - {arrival for _, _, arrival in rows}))
             if len(rows) >= min(0.9 * len(shortlist), sketch.size):
                 return [(id, cosine) for id, cosine, _ in rows]
 
-        return []
+    def _current_sketches(self, spaces: Sequence[int]) -> list[Sketch]:
+        # The lock comes first, so that no sketch is ahead of the snapshot that is read.
+        with self._lock, self._storage.snapshot():
+            [(generation, latest)] = self._storage.query(_STATE)
+            if generation != self._sketched_generation:
+                self._sketched_generation = generation
+                self._sketches.clear()
+                self._last_arrival.clear()
 
-    def _current_sketch(self, space: int) -> Sketch | None:
+            for space in spaces:
+                is_behind = self._last_arrival.get(space, -1) < (latest or 0)
+                if is_behind or (space in self._sketches and _is_outgrown(self._sketches[space])):
+                    self._catch_up(space)
+                    self._last_arrival[space] = latest or 0
+
+            return [self._sketches[space] for space in spaces if space in self._sketches]
+
+    def _catch_up(self, space: int) -> None:
         sketch = self._sketches.get(space)
 
         # A centre that was taken from a handful of vectors is taken again as the space grows.
-        if sketch and sketch.sample_size < _PAGE and sketch.size > 2 * sketch.sample_size:
-            sketch = None
-
-        if sketch is None:
+        if sketch is None or _is_outgrown(sketch):
             self._last_arrival[space] = 0
             if (sample := self._sample(space)) is None:
-                return None
+                self._sketches.pop(space, None)
+                return
             sketch = self._sketches[space] = Sketch(sample)
 
         while rows := self._storage.query(
@@ -132,8 +139,6 @@ class SqliteVecIndex:
             sketch.add(np.array(arrivals), _stack(blobs))
             self._last_arrival[space] = arrivals[-1]
 
-        return sketch
-
     def _sample(self, space: int) -> Floats | None:
         """Vectors from all over the space."""
         rows = self._storage.query(
@@ -143,6 +148,10 @@ class SqliteVecIndex:
             [space, _PAGE],
         )
         return _stack([blob for (blob,) in rows]) if rows else None
+
+
+def _is_outgrown(sketch: Sketch) -> bool:
+    return sketch.sample_size < _PAGE and sketch.size > 2 * sketch.sample_size
 
 
 def _stack(blobs: Sequence[bytes]) -> Floats:

@@ -1,5 +1,7 @@
 """One sign bit a dimension, held in memory: a fast shortlist for the exact search."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,8 @@ from bethink.contracts.embedding import Floats
 
 # Small enough for the work arrays to stay in the processor's cache.
 _BLOCK = 32_768
+# A column for each byte, with its eight bits.
+_BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
 
 
 class Sketch:
@@ -41,6 +45,18 @@ class Sketch:
         if self.size <= k:
             return list(self._ids[: self.size].tolist())
 
+        # The more vectors there are, the more pass for near by their signs alone.
+        near = self._near_in_signs(vector, max(int(70 * self.size**0.25), 4 * k))
+
+        # The query's own numbers against those signs tell much more, and take much longer.
+        codes = np.ascontiguousarray(self._bits.take(near, axis=1).T).view(np.uint8)
+        sums = self._widened(vector).reshape(-1, 8) @ _BITS_OF_BYTES
+        products = sums.take(codes + np.arange(0, sums.size, 256)) @ np.ones(len(sums), np.float32)
+
+        return list(self._ids[near[products.argpartition(-k)[-k:]]].tolist())
+
+    def _near_in_signs(self, vector: Floats, k: int) -> NDArray[np.intp]:
+        """The places of `k` vectors at least, by Hamming distance."""
         query = self._encode(vector[None])
         distances = np.empty(self.size, np.uint16)
 
@@ -48,9 +64,15 @@ class Sketch:
             block = slice(start, min(start + _BLOCK, self.size))
             np.bitwise_count(self._bits[:, block] ^ query).sum(axis=0, out=distances[block])
 
-        return list(self._ids[np.argpartition(distances, k)[:k]].tolist())
+        farthest = np.bincount(distances).cumsum().searchsorted(k)
+        return (distances <= int(farthest)).nonzero()[0]
 
     def _encode(self, vectors: Floats) -> NDArray[np.uint64]:
         """A row for each 64 dimensions, and a column for each vector."""
-        signs = np.pad(vectors > self._centre, ((0, 0), (0, -vectors.shape[1] % 64)))
+        signs = self._widened(vectors > self._centre)
         return np.ascontiguousarray(np.packbits(signs, axis=1).view(np.uint64).T)
+
+    def _widened(self, values: NDArray[Any]) -> NDArray[Any]:
+        """With zeros, to a multiple of 64 dimensions."""
+        missing = -len(self._centre) % 64
+        return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, missing)]) if missing else values
