@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,19 +62,25 @@ class Location(NamedTuple):
 
 
 def locate(cwd: Path) -> Location:
-    for folder in (cwd, *cwd.parents):
-        if not os.access(f"{folder}/.git", os.F_OK):  # several times for each memory of a batch
+    for folder, name in _git_names_around(cwd):
+        if not os.access(name, os.F_OK):
             continue
         if folder != cwd and holds_everything(folder):  # such as a repository of dotfiles
             break
 
         marker = folder / ".git"
-        if os.path.isfile(marker / "HEAD"):
+        if os.path.isfile(f"{name}/HEAD"):
             return Location(folder, marker)
         if (link := read_text(marker)).startswith("gitdir: "):  # a worktree or a submodule
             return Location(folder, (folder / link.removeprefix("gitdir: ")).resolve())
 
     return Location(cwd)
+
+
+@lru_cache(maxsize=256)
+def _git_names_around(cwd: Path) -> list[tuple[Path, str]]:
+    """Each request locates its folder several times, and making paths is the slow part."""
+    return [(folder, f"{folder}/.git") for folder in (cwd, *cwd.parents)]
 
 
 def is_git_dir(folder: Path) -> bool:
@@ -84,13 +90,14 @@ def is_git_dir(folder: Path) -> bool:
 
 def holds_everything(folder: Path) -> bool:
     """The home folder, the temporary one and those above them, whose contents are unrelated."""
-    shared = (os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")
-    return any(_real_path(each).is_relative_to(folder) for each in shared)
+    home, temporary = os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp"
+    return folder in _at_and_above(home, temporary, "/tmp", "/var/tmp")
 
 
 @cache
-def _real_path(path: str) -> Path:
-    return Path(os.path.realpath(path))
+def _at_and_above(*paths: str) -> frozenset[Path]:
+    folders = [Path(os.path.realpath(path)) for path in paths]
+    return frozenset(each for folder in folders for each in (folder, *folder.parents))
 
 
 def run_git(

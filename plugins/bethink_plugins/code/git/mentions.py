@@ -13,6 +13,7 @@ _MOST_NAMED = 10
 
 _URL_OR_FENCE = re.compile(r"\b\w++://\S+|```.*?(?:```|\Z)", re.DOTALL)
 _PATH = re.compile(r"(?<![\w./@~-])(/?(?:[\w.@-]+/)*[\w.@-]*\w)(?:::([\w.:]*\w))?")
+_LIKE_A_PATH = re.compile(r"/|\.[A-Za-z]\w*$|^[A-Z]\w+file$")
 _WORD = r"[^\W\d]\w*"
 _SYMBOL = re.compile(rf"(?<![\w./-])(`?)({_WORD}(?:(?:\.|::|#){_WORD})*)(\(|`)?(?![\w/-]*/)")
 # What no ordinary word has: an underscore or a dot inside, or a capital after a small letter.
@@ -22,11 +23,18 @@ _LOOKS_LIKE_CODE = re.compile(r"\w[_.:#]+\w|[a-z\d][A-Z]|^_\w")
 def named_anchors(context: TreeContext, text: str, given: list[str]) -> list[str]:
     """Those beyond the ones given. A file is left out when one of its parts is named."""
     tree, text = context.tree, _URL_OR_FENCE.sub(" ", text[:_TEXT_READ])
-    places = _paths(tree, text)
+    mentioned = [
+        found for found in dict.fromkeys(_PATH.findall(text)) if _LIKE_A_PATH.search(found[0])
+    ]
+    paths = {written: path for written, _ in mentioned if (path := _path(tree, written))}
+    places = [
+        AnchorTarget(paths[name], symbol or None) for name, symbol in mentioned if name in paths
+    ]
     near = [place.path for place in (*map(AnchorTarget.parse, given), *places)]
 
-    without_paths = _PATH.sub(lambda found: " " if _path(tree, found[1]) else found[0], text)
-    places += _symbols(context, _names(without_paths), list(dict.fromkeys(near))[:_MOST_NAMED])
+    if paths:
+        text = _PATH.sub(lambda found: " " if found[1] in paths else found[0], text)
+    places += _symbols(context, _names(text), list(dict.fromkeys(near))[:_MOST_NAMED])
 
     covered = {AnchorTarget.parse(anchor).path for anchor in given} | {
         p.path for p in places if p.symbol
@@ -35,18 +43,7 @@ def named_anchors(context: TreeContext, text: str, given: list[str]) -> list[str
     return list(dict.fromkeys(named))[:_MOST_NAMED]
 
 
-def _paths(tree: WorkingTree, text: str) -> list[AnchorTarget]:
-    return [
-        AnchorTarget(path, symbol or None)
-        for written, symbol in dict.fromkeys(_PATH.findall(text))
-        if (path := _path(tree, written))
-    ]
-
-
 def _path(tree: WorkingTree, written: str) -> str | None:
-    if not ("/" in written or re.search(r"\.[A-Za-z]\w*$|^[A-Z]\w+file$", written)):
-        return None
-
     path = normpath(written.removeprefix(f"{tree.root}/"))
     if path.startswith(("/", "..")) or len(path) > 400:
         return None

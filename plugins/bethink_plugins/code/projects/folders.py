@@ -30,11 +30,14 @@ def folders_around(cwd: Path) -> Iterator[Path]:
 
 def check_not_removed(seen: Observation) -> None:
     """A folder that was removed may have been a worktree. One of another machine has its path."""
+    if seen.exists:
+        return
+
     parts = Path(seen.path).parts
     # As `/Users/ada/shop` is where there is no `/Users/ada`.
     is_foreign = len(parts) > 3 and parts[1] != "tmp" and not os.path.exists(Path(*parts[:3]))
 
-    if not (seen.exists or is_foreign):
+    if not is_foreign:
         raise InvalidInputError(
             f"The folder {seen.path} no longer exists, so its project cannot be told;"
             " name one with --project"

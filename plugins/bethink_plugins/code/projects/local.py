@@ -1,10 +1,13 @@
 """The `Projects` contract, on the machine that holds the store."""
 
 import os
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from bethink import Caller, InvalidInputError
 from bethink.contracts.project import WORKSPACE_PREFIX, Checkout, Place, Project
@@ -17,6 +20,8 @@ from bethink_plugins.code.projects.resolver import WorkspaceResolver
 from bethink_plugins.code.projects.workspaces import WorkspaceRow, WorkspaceTable
 from bethink_support.git import storable
 from bethink_support.project_paths import named_folder, unknown_folder
+
+_observer: ContextVar[Callable[[Path], Observation]] = ContextVar("observer", default=observe)
 
 
 @dataclass(eq=False)
@@ -127,7 +132,19 @@ def _observe(caller: Caller) -> Observation:
     if caller.cwd is None:
         raise InvalidInputError("project is required for a caller without a working directory")
 
-    return observe(caller.cwd) if caller.deadline is None else _observe_once(caller)
+    if caller.deadline is not None:
+        return _observe_once(caller)
+
+    return _observer.get()(caller.cwd)
+
+
+def observing_once(request: Any, caller: Caller, run: Callable[[Any], Any]) -> Any:
+    """Wraps a brief operation, which then looks at each folder once, however often it asks."""
+    token = _observer.set(cache(observe))
+    try:
+        return run(request)
+    finally:
+        _observer.reset(token)
 
 
 @lru_cache(maxsize=64)

@@ -8,9 +8,9 @@ from bethink import Exported, Forwarding, Host, Loader, Operation, Projects, Ser
 from bethink.contracts.remote import Forwarder
 from bethink.contracts.storage import Migration, Storage
 from bethink.contracts.upkeep import Check
-from bethink.operations import Caller, Request, Result
+from bethink.operations import Caller, Request, Result, Wrapper
 from bethink_plugins.code.projects.grouping import Grouping
-from bethink_plugins.code.projects.local import LocalProjects
+from bethink_plugins.code.projects.local import LocalProjects, observing_once
 from bethink_plugins.code.projects.notices import Notices
 from bethink_plugins.code.projects.operations import ProjectOperations, ProjectRequest
 from bethink_plugins.code.projects.registry import ProjectRegistry
@@ -48,6 +48,11 @@ def bethink_operations(host: Host) -> Iterator[Operation]:
     yield of(handle.rename, "project.rename", "write", "Give a project another name.")
     yield of(handle.merge, "project.merge", "admin", "Move everything of one project into another.")
     yield of(handle.split, "project.split", "admin", "Give a workspace a project of its own.")
+
+
+@hookimpl
+def bethink_wrappers() -> Iterator[Wrapper]:
+    return (Wrapper(name, observing_once) for name in ("memory.capture", "memory.search"))
 
 
 @hookimpl

@@ -4,14 +4,27 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import UNSET
 
-from bethink import BethinkError, Caller, Captured, Clock, Event, Memory, Page, Projects, Storage
+from bethink import (
+    BethinkError,
+    Caller,
+    Captured,
+    Clock,
+    Event,
+    Memory,
+    Page,
+    Projects,
+    Row,
+    Storage,
+)
 from bethink.clock import to_micros
 from bethink.contracts.host import Announce
-from bethink.contracts.memory import Capture, CaptureBatch, Target
+from bethink.contracts.memory import Capture, CaptureBatch, Scope, Target
+from bethink.contracts.project import Checkout, Place
 from bethink.contracts.session import TRAIL_TYPES
 from bethink.errors import ForbiddenError
 from bethink_plugins.memory.indexing.indexer import Indexer
@@ -28,6 +41,7 @@ from bethink_support.terms import count_terms
 _COPIED = "scope event_type content key summary code source author origin".split()
 # The fields that a capture under an existing key replaces only when it gives them.
 _OPTIONAL = "summary tags metadata files source author session_id importance system".split()
+_AUTOMATIC = ("hook", "import")
 
 # How far back to look for the first try of a resent capture.
 _RESEND_WINDOW = timedelta(minutes=2)
@@ -40,6 +54,14 @@ class _Draft(NamedTuple):
     request: Capture
     memory: Memory
     content_terms: Counter[str]
+
+
+class _Destination(NamedTuple):
+    visible: Visibility
+    space: int
+    place: Place | None
+    # Whether it is in the project around the caller.
+    is_own: bool
 
 
 @dataclass
@@ -57,45 +79,54 @@ class Capturer:
     announce: Announce
 
     def capture(self, request: Capture, caller: Caller) -> Captured:
-        draft = self._draft(request, caller)
+        draft = self._draft(request, caller, self.projects.checkout(caller))
         if request.key:
             self.reads.flush()
 
         with self.storage.transaction():
-            captured, visible = self._store(draft, request.project, caller)
+            destination = self._destination(request.project, caller, *_kind_of(request))
+            captured, written = self._store(draft, destination, caller)
+            if request.origin != "deliberate":
+                return captured
 
-        if request.origin == "deliberate":
-            try:
-                captured.similar = self.similar.find(visible, draft.content_terms, captured.id)
-            except BethinkError as error:  # the memory is stored, and the reply must say so
-                captured.warnings.append(f"Could not look for similar memories: {error}")
+            # Last, so that it runs while the commit waits for the disk.
+            similar = self.similar.start(destination.visible, draft.content_terms, written)
+
+        try:
+            captured.similar = similar()
+        except BethinkError as error:  # the memory is stored, and the reply must say so
+            captured.warnings.append(f"Could not look for similar memories: {error}")
 
         return captured
 
     def capture_batch(self, request: CaptureBatch, caller: Caller) -> Page[Captured]:
         drafts: list[_Draft] = []
         results: list[Captured] = []
+        checkout = self.projects.checkout(caller)
         self.reads.flush()
 
         try:
             for item in request.items:
-                drafts.append(self._draft(item, caller))
+                drafts.append(self._draft(item, caller, checkout))
         except BethinkError as error:
             raise type(error)(f"items[{len(drafts)}]: {error}") from error
 
         with self.storage.transaction():
+            # Only the last is kept, as another may add a space that this one must see.
+            destinations = lru_cache(1)(self._destination)
+
             try:
                 for draft in drafts:
                     project = draft.request.project or request.project
-                    results.append(self._store(draft, project, caller)[0])
+                    destination = destinations(project, caller, *_kind_of(draft.request))
+                    results.append(self._store(draft, destination, caller)[0])
             except BethinkError as error:
                 raise type(error)(f"items[{len(results)}]: {error}") from error
 
         return Page(items=results)
 
-    def _draft(self, request: Capture, caller: Caller) -> _Draft:
+    def _draft(self, request: Capture, caller: Caller, checkout: Checkout | None) -> _Draft:
         now = self.clock.now()
-        checkout = self.projects.checkout(caller)
         root = checkout.root if checkout else None
 
         memory = new_memory(
@@ -118,19 +149,28 @@ class Capturer:
         check_and_fingerprint(memory)
         return _Draft(request, memory, count_terms(memory.content))
 
+    def _destination(
+        self, project: str | None, caller: Caller, scope: Scope, trail: bool
+    ) -> _Destination:
+        visible, space, place = self.spaces.for_writing(caller, project, scope, trail=trail)
+        is_own = project is None or (
+            place is not None
+            and caller.cwd is not None
+            and place.project == self.projects.find(caller)
+        )
+        return _Destination(visible, space, place, is_own)
+
     def _store(
-        self, draft: _Draft, project: str | None, caller: Caller
-    ) -> tuple[Captured, Visibility]:
+        self, draft: _Draft, destination: _Destination, caller: Caller
+    ) -> tuple[Captured, list[int]]:
+        """Also returns the seqs of the memories that it has written or replaced."""
         request, memory = draft.request, draft.memory
-        automatic = request.origin in ("hook", "import")
-        trail = automatic and request.scope == "project" and request.event_type in TRAIL_TYPES
-        visible, space, place = self.spaces.for_writing(caller, project, request.scope, trail=trail)
+        visible, space, place, is_own = destination
         memory.project, memory.workspace = place or (None, None)
         spaces = visible.of_scope(request.scope)
 
         # The caller's branch says nothing about a global or imported memory, or another project's.
-        own = project is None or (caller.cwd and memory.project == self.projects.find(caller))
-        unrelated = request.scope == "global" or request.origin == "import" or not own
+        unrelated = request.scope == "global" or request.origin == "import" or not is_own
         if unrelated and not request.code:
             memory.git_branch = None
 
@@ -138,19 +178,24 @@ class Capturer:
             memory.private = self._corrects_a_private_memory(request, visible)
 
         if caller.resent and (first := self._find_first_attempt(spaces, memory)):
-            return Captured(id=first, status="created"), visible
+            return Captured(id=first[1], status="created"), [first[0]]
 
         holder = caller.user if memory.private else None
         existing = self.records.by_key(spaces, memory.key, holder) if memory.key else None
 
         if request.origin != "deliberate":
             # The user may say the same words again, under another key.
-            checksum, key = memory.checksum if automatic else "-", None if existing else memory.key
+            checksum, key = (
+                memory.checksum if request.origin in _AUTOMATIC else "-",
+                None if existing else memory.key,
+            )
             if forgotten := self.tombstones.covering(spaces, checksum, key):
-                return Captured(id=forgotten, status="skipped"), visible
+                return Captured(id=forgotten, status="skipped"), []
 
         retiring = self.editor.find_superseded(request.supersedes, visible, existing, memory.origin)
+        written = [*retiring]
         if existing and existing.seq not in retiring:
+            written.append(existing.seq)
             # New text is of the workspace that wrote it, and leaves with that one in a split.
             was = existing.memory
             if memory.workspace not in (None, was.workspace) and memory.checksum != was.checksum:
@@ -168,11 +213,11 @@ class Capturer:
             captured.warnings.append("It is private, like the memory that it corrects")
 
         if captured.status == "created":
-            self.indexer.insert_record(space, memory, draft.content_terms)
+            written.append(self.indexer.insert_record(space, memory, draft.content_terms).seq)
             data = {"id": memory.id, "project": memory.project}
             self.announce(Event("memory.captured", data, private_to(memory)))
 
-        return captured, visible
+        return captured, written
 
     def _corrects_a_private_memory(self, request: Capture, visible: Visibility) -> bool:
         names = [request.supersedes] if isinstance(request.supersedes, str) else request.supersedes
@@ -184,12 +229,13 @@ class Capturer:
 
         return any(stored.memory.private for stored in earlier)
 
-    def _find_first_attempt(self, spaces: list[int], memory: Memory) -> str | None:
+    def _find_first_attempt(self, spaces: list[int], memory: Memory) -> Row | None:
+        """Its seq and id."""
         since = to_micros(memory.created_at - _RESEND_WINDOW)
         same = [memory.checksum, memory.owner, memory.event_type, int(memory.private)]
         rows = self.storage.query(
             """
-            SELECT id FROM memories
+            SELECT seq, id FROM memories
             WHERE seq > (SELECT max(seq) FROM memories) - ? AND space IN ? AND checksum = ?
                 AND owner = ? AND event_type = ? AND private = ? AND coalesce(key, '') = ?
                 AND created_at > ? AND superseded_by IS NULL
@@ -197,7 +243,13 @@ class Capturer:
             """,
             [_RESEND_ROWS, spaces, *same, memory.key or "", since],
         )
-        return rows[0][0] if rows else None
+        return rows[0] if rows else None
+
+
+def _kind_of(request: Capture) -> tuple[Scope, bool]:
+    """Its scope, and whether it belongs in the trail."""
+    is_of_a_tool = request.origin in _AUTOMATIC and request.event_type in TRAIL_TYPES
+    return request.scope, is_of_a_tool and request.scope == "project"
 
 
 def _changes(draft: _Draft, old: Memory) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """Names the memories that a new one resembles. By words, so that no capture waits for a model."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 from bethink import Storage, TextIndex
 from bethink.contracts.memory import Similar
 from bethink_plugins.memory.indexing.term_sets import resemblance, significant_hashes, term_hash
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Visibility
+from bethink_plugins.memory.search.patience import start_within
 from bethink_plugins.memory.text.fields import preview
 from bethink_support.attribution import source_of
 from bethink_support.terms import STOP_TERMS, count_terms
@@ -25,14 +28,25 @@ class SimilarFinder:
     records: MemoryRepository
     text_index: TextIndex | None
 
-    def find(self, visible: Visibility, content_terms: Counter[str], own_id: str) -> list[Similar]:
+    def start(
+        self, visible: Visibility, content_terms: Counter[str], written: Collection[int]
+    ) -> Callable[[], list[Similar]]:
+        """Looks in another thread, and returns what waits for it.
+
+        Without the memories being `written`, the answer is the same before and after their commit.
+        """
+        wait = start_within(1, None, partial(self._find, visible, content_terms, written))
+        return lambda: wait() or []
+
+    def _find(
+        self, visible: Visibility, content_terms: Counter[str], written: Collection[int]
+    ) -> list[Similar]:
         terms = [term for term in content_terms if term not in STOP_TERMS]
         hashes = frozenset(map(term_hash, terms))
 
         rows = self.storage.query(
-            "SELECT seq, terms FROM index_documents JOIN memories USING (seq)"
-            " WHERE seq IN ? AND id <> ?",
-            [self._sharing_rare_terms(visible, terms), own_id],
+            "SELECT seq, terms FROM index_documents WHERE seq IN ?",
+            [self._sharing_rare_terms(visible, terms, written)],
         )
         # The index's terms include tags and the like, so this only narrows the field.
         likely = [
@@ -51,7 +65,9 @@ class SimilarFinder:
         best = sorted(close, key=lambda entry: entry[:2], reverse=True)[:_SHOWN]
         return [Similar(id=m.id, preview=preview(m), source=source_of(m)) for _, _, m in best]
 
-    def _sharing_rare_terms(self, visible: Visibility, terms: list[str]) -> list[int]:
+    def _sharing_rare_terms(
+        self, visible: Visibility, terms: list[str], written: Collection[int]
+    ) -> list[int]:
         if self.text_index is None:
             return []
 
@@ -60,7 +76,8 @@ class SimilarFinder:
         shared: defaultdict[int, float] = defaultdict(float)
 
         for space in visible.finding_spaces:
-            for ids in self.text_index.postings(space, longest, _POSTINGS):
+            for found in self.text_index.postings(space, longest, _POSTINGS + len(written)):
+                ids = sorted(set(found).difference(written))[-_POSTINGS:]
                 for seq in ids:
                     shared[seq] += 1 + 2 / len(ids)
 

@@ -78,8 +78,8 @@ class TreeSearch:
             if (seen := seen + len(folders) + len(names)) > _MOST_ENTRIES:
                 return []
 
-            inside = Path(top).relative_to(self._root)
-            paths += [str(inside / name) for name in names]
+            inside = top.removeprefix(str(self._root)).lstrip("/")
+            paths += [os.path.join(inside, name) for name in names]
 
         return paths
 
