@@ -1,18 +1,21 @@
 """A client's connection, on which plain tool calls are answered without the SDK.
 
-The SDK checks each message several times and hands it through four tasks, which takes longer than
-storing a memory does. It still gets every other message, and any call that is not plainly valid.
+The SDK checks each message several times and hands it through four tasks and a thread, which takes
+as long as storing a memory does. Here the thread that reads a call also runs and answers it, and
+another takes over the reading. The SDK gets every other message, and any call that is not plain.
 """
 
 import logging
-import sys
+import socket
+import threading
 from collections.abc import AsyncIterator, Callable, Container
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any, Literal, Self
 
 import anyio
 import msgspec
-from anyio.abc import ByteStream, TaskGroup
-from anyio.streams.buffered import BufferedByteReceiveStream
+from anyio.from_thread import run_sync
+from anyio.lowlevel import current_token
 from mcp_types import PROTOCOL_VERSION_META_KEY
 
 from bethink_adapters.mcp import jsonrpc
@@ -20,6 +23,9 @@ from bethink_adapters.mcp.jsonrpc import RequestId
 from bethink_adapters.mcp.tool_call import ToolCall, ToolResult
 
 log = logging.getLogger(__name__)
+
+# Further calls at the same time queue in the SDK.
+_MOST_CALLS = 4
 
 
 class _PlainCall(msgspec.Struct):
@@ -43,43 +49,81 @@ class Connection:
 
     def __init__(
         self,
-        stream: ByteStream,
-        tasks: TaskGroup,
+        client: socket.socket,
         tools: Container[str],
         call: Callable[[ToolCall, RequestId], ToolResult],
     ) -> None:
-        self._stream = stream
-        self._tasks = tasks
+        client.setblocking(True)
+        self._client, self._lines = client, client.makefile("rb")
         self._tools = tools
         self._call = call
-        self._sending = anyio.Lock(fast_acquire=True)
-        self._running: dict[RequestId, _PlainCall] = {}
+        self._loop = current_token()
+        self._to_sdk, self._for_sdk = anyio.create_memory_object_stream[str](float("inf"))
+
+        self._reading, self._sending = threading.Lock(), threading.Lock()
+        self._threads: list[threading.Thread] = []
+        self._running: list[_PlainCall] = []
+        self._due: dict[RequestId, _PlainCall] = {}
         # Set once the SDK has accepted a call, and shown that the client need be asked nothing.
         self.answers_calls = False
 
-    async def __aiter__(self) -> AsyncIterator[str]:
-        buffered = BufferedByteReceiveStream(self._stream)
+    async def __aenter__(self) -> Self:
+        self._add_thread()
+        return self
 
-        while True:
-            try:
-                line = await buffered.receive_until(b"\n", sys.maxsize)
-            except (anyio.IncompleteRead, anyio.BrokenResourceError):
-                return
+    async def __aexit__(self, *failure: object) -> None:
+        """Calls that have begun are finished, as the store is closed next."""
+        self.answers_calls = False
+        with suppress(OSError):  # macOS, if the client has gone
+            self._client.shutdown(socket.SHUT_RDWR)
 
-            if self.answers_calls and (call := self._plain_call(line)):
-                self._running[call.id] = call
-                self._tasks.start_soon(self._answer, call)
-            else:
-                self._note_cancellation(line)
-                yield line.decode(errors="replace")
+        with anyio.CancelScope(shield=True), self._lines, self._to_sdk, self._for_sdk:
+            for thread in self._threads:
+                await anyio.to_thread.run_sync(thread.join)
+
+    def __aiter__(self) -> AsyncIterator[str]:
+        return self._for_sdk
 
     async def write(self, text: str) -> None:
-        await self._send(text.encode())
+        await anyio.to_thread.run_sync(self._send, text.encode(), abandon_on_cancel=True)
 
     async def flush(self) -> None:
         """`write` has sent it all."""
 
+    def _add_thread(self) -> None:
+        self._threads.append(thread := threading.Thread(target=self._work, name="mcp", daemon=True))
+        thread.start()
+
+    def _work(self) -> None:
+        while call := self._next_call():
+            reply = self._reply_to(call)
+            self._running.remove(call)
+
+            if self._due.get(call.id) is call:  # a cancelled call is due no reply
+                self._due.pop(call.id, None)
+                self._send(reply + b"\n")
+
+    def _next_call(self) -> _PlainCall | None:
+        """None once the client has hung up."""
+        with self._reading, suppress(OSError):
+            while (line := self._lines.readline()).endswith(b"\n"):
+                if call := self._plain_call(line):
+                    self._running.append(call)
+                    self._due[call.id] = call
+                    if len(self._threads) <= len(self._running):
+                        self._add_thread()
+                    return call
+
+                self._note_cancellation(line)
+                run_sync(self._to_sdk.send_nowait, line.decode(errors="replace"), token=self._loop)
+
+        run_sync(self._to_sdk.close, token=self._loop)
+        return None
+
     def _plain_call(self, line: bytes) -> _PlainCall | None:
+        if not self.answers_calls or len(self._running) >= _MOST_CALLS:
+            return None
+
         try:
             call = _read_call(line)
         except (ValueError, RecursionError):
@@ -89,20 +133,9 @@ class Connection:
         return call if call.params.name in self._tools and not is_of_another_version else None
 
     def _note_cancellation(self, line: bytes) -> None:
-        try:
-            id = jsonrpc.id_in(_read_cancellation(line).params, "requestId")
-        except (ValueError, RecursionError):
-            return
-
-        if id is not None:
-            self._running.pop(id, None)
-
-    async def _answer(self, call: _PlainCall) -> None:
-        reply = await anyio.to_thread.run_sync(self._reply_to, call)
-
-        if self._running.get(call.id) is call:  # a cancelled call is due no reply
-            del self._running[call.id]
-            await self._send(reply + b"\n")
+        with suppress(ValueError, RecursionError):  # it is some other message
+            if (id := jsonrpc.id_in(_read_cancellation(line).params, "requestId")) is not None:
+                self._due.pop(id, None)
 
     def _reply_to(self, call: _PlainCall) -> bytes:
         try:
@@ -115,6 +148,7 @@ class Connection:
             reason = f"{type(error).__name__}: {error}"
             return jsonrpc.error_reply(call.id, jsonrpc.INTERNAL_ERROR, reason)
 
-    async def _send(self, data: bytes) -> None:
-        async with self._sending:
-            await self._stream.send(data)
+    def _send(self, data: bytes) -> None:
+        # If the client has gone, the thread that reads finds out and ends the connection.
+        with self._sending, suppress(OSError):
+            self._client.sendall(data)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import anyio
 import mcp_types as types
-from anyio.abc import ByteStream
+from anyio.abc import ByteStream, SocketAttribute
 from mcp import MCPError
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
@@ -65,13 +65,11 @@ class Endpoint:
 
         server = self._server(lambda context: caller, unanswered, skip_the_sdk)
 
-        async with anyio.create_task_group() as tasks:
-            connection = Connection(stream, tasks, self._tools, call)
-            lines = cast(Any, connection)
+        connection = Connection(stream.extra(SocketAttribute.raw_socket), self._tools, call)
+        lines = cast(Any, connection)
 
-            async with stdio_server(lines, lines) as (incoming, outgoing):
-                await server.run(incoming, outgoing, server.create_initialization_options())
-            tasks.cancel_scope.cancel()
+        async with connection, stdio_server(lines, lines) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     @asynccontextmanager
     async def over_http(self, max_body_bytes: int) -> AsyncIterator[Any]:

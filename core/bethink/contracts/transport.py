@@ -27,7 +27,7 @@ class McpEndpoint(Protocol):
     async def serve(
         self, stream: ByteStream, caller: Caller, resent: Collection[str | int] = ()
     ) -> None:
-        """Speak MCP, a message a line, until the stream ends.
+        """Speak MCP, a message a line, on the socket behind the stream, until it ends.
 
         `resent` holds the ids of requests that an earlier connection left unanswered.
         """

@@ -23,10 +23,15 @@ def pack_terms(counts: Mapping[str, int]) -> bytes:
     return _little_endian(array("I", entries)).tobytes()
 
 
-def significant_hashes(packed: bytes) -> frozenset[int]:
-    """The hashes of a document's terms, stop words aside."""
+def hashes_in(packed: bytes) -> list[int]:
+    return [entry >> COUNT_BITS for entry in _little_endian(array("I", packed))]
+
+
+def hashes_beyond(packed: bytes, known: Mapping[str, int]) -> frozenset[int]:
+    """Of a document's terms, stop words aside, those that it has more often than is known."""
     entries = _little_endian(array("I", packed))
-    return frozenset(entry >> COUNT_BITS for entry in entries) - STOP_HASHES
+    spent = {term_hash(term) << COUNT_BITS | n for term, n in known.items() if n < MAX_COUNT}
+    return frozenset([e >> COUNT_BITS for e in entries if e not in spent]) - STOP_HASHES
 
 
 def resemblance(first: frozenset[int], second: frozenset[int]) -> float:

@@ -7,11 +7,16 @@ from functools import partial
 
 from bethink import Storage, TextIndex
 from bethink.contracts.memory import Similar
-from bethink_plugins.memory.indexing.term_sets import resemblance, significant_hashes, term_hash
+from bethink_plugins.memory.indexing.term_sets import (
+    hashes_beyond,
+    hashes_in,
+    resemblance,
+    term_hash,
+)
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.records.spaces import Visibility
 from bethink_plugins.memory.search.patience import start_within
-from bethink_plugins.memory.text.fields import preview
+from bethink_plugins.memory.text.fields import other_keywords, preview
 from bethink_support.attribution import source_of
 from bethink_support.terms import STOP_TERMS, count_terms
 
@@ -44,23 +49,22 @@ class SimilarFinder:
         terms = [term for term in content_terms if term not in STOP_TERMS]
         hashes = frozenset(map(term_hash, terms))
 
-        rows = self.storage.query(
-            "SELECT seq, terms FROM index_documents WHERE seq IN ?",
-            [self._sharing_rare_terms(visible, terms, written)],
+        select = "SELECT seq, terms FROM index_documents WHERE seq IN ?"
+        indexed = dict(
+            self.storage.query(select, [self._sharing_rare_terms(visible, terms, written)])
         )
         # The index's terms include tags and the like, so this only narrows the field.
         likely = [
             seq
-            for seq, packed in rows
-            if len(hashes & significant_hashes(packed)) >= 0.4 * len(hashes)
+            for seq, packed in indexed.items()
+            if len(hashes.intersection(hashes_in(packed))) >= 0.4 * len(hashes)
         ]
         close = []
 
         for seq, stored in self.records.by_seq(likely).items() if likely else ():
-            if stored.memory.size <= 50 * content_terms.total() + 1000:
-                theirs = count_terms(stored.memory.content).keys() - STOP_TERMS
-                if (share := resemblance(hashes, frozenset(map(term_hash, theirs)))) >= _THRESHOLD:
-                    close.append((share, seq, stored.memory))
+            theirs = hashes_beyond(indexed[seq], count_terms(other_keywords(stored.memory)))
+            if (share := resemblance(hashes, theirs)) >= _THRESHOLD:
+                close.append((share, seq, stored.memory))
 
         best = sorted(close, key=lambda entry: entry[:2], reverse=True)[:_SHOWN]
         return [Similar(id=m.id, preview=preview(m), source=source_of(m)) for _, _, m in best]
