@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from msgspec import UNSET
@@ -34,6 +34,7 @@ from bethink_plugins.memory.records.repository import MemoryRepository, new_memo
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE, ReadCounter
+from bethink_plugins.memory.search.patience import in_background
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_support.anchors import relative_anchors
 from bethink_support.terms import count_terms
@@ -85,15 +86,17 @@ class Capturer:
 
         with self.storage.transaction():
             destination = self._destination(request.project, caller, *_kind_of(request))
-            captured, written = self._store(draft, destination, caller)
             if request.origin != "deliberate":
-                return captured
+                return self._store(draft, destination, caller)[0]
 
-            # Last, so that it runs while the commit waits for the disk.
-            similar = self.similar.start(destination.visible, draft.content_terms, written)
+            compare = self.similar.look_up(destination.visible.finding_spaces, draft.content_terms)
+            captured, written = self._store(draft, destination, caller)
+            similar = in_background(
+                partial(compare, written)
+            )  # while the commit waits for the disk
 
         try:
-            captured.similar = similar()
+            captured.similar = similar.result()
         except BethinkError as error:  # the memory is stored, and the reply must say so
             captured.warnings.append(f"Could not look for similar memories: {error}")
 

@@ -1,4 +1,4 @@
-"""Waits for slow work, such as a model's, for only a share of the time that a caller has left."""
+"""Runs work beside a request, and waits for it for only a share of the time that is left."""
 
 import logging
 import threading
@@ -15,6 +15,10 @@ T = TypeVar("T")
 _helpers = ThreadPoolExecutor(256, "search-helper")
 
 
+def in_background(work: Callable[[], T]) -> Future[T]:
+    return _helpers.submit(work)
+
+
 def run_within(share: float, deadline: float | None, work: Callable[[], T]) -> T | None:
     """None if that share of the time runs out. The work then goes on, and helps a later call."""
     return work() if deadline is None else start_within(share, deadline, work)()
@@ -24,7 +28,7 @@ def start_within(
     share: float, deadline: float | None, work: Callable[[], T]
 ) -> Callable[[], T | None]:
     """Starts the work in another thread, and returns what waits for it as `run_within` does."""
-    began, outcome = time.monotonic(), _helpers.submit(work)
+    began, outcome = time.monotonic(), in_background(work)
 
     def wait() -> T | None:
         left = None if deadline is None else began + share * (deadline - began) - time.monotonic()

@@ -1,7 +1,7 @@
 """Names the memories that a new one resembles. By words, so that no capture waits for a model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,8 +14,7 @@ from bethink_plugins.memory.indexing.term_sets import (
     term_hash,
 )
 from bethink_plugins.memory.records.repository import MemoryRepository
-from bethink_plugins.memory.records.spaces import Visibility
-from bethink_plugins.memory.search.patience import start_within
+from bethink_plugins.memory.search.patience import in_background
 from bethink_plugins.memory.text.fields import other_keywords, preview
 from bethink_support.attribution import source_of
 from bethink_support.terms import STOP_TERMS, count_terms
@@ -25,6 +24,10 @@ _POSTINGS = 60
 _CANDIDATES = 6
 _SHOWN = 3
 _THRESHOLD = 0.6
+# Reading the terms of a huge value would take longer than the write.
+_LONGEST_EXTRA = 10_000
+
+Postings = list[Sequence[int]]
 
 
 @dataclass
@@ -33,56 +36,56 @@ class SimilarFinder:
     records: MemoryRepository
     text_index: TextIndex | None
 
-    def start(
-        self, visible: Visibility, content_terms: Counter[str], written: Collection[int]
-    ) -> Callable[[], list[Similar]]:
-        """Looks in another thread, and returns what waits for it.
+    def look_up(
+        self, spaces: list[int], content_terms: Counter[str]
+    ) -> Callable[[Collection[int]], list[Similar]]:
+        """Reads the index in another thread, while the memory is written.
 
-        Without the memories being `written`, the answer is the same before and after their commit.
+        What it returns compares them. That takes the memories that were written or replaced, and so
+        gives the same answer before and after their commit.
         """
-        wait = start_within(1, None, partial(self._find, visible, content_terms, written))
-        return lambda: wait() or []
-
-    def _find(
-        self, visible: Visibility, content_terms: Counter[str], written: Collection[int]
-    ) -> list[Similar]:
         terms = [term for term in content_terms if term not in STOP_TERMS]
-        hashes = frozenset(map(term_hash, terms))
+        postings = in_background(partial(self._postings, spaces, terms))
+        return lambda written: self._compare(terms, _sharing_most(postings.result(), written))
 
-        select = "SELECT seq, terms FROM index_documents WHERE seq IN ?"
-        indexed = dict(
-            self.storage.query(select, [self._sharing_rare_terms(visible, terms, written)])
-        )
+    def _postings(self, spaces: list[int], terms: list[str]) -> Postings:
+        if (index := self.text_index) is None:
+            return []
+
+        # Long terms are mostly rare, and counting them all would take longer than the write.
+        longest = sorted(terms, key=len, reverse=True)[:_TERMS_SEARCHED]
+        return [ids for space in spaces for ids in index.postings(space, longest, _POSTINGS)]
+
+    def _compare(self, terms: list[str], seqs: list[int]) -> list[Similar]:
+        hashes = frozenset(map(term_hash, terms))
+        rows = self.storage.query("SELECT seq, terms FROM index_documents WHERE seq IN ?", [seqs])
         # The index's terms include tags and the like, so this only narrows the field.
-        likely = [
-            seq
-            for seq, packed in indexed.items()
+        likely = {
+            seq: packed
+            for seq, packed in rows
             if len(hashes.intersection(hashes_in(packed))) >= 0.4 * len(hashes)
-        ]
+        }
         close = []
 
-        for seq, stored in self.records.by_seq(likely).items() if likely else ():
-            theirs = hashes_beyond(indexed[seq], count_terms(other_keywords(stored.memory)))
+        for seq, stored in self.records.by_seq(list(likely)).items() if likely else ():
+            if stored.memory.size > 50 * len(terms) + _LONGEST_EXTRA:
+                continue
+
+            theirs = hashes_beyond(likely[seq], count_terms(other_keywords(stored.memory)))
             if (share := resemblance(hashes, theirs)) >= _THRESHOLD:
                 close.append((share, seq, stored.memory))
 
         best = sorted(close, key=lambda entry: entry[:2], reverse=True)[:_SHOWN]
         return [Similar(id=m.id, preview=preview(m), source=source_of(m)) for _, _, m in best]
 
-    def _sharing_rare_terms(
-        self, visible: Visibility, terms: list[str], written: Collection[int]
-    ) -> list[int]:
-        if self.text_index is None:
-            return []
 
-        # Long terms are mostly rare, and counting them all would take longer than the write.
-        longest = sorted(terms, key=len, reverse=True)[:_TERMS_SEARCHED]
-        shared: defaultdict[int, float] = defaultdict(float)
+def _sharing_most(postings: Postings, written: Collection[int]) -> list[int]:
+    shared: defaultdict[int, float] = defaultdict(float)
 
-        for space in visible.finding_spaces:
-            for found in self.text_index.postings(space, longest, _POSTINGS + len(written)):
-                ids = sorted(set(found).difference(written))[-_POSTINGS:]
-                for seq in ids:
-                    shared[seq] += 1 + 2 / len(ids)
+    for ids in postings:
+        if others := set(ids).difference(written):
+            weight = 1 + 2 / (len(others) + 1)
+            for seq in others:
+                shared[seq] += weight
 
-        return sorted(shared, key=lambda seq: (shared[seq], seq))[-_CANDIDATES:]
+    return [seq for _, seq in sorted(zip(shared.values(), shared, strict=True))[-_CANDIDATES:]]
