@@ -70,6 +70,7 @@ class SearchCorpus:
 
         self.query = query.text
         self.now = now
+        self.size = query.documents
         self.term_weights = np.array([term.weight for term in query.terms], np.float32)
         self.passages = Passages(storage)
 

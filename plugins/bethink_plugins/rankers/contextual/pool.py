@@ -8,21 +8,25 @@ from bethink import Corpus, Evidence
 from bethink_plugins.rankers.contextual.signals import REACH, Signals
 from bethink_support.dates import dates_in
 
-_NEAREST = 50
-_MATCHING = 70
+_NEAREST = 30
+_MATCHING = 100
 # A date narrows a query down more than its words do, so the first stage must cast wider.
 _WIDER_FOR_A_DATE = 3
 _RERANKED = 30
+# In a larger store than this, more memories resemble the right one, and the numbers above grow.
+_SMALL_STORE = 3000
+_GROWTH = 0.1
 _SEEDS = 30
 
 
 def gather(corpus: Corpus, limit: int) -> Signals | None:
     dates = dates_in(corpus.query, corpus.now)
-    width = _WIDER_FOR_A_DATE if dates.periods else 1
+    growth = max(corpus.size / _SMALL_STORE, 1) ** _GROWTH
+    width = growth * (_WIDER_FOR_A_DATE if dates.periods else 1)
 
     # Keywords first, as they are read while the model embeds the query.
-    matching = corpus.matching(max(_MATCHING * width, 2 * limit))
-    nearest = corpus.nearest(max(_NEAREST * width, 2 * limit))
+    matching = corpus.matching(max(round(_MATCHING * width), 2 * limit))
+    nearest = corpus.nearest(max(round(_NEAREST * width), 2 * limit))
     evidence = corpus.evidence(list({*nearest, *matching}))
     if not len(evidence.ids):
         return None
@@ -34,7 +38,7 @@ def gather(corpus: Corpus, limit: int) -> Signals | None:
         around = corpus.neighbours(evidence.ids[best[:_SEEDS]].tolist(), REACH)
         evidence = corpus.evidence(list({*evidence.ids.tolist(), *around}))
     else:
-        evidence = _rows(evidence, np.sort(best[: max(_RERANKED, 2 * limit)]))
+        evidence = _rows(evidence, np.sort(best[: max(round(_RERANKED * growth), 2 * limit)]))
 
     signals = Signals(corpus, evidence, dates)
     signals.dialogue = first.dialogue

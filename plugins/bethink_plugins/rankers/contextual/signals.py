@@ -23,6 +23,9 @@ _NEARBY_POSITIONS = 6
 _DATE_FADE_BEFORE, _DATE_FADE_AFTER = 86_400 / 2, 86_400 * 3
 # The cosine of a word with the closest word of an unrelated text.
 _CHANCE_WORD_MATCH = 0.3
+# About what one occurrence of a term scores in the longest of memories.
+_ANY_MATCH = 0.38
+_BM25_SHARE = 1 / 3
 
 _ASKS_WHEN = re.compile(r"\W*(when|how long|(in )?(what|which) (year|month|day|date|time))\b", re.I)
 
@@ -47,9 +50,14 @@ class Signals:
 
     @cached_property
     def keywords(self) -> Signal:
-        """BM25, as a share of the best."""
-        bm25 = self._by_term(self.evidence.term_matches)
-        return bm25 / max(bm25.max(), 1e-9)
+        """As a share of the best: by BM25, and by the terms that a memory holds at any length.
+
+        Among many short memories, BM25 alone would lose a long one that has all the words.
+        """
+        matches, weights = self.evidence.term_matches, self._corpus.term_weights
+        bm25, held = matches @ weights, np.minimum(matches, _ANY_MATCH) @ weights
+        shares = [each / max(each.max(), 1e-9) for each in (bm25, held)]
+        return np.asarray(_BM25_SHARE * shares[0] + (1 - _BM25_SHARE) * shares[1])
 
     @cached_property
     def embedded(self) -> NDArray[np.bool_]:
