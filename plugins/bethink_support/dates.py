@@ -35,6 +35,11 @@ _WEEKDAY = rf"(?P<name>{'|'.join(_WEEKDAYS)}){_OF_A_DAY}"
 # "May" and "March" are also verbs, so a month that stands alone needs a word before it.
 _BEFORE = r"(?P<before>in|during|of|from|since|last|this|early|late|mid)[ -]"
 
+# Each of the rules needs one of these, and most queries have none.
+_CUE = re.compile(
+    rf"day|night|week|month|year|morning|noon|evening|(?:19|20)\d\d|{'|'.join(_MONTHS)}"
+)
+
 # After these a date is the edge of what is meant.
 _EDGES = ("before ", "after ", "until ", "till ", "than ", "not ", "except ")
 _VAGUE = ("few ", "couple of ")
@@ -91,6 +96,9 @@ def asks_what_happened(query: str) -> bool:
 def dates_in(query: str, now: datetime) -> Dates:
     """Days begin in this machine's time zone."""
     text = query.lower()
+    if not _CUE.search(text):
+        return Dates([], [], "", text)
+
     today = now.astimezone().date()
     found: list[Period] = []
     named: list[Period] = []

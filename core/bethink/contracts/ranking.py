@@ -43,14 +43,9 @@ class Evidence:
 class Corpus(Protocol):
     """The memories that one search may return, `size` at most. Ids only mean something in it."""
 
-    @property
-    def query(self) -> str: ...
-
-    @property
-    def now(self) -> datetime: ...
-
-    @property
-    def size(self) -> int: ...
+    query: str
+    now: datetime
+    size: int
 
     @property
     def term_weights(self) -> Floats:

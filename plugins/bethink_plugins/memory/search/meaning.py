@@ -1,15 +1,23 @@
 """Embeds a query in another thread, so that the search can read its keywords meanwhile."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
-from bethink import Embedding, EmbeddingModel, UnavailableError, VectorIndex
+from cachetools import LRUCache
+
+from bethink import Caller, Embedding, EmbeddingModel, UnavailableError, VectorIndex
+from bethink.contracts.memory import Search
 from bethink_plugins.memory.indexing.calibration import Calibration
+from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
-from bethink_plugins.memory.search.patience import run_within, start_within
+from bethink_plugins.memory.search.patience import in_background, run_within, wait_within
 from bethink_plugins.memory.search.query import Query
 from bethink_support.languages.detection import is_english
+from bethink_support.widening import widening
 
 _WHOLE_QUERY_TOKENS = 128
 # Of the time left to a caller with a deadline. After it, the search makes do with what there is.
@@ -39,36 +47,80 @@ class VectorQuery:
         return self._embedding
 
 
-def start_embedding(
-    indexer: VectorIndexer,
-    query: Query,
-    deadline: float | None,
-    warnings: list[str],
-    *,
-    whole: bool,
-) -> VectorQuery:
-    def load() -> tuple[EmbeddingModel, Calibration]:
-        return indexer.guard.model(), indexer.guard.calibration()
+class Started(NamedTuple):
+    query: Query
+    model: EmbeddingModel
+    embedding: Future[Embedding]
 
-    if not (loaded := run_within(_QUERY_SHARE, deadline, load)):
-        raise UnavailableError(_TOO_LATE)
-    model, calibration = loaded
 
-    budget = model.query_tokens and max(model.query_tokens, _WHOLE_QUERY_TOKENS * whole)
-    embed = partial(model.embed_query, query.text_to_embed(model.count_tokens, budget))
-    wait = start_within(_QUERY_SHARE, deadline, embed)
+@dataclass(eq=False)
+class QueryEmbedder:
+    indexer: VectorIndexer
+    keywords: KeywordIndex
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    # For each kind of caller, the spaces and the model of its last search.
+    _last: LRUCache[Hashable, tuple[list[int], EmbeddingModel]] = field(
+        default_factory=lambda: LRUCache(256)
+    )
 
-    # After a switch, the index may still hold another model's vectors.
-    indexer.outbox.prepare_index()
+    def head_start(self, request: Search, caller: Caller) -> Started | None:
+        """Begins before the caller's spaces are known, as they are mostly those of its last search.
 
-    reads_it = calibration.is_multilingual or is_english(query.text)
-    meaning = VectorQuery(wait, indexer.outbox.index(), calibration if reads_it else None)
+        A wrong guess is dropped, and changes no answer.
+        """
+        with self._lock:
+            last = None if request.keywords_only else self._last.get(_kind_of(request, caller))
 
-    if indexer.has_backlog():
-        meaning.embedding()  # the query goes first, and shows whether the model answers at all
-        run_within(BACKLOG_SHARE, deadline, partial(indexer.catch_up, model))
+        return last and _start(request, Query(request.query, self.keywords, last[0]), last[1])
+
+    def embed(
+        self,
+        request: Search,
+        caller: Caller,
+        query: Query,
+        started: Started | None,
+        warnings: list[str],
+    ) -> VectorQuery:
+        indexer, deadline = self.indexer, caller.deadline
+        if not (loaded := run_within(_QUERY_SHARE, deadline, self._load)):
+            raise UnavailableError(_TOO_LATE)
+
+        model, calibration = loaded
+        if not (started and started.query is query and started.model is model):
+            started = _start(request, query, model)
+        wait = wait_within(_QUERY_SHARE, deadline, started.embedding)
+
+        # Only a model on this machine shortens queries. Another would be paid for a wrong guess.
+        if model.query_tokens:
+            with self._lock:
+                self._last[_kind_of(request, caller)] = query.spaces, model
+
+        # After a switch, the index may still hold another model's vectors.
+        indexer.outbox.prepare_index()
+
+        reads_it = calibration.is_multilingual or is_english(query.text)
+        meaning = VectorQuery(wait, indexer.outbox.index(), calibration if reads_it else None)
 
         if indexer.has_backlog():
-            warnings.append("Some memories are not embedded yet, and are found by keyword only")
+            meaning.embedding()  # the query goes first, and shows whether the model answers at all
+            run_within(BACKLOG_SHARE, deadline, partial(indexer.catch_up, model))
 
-    return meaning
+            if indexer.has_backlog():
+                warnings.append("Some memories are not embedded yet, and are found by keyword only")
+
+        return meaning
+
+    def _load(self) -> tuple[EmbeddingModel, Calibration]:
+        return self.indexer.guard.model(), self.indexer.guard.calibration()
+
+
+def _start(request: Search, query: Query, model: EmbeddingModel) -> Started:
+    budget = round(model.query_tokens * widening(query.documents))
+    budget = budget and max(budget, _WHOLE_QUERY_TOKENS * request.whole_query)
+
+    text = query.text_to_embed(model.count_tokens, budget)
+    return Started(query, model, in_background(partial(model.embed_query, text)))
+
+
+def _kind_of(request: Search, caller: Caller) -> Hashable:
+    return caller.user, caller.cwd, caller.project, request.project, request.include_tree

@@ -35,6 +35,7 @@ class Passages:
         self._best: dict[int, int] = {}
         # A row for each passage that has been compared, and a last one of zeros.
         self._vectors: Floats = np.zeros((1, 0), np.float32)
+        self._cosines: Floats = np.zeros(1, np.float32)
 
     def read(self, seqs: Sequence[int], later: Mapping[int, int]) -> None:
         """`later` has, for some memories, a passage that is not among their leading ones."""
@@ -51,15 +52,17 @@ class Passages:
             return
 
         self._vectors = np.concatenate([*self._blocks, np.zeros((1, len(query)), np.float32)])
-        order = (self._vectors[:-1] @ query).argsort().tolist()
+        self._cosines = self._vectors @ query
+        order = self._cosines[:-1].argsort().tolist()
         self._best = {self._rows[index][0]: index for index in order}  # the best is written last
 
     def best(self, seq: int) -> Passage | None:
         return Passage(*self._rows[self._best[seq]][1:4]) if seq in self._best else None
 
-    def vectors(self, seqs: Sequence[int]) -> Floats:
+    def vectors_and_cosines(self, seqs: Sequence[int]) -> tuple[Floats, Floats]:
         """Zeros for a memory that has no passage yet."""
-        return self._vectors.take([self._best.get(seq, -1) for seq in seqs], axis=0)
+        rows = np.array([self._best.get(seq, -1) for seq in seqs], np.intp)
+        return self._vectors.take(rows, axis=0), self._cosines[rows]
 
     def closest_words(self, seqs: Sequence[int], query_words: Floats) -> Floats:
         """A row a memory, a column a query word: the cosine of its passage's closest word."""

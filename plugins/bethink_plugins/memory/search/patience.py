@@ -21,14 +21,12 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
 def run_within(share: float, deadline: float | None, work: Callable[[], T]) -> T | None:
     """None if that share of the time runs out. The work then goes on, and helps a later call."""
-    return work() if deadline is None else start_within(share, deadline, work)()
+    return work() if deadline is None else wait_within(share, deadline, in_background(work))()
 
 
-def start_within(
-    share: float, deadline: float | None, work: Callable[[], T]
-) -> Callable[[], T | None]:
-    """Starts the work in another thread, and returns what waits for it as `run_within` does."""
-    began, outcome = time.monotonic(), in_background(work)
+def wait_within(share: float, deadline: float | None, outcome: Future[T]) -> Callable[[], T | None]:
+    """What waits as `run_within` does. The share is that of the time which is left now."""
+    began = time.monotonic()
 
     def wait() -> T | None:
         left = None if deadline is None else began + share * (deadline - began) - time.monotonic()

@@ -45,6 +45,7 @@ class Query:
         self.text = text[:LONGEST_QUERY]
         # Whether a day that it names finds that day's memories.
         self.by_date = by_date
+        self.spaces = spaces
         self._keywords = keywords
         self.totals = keywords.totals(spaces)
         self.documents = sum(totals.documents for totals in self.totals.values())
@@ -56,6 +57,9 @@ class Query:
         # Of a very long query, the rarest terms that are stored at all.
         terms.sort(key=lambda term: (not term.frequency, -term.weight))
         self.terms = terms[:_MAX_TERMS]
+
+    def is_current_for(self, spaces: list[int]) -> bool:
+        return spaces == self.spaces and self._keywords.totals(spaces) == self.totals
 
     @cached_property
     def named(self) -> frozenset[str]:

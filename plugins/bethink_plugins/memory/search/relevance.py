@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -91,9 +90,8 @@ class Measurer:
     # None without a model that reads the query's language.
     calibration: Calibration | None
 
-    @cached_property
-    def traits(self) -> QueryTraits:
-        return QueryTraits.of(self.query)
+    def __post_init__(self) -> None:
+        self.traits = QueryTraits.of(self.query)
 
     def measure(self, evidence: Evidence, words: WordMatches | None) -> dict[str, Measure]:
         """None of them depends on the other candidates."""
@@ -176,4 +174,5 @@ def _margin(mode: str, measures: dict[str, Measure], sizes: Measure) -> Measure:
     beyond = sizes - sizes.clip(_FITTED[0], _FITTED[-1])
     bar = np.interp(sizes, _FITTED, BARS[mode]) + _SLOPE_BEYOND_THE_SIZES * beyond
 
-    return np.asarray(sum(weight * measures[name] for name, weight in WEIGHTS[mode].items()) - bar)
+    values = np.array([measures[name] for name in WEIGHTS[mode]])
+    return np.asarray(list(WEIGHTS[mode].values()) @ values - bar)

@@ -1,8 +1,5 @@
 """Counts the memories that might have matched a query by chance as well as a given one."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 from bethink import Storage
 from bethink_plugins.memory.search.query import Query
 from bethink_support.agents.turns import HISTORY_TYPES
@@ -22,17 +19,8 @@ _COUNT = f"""
 """
 
 
-@dataclass(eq=False)
-class Rivals:
-    storage: Storage
-    query: Query
-
-    def of(self, event_type: str) -> int:
-        """Commits and turns pile up unasked, and must not drown what someone chose to store."""
-        return self.query.documents if event_type in HISTORY_TYPES else self.chosen
-
-    @cached_property
-    def chosen(self) -> int:
-        spaces, (first, last) = list(self.query.totals), HISTORY_TYPES
-        [(count,)] = self.storage.query(_COUNT, [spaces, first, spaces, first, last, spaces, last])
-        return self.query.documents if count == _MOST_COUNTED else min(count, self.query.documents)
+def count_chosen(storage: Storage, query: Query) -> int:
+    """Commits and turns pile up unasked, and must not drown what someone chose to store."""
+    spaces, (first, last) = list(query.totals), HISTORY_TYPES
+    [(count,)] = storage.query(_COUNT, [spaces, first, spaces, first, last, spaces, last])
+    return query.documents if count == _MOST_COUNTED else min(int(count), query.documents)

@@ -21,7 +21,7 @@ from bethink_plugins.memory.search.cache import SearchCache
 from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.corpus import SearchCorpus
 from bethink_plugins.memory.search.excerpts import to_hit
-from bethink_plugins.memory.search.meaning import BACKLOG_SHARE, VectorQuery, start_embedding
+from bethink_plugins.memory.search.meaning import BACKLOG_SHARE, QueryEmbedder, Started, VectorQuery
 from bethink_plugins.memory.search.named_days import NamedDays
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.sections import with_sections
@@ -45,17 +45,21 @@ class Searcher:
     cache: SearchCache
     clock: Clock
 
+    def __post_init__(self) -> None:
+        self._embedder = QueryEmbedder(self.vectors, self.keywords)
+
     def search(self, request: Search, caller: Caller) -> Page[Hit]:
         if request.query.isspace():
             raise InvalidInputError("query must not be blank")
 
+        started = self._embedder.head_start(request, caller)
         visible = self.spaces.for_reading(caller, request.project, wants_tree=request.include_tree)
         visible = visible.for_filters(request.filters)
         before = revision(self.storage)
         condition = self.filters.compile(request.filters, caller)
         leave_out_replaced(self.storage, visible.trees, condition)
         if not self.cache.capacity:
-            return self._search(request, condition, visible, caller.deadline)
+            return self._search(request, caller, condition, visible, started)
 
         # The compiled filter, because a relative path means another file in another folder.
         asked = (msgspec.structs.replace(request, filters=None), condition.sql, condition.params)
@@ -65,18 +69,23 @@ class Searcher:
         if (hits := self.cache.get(key, before)) is not None:
             return Page(items=hits)
 
-        page = self._search(request, condition, visible, caller.deadline)
+        page = self._search(request, caller, condition, visible, started)
         if not page.warnings:  # an answer with a warning may be better the next time
             self.cache.put(key, before, page.items)
 
         return page
 
     def _search(
-        self, request: Search, condition: Condition, visible: Visibility, deadline: float | None
+        self,
+        request: Search,
+        caller: Caller,
+        condition: Condition,
+        visible: Visibility,
+        started: Started | None,
     ) -> Page[Hit]:
-        warnings = self._finish_keyword_index(deadline)
+        warnings = self._finish_keyword_index(caller.deadline)
 
-        hits = self._findings(request, condition, visible, deadline, warnings)
+        hits = self._findings(request, caller, condition, visible, started, warnings)
 
         if request.include_trail and visible.trail_spaces and self.keywords.text:
             query = Query(request.query, self.keywords, visible.trail_spaces)
@@ -95,15 +104,19 @@ class Searcher:
     def _findings(
         self,
         request: Search,
+        caller: Caller,
         condition: Condition,
         visible: Visibility,
-        deadline: float | None,
+        started: Started | None,
         warnings: list[str],
     ) -> list[Hit]:
         """Documents are ranked apart, so that they change no memory's rank or relevance."""
         documents = [space for space in visible.spaces if space in visible.document_spaces]
         spaces = [space for space in visible.finding_spaces if space not in documents]
-        own = Query(request.query, self.keywords, spaces)
+        is_guessed = started and started.query.is_current_for(spaces)
+        own = (
+            started.query if started and is_guessed else Query(request.query, self.keywords, spaces)
+        )
         wanted = request.limit if request.sections is None else request.sections
         manual = None
         if documents and wanted:  # a file's date is only that of its checkout
@@ -123,10 +136,13 @@ class Searcher:
                 return with_sections(hits, sections, request.query, request.limit)
             return hits + sections
 
+        if not (self.vectors.enabled or self.keywords.text):
+            warnings.append("Both the embedder and the keyword index are switched off")
+        if not self.vectors.enabled or (request.keywords_only and self.keywords.text):
+            return ranked(None)
+
         try:
-            skips_model = request.keywords_only and self.keywords.text
-            meaning = None if skips_model else self._meaning(request, query, deadline, warnings)
-            return ranked(meaning)
+            return ranked(self._embedder.embed(request, caller, query, started, warnings))
         except UnavailableError as error:
             left = "Searched by keyword only" if self.keywords.text else "Nothing can be searched"
             warnings.append(f"{left}. {error}")
@@ -159,17 +175,6 @@ class Searcher:
 
         return []
 
-    def _meaning(
-        self, request: Search, query: Query, deadline: float | None, warnings: list[str]
-    ) -> VectorQuery | None:
-        if not self.vectors.enabled:
-            if self.keywords.text is None:
-                warnings.append("Both the embedder and the keyword index are switched off")
-            return None
-
-        whole = request.whole_query
-        return start_embedding(self.vectors, query, deadline, warnings, whole=whole)
-
     def _rank(
         self, request: Search, query: Query, condition: Condition, meaning: VectorQuery | None
     ) -> list[Hit]:
@@ -183,6 +188,9 @@ class Searcher:
             return Candidates(self.storage, other, condition).matching(text, k) if text else []
 
         corpus = corpus_for(condition)
+        days = NamedDays(
+            self.storage, self.records, self.ranker, query, condition, now, corpus_for, matching
+        )
         ranking = self.ranker.rank(corpus, request.limit)[: request.limit]
         found = self.records.by_seq([ranked.id for ranked in ranking])
         hits: dict[int, Hit] = {}
@@ -191,9 +199,6 @@ class Searcher:
             ranking = [_demote_cold(ranked) if ranked.id in cold else ranked for ranked in ranking]
             ranking.sort(key=lambda ranked: -ranked.score)
 
-        days = NamedDays(
-            self.storage, self.records, self.ranker, query, condition, now, corpus_for, matching
-        )
         ranking = days.reorder(ranking, corpus, request.limit) if query.by_date else ranking
         if added := [ranked.id for ranked in ranking if ranked.id not in found]:
             found |= self.records.by_seq(added)

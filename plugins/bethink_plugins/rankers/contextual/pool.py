@@ -1,27 +1,23 @@
 """Gathers the candidates, and spends the costly comparisons on the likely ones."""
 
-import dataclasses
-
 import numpy as np
 
 from bethink import Corpus, Evidence
 from bethink_plugins.rankers.contextual.signals import REACH, Signals
 from bethink_support.dates import dates_in
+from bethink_support.widening import widening
 
 _NEAREST = 30
 _MATCHING = 100
 # A date narrows a query down more than its words do, so the first stage must cast wider.
 _WIDER_FOR_A_DATE = 3
 _RERANKED = 30
-# In a larger store than this, more memories resemble the right one, and the numbers above grow.
-_SMALL_STORE = 3000
-_GROWTH = 0.1
 _SEEDS = 30
 
 
 def gather(corpus: Corpus, limit: int) -> Signals | None:
     dates = dates_in(corpus.query, corpus.now)
-    growth = max(corpus.size / _SMALL_STORE, 1) ** _GROWTH
+    growth = widening(corpus.size)
     width = growth * (_WIDER_FOR_A_DATE if dates.periods else 1)
 
     # Keywords first, as they are read while the model embeds the query.
@@ -50,5 +46,4 @@ def gather(corpus: Corpus, limit: int) -> Signals | None:
 
 
 def _rows(evidence: Evidence, rows: np.ndarray) -> Evidence:
-    fields = dataclasses.fields(evidence)
-    return Evidence(**{field.name: getattr(evidence, field.name)[rows] for field in fields})
+    return Evidence(**{name: values[rows] for name, values in vars(evidence).items()})

@@ -38,13 +38,13 @@ class ContextualRanker:
         if (signals := gather(corpus, limit)) is None:
             return []
 
-        weights = WEIGHTS[mode_of(corpus)]
-        parts = {
-            name: values * weights.get(name, 0) * self._emphasis.get(name, 1)
-            for name, values in signals.all().items()
-        }
-        parts["exact"] = _lift_for_exact_matches(signals, parts)
-        total = (table := np.array(list(parts.values()))).sum(axis=0)
+        weights, measured = WEIGHTS[mode_of(corpus)], signals.all()
+        factors = [[weights.get(name, 0) * self._emphasis.get(name, 1)] for name in measured]
+        table = np.array([*measured.values(), np.zeros(len(signals.embedded))]) * [*factors, [0]]
+
+        parts = dict(zip([*measured, "exact"], table, strict=True))
+        _lift_exact_matches(signals, parts)
+        total = table.sum(axis=0)
 
         # Newest first in a tie.
         order = np.lexsort((signals.evidence.ids, signals.evidence.timestamps, total))[::-1]
@@ -61,14 +61,10 @@ class ContextualRanker:
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
         own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
 
-        ids, values = signals.evidence.ids.tolist(), table.T.tolist()
+        ids, values = signals.evidence.ids.tolist(), table.T[rows].tolist()
         return [
-            Ranked(
-                ids[row],
-                score,
-                _shares(zip(parts, values[row], strict=True), own_scores[row], score),
-            )
-            for row, score in zip(rows, scores.tolist(), strict=False)
+            Ranked(ids[row], score, _shares(zip(parts, own, strict=True), own_scores[row], score))
+            for row, own, score in zip(rows, values, scores.tolist(), strict=False)
         ]
 
 
@@ -103,17 +99,14 @@ def _scores(totals: Signal, relevance: Signal, in_context: Signal) -> Signal:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-60))))
 
 
-def _lift_for_exact_matches(signals: Signals, parts: dict[str, Signal]) -> Signal:
+def _lift_exact_matches(signals: Signals, parts: dict[str, Signal]) -> None:
     """Gives the best exact matches what looser ones have gained on them by date and importance."""
     gains = parts["date"] + parts["importance"]
-    lift = np.zeros_like(gains)
-    exact = np.flatnonzero(signals.exact & signals.evidence.eligible)
 
-    if len(exact):
-        best = exact[np.argsort(sum(parts.values(), lift)[exact])[-_EXACT_MATCHES_LIFTED:]]
-        lift[best] = gains.max() - gains[exact].max()
-
-    return lift
+    if gains.any() and len(exact := np.flatnonzero(signals.exact & signals.evidence.eligible)):
+        totals = np.sum(list(parts.values()), axis=0)
+        best = exact[totals[exact].argsort()[-_EXACT_MATCHES_LIFTED:]]
+        parts["exact"][best] = gains.max() - gains[exact].max()
 
 
 def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> list[int]:
@@ -125,8 +118,8 @@ def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> li
     alike = (vectors @ vectors.T >= _SAME_MEANING) | ~(embedded[:, None] & embedded)
 
     # Not if the query asks for the very thing in which the earlier one differs.
-    holds = evidence.term_matches[top] > 0
-    alike &= ~(holds[:, None] & ~holds).any(axis=2)
+    holds = np.sign(evidence.term_matches[top])
+    alike &= holds @ (1 - holds).T == 0
     alike &= signals.date[top][:, None] <= signals.date[top] + 0.1
 
     age = np.argsort(np.lexsort((evidence.ids[top], evidence.timestamps[top])))

@@ -36,6 +36,9 @@ class Signals:
         self._dates = dates
         self.evidence = evidence
         self.word_matches: Floats | None = None
+        self.embedded: NDArray[np.bool_] = evidence.cosines != 0
+        self._all_embedded = self.embedded.all()
+        self._none: Signal = np.zeros(len(evidence.ids))
 
     @cached_property
     def coverage(self) -> Signal:
@@ -60,33 +63,37 @@ class Signals:
         return np.asarray(_BM25_SHARE * shares[0] + (1 - _BM25_SHARE) * shares[1])
 
     @cached_property
-    def embedded(self) -> NDArray[np.bool_]:
-        return np.asarray(self.evidence.vectors.any(axis=1))
-
-    @cached_property
     def cosines(self) -> Signal:
         """A memory that is not embedded yet is taken to mean what its words say."""
+        if self._all_embedded:
+            return self.evidence.cosines
+
         return np.where(self.embedded, self.evidence.cosines, 0.1 + 0.5 * self.coverage)
 
     @cached_property
     def meaning(self) -> Signal:
         """The cosine, from 0 for a middling candidate to 1 for the best: models differ in range."""
-        middle = min(np.sort(self.cosines)[len(self.cosines) // 2], self.cosines.max() - 0.2)
-        return np.asarray((self.cosines - middle) / (self.cosines.max() - middle))
+        in_order = np.sort(self.cosines).tolist()
+        middle = min(in_order[len(in_order) // 2], in_order[-1] - 0.2)
+        return np.asarray((self.cosines - middle) / (in_order[-1] - middle))
 
     @cached_property
     def words(self) -> Signal:
         """Late interaction: how well each query word is matched by some word, weighted by IDF."""
         if self.word_matches is None:
-            return np.zeros_like(self.coverage)
+            return self._none
 
         measured = self._by_word(self.word_matches) - _CHANCE_WORD_MATCH
-        return np.where(self.embedded, measured, 0.55 * self.coverage)
+        return (
+            measured
+            if self._all_embedded
+            else np.where(self.embedded, measured, 0.55 * self.coverage)
+        )
 
     @cached_property
     def date(self) -> Signal:
         if not self._dates.periods:
-            return np.zeros_like(self.coverage)
+            return self._none
 
         starts, ends = np.array(self._dates.periods).T
         times = self.evidence.timestamps[:, None]
@@ -97,20 +104,24 @@ class Signals:
     @cached_property
     def dialogue(self) -> float:
         """From 0 to 1, by the share of questions: commits and notes ask none, and stand alone."""
-        asking = self.evidence.ends_in_question
-        return float(np.clip((asking.sum() - 1) / (0.05 * len(asking) + 1), 0, 1))
+        asking = int(np.count_nonzero(self.evidence.ends_in_question))
+        return min(max(asking - 1, 0) / (0.05 * len(self.evidence.ids) + 1), 1)
 
     @cached_property
     def first_pass_score(self) -> Signal:
         """Good enough to choose what deserves a closer look."""
-        named = self.evidence.author_named | self.evidence.opening_named
-        extras = 0.5 * self.date + 0.3 * self.dialogue * named
-        return np.asarray(self.keywords + 0.6 * self.meaning + extras)
+        score = self.keywords + 0.6 * self.meaning + 0.5 * self.date
+        if self.dialogue:
+            score += (
+                0.3 * self.dialogue * (self.evidence.author_named | self.evidence.opening_named)
+            )
+
+        return np.asarray(score)
 
     def all(self) -> dict[str, Signal]:
         evidence, dialogue = self.evidence, self.dialogue
         match = self.keywords + 0.6 * self.meaning + 3 * self.words
-        lead = (match - np.sort(match)[-50:][0]).clip(0)
+        lead = np.maximum(match - np.sort(match)[-50:][0], 0)
         asks_when = _ASKS_WHEN.match(self._corpus.query) is not None
 
         return {
@@ -133,7 +144,7 @@ class Signals:
             "statement": self._statement,
         }
         return {
-            name: self.dialogue * measure() if self.dialogue else np.zeros_like(lead)
+            name: self.dialogue * measure() if self.dialogue else self._none
             for name, measure in measures.items()
         }
 
@@ -141,12 +152,13 @@ class Signals:
         """Likeness to the best few, which finds more of the same."""
         vectors = self.evidence.vectors
         if not self.embedded.any():
-            return np.zeros_like(lead)
+            return self._none
 
-        centred = (vectors - vectors[self.embedded].mean(axis=0)) * self.embedded[:, None]
-        centred /= np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
-        best = np.argsort(lead)[-5:]
-        return np.asarray(centred @ (lead[best] @ centred[best]) / max(lead[best].sum(), 1e-9))
+        centred = vectors - vectors.sum(axis=0) / int(np.count_nonzero(self.embedded))
+        scales = self.embedded / np.maximum(np.sqrt(np.vecdot(centred, centred)), 1e-6)
+        best = lead.argsort()[-5:]
+        topic = (lead * scales)[best].astype(np.float32) @ centred[best]
+        return np.asarray(centred @ topic * scales / max(lead[best].sum(), 1e-9))
 
     def _context(self) -> Signal:
         """How much of the query that a memory lacks is said just before or after it."""
