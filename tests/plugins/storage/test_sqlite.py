@@ -24,7 +24,7 @@ def test_every_connection_has_the_promised_settings(path):
     names = ["journal_mode", "synchronous", "busy_timeout", "cache_size", "temp_store"]
 
     for run in (storage.query, storage.execute):
-        assert [run(f"PRAGMA {name}")[0][0] for name in names] == ["wal", 2, 5000, -64000, 2]
+        assert [run(f"PRAGMA {name}")[0][0] for name in names] == ["wal", 2, 5000, -16000, 2]
 
     storage.close()
 
