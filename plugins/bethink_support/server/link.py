@@ -52,8 +52,7 @@ def connect(home: Home, protocol: str, *, start: bool = True, **details: object)
         link = _greet(home, hello)
         if link is None and start:
             home.create()
-            with start_lock(home):
-                link = _greet(home, hello) or _start(home, hello)
+            link = _greet_after_starting(home, hello)
     except OSError:  # a sandbox that forbids sockets or processes, or a server that hangs
         return None
 
@@ -167,6 +166,19 @@ def start_lock(home: Home) -> Iterator[None]:
             time.sleep(_POLL_SECONDS)
 
         yield
+
+
+def _greet_after_starting(home: Home, hello: dict[str, Any]) -> Link | None:
+    """The greeting for MCP takes seconds, so it must not hold the lock that a hook may wait for."""
+    quick = {**hello, "protocol": "calls"}
+    with start_lock(home):
+        link = _greet(home, quick) or _start(home, quick)
+
+    if link and hello != quick:
+        with link.socket:  # open meanwhile, so that the server does not go idle
+            return _greet(home, hello)
+
+    return link
 
 
 def _start(home: Home, hello: dict[str, Any]) -> Link | None:

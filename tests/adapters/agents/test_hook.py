@@ -8,7 +8,7 @@ import stat
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import apsw
 import pytest
@@ -17,6 +17,7 @@ from bethink.home import Home
 from bethink_adapters.agents.hook import allowed_seconds
 from bethink_adapters.agents.server_client import server_runs
 from bethink_support.agents.spool import DEADLINE_VARIABLE, MOST_EVENTS, Spool
+from bethink_support.server import link
 from tests.helpers.agents import (
     CART_MEMORY,
     ClaudeCode,
@@ -401,6 +402,26 @@ def test_a_prompt_starts_the_server_and_neither_imports_anything_heavy_first(pro
     """
     assert "apsw" in by_the_server
     assert set(heavy.split()).intersection(by_the_server) == set()
+
+
+def test_a_relay_that_starts_the_server_lets_hooks_in_while_mcp_loads(cli, monkeypatch):
+    home, greet, locks = Home.find(path=cli.home), link._greet, []
+
+    def noting_the_lock(home, hello):
+        if (found := greet(home, hello)) and hello["protocol"] == "mcp":
+            with open(home.path / "start.lock") as lock:
+                locks.append("free" if link.try_lock(lock.fileno()) else "held")
+        return found
+
+    def spawn(home):
+        monkeypatch.setattr(link, "start_lock", nullcontext)  # `serve` would wait for it
+        cli.serve()
+
+    monkeypatch.setattr(link, "_greet", noting_the_lock)
+    monkeypatch.setattr(link, "_spawn", spawn)
+    link.connect(home, "mcp").socket.close()
+
+    assert locks == ["free"]
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
