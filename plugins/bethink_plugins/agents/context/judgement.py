@@ -15,7 +15,8 @@ _WORDS_TO_COME_ALONG = 2
 # As factors of the odds.
 _SHORT_OF_THE_THRESHOLD = 1 / 5
 _BEHIND_THE_BEST = 1 / 5
-_CLEAR_LEAD = 3
+# A difference in relevance. With less, the model sometimes finds a better answer than keywords do.
+_CLEAR_LEAD = 0.3
 
 
 class Judgement(NamedTuple):
@@ -63,7 +64,7 @@ def lead_of(hits: Sequence[Hit], threshold: float, session: str | None) -> Lead:
 
     second = max((_relevance(hit) for hit in others if hit is not best), default=0)
     # A section of a document has a higher bar to pass.
-    is_clear = _relevance(best) >= scaled(second, _CLEAR_LEAD) and not is_a_section(best)
+    is_clear = _relevance(best) >= second + _CLEAR_LEAD and not is_a_section(best)
     return Lead(_relevance(best), is_clear)
 
 

@@ -1,7 +1,7 @@
 """Context for a model's prompt: what to give an agent, when, and in what form."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from bethink import (
     Caller,
@@ -34,8 +34,9 @@ from bethink_plugins.agents.context.settings import ContextSettings
 from bethink_plugins.agents.context.thread_entries import ThreadEntries
 from bethink_plugins.agents.context.thread_finder import ThreadFinder
 from bethink_plugins.agents.context.warm_up import WarmUp
+from bethink_support.caches import memoize
 
-_OPEN_PROMPTS = 512
+_OPEN_PROMPTS = 2048
 
 
 @hookimpl
@@ -81,7 +82,7 @@ def _injector(host: Host) -> ContextInjector:
     given, distiller = GivenLog(storage, clock), partial(host.optional, Distiller)
     warm_up = host.use(WarmUp)
 
-    @lru_cache(_OPEN_PROMPTS)  # each session's start looks at the open prompts of all the others
+    @partial(memoize, size=_OPEN_PROMPTS)  # each session's start looks at those of all the others
     def rules_in(prompt: str) -> Sequence[StatedRule]:
         return host.use(Distiller).read(Exchange(prompt), []).rules
 
