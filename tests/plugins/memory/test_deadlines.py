@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bethink import Embedder
-from bethink_plugins.memory.search import meaning, patience
+from bethink_plugins.memory.search import meaning
+from bethink_support import background
 from tests.helpers.waiting import HANG_SECONDS
 
 FACT = "Prices are integer cents"
@@ -18,7 +19,8 @@ def stall(store, monkeypatch):
     """Holds up one method of the model until the test ends, and takes the patience for it away."""
     model = store.host.use(Embedder).model()
     released = threading.Event()
-    monkeypatch.setattr(patience, "_helpers", helpers := ThreadPoolExecutor())
+    helpers = ThreadPoolExecutor()
+    monkeypatch.setattr(background, "_helpers", lambda process: helpers)
 
     def stall(method, share):
         original = getattr(model, method)

@@ -173,3 +173,14 @@ def test_a_signal_can_be_switched_off(start):
 def test_a_misspelt_signal_is_named(start):
     with pytest.raises(ConfigError, match=r"no signal keyword; did you mean keywords\?"):
         start("[plugins.contextual.emphasis]\nkeyword = 0")
+
+
+def test_a_long_memory_with_all_the_words_is_not_lost_among_short_ones_with_some(start):
+    store = start('embedder = "none"')
+    files = " ".join(f"src/module{number}.py" for number in range(30))
+    long = f"Allow a backslash in the identifiers of marker expressions. Files: {files}"
+    short = [f"A backslash in identifiers, part {number}" for number in range(60)]
+    others = [f"{word} {number}" for word in ("marker", "expressions") for number in range(60)]
+    capture_all(store, [long, *short, *others])
+
+    assert store.search("backslash identifiers marker expressions").items[0].content == long

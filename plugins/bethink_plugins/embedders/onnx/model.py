@@ -5,9 +5,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
-from itertools import chain
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +16,7 @@ from bethink import Embedding
 from bethink_plugins.embedders.onnx.files import ModelFiles
 from bethink_plugins.embedders.onnx.settings import OnnxSettings
 from bethink_plugins.embedders.onnx.words import pool_words
+from bethink_support.background import in_background
 
 # onnxruntime's telemetry is on unless this is set before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -40,15 +39,14 @@ class OnnxModel:
         # Two runs side by side get more done than one on twice the threads. A query's run also
         # leaves half the cores to the rest of its search.
         threads = settings.threads or min(os.cpu_count() or 1, 4)
-        self._runners = ThreadPoolExecutor(min(threads, 2), "model")
+        self._runs_two = threads > 1
 
         # None of these holds the GIL, and a prompt may be waiting.
-        with ThreadPoolExecutor(1) as beside:
-            session = beside.submit(_open_session, files.graph, settings, max(threads // 2, 1))
-            tokenizer = Tokenizer.from_file(files.tokenizer)
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer = tokenizer.compile()
-            self.identity = _fingerprint(files, settings)
+        session = in_background(partial(_open_session, files.graph, settings, max(threads // 2, 1)))
+        tokenizer = Tokenizer.from_file(files.tokenizer)
+        tokenizer.padding = tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
+        self.identity = _fingerprint(files, settings)
 
         self._window = _window(files.configs)
         self._truncation = Truncation(max_length=self._window)
@@ -70,16 +68,28 @@ class OnnxModel:
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         encoded = {text: self._encode(self._settings.document_prefix + text) for text in texts}
+        batches = list(self._batches(encoded))
 
-        def run(batch: list[str]) -> Iterator[tuple[str, Embedding]]:
+        # They rise in length, so every second one is about half the work.
+        theirs = batches[-2::-2] if self._runs_two else []
+        beside = in_background(partial(self._embed_batches, theirs, encoded)) if theirs else None
+
+        done = self._embed_batches(batches[::-2] if beside else batches, encoded)
+        done |= beside.result() if beside else {}
+        return [done[text] for text in texts]
+
+    def _embed_batches(
+        self, batches: list[list[str]], encoded: dict[str, list[int]]
+    ) -> dict[str, Embedding]:
+        done: dict[str, Embedding] = {}
+
+        for batch in batches:
             with self._queries:
                 self._queries.wait_for(lambda: not self._running_queries, timeout=0.25)
 
-            return zip(batch, self._run([encoded[text] for text in batch]), strict=True)
+            done.update(zip(batch, self._run([encoded[text] for text in batch]), strict=True))
 
-        longest_first = list(self._batches(encoded))[::-1]
-        done = dict(chain.from_iterable(self._runners.map(run, longest_first)))
-        return [done[text] for text in texts]
+        return done
 
     def _embed_query(self, text: str) -> Embedding:
         with self._queries:

@@ -34,9 +34,9 @@ from bethink_plugins.memory.records.repository import MemoryRepository, new_memo
 from bethink_plugins.memory.records.spaces import Spaces, Visibility
 from bethink_plugins.memory.records.tombstones import Tombstones
 from bethink_plugins.memory.records.usage import DEFAULT_IMPORTANCE, ReadCounter
-from bethink_plugins.memory.search.patience import in_background
 from bethink_plugins.memory.search.similar import SimilarFinder
 from bethink_support.anchors import relative_anchors
+from bethink_support.background import in_background
 from bethink_support.terms import count_terms
 
 _COPIED = "scope event_type content key summary code source author origin".split()

@@ -14,8 +14,9 @@ from bethink.contracts.memory import Search
 from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
-from bethink_plugins.memory.search.patience import in_background, run_within, wait_within
+from bethink_plugins.memory.search.patience import run_within, wait_within
 from bethink_plugins.memory.search.query import Query
+from bethink_support.background import in_background
 from bethink_support.languages.detection import is_english
 from bethink_support.widening import widening
 

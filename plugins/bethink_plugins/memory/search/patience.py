@@ -1,22 +1,17 @@
-"""Runs work beside a request, and waits for it for only a share of the time that is left."""
+"""Waits for slow work, such as a model's, for only a share of the time that a caller has left."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
+
+from bethink_support.background import in_background
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-# A thread is only added when all the others are busy, as with an endpoint that hangs.
-_helpers = ThreadPoolExecutor(256, "search-helper")
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    return _helpers.submit(work)
 
 
 def run_within(share: float, deadline: float | None, work: Callable[[], T]) -> T | None:

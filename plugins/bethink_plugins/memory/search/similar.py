@@ -14,9 +14,9 @@ from bethink_plugins.memory.indexing.term_sets import (
     term_hash,
 )
 from bethink_plugins.memory.records.repository import MemoryRepository
-from bethink_plugins.memory.search.patience import in_background
 from bethink_plugins.memory.text.fields import other_keywords, preview
 from bethink_support.attribution import source_of
+from bethink_support.background import in_background
 from bethink_support.terms import STOP_TERMS, count_terms
 
 _TERMS_SEARCHED = 8
