@@ -1,4 +1,4 @@
-"""How much of the exact top ten a large home's vector index keeps, and how listings are planned."""
+"""What a large home loses in choosing candidates, and how its listings are planned."""
 
 import argparse
 from pathlib import Path
@@ -15,10 +15,15 @@ from bethink.runtime import Runtime
 from bethink_plugins.memory.indexing.encoding import unpack_vectors
 from bethink_plugins.memory.records.filters import FilterCompiler
 from bethink_plugins.memory.records.reader import listing_query
+from bethink_plugins.memory.search import candidates
+from bethink_plugins.memory.search.cache import SearchCache
+from bethink_plugins.rankers.contextual import pool
+from fill import PROJECT
+from recall_sets import Case
 from sessions import Timings
 
-# As many as the default ranker asks for.
-_NEAREST = 50
+# As many as the default ranker asks for among 100,000 memories.
+_NEAREST = 43
 
 _LISTINGS = [
     {"filters": {"eventType": "decision"}},
@@ -50,6 +55,30 @@ def share_kept(host: Host, space: int, queries: list[str]) -> float:
     return float(np.mean(kept))
 
 
+def recall_of(host: Host, case: Case) -> float:
+    contents = {memory["id"]: memory["content"] for memory in case.memories}
+    shares = []
+
+    for question in case.questions:
+        request = {"query": question.query, "project": PROJECT}
+        found = [hit.content for hit in host.call("memory.search", request, host.caller()).items]
+        shares.append(np.mean([any(t in contents[id] for t in found) for id in question.evidence]))
+
+    return float(np.mean(shares))
+
+
+def show_recalls(host: Host, case: Case) -> None:
+    """The limits are lifted one after the other. What is still missed then is the ranker's."""
+    print(f"recall@10: {recall_of(host, case):.3f}")
+
+    pool.widening = lambda memories: 10
+    candidates._LARGEST_BUDGET = 10**9
+    print(f"  with seven times the candidates: {recall_of(host, case):.3f}")
+
+    host.use(Embedder).model().query_tokens = 0
+    print(f"  and with whole queries embedded: {recall_of(host, case):.3f}")
+
+
 def show_plans(host: Host, space: int) -> None:
     storage, caller = host.use(Storage), host.caller()
     explain = "EXPLAIN QUERY PLAN" if host.config.storage == "sqlite" else "EXPLAIN (COSTS OFF)"
@@ -74,13 +103,16 @@ def main() -> None:
     parser.add_argument("home", type=Path, help="made by fill.py")
     arguments = parser.parse_args()
 
-    queries = [question.query for question in recall_sets.load(arguments.recall_set)[0].questions]
+    case = recall_sets.load(arguments.recall_set)[0]
+    queries = [question.query for question in case.questions]
     host = Runtime(Plugins(Home.find(path=arguments.home))).start(background=False)
+    SearchCache.put = lambda *answer: None  # or each round would get the first one's hits
 
     try:
         [(space,)] = host.use(Storage).query("SELECT min(id) FROM memory_spaces")
         print(f"kept of the exact top ten: {share_kept(host, space, queries):.3f}")
         show_plans(host, space)
+        show_recalls(host, case)
     finally:
         host.close()
 

@@ -19,7 +19,6 @@ from recall_sets import Case
 from sessions import Timings
 
 _ROUNDS = 100
-_COLD_ROUNDS = 7
 
 
 class Agent:
@@ -81,21 +80,6 @@ def time_hooks(store: Bethink, case: Case) -> None:
         print(f"{name:28} {taken}; {taken.p50 / timings['python -c pass'].p50:.1f} times python")
 
 
-def time_cold_hooks(store: Bethink, case: Case) -> None:
-    agent = Agent(store)
-
-    for name in ("start (injects)", "prompt (injects)", "stop (captures)"):
-        taken, answered = Timings(), 0
-
-        for question in case.questions[:_COLD_ROUNDS]:
-            store.run("stop")
-            agent.session = str(uuid.uuid4())
-            answered += bool(taken.take(agent.hook, *a_turn(question.query, 0)[name]))
-            time.sleep(3)
-
-        print(f"no server: {name:17} p50 {taken.p50:.0f} ms; context in {answered} of {len(taken)}")
-
-
 def measure_cost(case: Case, filled: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = Bethink(Path(folder) / "project", home=shutil.copytree(filled, Path(folder) / "h"))
@@ -113,9 +97,6 @@ def measure_cost(case: Case, filled: Path) -> None:
             time_hooks(store, case)
         finally:
             store.close()
-
-        time_cold_hooks(store, case)
-        store.run("stop")
 
 
 def main() -> None:

@@ -63,6 +63,8 @@ def measure(
     clients: list[Client], queries: list[str], seconds: float, server: psutil.Process
 ) -> float:
     began, resident = time.monotonic(), []
+    for process in (server, ourselves := psutil.Process()):
+        process.cpu_percent()  # the next call gives the share since this one
 
     with ThreadPoolExecutor(len(clients)) as pool:
         running = [
@@ -78,6 +80,9 @@ def measure(
     timings = Timings(taken for client in clients for taken in client.timings)
     rate, errors = len(timings) / (time.monotonic() - began), sum(c.errors for c in clients)
     print(f"{len(clients)} at once: {rate:.1f} a second, {timings}, {errors} errors; MB {resident}")
+    print(
+        f"  cores in use: server {server.cpu_percent() / 100:.2f}, clients {ourselves.cpu_percent() / 100:.2f}"
+    )
     return rate
 
 
