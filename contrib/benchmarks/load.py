@@ -80,9 +80,8 @@ def measure(
     timings = Timings(taken for client in clients for taken in client.timings)
     rate, errors = len(timings) / (time.monotonic() - began), sum(c.errors for c in clients)
     print(f"{len(clients)} at once: {rate:.1f} a second, {timings}, {errors} errors; MB {resident}")
-    print(
-        f"  cores in use: server {server.cpu_percent() / 100:.2f}, clients {ourselves.cpu_percent() / 100:.2f}"
-    )
+    ours, theirs = (process.cpu_percent() / 100 for process in (ourselves, server))
+    print(f"  cores in use: {theirs:.2f} by the server, and {ours:.2f} by the clients")
     return rate
 
 

@@ -61,10 +61,6 @@ class JobQueue:
         sql = "SELECT seq FROM index_jobs WHERE kind = ? ORDER BY seq LIMIT ?"
         return [seq for (seq,) in self._storage.query(sql, [self._kind, limit])]
 
-    def last_seq(self) -> int:
-        sql = "SELECT max(seq) FROM index_jobs WHERE kind = ?"
-        return int(self._storage.query(sql, [self._kind])[0][0] or 0)
-
     def stages(self, limit: int) -> list[int]:
         sql = "SELECT stage FROM index_jobs WHERE kind = ? ORDER BY stage LIMIT ?"
         return [stage for (stage,) in self._storage.query(sql, [self._kind, limit])]

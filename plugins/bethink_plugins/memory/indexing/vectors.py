@@ -31,7 +31,7 @@ _CATCH_UP_SECONDS = 2
 # Embedding takes every core, so a run of writes goes first: until it pauses, or for so long.
 _PAUSE_SECONDS = 0.03
 _LONGEST_YIELD_SECONDS = 2
-# Between the batches of a bulk load, the cores are busy with the next one. So until none has come
+# Between the batches of an import, the cores are busy with the next one. So until none has come
 # for a while, the backlog gets only a step now and then.
 _LOADING_SECONDS = 4
 _LOADING_PAUSE_SECONDS = 15
@@ -57,7 +57,6 @@ class VectorIndexer:
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
         self._in_bulk = False
-        self._last_seq: int | None = None
         self._loading_until = self._stepped_at = 0.0
         self.last_write = 0.0
         self.jobs = JobQueue(self.storage, self.clock, "vector")
@@ -128,7 +127,8 @@ class VectorIndexer:
         if not waiting:
             return False
 
-        if self._is_loading() and time.monotonic() < self._stepped_at + _LOADING_PAUSE_SECONDS:
+        resting_until = min(self._loading_until, self._stepped_at + _LOADING_PAUSE_SECONDS)
+        if self._in_bulk and time.monotonic() < resting_until:
             time.sleep(_LOADING_POLL_SECONDS)  # briefly, so that a shutdown need not wait
             return True
 
@@ -166,13 +166,8 @@ class VectorIndexer:
             )
         )
 
-    def _is_loading(self) -> bool:
-        """Whether memories have of late arrived in batches."""
-        earlier, self._last_seq = self._last_seq, self.jobs.last_seq() if self._in_bulk else None
-        if earlier and self._last_seq and self._last_seq - earlier > _JOBS_PER_STEP:
-            self._loading_until = time.monotonic() + _LOADING_SECONDS
-
-        return self._in_bulk and time.monotonic() < self._loading_until
+    def expect_more_batches(self) -> None:
+        self._loading_until = time.monotonic() + _LOADING_SECONDS
 
     def _embed(self, model: EmbeddingModel, jobs: list[Job]) -> bool:
         if not jobs:

@@ -126,6 +126,9 @@ class Capturer:
             except BethinkError as error:
                 raise type(error)(f"items[{len(results)}]: {error}") from error
 
+        if any(item.origin == "import" for item in request.items):
+            self.indexer.vectors.expect_more_batches()
+
         return Page(items=results)
 
     def _draft(self, request: Capture, caller: Caller, checkout: Checkout | None) -> _Draft:
