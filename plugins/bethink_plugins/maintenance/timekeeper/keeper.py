@@ -82,7 +82,7 @@ class StoredTimekeeper:
 def _uptime() -> float:
     """In seconds, sleep included. Setting the clock does not change it."""
     try:
-        with open("/proc/uptime", "rb") as file:
-            return float(file.read().split()[0])
+        with open("/proc/uptime", "rb", buffering=0) as file:
+            return float(file.read(64).split()[0])
     except OSError:  # macOS, whose monotonic clock runs on during sleep
         return time.clock_gettime(time.CLOCK_MONOTONIC)

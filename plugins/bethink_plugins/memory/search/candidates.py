@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from heapq import nlargest
 
 import numpy as np
 
-from bethink import Row, Storage, TextIndex, VectorIndex
+from bethink import Storage, TextIndex, VectorIndex
 from bethink.contracts.embedding import Floats
 from bethink_plugins.memory.indexing.encoding import unpack_vectors
 from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.schema import SEARCHABLE
-from bethink_plugins.memory.search.passages import LEADING_PASSAGES
+from bethink_plugins.memory.search.passages import Passages
 from bethink_plugins.memory.search.query import Query
 
 # When a filter leaves no more than this, comparing them all beats asking the index.
@@ -30,8 +31,7 @@ class Candidates:
         self._query = query
         self._condition = condition
         self._spaces = list(query.totals)
-        # The passage that brought a long memory here, unless it is one of the leading ones.
-        self.later_passages: dict[int, int] = {}
+        self.passages = Passages(storage)
 
     def eligible(self, seqs: Sequence[int]) -> list[int]:
         """Those that pass the filters, in the same order."""
@@ -54,7 +54,7 @@ class Candidates:
         ask = k
         while True:
             hits = index.nearest(vector, self._spaces, ask)
-            seqs = self.eligible(self._memories_of([id for id, _ in hits]))
+            seqs = self.eligible(self.passages.memories_of([id for id, _ in hits]))
 
             # A long memory has many passages, so a few short of k is no reason to ask again.
             if len(seqs) >= 0.6 * k or len(hits) < ask:
@@ -103,34 +103,20 @@ class Candidates:
 
         return seqs
 
-    def _memories_of(self, passages: list[int]) -> list[int]:
-        select = "SELECT id, seq, ordinal FROM index_passages WHERE id IN ?"
-        rows = {row[0]: row for row in self._storage.query(select, [passages])}
-        return self._first_of_each([rows[id] for id in passages if id in rows])
-
     def _scan(self, seqs: list[int], vector: Floats, k: int) -> list[int]:
-        compared: list[tuple[float, Row]] = []
+        best: dict[int, tuple[float, int]] = {}
 
         for start in range(0, len(seqs), _SCAN_PAGE):
             rows = self._storage.query(
-                "SELECT id, seq, ordinal, vector FROM index_passages WHERE seq IN ?",
+                "SELECT seq, id, vector FROM index_passages WHERE seq IN ?",
                 [seqs[start : start + _SCAN_PAGE]],
             )
-            cosines = (unpack_vectors([row[3] for row in rows]) @ vector).tolist() if rows else []
-            compared += zip(cosines, (row[:3] for row in rows), strict=True)
+            cosines = (unpack_vectors([row[2] for row in rows]) @ vector).tolist() if rows else []
 
-        return self._first_of_each([row for _, row in sorted(compared, reverse=True)])[:k]
+            for (seq, passage, _), cosine in zip(rows, cosines, strict=True):
+                best[seq] = max(best.get(seq, (-2, 0)), (cosine, passage))
 
-    def _first_of_each(self, passages: list[Row]) -> list[int]:
-        """The memories of these passages, which are the nearest first."""
-        found: dict[int, None] = {}
-
-        for id, seq, ordinal in passages:
-            if ordinal >= LEADING_PASSAGES and seq not in found:
-                self.later_passages[seq] = id
-            found[seq] = None
-
-        return list(found)
+        return self.passages.memories_of([passage for _, passage in nlargest(k, best.values())])
 
     def _by_term_weight(self, index: TextIndex, budget: int) -> np.ndarray:
         """Memories by the summed IDF of the query terms that they hold; newest first in a tie."""

@@ -17,7 +17,6 @@ from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.search.candidates import Candidates
 from bethink_plugins.memory.search.documents import Documents
 from bethink_plugins.memory.search.meaning import VectorQuery
-from bethink_plugins.memory.search.passages import Passages
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.relevance import Measure, Measurer, WordMatches, log_odds
 from bethink_plugins.memory.search.rivals import count_chosen
@@ -49,7 +48,7 @@ class SearchCorpus:
         self.now = now
         self.size = query.documents
         self.term_weights = np.array([term.weight for term in query.terms], np.float32)
-        self.passages = Passages(storage)
+        self.passages = self._candidates.passages
 
         # A ranker asks again as its pool grows.
         self._word_matches: dict[int, Floats] = {}
@@ -133,7 +132,7 @@ class SearchCorpus:
     def _read(self, seqs: Sequence[int]) -> None:
         self._documents.read(seqs)
         if self._meaning:
-            self.passages.read(seqs, self._candidates.later_passages)
+            self.passages.read(seqs)
 
     @cached_property
     def _word_places(self) -> list[int]:

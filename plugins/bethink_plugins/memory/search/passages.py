@@ -1,6 +1,6 @@
 """For one search: each candidate's passage that is nearest the query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from bethink.contracts.storage import Row
 from bethink_plugins.memory.indexing.encoding import closest_words, unpack_vectors
 
 # Of a long memory, these are compared, and the passage that the vector index found.
-LEADING_PASSAGES = 8
+_LEADING_PASSAGES = 8
 
-_SELECT = "SELECT seq, id, start, stop, vector FROM index_passages"
+_SELECT = "SELECT seq, id, start, stop, vector, ordinal, is_last FROM index_passages"
 
 
 class Passage(NamedTuple):
@@ -28,7 +28,9 @@ class Passages:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._read: set[int] = set()
-        self._read_later: set[int] = set()
+        # By memory, what `memories_of` has come across: its only passage, or one that is far down.
+        self._only: dict[int, Row] = {}
+        self._later: dict[int, Row] = {}
         self._rows: list[Row] = []
         self._blocks: list[Floats] = []
         # For each memory, the index of its best passage among the rows.
@@ -37,15 +39,35 @@ class Passages:
         self._vectors: Floats = np.zeros((1, 0), np.float32)
         self._cosines: Floats = np.zeros(1, np.float32)
 
-    def read(self, seqs: Sequence[int], later: Mapping[int, int]) -> None:
-        """`later` has, for some memories, a passage that is not among their leading ones."""
-        if new := [seq for seq in seqs if seq not in self._read]:
-            self._read.update(new)
-            self._select("seq IN ? AND ordinal < ?", new, LEADING_PASSAGES)
+    def read(self, seqs: Sequence[int]) -> None:
+        new = [seq for seq in seqs if seq not in self._read]
+        self._read.update(new)
 
-        if ids := {later[seq] for seq in later.keys() & seqs} - self._read_later:
-            self._read_later |= ids
-            self._select("id IN ?", list(ids))
+        rows = [self._later.pop(seq) for seq in self._later.keys() & seqs]
+        rows += [self._only[seq] for seq in new if seq in self._only]
+        if unknown := [seq for seq in new if seq not in self._only]:
+            select = f"{_SELECT} WHERE seq IN ? AND ordinal < ?"
+            rows += self._storage.query(select, [unknown, _LEADING_PASSAGES])
+
+        if rows:
+            self._rows += rows
+            self._blocks.append(unpack_vectors([row[4] for row in rows]))
+
+    def memories_of(self, ids: list[int]) -> list[int]:
+        """In the order of these passages, which are the nearest first."""
+        rows = {row[1]: row for row in self._storage.query(f"{_SELECT} WHERE id IN ?", [ids])}
+        firsts: dict[int, Row] = {}
+        for id in filter(rows.__contains__, ids):
+            firsts.setdefault(rows[id][0], rows[id])
+
+        for seq, row in firsts.items():
+            ordinal, is_last = row[5:]
+            if seq not in self._read and ordinal == 0 and is_last:
+                self._only[seq] = row
+            elif ordinal >= _LEADING_PASSAGES:
+                self._later[seq] = row
+
+        return list(firsts)
 
     def compare(self, query: Floats) -> None:
         if self._vectors.shape == (len(self._rows) + 1, len(query)):
@@ -79,8 +101,3 @@ class Passages:
             matches[[places[id] for id in ids]] = closest_words(query_words, words)
 
         return matches
-
-    def _select(self, condition: str, *params: object) -> None:
-        if rows := self._storage.query(f"{_SELECT} WHERE {condition}", params):
-            self._rows += rows
-            self._blocks.append(unpack_vectors([row[4] for row in rows]))

@@ -22,6 +22,8 @@ class Sketch:
 
         self._ids = np.empty(0, np.int64)
         self._bits = self._encode(sample[:0])
+        self._rows_of_sums = 256 * np.arange(8 * len(self._bits))
+        self._ones = np.ones(8 * len(self._bits), np.float32)
 
     def add(self, ids: NDArray[np.int64], vectors: Floats) -> None:
         end = self.size + len(ids)
@@ -51,7 +53,7 @@ class Sketch:
         # The query's own numbers against those signs tell much more, and take much longer.
         codes = np.ascontiguousarray(self._bits.take(near, axis=1).T).view(np.uint8)
         sums = self._widened(vector).reshape(-1, 8) @ _BITS_OF_BYTES
-        products = sums.take(codes + np.arange(0, sums.size, 256)) @ np.ones(len(sums), np.float32)
+        products = sums.take(codes + self._rows_of_sums) @ self._ones
 
         return list(self._ids[near[products.argpartition(-k)[-k:]]].tolist())
 
