@@ -54,7 +54,7 @@ class Candidates:
         ask = k
         while True:
             hits = index.nearest(vector, self._spaces, ask)
-            seqs = self.eligible(self.passages.memories_of([id for id, _ in hits]))
+            seqs = self.passages.memories_of([id for id, _ in hits], self._condition)
 
             # A long memory has many passages, so a few short of k is no reason to ask again.
             if len(seqs) >= 0.6 * k or len(hits) < ask:
@@ -62,7 +62,7 @@ class Candidates:
             if ask >= _MAX_NEIGHBOURS:
                 return self._scan(self._passing(_UNLIMITED), vector, k)
 
-            ask = min(4 * ask, _MAX_NEIGHBOURS)
+            ask = min(_more_to_ask(ask, k, len(seqs)), _MAX_NEIGHBOURS)
 
     def matching(self, index: TextIndex, k: int) -> list[int]:
         budget = min(max(self._query.documents // 2, _SMALLEST_BUDGET), _LARGEST_BUDGET)
@@ -77,11 +77,11 @@ class Candidates:
     def _matching_within(self, budget: int, index: TextIndex, k: int) -> list[int]:
         ranked = self._by_term_weight(index, budget)
         found: list[int] = []
-        start, size = 0, k
+        start, stop = 0, k
 
         while start < len(ranked) and len(found) < k:
-            found += self.eligible(ranked[start : start + size].tolist())
-            start, size = start + size, size * 4
+            found += self.eligible(ranked[start:stop].tolist())
+            start, stop = stop, _more_to_ask(stop, k, len(found))
 
         return found[:k]
 
@@ -140,3 +140,8 @@ class Candidates:
         seqs, places = np.unique(np.concatenate(ids), return_inverse=True)
         scores = np.bincount(places, np.concatenate(weights), len(seqs))
         return seqs[np.argsort(scores, kind="stable")[::-1]]
+
+
+def _more_to_ask(asked: int, wanted: int, passed: int) -> int:
+    """Enough to end it in one more round, if a filter goes on passing the same share."""
+    return max(round(1.1 * asked * wanted / (passed + 1)), asked + asked // 4 + 1)

@@ -9,6 +9,7 @@ from bethink import Storage
 from bethink.contracts.embedding import Floats
 from bethink.contracts.storage import Row
 from bethink_plugins.memory.indexing.encoding import closest_words, unpack_vectors
+from bethink_plugins.memory.records.filters import Condition
 
 # Of a long memory, these are compared, and the passage that the vector index found.
 _LEADING_PASSAGES = 8
@@ -53,9 +54,15 @@ class Passages:
             self._rows += rows
             self._blocks.append(unpack_vectors([row[4] for row in rows]))
 
-    def memories_of(self, ids: list[int]) -> list[int]:
-        """In the order of these passages, which are the nearest first."""
-        rows = {row[1]: row for row in self._storage.query(f"{_SELECT} WHERE id IN ?", [ids])}
+    def memories_of(self, ids: list[int], condition: Condition | None = None) -> list[int]:
+        """Those that pass it, in the order of these passages, which are the nearest first."""
+        select, params = f"{_SELECT} AS p WHERE id IN ?", condition.params if condition else []
+        if condition:
+            select += (
+                f" AND EXISTS (SELECT 1 FROM memories AS m WHERE m.seq = p.seq AND {condition.sql})"
+            )
+
+        rows = {row[1]: row for row in self._storage.query(select, [ids, *params])}
         firsts: dict[int, Row] = {}
         for id in filter(rows.__contains__, ids):
             firsts.setdefault(rows[id][0], rows[id])

@@ -29,7 +29,7 @@ from bethink_support.sql.transactions import SqlStorage
 log = logging.getLogger(__name__)
 
 # Opening one takes as long as half a search, and each can hold 16 MB of pages.
-_IDLE_READERS = 6
+_IDLE_READERS = 4
 _SCAN_PAGE = 500
 
 

@@ -85,7 +85,10 @@ class PgvectorIndex:
     def _nearest_in(self, space: int, vector: str, k: int) -> list[tuple[int, float]]:
         distance = f"vector OPERATOR({self._extension}.<#>) ?::{self._extension}.halfvec"
 
-        for width in _SEARCH_WIDTHS if self._is_large(space) else ():
+        # A search of the graph returns no more than its width.
+        widths = sorted({max(width, k) for width in _SEARCH_WIDTHS if k <= _SEARCH_WIDTHS[-1]})
+
+        for width in widths if self._is_large(space) else ():
             with self._storage.snapshot():
                 self._storage.query(
                     "SELECT set_config('hnsw.ef_search', ?, true),"
