@@ -80,6 +80,7 @@ def test_a_later_call_gets_the_reply_that_a_first_one_would(connect):
         request("tools/call", name="get-memory", arguments=[]),
         request("tools/call", name="get-memory", arguments=None),
         request("tools/call", name="get-memory", _meta=envelope),
+        request("tools/call", name="get-memory", _meta={"progressToken": [1]}),
     ):
         assert warm.ask(message) == connect(warm=False).ask(message)
 

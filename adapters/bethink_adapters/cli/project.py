@@ -2,7 +2,6 @@
 
 import os
 from functools import partial
-from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from bethink_support.listing import first_few
 
 _CATEGORIES = ["code", "test", "docs", "config", "data", "other"]
 _NAMES_SHOWN = 12
-_FIRST_COMMITS = 20
 
 
 @click.command(epilog="Example: bethink index ~/code/shop")
@@ -34,12 +32,7 @@ def index(path: Path, as_json: bool) -> None:
     if offered.isdisjoint(("project.scan", "guidance.index", "git.indexCommits")):
         raise click.ClickException("The plugins git, guidance and project-index are all disabled")
 
-    requests = chain([{"limit": _FIRST_COMMITS}], repeat({}))
-    commits = Steps(
-        "Reading commits",
-        lambda: client.call("git.indexCommits", next(requests)),
-        result["warnings"],
-    )
+    commits = Steps("Reading commits", partial(client.call, "git.indexCommits"), result["warnings"])
     if "git.indexCommits" in offered:  # the newest first; the others are read ahead meanwhile
         commits.run(most=1)
     if "project.scan" in offered:

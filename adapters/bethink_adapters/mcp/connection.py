@@ -129,8 +129,12 @@ class Connection:
         except (ValueError, RecursionError):
             return None
 
-        is_of_another_version = PROTOCOL_VERSION_META_KEY in call.params.meta
-        return call if call.params.name in self._tools and not is_of_another_version else None
+        meta = call.params.meta
+        is_odd = PROTOCOL_VERSION_META_KEY in meta or type(meta.get("progressToken", 0)) not in (
+            int,
+            str,
+        )
+        return None if is_odd or call.params.name not in self._tools else call
 
     def _note_cancellation(self, line: bytes) -> None:
         with suppress(ValueError, RecursionError):  # it is some other message

@@ -89,3 +89,19 @@ def test_no_query_is_a_syntax_error(store, query):
     store.remember('NEAR("a" b) OR c* -d ^e {f}: AND NOT', key="only")
 
     assert contents(store.recall(query)) == ['NEAR("a" b) OR c* -d ^e {f}: AND NOT']
+
+
+@pytest.mark.sql
+@pytest.mark.parametrize("long_list", [100, 1500])
+def test_of_many_equal_matches_the_latest_are_found_in_whichever_order_they_came(
+    start, monkeypatch, long_list
+):
+    monkeypatch.setattr("bethink_plugins.memory.search.candidates._NARROW_FILTER", long_list)
+    store = start('embedder = "none"')
+    items = [
+        {"eventType": "note", "content": f"Retry limit {year}", "timestamp": f"{year}-01-01"}
+        for year in range(2020, 1900, -1)
+    ]
+    store.call("memory.captureBatch", {"items": items})
+
+    assert store.recall("retry limit")[0].content == "Retry limit 2020"

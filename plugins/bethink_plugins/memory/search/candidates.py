@@ -75,7 +75,7 @@ class Candidates:
         return found
 
     def _matching_within(self, budget: int, index: TextIndex, k: int) -> list[int]:
-        ranked = self._by_term_weight(index, budget)
+        ranked = self._by_term_weight(index, budget, k)
         found: list[int] = []
         start, stop = 0, k
 
@@ -118,8 +118,8 @@ class Candidates:
 
         return self.passages.memories_of([passage for _, passage in nlargest(k, best.values())])
 
-    def _by_term_weight(self, index: TextIndex, budget: int) -> np.ndarray:
-        """Memories by the summed IDF of the query terms that they hold; newest first in a tie."""
+    def _by_term_weight(self, index: TextIndex, budget: int, k: int) -> np.ndarray:
+        """Memories by the summed IDF of the query terms that they hold."""
         forms = sorted(
             (frequency, form, term.weight * share)
             for term in self._query.terms
@@ -139,7 +139,25 @@ class Candidates:
 
         seqs, places = np.unique(np.concatenate(ids), return_inverse=True)
         scores = np.bincount(places, np.concatenate(weights), len(seqs))
-        return seqs[np.argsort(scores, kind="stable")[::-1]]
+        ranked = seqs[np.argsort(scores, kind="stable")[::-1]]
+
+        # Too many are the best for all to be compared, and what is imported arrives in any order.
+        if (tied := int(np.count_nonzero(scores == scores.max(initial=0)))) > k:
+            latest = np.array(self._latest(ranked[:tied].tolist(), k), np.int64)
+            return np.concatenate([latest, ranked[~np.isin(ranked, latest)]])
+
+        return ranked
+
+    def _latest(self, seqs: list[int], k: int) -> list[int]:
+        # "+ 0" has the planner walk the index of times, which soon meets enough of a long list.
+        seq, space = ("seq + 0", "space") if len(seqs) > _NARROW_FILTER else ("seq", "space + 0")
+        select = f"SELECT timestamp, seq FROM memories WHERE {space} = ? AND {seq} IN ?"
+        select += " ORDER BY timestamp DESC, seq DESC LIMIT ?"
+
+        rows = [
+            row for each in self._spaces for row in self._storage.query(select, [each, seqs, k])
+        ]
+        return [row[1] for row in nlargest(k, rows)]
 
 
 def _more_to_ask(asked: int, wanted: int, passed: int) -> int:

@@ -14,6 +14,7 @@ from bethink.contracts.memory import Search
 from bethink_plugins.memory.indexing.calibration import Calibration
 from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
+from bethink_plugins.memory.schema import revision
 from bethink_plugins.memory.search.patience import run_within, wait_within
 from bethink_plugins.memory.search.query import Query
 from bethink_support.background import in_background
@@ -52,6 +53,8 @@ class Started(NamedTuple):
     query: Query
     model: EmbeddingModel
     embedding: Future[Embedding]
+    # Of the store, from before the query's terms were counted.
+    revision: int | None = None
 
 
 @dataclass(eq=False)
@@ -72,7 +75,23 @@ class QueryEmbedder:
         with self._lock:
             last = None if request.keywords_only else self._last.get(_kind_of(request, caller))
 
-        return last and _start(request, Query(request.query, self.keywords, last[0]), last[1])
+        if last is None:
+            return None
+
+        (spaces, model), before = last, revision(self.keywords.storage)
+        query = Query(request.query, self.keywords, spaces)
+        return _start(request, query, model)._replace(revision=before)
+
+    def query(self, text: str, spaces: list[int], started: Started | None) -> Query:
+        """That of the head start, if it was guessed right and nothing has been written since."""
+        if (
+            started
+            and started.query.spaces == spaces
+            and started.revision == revision(self.keywords.storage)
+        ):
+            return started.query
+
+        return Query(text, self.keywords, spaces)
 
     def embed(
         self,

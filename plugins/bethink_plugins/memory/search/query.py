@@ -58,9 +58,6 @@ class Query:
         terms.sort(key=lambda term: (not term.frequency, -term.weight))
         self.terms = terms[:_MAX_TERMS]
 
-    def is_current_for(self, spaces: list[int]) -> bool:
-        return spaces == self.spaces and self._keywords.totals(spaces) == self.totals
-
     @cached_property
     def named(self) -> frozenset[str]:
         return frozenset(term.text for term in self.terms)

@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
@@ -33,6 +34,14 @@ _TRAIL_SHARE = 0.3
 _COLD_ODDS = 0.6
 
 
+class _Asked(NamedTuple):
+    request: Search
+    caller: Caller
+    condition: Condition
+    visible: Visibility
+    started: Started | None
+
+
 @dataclass
 class Searcher:
     storage: Storage
@@ -58,34 +67,29 @@ class Searcher:
         before = revision(self.storage)
         condition = self.filters.compile(request.filters, caller)
         leave_out_replaced(self.storage, visible.trees, condition)
+        asked = _Asked(request, caller, condition, visible, started)
         if not self.cache.capacity:
-            return self._search(request, caller, condition, visible, started)
+            return self._search(asked)
 
         # The compiled filter, because a relative path means another file in another folder.
-        asked = (msgspec.structs.replace(request, filters=None), condition.sql, condition.params)
+        wanted = (msgspec.structs.replace(request, filters=None), condition.sql, condition.params)
         # And the date, because "yesterday" means another day after midnight.
-        key = msgspec.json.encode((asked, visible.spaces, self.clock.now().astimezone().date()))
+        key = msgspec.json.encode((wanted, visible.spaces, self.clock.now().astimezone().date()))
 
         if (hits := self.cache.get(key, before)) is not None:
             return Page(items=hits)
 
-        page = self._search(request, caller, condition, visible, started)
+        page = self._search(asked)
         if not page.warnings:  # an answer with a warning may be better the next time
             self.cache.put(key, before, page.items)
 
         return page
 
-    def _search(
-        self,
-        request: Search,
-        caller: Caller,
-        condition: Condition,
-        visible: Visibility,
-        started: Started | None,
-    ) -> Page[Hit]:
+    def _search(self, asked: _Asked) -> Page[Hit]:
+        request, caller, condition, visible, _ = asked
         warnings = self._finish_keyword_index(caller.deadline)
 
-        hits = self._findings(request, caller, condition, visible, started, warnings)
+        hits = self._findings(asked, warnings)
 
         if request.include_trail and visible.trail_spaces and self.keywords.text:
             query = Query(request.query, self.keywords, visible.trail_spaces)
@@ -101,22 +105,12 @@ class Searcher:
 
         return Page(items=hits, warnings=warnings)
 
-    def _findings(
-        self,
-        request: Search,
-        caller: Caller,
-        condition: Condition,
-        visible: Visibility,
-        started: Started | None,
-        warnings: list[str],
-    ) -> list[Hit]:
+    def _findings(self, asked: _Asked, warnings: list[str]) -> list[Hit]:
         """Documents are ranked apart, so that they change no memory's rank or relevance."""
+        request, caller, condition, visible, started = asked
         documents = [space for space in visible.spaces if space in visible.document_spaces]
         spaces = [space for space in visible.finding_spaces if space not in documents]
-        is_guessed = started and started.query.is_current_for(spaces)
-        own = (
-            started.query if started and is_guessed else Query(request.query, self.keywords, spaces)
-        )
+        own = self._embedder.query(request.query, spaces, started)
         wanted = request.limit if request.sections is None else request.sections
         manual = None
         if documents and wanted:  # a file's date is only that of its checkout

@@ -1,4 +1,5 @@
 import sys
+import tempfile
 import time
 
 import pytest
@@ -149,7 +150,7 @@ def test_only_the_latest_commits_are_read(start):
 @pytest.fixture
 def long_history(shop, monkeypatch):
     """Long enough for workers."""
-    monkeypatch.setattr(backlog, "_FIRST_BATCH", 1)
+    monkeypatch.setattr(backlog, "_FEW", 1)
     monkeypatch.setattr(backlog, "_BATCH", 2)
     for number in range(5):
         commit_files(shop, {"rates.py": f"def rate():\n    return {number}\n"}, f"Rate {number}")
@@ -166,10 +167,34 @@ def test_the_newest_come_first_and_an_interrupted_run_goes_on(
 
     store.close()
     store = start()
-    monkeypatch.setattr(backlog, "_FIRST_BATCH", 100)
+    monkeypatch.setattr(backlog, "_FEW", 100)
 
     assert [index(store, limit=1), index(store), index(store)] == [(1, 0, 2), (2, 0, 0), (0, 0, 0)]
     assert len(store.list().items) == 6
+
+
+def test_a_run_that_is_cut_off_leaves_no_folder_and_can_be_sent_again(
+    store, long_history, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("TMPDIR", str(temporary := tmp_path / "temporary"))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    temporary.mkdir()
+
+    assert index(store.as_caller(resent=True), limit=1) == (1, 0, 5)
+    store.close()
+
+    assert list(temporary.iterdir()) == []
+
+
+def test_a_commit_that_was_applied_again_is_stored_as_the_later_one(store, shop):
+    first = commit_files(shop, {"a.txt": "a\n"}, "Add the first letter")
+    git(shop, "revert", "--no-edit", first)
+    git(shop, "cherry-pick", first)
+
+    assert [index(store, limit=2), index(store)] == [(2, 0, 2), (1, 1, 0)]
+
+    [hit] = [hit for hit in store.recall("letter") if hit.content == "Add the first letter"]
+    assert hit.metadata["commit"] == git(shop, "rev-parse", "HEAD").strip()
 
 
 def test_a_worker_that_dies_is_reported_and_loses_nothing(store, long_history, monkeypatch):
@@ -177,7 +202,7 @@ def test_a_worker_that_dies_is_reported_and_loses_nothing(store, long_history, m
     with pytest.raises(UnavailableError, match="reads commits ended with status 3"):
         index(store)
 
-    monkeypatch.setattr(backlog, "_FIRST_BATCH", 100)
+    monkeypatch.setattr(backlog, "_FEW", 100)
     assert index(store) == (6, 0, 0)
 
 

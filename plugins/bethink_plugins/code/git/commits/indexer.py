@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bethink import Caller, Migration, Projects, Request, Result, Storage
@@ -115,7 +115,9 @@ class CommitIndexer:
 
         for start in range(0, len(items), _PER_TRANSACTION):
             batch = CaptureBatch(project=place.name, items=items[start : start + _PER_TRANSACTION])
-            page = self.memories().capture_batch(batch, caller)
+            page = self.memories().capture_batch(
+                batch, replace(caller, resent=False)
+            )  # it has keys
             result.stored += sum(captured.status == "created" for captured in page.items)
             result.warnings += page.warnings
 

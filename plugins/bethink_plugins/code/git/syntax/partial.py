@@ -1,7 +1,7 @@
 """Parses only those statements of a Python file that an edit has touched.
 
 A history holds thousands of versions of the same large files, and parsing each whole is most of
-the work of reading it. The anchors are the same either way.
+the work of reading it. For valid code, the anchors are the same either way.
 """
 
 from __future__ import annotations
