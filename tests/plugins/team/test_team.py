@@ -12,7 +12,7 @@ from bethink.home import Home
 from bethink.loading import Plugins
 from bethink_adapters.tui.connections import ConnectionPool
 from bethink_adapters.tui.launch import make_dashboard
-from bethink_plugins.memory.search import searcher
+from bethink_plugins.memory.search import meaning
 from bethink_plugins.team.client.server import TeamServer
 from bethink_plugins.team.client.settings import TeamSettings
 from bethink_support.agents.spool import Spool
@@ -247,7 +247,7 @@ def test_the_server_hears_of_a_searchs_deadline(team_server, monkeypatch):
             None,
             None,
         )
-        monkeypatch.setattr(searcher, "run_within", lambda _, at, work: deadlines.append(at))
+        monkeypatch.setattr(meaning, "run_within", lambda _, at, work: deadlines.append(at))
         request = {"query": "cats", "project": "shop"}
         found = server.call("memory.search", request, None, time.monotonic() + HANG_SECONDS)
 

@@ -25,7 +25,8 @@ _DATE_FADE_BEFORE, _DATE_FADE_AFTER = 86_400 / 2, 86_400 * 3
 _CHANCE_WORD_MATCH = 0.3
 # About what one occurrence of a term scores in the longest of memories.
 _ANY_MATCH = 0.38
-_BM25_SHARE = 1 / 3
+# Without a model, little else tells a memory that is on the subject from a long one.
+_BM25_SHARE, _BM25_SHARE_WITHOUT_MODEL = 1 / 3, 2 / 3
 
 _ASKS_WHEN = re.compile(r"\W*(when|how long|(in )?(what|which) (year|month|day|date|time))\b", re.I)
 
@@ -59,8 +60,9 @@ class Signals:
         """
         matches, weights = self.evidence.term_matches, self._corpus.term_weights
         bm25, held = matches @ weights, np.minimum(matches, _ANY_MATCH) @ weights
-        shares = [each / max(each.max(), 1e-9) for each in (bm25, held)]
-        return np.asarray(_BM25_SHARE * shares[0] + (1 - _BM25_SHARE) * shares[1])
+        bm25, held = (each / max(each.max(), 1e-9) for each in (bm25, held))
+        share = _BM25_SHARE_WITHOUT_MODEL if self._corpus.query_vector is None else _BM25_SHARE
+        return np.asarray(share * bm25 + (1 - share) * held)
 
     @cached_property
     def cosines(self) -> Signal:
