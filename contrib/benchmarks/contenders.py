@@ -36,8 +36,9 @@ class Contender:
 
 class Bethink(Contender):
     def __init__(
-        self, folder: Path, config: str = "", home: Path | None = None, project: str = "benchmark"
+        self, folder: Path, config: str = "", home: Path | None = None, project: str | None = None
     ) -> None:
+        """Without a project's name it uses that of its folder, as an agent does."""
         file = folder / "config.toml"
         self.home, self.project = home or folder / "home", project
         super().__init__(folder, BETHINK_HOME=str(self.home), BETHINK_CONFIG=str(file))

@@ -96,7 +96,7 @@ def main() -> None:
     case = recall_sets.load(arguments.recall_set)[0]
 
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-        stores = {"the set alone": Bethink(Path(folder) / "small")}
+        stores = {"the set alone": Bethink(Path(folder) / "small", project=PROJECT)}
 
         for number, home in enumerate(arguments.homes):
             file = home / "config.toml"

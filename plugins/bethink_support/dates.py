@@ -36,9 +36,7 @@ _WEEKDAY = rf"(?P<name>{'|'.join(_WEEKDAYS)}){_OF_A_DAY}"
 _BEFORE = r"(?P<before>in|during|of|from|since|last|this|early|late|mid)[ -]"
 
 # Each of the rules needs one of these, and most queries have none.
-_CUE = re.compile(
-    rf"day|night|week|month|year|morning|noon|evening|(?:19|20)\d\d|{'|'.join(_MONTHS)}"
-)
+_CUE = re.compile(rf"day|night|week|month|year|morning|noon|evening|(?:19|20)\d\d|{_MONTH}")
 
 # After these a date is the edge of what is meant.
 _EDGES = ("before ", "after ", "until ", "till ", "than ", "not ", "except ")

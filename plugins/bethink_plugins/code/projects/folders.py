@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from bethink import InvalidInputError
@@ -16,7 +17,7 @@ def folders_around(cwd: Path) -> Iterator[Path]:
     """The folders above one without git, or the repositories that a submodule is part of."""
     location = locate(cwd)
     if location.git_dir is None:
-        yield from (folder for folder in cwd.parents if not holds_everything(folder))
+        yield from takewhile(lambda folder: not holds_everything(folder), cwd.parents)
         return
 
     while (above := locate(location.root.parent)).git_dir and above.root != location.root:

@@ -24,7 +24,7 @@ _SCHEMA = """
     DELETE FROM index_vec_generation WHERE NOT EXISTS (SELECT 1 FROM index_vec);
 """
 _STATE = "SELECT (SELECT name FROM index_vec_generation), (SELECT max(arrival) FROM index_vec)"
-_SHORTEST_LIST = 70
+_SHORTEST_LIST = 60
 _PAGE = 2048
 
 
@@ -104,20 +104,31 @@ class SqliteVecIndex:
 
     def _current_sketches(self, spaces: Sequence[int]) -> list[Sketch]:
         # The lock comes first, so that no sketch is ahead of the snapshot that is read.
-        with self._lock, self._storage.snapshot():
-            [(generation, latest)] = self._storage.query(_STATE)
-            if generation != self._sketched_generation:
-                self._sketched_generation = generation
-                self._sketches.clear()
-                self._last_arrival.clear()
-
-            for space in spaces:
-                is_behind = self._last_arrival.get(space, -1) < (latest or 0)
-                if is_behind or (space in self._sketches and _is_outgrown(self._sketches[space])):
-                    self._catch_up(space)
-                    self._last_arrival[space] = latest or 0
+        with self._lock:
+            [state] = self._storage.query(_STATE)
+            if any(self._is_behind(space, *state) for space in spaces):
+                with self._storage.snapshot():
+                    self._update(spaces)
 
             return [self._sketches[space] for space in spaces if space in self._sketches]
+
+    def _is_behind(self, space: int, generation: str | None, latest: int | None) -> bool:
+        return (
+            generation != self._sketched_generation
+            or self._last_arrival.get(space, -1) < (latest or 0)
+            or (space in self._sketches and _is_outgrown(self._sketches[space]))
+        )
+
+    def _update(self, spaces: Sequence[int]) -> None:
+        [(generation, latest)] = self._storage.query(_STATE)
+        if generation != self._sketched_generation:
+            self._sketched_generation = generation
+            self._sketches.clear()
+            self._last_arrival.clear()
+
+        for space in spaces:
+            self._catch_up(space)
+            self._last_arrival[space] = max(latest or 0, self._last_arrival[space])
 
     def _catch_up(self, space: int) -> None:
         sketch = self._sketches.get(space)
