@@ -1,9 +1,11 @@
 """The server process: one for each home, under an OS lock."""
 
+import ctypes
 import gc
 import logging
 import os
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -25,6 +27,7 @@ from bethink_support.server.link import try_lock
 log = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def run_on_demand() -> str | None:
@@ -44,6 +47,7 @@ def run_server(home: Home, *, on_demand: bool) -> None:
     elif os.fork():
         os._exit(0)  # the client reaps this process, and the server is then nobody's child
 
+    _share_one_heap()
     runtime = Runtime(Plugins(home))
     if not runtime.provides(Lifetime):
         raise ConfigError(f"{home.config_file}: the plugin server is disabled")
@@ -63,6 +67,12 @@ def run_server(home: Home, *, on_demand: bool) -> None:
             raise failures.exceptions[0] from None
 
         log.info("Shutdown complete; the store is closed")
+
+
+def _share_one_heap() -> None:
+    """glibc would give each thread a heap, and what one has freed is of no use to the others."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 async def _serve(runtime: Runtime, on_demand: bool) -> None:
