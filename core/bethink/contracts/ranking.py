@@ -46,6 +46,8 @@ class Corpus(Protocol):
     query: str
     now: datetime
     size: int
+    # The share of the query's terms, by IDF, that the model has read. It skips some if many.
+    embedded_share: float
 
     @property
     def term_weights(self) -> Floats:

@@ -20,15 +20,6 @@ LONG_QUERY = (
 )
 
 
-@pytest.fixture
-def embedded(store, monkeypatch):
-    """The texts that are embedded as queries."""
-    model, texts = store.host.use(Embedder).model(), []
-    embed = model.embed_query
-    monkeypatch.setattr(model, "embed_query", lambda text: texts.append(text) or embed(text))
-    return texts
-
-
 def test_keywords_are_read_while_the_query_is_embedded(store, monkeypatch):
     store.remember(FACT)
     store.settle()

@@ -247,7 +247,7 @@ def test_the_server_hears_of_a_searchs_deadline(team_server, monkeypatch):
             None,
             None,
         )
-        monkeypatch.setattr(meaning, "run_within", lambda _, at, work: deadlines.append(at))
+        monkeypatch.setattr(meaning, "run_until", lambda end, work: deadlines.append(end))
         request = {"query": "cats", "project": "shop"}
         found = server.call("memory.search", request, None, time.monotonic() + HANG_SECONDS)
 

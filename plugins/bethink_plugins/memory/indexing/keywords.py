@@ -31,6 +31,11 @@ class Totals(NamedTuple):
     length: int
 
 
+def has_outgrown(counted_at: int, documents: int) -> bool:
+    """Whether counts of terms, taken among that many documents, are out of date."""
+    return abs(documents - counted_at) > _RECOUNT_AFTER_CHANGE * counted_at
+
+
 @dataclass
 class KeywordIndex:
     storage: Storage
@@ -114,7 +119,7 @@ class KeywordIndex:
 
         for space, (documents, _) in totals.items() if self.text else ():
             counted_at, common = self._common_counts.get(space, (0, {}))
-            if abs(documents - counted_at) > _RECOUNT_AFTER_CHANGE * counted_at:
+            if has_outgrown(counted_at, documents):
                 common = {}
                 self._common_counts[space] = documents, common
 

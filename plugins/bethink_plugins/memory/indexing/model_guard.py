@@ -45,8 +45,8 @@ class ModelGuard:
                 "Another process has switched this store to a different model; restart this one"
             )
 
-    def calibration(self) -> Calibration:
-        """Of the model in use. It takes dozens of embeddings, so the store keeps it."""
+    def calibrated_model(self) -> tuple[EmbeddingModel, Calibration]:
+        """A calibration takes dozens of embeddings, so the store keeps it."""
         model = self.model()
 
         with self._calibration_lock:
@@ -54,11 +54,11 @@ class ModelGuard:
                 stored = read_state(self._storage).get("calibration")
                 self._calibration = Calibration(*json.loads(stored)) if stored else calibrate(model)
 
-            return self._calibration
+            return model, self._calibration
 
     def save_calibration(self) -> None:
         """Apart from measuring it, so that no search has to write."""
-        calibration = self.calibration()
+        _, calibration = self.calibrated_model()
 
         if not read_state(self._storage).get("calibration"):
             with self._storage.transaction():

@@ -48,10 +48,11 @@ class SearchCorpus:
         self.now = now
         self.size = query.documents
         self.term_weights = np.array([term.weight for term in query.terms], np.float32)
+        self.embedded_share = self._share_in(meaning.text) if meaning else 1.0
         self.passages = self._candidates.passages
 
-        # A ranker asks again as its pool grows.
-        self._word_matches: dict[int, Floats] = {}
+        # The test of relevance asks for the same memories as the ranker.
+        self._word_matches: dict[tuple[int, ...], Floats] = {}
 
     def terms_in(self, text: str) -> NDArray[np.bool_]:
         present = count_terms(text)
@@ -99,12 +100,10 @@ class SearchCorpus:
         if vectors is None or not self._words:
             return np.zeros((len(ids), len(self._words)), np.float32)
 
-        if new := [id for id in ids if id not in self._word_matches]:
-            closest = self.passages.closest_words(new, vectors[self._word_places])
-            self._word_matches.update(zip(new, closest, strict=True))
+        if (asked := tuple(ids)) not in self._word_matches:
+            self._word_matches[asked] = self.passages.closest_words(ids, vectors[self._word_places])
 
-        rows = [self._word_matches[id] for id in ids]
-        return np.array(rows, np.float32).reshape(len(ids), len(self._words))
+        return self._word_matches[asked]
 
     def relevance(self, evidence: Evidence) -> Floats:
         types = [self._documents.known[id].event_type for id in evidence.ids.tolist()]
@@ -128,6 +127,12 @@ class SearchCorpus:
             return None
 
         return round(float(self.passages.vectors_and_cosines([seq])[1][0]), 4)
+
+    def _share_in(self, text: str) -> float:
+        if text == self.query or not len(self.term_weights):
+            return 1
+
+        return float(self.term_weights @ self.terms_in(text) / self.term_weights.sum())
 
     def _read(self, seqs: Sequence[int]) -> None:
         self._documents.read(seqs)

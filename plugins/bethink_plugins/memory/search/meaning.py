@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from bethink import Caller, Embedding, EmbeddingModel, UnavailableError, VectorIndex
+from bethink import Caller, Embedding, EmbeddingModel, Storage, UnavailableError, VectorIndex
 from bethink.contracts.memory import Search
 from bethink_plugins.memory.indexing.calibration import Calibration
-from bethink_plugins.memory.indexing.keywords import KeywordIndex
 from bethink_plugins.memory.indexing.vectors import VectorIndexer
-from bethink_plugins.memory.schema import revision
-from bethink_plugins.memory.search.patience import run_within, wait_within
-from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.search.patience import end_of_share, run_until, wait_until
+from bethink_plugins.memory.search.query import LONGEST_QUERY, Query
+from bethink_plugins.memory.search.shortening import Shortener
 from bethink_support.background import in_background
 from bethink_support.languages.detection import is_english
 from bethink_support.widening import widening
@@ -33,6 +32,8 @@ _TOO_LATE = "The model did not answer in time"
 class VectorQuery:
     """The query's embedding, and the index to look it up in."""
 
+    # What the model reads of the query.
+    text: str
     # None if the time runs out.
     wait: Callable[[], Embedding | None]
     vectors: VectorIndex
@@ -50,20 +51,19 @@ class VectorQuery:
 
 
 class Started(NamedTuple):
-    query: Query
+    shortener: Shortener
     model: EmbeddingModel
+    text: str
     embedding: Future[Embedding]
-    # Of the store, from before the query's terms were counted.
-    revision: int | None = None
 
 
 @dataclass(eq=False)
 class QueryEmbedder:
+    storage: Storage
     indexer: VectorIndexer
-    keywords: KeywordIndex
     _lock: threading.Lock = field(default_factory=threading.Lock)
-    # For each kind of caller, the spaces and the model of its last search.
-    _last: LRUCache[Hashable, tuple[list[int], EmbeddingModel]] = field(
+    # For each kind of caller, what its last search used.
+    _last: LRUCache[Hashable, tuple[Shortener, EmbeddingModel]] = field(
         default_factory=lambda: LRUCache(256)
     )
 
@@ -75,23 +75,7 @@ class QueryEmbedder:
         with self._lock:
             last = None if request.keywords_only else self._last.get(_kind_of(request, caller))
 
-        if last is None:
-            return None
-
-        (spaces, model), before = last, revision(self.keywords.storage)
-        query = Query(request.query, self.keywords, spaces)
-        return _start(request, query, model)._replace(revision=before)
-
-    def query(self, text: str, spaces: list[int], started: Started | None) -> Query:
-        """That of the head start, if it was guessed right and nothing has been written since."""
-        if (
-            started
-            and started.query.spaces == spaces
-            and started.revision == revision(self.keywords.storage)
-        ):
-            return started.query
-
-        return Query(text, self.keywords, spaces)
+        return _start(request, *last) if last else None
 
     def embed(
         self,
@@ -101,45 +85,47 @@ class QueryEmbedder:
         started: Started | None,
         warnings: list[str],
     ) -> VectorQuery:
-        indexer, deadline = self.indexer, caller.deadline
-        if not (loaded := run_within(_QUERY_SHARE, deadline, self._load)):
+        indexer, end = self.indexer, end_of_share(_QUERY_SHARE, caller.deadline)
+        if not (loaded := run_until(end, indexer.guard.calibrated_model)):
             raise UnavailableError(_TOO_LATE)
 
         model, calibration = loaded
-        if not (started and started.query is query and started.model is model):
-            started = _start(request, query, model)
-        wait = wait_within(_QUERY_SHARE, deadline, started.embedding)
+        if not (started and started.model is model and started.shortener.suits(query)):
+            started = _start(request, Shortener(self.storage, query), model)
 
         # Only a model on this machine shortens queries. Another would be paid for a wrong guess.
         if model.query_tokens:
             with self._lock:
-                self._last[_kind_of(request, caller)] = query.spaces, model
+                self._last[_kind_of(request, caller)] = started.shortener, model
 
         # After a switch, the index may still hold another model's vectors.
         indexer.outbox.prepare_index()
 
         reads_it = calibration.is_multilingual or is_english(query.text)
-        meaning = VectorQuery(wait, indexer.outbox.index(), calibration if reads_it else None)
+        meaning = VectorQuery(
+            started.text,
+            partial(wait_until, end, started.embedding),
+            indexer.outbox.index(),
+            calibration if reads_it else None,
+        )
 
         if indexer.has_backlog():
             meaning.embedding()  # the query goes first, and shows whether the model answers at all
-            run_within(BACKLOG_SHARE, deadline, partial(indexer.catch_up, model))
+            end = end_of_share(BACKLOG_SHARE, caller.deadline)
+            run_until(end, partial(indexer.catch_up, model))
 
             if indexer.has_backlog():
                 warnings.append("Some memories are not embedded yet, and are found by keyword only")
 
         return meaning
 
-    def _load(self) -> tuple[EmbeddingModel, Calibration]:
-        return self.indexer.guard.model(), self.indexer.guard.calibration()
 
-
-def _start(request: Search, query: Query, model: EmbeddingModel) -> Started:
-    budget = round(model.query_tokens * widening(query.documents))
+def _start(request: Search, shortener: Shortener, model: EmbeddingModel) -> Started:
+    budget = round(model.query_tokens * widening(shortener.documents))
     budget = budget and max(budget, _WHOLE_QUERY_TOKENS * request.whole_query)
 
-    text = query.text_to_embed(model.count_tokens, budget)
-    return Started(query, model, in_background(partial(model.embed_query, text)))
+    text = shortener.shortened(request.query[:LONGEST_QUERY], model.count_tokens, budget)
+    return Started(shortener, model, text, in_background(partial(model.embed_query, text)))
 
 
 def _kind_of(request: Search, caller: Caller) -> Hashable:

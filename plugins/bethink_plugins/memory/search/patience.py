@@ -14,26 +14,27 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def run_within(share: float, deadline: float | None, work: Callable[[], T]) -> T | None:
-    """None if that share of the time runs out. The work then goes on, and helps a later call."""
-    return work() if deadline is None else wait_within(share, deadline, in_background(work))()
+def end_of_share(share: float, deadline: float | None) -> float | None:
+    """The moment at which that share of the time left has passed."""
+    now = time.monotonic()
+    return None if deadline is None else now + share * (deadline - now)
 
 
-def wait_within(share: float, deadline: float | None, outcome: Future[T]) -> Callable[[], T | None]:
-    """What waits as `run_within` does. The share is that of the time which is left now."""
-    began = time.monotonic()
+def run_until(end: float | None, work: Callable[[], T]) -> T | None:
+    """None if the time runs out. The work then goes on, and helps a later call."""
+    return work() if end is None else wait_until(end, in_background(work))
 
-    def wait() -> T | None:
-        left = None if deadline is None else began + share * (deadline - began) - time.monotonic()
-        try:
-            outcome.exception(left and min(left, threading.TIMEOUT_MAX))
-        except TimeoutError:
-            outcome.add_done_callback(_log_failure)
-            return None
 
-        return outcome.result()
+def wait_until(end: float | None, outcome: Future[T]) -> T | None:
+    left = None if end is None else min(end - time.monotonic(), threading.TIMEOUT_MAX)
 
-    return wait
+    try:
+        outcome.exception(left)
+    except TimeoutError:
+        outcome.add_done_callback(_log_failure)
+        return None
+
+    return outcome.result()
 
 
 def _log_failure(outcome: Future[T]) -> None:

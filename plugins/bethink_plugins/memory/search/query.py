@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -45,7 +45,6 @@ class Query:
         self.text = text[:LONGEST_QUERY]
         # Whether a day that it names finds that day's memories.
         self.by_date = by_date
-        self.spaces = spaces
         self._keywords = keywords
         self.totals = keywords.totals(spaces)
         self.documents = sum(totals.documents for totals in self.totals.values())
@@ -78,11 +77,10 @@ class Query:
 
     @cached_property
     def _typed(self) -> dict[str, str]:
-        words = dict.fromkeys(word.strip(_EDGE_PUNCTUATION) for word in self.text.split())
         return {
             # Where no spaces separate the words, a term is as near as one can get.
             term: word if len(word) <= _LONGEST_WORD and not _UNSPACED.search(word) else term
-            for word in reversed(words)
+            for word in reversed(words_as_typed(self.text))
             for chunk in chunks(word)
             for term in chunk.parts + chunk.wholes
         }
@@ -95,27 +93,6 @@ class Query:
     def idf(self, frequency: int) -> float:
         frequency = min(frequency, self.documents)
         return math.log(1 + (self.documents - frequency + 0.5) / (frequency + 0.5))
-
-    def text_to_embed(self, count_tokens: Callable[[str], int], budget: int) -> str:
-        """The text to embed. The model's time grows with each token, so a long query gives up its
-        commonest words; keyword search still has them all."""
-        if not budget or count_tokens(self.text) <= budget:
-            return self.text
-
-        weights = {term.text: term.weight for term in self.terms}
-        words = list(dict.fromkeys(word.strip(_EDGE_PUNCTUATION) for word in self.text.split()))
-        worth = {
-            word: max((weights.get(t, 0) for chunk in chunks(word) for t in chunk.parts), default=0)
-            for word in words
-        }
-
-        kept: set[str] = set()
-        for word in sorted(filter(worth.get, words), key=lambda word: -worth[word]):
-            if (cost := count_tokens(word)) <= budget or not kept:
-                kept.add(word)
-                budget -= cost
-
-        return " ".join(word for word in words if word in kept) or self.text
 
     def idf_of(self, words: Sequence[str]) -> list[float]:
         stems = [stem(word) for word in words]
@@ -146,6 +123,11 @@ class Query:
         shorter = [text[:-cut] for cut in (1, 2, 3, 4) if len(text) - cut >= _SHORTEST_STEM]
 
         return [t for t in dict.fromkeys(longer + (shorter if unknown else [])) if t != text]
+
+
+def words_as_typed(text: str) -> list[str]:
+    """Each once, without the punctuation around it."""
+    return list(dict.fromkeys(word.strip(_EDGE_PUNCTUATION) for word in text.split()))
 
 
 def _all_terms(text: str) -> list[str]:

@@ -24,6 +24,7 @@ from bethink_plugins.memory.search.corpus import SearchCorpus
 from bethink_plugins.memory.search.excerpts import to_hit
 from bethink_plugins.memory.search.meaning import BACKLOG_SHARE, QueryEmbedder, Started, VectorQuery
 from bethink_plugins.memory.search.named_days import NamedDays
+from bethink_plugins.memory.search.patience import end_of_share
 from bethink_plugins.memory.search.query import Query
 from bethink_plugins.memory.search.sections import with_sections
 
@@ -55,7 +56,7 @@ class Searcher:
     clock: Clock
 
     def __post_init__(self) -> None:
-        self._embedder = QueryEmbedder(self.vectors, self.keywords)
+        self._embedder = QueryEmbedder(self.storage, self.vectors)
 
     def search(self, request: Search, caller: Caller) -> Page[Hit]:
         if request.query.isspace():
@@ -110,7 +111,7 @@ class Searcher:
         request, caller, condition, visible, started = asked
         documents = [space for space in visible.spaces if space in visible.document_spaces]
         spaces = [space for space in visible.finding_spaces if space not in documents]
-        own = self._embedder.query(request.query, spaces, started)
+        own = Query(request.query, self.keywords, spaces)
         wanted = request.limit if request.sections is None else request.sections
         manual = None
         if documents and wanted:  # a file's date is only that of its checkout
@@ -158,8 +159,7 @@ class Searcher:
 
     def _finish_keyword_index(self, deadline: float | None) -> list[str]:
         """A small index is rebuilt before the first answer; a large one in the background."""
-        now = time.monotonic()
-        until = now + (BACKLOG_SHARE * (deadline - now) if deadline else _REBUILD_SECONDS)
+        until = end_of_share(BACKLOG_SHARE, deadline) or time.monotonic() + _REBUILD_SECONDS
 
         while queued := self.keywords.jobs.stages(_SMALL_REBUILD + 1):
             if len(queued) > _SMALL_REBUILD or time.monotonic() >= until:

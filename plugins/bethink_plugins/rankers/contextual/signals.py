@@ -125,12 +125,13 @@ class Signals:
         match = self.keywords + 0.6 * self.meaning + 3 * self.words
         lead = np.maximum(match - np.sort(match)[-50:][0], 0)
         asks_when = _ASKS_WHEN.match(self._corpus.query) is not None
+        read = self._corpus.embedded_share
 
         return {
             "keywords": self.keywords,
-            "meaning": self.meaning,
-            "words": self.words,
-            "topic": self._topic(lead),
+            "meaning": read * self.meaning,
+            "words": read * self.words,
+            "topic": read * self._topic(lead),
             "author": (evidence.author_named | evidence.opening_named & bool(dialogue)) * 1.0,
             "date": self.date,
             "when": evidence.mentions_time * float(asks_when),
