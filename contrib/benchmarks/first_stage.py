@@ -18,12 +18,13 @@ from bethink_plugins.memory.records.reader import listing_query
 from bethink_plugins.memory.search import candidates
 from bethink_plugins.memory.search.cache import SearchCache
 from bethink_plugins.rankers.contextual import pool
+from bethink_support.widening import widening
 from fill import PROJECT
 from recall_sets import Case
 from sessions import Timings
 
 # As many as the default ranker asks for among 100,000 memories.
-_NEAREST = 43
+_NEAREST = 40
 
 _LISTINGS = [
     {"filters": {"eventType": "decision"}},
@@ -71,8 +72,8 @@ def show_recalls(host: Host, case: Case) -> None:
     """The limits are lifted one after the other. What is still missed then is the ranker's."""
     print(f"recall@10: {recall_of(host, case):.3f}")
 
-    pool.widening = lambda memories: 10
-    candidates._LARGEST_BUDGET = 10**9
+    pool.widening = lambda memories: 7**0.5 * widening(memories)
+    candidates._SMALLEST_BUDGET = candidates._LARGEST_BUDGET = 10**9
     print(f"  with seven times the candidates: {recall_of(host, case):.3f}")
 
     host.use(Embedder).model().query_tokens = 0

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from bethink import TextIndex
 from tests.helpers.hits import capture_all, contents, ids
 
 WITHOUT_MODEL = "[plugins.onnx]\nmodel = './absent'"
@@ -105,3 +106,17 @@ def test_of_many_equal_matches_the_latest_are_found_in_whichever_order_they_came
     store.call("memory.captureBatch", {"items": items})
 
     assert store.recall("retry limit")[0].content == "Retry limit 2020"
+
+
+@pytest.mark.sql
+def test_a_narrow_filter_costs_no_walk_through_the_whole_keyword_index(start, monkeypatch):
+    store = start('embedder = "none"')
+    for content in ["Retry the upload", "Retrying has a limit", "Cats purr"]:
+        store.remember(content, tags=["few"])
+    store.remember("Retry limit")
+    monkeypatch.delattr(type(store.host.use(TextIndex)), "postings")
+
+    found = store.recall("retry limit", filters={"tags": ["few"]})
+
+    assert contents(found) == ["Retrying has a limit", "Retry the upload"]
+    assert store.recall("retry limit", filters={"tags": ["none"]}) == []

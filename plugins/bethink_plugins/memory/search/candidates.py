@@ -1,5 +1,6 @@
 """The first stage of a search: a few hundred memories that pass the filters."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from heapq import nlargest
@@ -13,6 +14,7 @@ from bethink_plugins.memory.records.filters import Condition
 from bethink_plugins.memory.schema import SEARCHABLE
 from bethink_plugins.memory.search.passages import Passages
 from bethink_plugins.memory.search.query import Query
+from bethink_plugins.memory.search.term_matching import TermMatcher
 
 # When a filter leaves no more than this, comparing them all beats asking the index.
 _NARROW_FILTER = 1500
@@ -20,9 +22,13 @@ _MAX_NEIGHBOURS = 4096
 _SCAN_PAGE = 2000
 
 # Common terms cost the most and tell the least, so the rarest are read until a budget is spent:
-# half as many postings as there are documents, within these bounds.
-_SMALLEST_BUDGET, _LARGEST_BUDGET = 1500, 12_000
+# this many postings for the square root of the number of documents, within these bounds.
+_BUDGET_FACTOR = 16
+_SMALLEST_BUDGET, _LARGEST_BUDGET = 800, 12_000
 _UNLIMITED = 2**62
+
+# Memories in ascending order, and for each the summed IDF of the query terms that it holds.
+_Weighed = tuple[np.ndarray, np.ndarray]
 
 
 class Candidates:
@@ -65,8 +71,13 @@ class Candidates:
             ask = min(_more_to_ask(ask, k, len(seqs)), _MAX_NEIGHBOURS)
 
     def matching(self, index: TextIndex, k: int) -> list[int]:
-        budget = min(max(self._query.documents // 2, _SMALLEST_BUDGET), _LARGEST_BUDGET)
-        found = self._matching_within(budget, index, k) if self._narrow_matches is None else []
+        if self._narrow_matches is not None:
+            ranked = self._best_first(*self._weigh_documents(list(self._narrow_matches)), k)
+            return list(ranked[:k].tolist())
+
+        budget = _BUDGET_FACTOR * math.isqrt(self._query.documents)
+        budget = min(max(budget, _SMALLEST_BUDGET), _LARGEST_BUDGET)
+        found = self._matching_within(budget, index, k)
 
         # With a filter, the only match may lie anywhere in any list.
         if self._condition.is_selective and len(found) < k:
@@ -75,7 +86,7 @@ class Candidates:
         return found
 
     def _matching_within(self, budget: int, index: TextIndex, k: int) -> list[int]:
-        ranked = self._by_term_weight(index, budget, k)
+        ranked = self._best_first(*self._weigh_postings(index, budget), k)
         found: list[int] = []
         start, stop = 0, k
 
@@ -118,8 +129,16 @@ class Candidates:
 
         return self.passages.memories_of([passage for _, passage in nlargest(k, best.values())])
 
-    def _by_term_weight(self, index: TextIndex, budget: int, k: int) -> np.ndarray:
-        """Memories by the summed IDF of the query terms that they hold."""
+    def _weigh_documents(self, seqs: list[int]) -> _Weighed:
+        """For a few memories, their own terms are far less to read than the store's postings."""
+        select = "SELECT seq, terms FROM index_documents WHERE seq IN ? ORDER BY seq"
+        rows = self._storage.query(select, [seqs])
+
+        weights = TermMatcher(self._query).weights([terms for _, terms in rows])
+        held = weights > 0
+        return np.array([seq for seq, _ in rows], np.int64)[held], weights[held]
+
+    def _weigh_postings(self, index: TextIndex, budget: int) -> _Weighed:
         forms = sorted(
             (frequency, form, term.weight * share)
             for term in self._query.terms
@@ -138,7 +157,9 @@ class Candidates:
                 weights.append(np.full(len(postings), weight))
 
         seqs, places = np.unique(np.concatenate(ids), return_inverse=True)
-        scores = np.bincount(places, np.concatenate(weights), len(seqs))
+        return seqs, np.bincount(places, np.concatenate(weights), len(seqs))
+
+    def _best_first(self, seqs: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray:
         ranked = seqs[np.argsort(scores, kind="stable")[::-1]]
 
         # Too many are the best for all to be compared, and what is imported arrives in any order.

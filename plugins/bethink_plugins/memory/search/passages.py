@@ -14,7 +14,12 @@ from bethink_plugins.memory.records.filters import Condition
 # Of a long memory, these are compared, and the passage that the vector index found.
 _LEADING_PASSAGES = 8
 
-_SELECT = "SELECT seq, id, start, stop, vector, ordinal, is_last FROM index_passages"
+# A short memory's words come with its only passage. A long one's wait until its best is known.
+_SELECT = """
+    SELECT seq, id, start, stop, vector, ordinal, is_last,
+        CASE WHEN ordinal = 0 AND is_last = 1 THEN words END
+    FROM index_passages
+"""
 
 
 class Passage(NamedTuple):
@@ -68,7 +73,7 @@ class Passages:
             firsts.setdefault(rows[id][0], rows[id])
 
         for seq, row in firsts.items():
-            ordinal, is_last = row[5:]
+            ordinal, is_last = row[5:7]
             if seq not in self._read and ordinal == 0 and is_last:
                 self._only[seq] = row
             elif ordinal >= _LEADING_PASSAGES:
@@ -95,16 +100,14 @@ class Passages:
 
     def closest_words(self, seqs: Sequence[int], query_words: Floats) -> Floats:
         """A row a memory, a column a query word: the cosine of its passage's closest word."""
-        best = self._best
-        places = {self._rows[best[seq]][1]: at for at, seq in enumerate(seqs) if seq in best}
-        rows = self._storage.query(
-            "SELECT id, words FROM index_passages WHERE id IN ? AND length(words) > 0",
-            [list(places)],
-        )
+        rows = {at: self._rows[self._best[seq]] for at, seq in enumerate(seqs) if seq in self._best}
+        words = {row[1]: row[7] for row in rows.values()}
+        if unread := [id for id, packed in words.items() if packed is None]:
+            select = "SELECT id, words FROM index_passages WHERE id IN ?"
+            words.update(self._storage.query(select, [unread]))
 
         matches = np.zeros((len(seqs), len(query_words)), np.float32)
-        if rows:
-            ids, words = zip(*rows, strict=True)
-            matches[[places[id] for id in ids]] = closest_words(query_words, words)
+        if found := {at: packed for at, row in rows.items() if (packed := words[row[1]])}:
+            matches[list(found)] = closest_words(query_words, list(found.values()))
 
         return matches

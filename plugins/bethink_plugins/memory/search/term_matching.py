@@ -29,28 +29,40 @@ class TermMatcher:
         ]
         hashes, columns, shares = zip(*forms, strict=True) if forms else ((), (), ())
         self._hashes, self._columns = np.array(hashes, np.uint32), np.array(columns, np.intp)
-        self._shares = np.array(shares) * (_K1 + 1)
+        self._shares = np.array(shares)
+        self._idfs = np.array([term.weight for term in query.terms])
 
         # True at the low bits of each hash, which rules most other terms out in one step.
         self._sieve = np.zeros(_SIEVE, bool)
         self._sieve[self._hashes % _SIEVE] = True
 
+    def weights(self, packed: Sequence[bytes]) -> NDArray[np.floating]:
+        """For each document, the summed IDF of the query terms that it holds."""
+        rows, form, _ = self._find(packed)
+        weights = self._shares[form] * self._idfs[self._columns[form]]
+        return np.bincount(rows, weights, len(packed)).astype(float)
+
     def matches(self, packed: Sequence[bytes], lengths: NDArray[np.int64]) -> Floats:
         """A row a document, a column a query term: its BM25 weight without the IDF."""
+        rows, form, counts = self._find(packed)
+
+        # A very long memory is matched by a passage of it, so its length counts only so far.
+        relative = np.minimum(lengths[rows] / self._mean_length, 6)
+        saturated = (_K1 + 1) * counts / (counts + (_K1 * (1 - _B) + _K1 * _B * relative))
+        weights = saturated * self._shares[form]
+
+        matches = np.zeros(len(packed) * self._width, np.float32)
+        np.maximum.at(matches, rows * self._width + self._columns[form], weights.astype(np.float32))
+        return matches.reshape(len(packed), self._width)
+
+    def _find(self, packed: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each stored term that matches: its document, its form in the query, and its count."""
         owners, entries = _unpack(packed)
         hashes = entries >> COUNT_BITS
 
         likely = self._sieve.take(hashes & (_SIEVE - 1)).nonzero()[0]
         entry, form = (hashes[likely, None] == self._hashes).nonzero()
-        rows, counts = owners[likely[entry]], entries[likely[entry]] & MAX_COUNT
-
-        # A very long memory is matched by a passage of it, so its length counts only so far.
-        relative = np.minimum(lengths[rows] / self._mean_length, 6)
-        weights = counts * self._shares[form] / (counts + (_K1 * (1 - _B) + _K1 * _B * relative))
-
-        matches = np.zeros(len(packed) * self._width, np.float32)
-        np.maximum.at(matches, rows * self._width + self._columns[form], weights.astype(np.float32))
-        return matches.reshape(len(packed), self._width)
+        return owners[likely[entry]], form, entries[likely[entry]] & MAX_COUNT
 
 
 def resemblances(packed: Sequence[bytes]) -> Floats:

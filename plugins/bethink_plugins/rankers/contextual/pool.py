@@ -7,17 +7,17 @@ from bethink_plugins.rankers.contextual.signals import REACH, Signals
 from bethink_support.dates import dates_in
 from bethink_support.widening import widening
 
-_NEAREST = 30
-_MATCHING = 100
+_NEAREST = 20
+_MATCHING = 50
 # A date narrows a query down more than its words do, so the first stage must cast wider.
 _WIDER_FOR_A_DATE = 3
-_RERANKED = 30
+_RERANKED = 20
 _SEEDS = 30
 
 
 def gather(corpus: Corpus, limit: int) -> Signals | None:
     dates = dates_in(corpus.query, corpus.now)
-    growth = widening(corpus.size)
+    growth = widening(corpus.size) ** 2
     width = growth * (_WIDER_FOR_A_DATE if dates.periods else 1)
 
     # Keywords first, as they are read while the model embeds the query.

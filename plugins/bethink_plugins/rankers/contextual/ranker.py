@@ -1,6 +1,7 @@
 """Weighs the signals, puts corrections first, and turns the result into comparable scores."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,9 +134,11 @@ def _corrections_first(corpus: Corpus, signals: Signals, order: list[int]) -> li
         return order
 
     placed: dict[int, None] = {}
+    newest_first = np.argsort(-age)
+    replacements, indexes = replaced_by[:, newest_first].tolist(), newest_first.tolist()
 
     def place(index: int) -> None:
-        for later in sorted(np.flatnonzero(replaced_by[index]).tolist(), key=lambda i: -age[i]):
+        for later in compress(indexes, replacements[index]):
             if later not in placed:
                 place(later)
         placed.setdefault(index)

@@ -24,7 +24,7 @@ _SCHEMA = """
     DELETE FROM index_vec_generation WHERE NOT EXISTS (SELECT 1 FROM index_vec);
 """
 _STATE = "SELECT (SELECT name FROM index_vec_generation), (SELECT max(arrival) FROM index_vec)"
-_SHORTEST_LIST = 60
+_SHORTEST_LIST = 40
 _PAGE = 2048
 
 
