@@ -46,7 +46,7 @@ class Corpus(Protocol):
     query: str
     now: datetime
     size: int
-    # The share of the query's terms, by IDF, that the model has read. It skips some if many.
+    # The share of the query's terms, by IDF, that the model has read: below 1 for a long query.
     embedded_share: float
 
     @property

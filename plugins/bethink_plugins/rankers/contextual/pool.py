@@ -17,7 +17,7 @@ _SEEDS = 30
 
 def gather(corpus: Corpus, limit: int) -> Signals | None:
     dates = dates_in(corpus.query, corpus.now)
-    growth = widening(corpus.size) ** 2
+    growth = widening(corpus.size) ** 2  # candidates cost less than the tokens of a query
     width = growth * (_WIDER_FOR_A_DATE if dates.periods else 1)
 
     # Keywords first, as they are read while the model embeds the query.
