@@ -1,5 +1,6 @@
 import itertools
 import stat
+from contextlib import closing
 from types import SimpleNamespace
 
 import apsw
@@ -7,6 +8,7 @@ import pytest
 
 from bethink import Migration, Storage, StorageError
 from bethink_plugins.memory.search import searcher
+from bethink_plugins.storage.sqlite.connection import connect
 from bethink_plugins.storage.sqlite.segment_merger import SegmentMerger
 from bethink_plugins.storage.sqlite.storage import SqliteStorage
 from tests.helpers.hits import contents
@@ -27,6 +29,22 @@ def test_every_connection_has_the_promised_settings(path):
         assert [run(f"PRAGMA {name}")[0][0] for name in names] == ["wal", 2, 5000, -16000, 2]
 
     storage.close()
+
+
+def test_a_statement_is_compiled_once_whatever_its_parameters(path):
+    path.touch()
+
+    with closing(connect(path, bool)) as connection:
+        connection.execute("CREATE TABLE notes (number INTEGER PRIMARY KEY)")
+        compiled = []  # the authoriser is only asked while compiling
+        connection.authorizer = lambda action, *_: compiled.append(action) or apsw.SQLITE_OK
+
+        for number in range(3):
+            connection.execute(
+                "SELECT number FROM notes WHERE number > ? LIMIT ?", [number, number]
+            ).fetchall()
+
+    assert compiled.count(apsw.SQLITE_SELECT) == 1
 
 
 def test_closing_empties_the_log_while_another_process_has_it_open(path):

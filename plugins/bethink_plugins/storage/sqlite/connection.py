@@ -42,6 +42,8 @@ def connect(path: Path, out_of_time: Callable[[], bool]) -> apsw.Connection:
     connection = open_database(path)
     connection.set_busy_timeout(BUSY_MILLISECONDS)
     connection.set_progress_handler(out_of_time, 100_000)
+    # Otherwise a statement with a parameter in a range or a limit is compiled again for each use.
+    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
     run(connection, _PRAGMAS)
     return connection
 
