@@ -49,3 +49,14 @@ def test_the_model_counts_for_less_if_it_has_read_only_a_part(store):
         return hit.signals["keywords"] / hit.score
 
     assert by_keywords() > 1.2 * by_keywords(wholeQuery=True)
+
+
+def test_the_ids_and_times_of_a_pasted_log_leave_room_for_the_question(store, embedded):
+    capture_all(store, [RARE, *numbered(ROUTINE, 5)])
+    log = [
+        f"2026-03-{day}T10:15:{day} req={day * 7_654_321:x} pid {day}07" for day in range(10, 30)
+    ]
+
+    store.search("\n".join([*log, "Why are wombat invoice totals wrong?"]))
+
+    assert {"wombat", "invoice", "totals"} <= set(embedded[-1].split())

@@ -1,8 +1,9 @@
 """Chooses the words of a long query that the model reads, as its time grows with each token.
 
-The commonest words go. Keyword search still has them all.
+Ids and the commonest words go. Keyword search still has them all.
 """
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -16,6 +17,8 @@ from bethink_plugins.memory.search.query import Query, words_as_typed
 from bethink_support.terms import chunks, telling_terms
 
 _SAMPLE = 1000  # memories
+# Ids, times and numbers are rare, and a pasted log is full of them, but they tell a model nothing.
+_DIGITS = re.compile(r"\d\D*\d")
 
 
 class Shortener:
@@ -36,7 +39,7 @@ class Shortener:
 
         words, counts = words_as_typed(text), self._counts(telling_terms(text))
         commonness = {
-            word: min(known)
+            word: (_DIGITS.search(word) is not None, min(known))
             for word in words
             if (known := [counts[t] for chunk in chunks(word) for t in chunk.parts if t in counts])
         }
