@@ -64,17 +64,14 @@ class WarmUp:
             early = run(replace(request, keywords_only=True))
         lead = lead_of(early.items)
 
-        kept = _SECONDS_TO_GIVE_UP
-        if lead.relevance:
-            kept = _SECONDS_TO_DELIVER + _SECONDS_PER_HOOK * self._waiting.qsize()
-        spare = caller.deadline - time.monotonic() - kept
-
-        if spare > 0 and (state == "ready" or not lead.is_clear):
+        spare = partial(self._seconds_to_spare, caller.deadline, lead)
+        if spare() > 0 and (state == "ready" or not lead.is_clear):
             self._waiting.put(full := _WaitingSearch(lead.relevance, partial(run, request)))
             self._worker.submit(self._run_next)
 
-            if wait([full.outcome], _bounded(spare)).done:
-                return full.outcome.result()
+            while (seconds := spare()) > 0:  # more, once the queue has become shorter
+                if wait([full.outcome], _bounded(seconds)).done:
+                    return full.outcome.result()
             if not full.outcome.cancel():
                 full.outcome.add_done_callback(_log_failure)
 
@@ -82,6 +79,13 @@ class WarmUp:
 
     def close(self) -> None:
         self._worker.shutdown(wait=False)
+
+    def _seconds_to_spare(self, deadline: float, lead: Lead) -> float:
+        kept = _SECONDS_TO_GIVE_UP
+        if lead.relevance:
+            kept = _SECONDS_TO_DELIVER + _SECONDS_PER_HOOK * max(self._waiting.qsize() - 1, 0)
+
+        return deadline - time.monotonic() - kept
 
     @contextmanager
     def _turn_for_keywords(self, deadline: float) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Prompts that come before the model has loaded."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -87,6 +88,7 @@ def test_a_prompt_that_only_meaning_can_answer_waits_for_the_model(cold, model):
 def test_close_matches_are_given_by_keyword_if_the_model_comes_too_late(cold, model, monkeypatch):
     def out_of_time(futures, seconds):
         assert model.asked.wait(HANG_SECONDS)
+        monkeypatch.setattr(warm_up, "_SECONDS_TO_DELIVER", math.inf)
         return wait(futures, 0)
 
     wait = warm_up.wait
@@ -96,6 +98,20 @@ def test_close_matches_are_given_by_keyword_if_the_model_comes_too_late(cold, mo
 
     assert (RETRY in context, BACKOFF in context) == (True, True)
     assert last_note(cold).startswith("Searched by keyword only")
+
+
+def test_a_prompt_waits_on_if_it_has_time_left_after_all(cold, model, monkeypatch):
+    def ends_early(futures, seconds):
+        monkeypatch.setattr(warm_up, "wait", wait)
+        outcome = wait(futures, 0)
+        model.released.set()
+        return outcome
+
+    wait = warm_up.wait
+    monkeypatch.setattr(warm_up, "wait", ends_early)
+
+    assert RETRY in ask(cold, CLOSE)
+    assert last_note(cold) == ""
 
 
 def test_the_model_serves_first_the_prompt_that_keywords_gave_least(cold, model, monkeypatch):
