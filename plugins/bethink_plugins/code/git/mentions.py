@@ -1,5 +1,6 @@
 """The files and symbols that a text clearly names."""
 
+import os
 import re
 from posixpath import basename, normpath
 
@@ -47,7 +48,8 @@ def _path(tree: WorkingTree, written: str) -> str | None:
     path = normpath(written.removeprefix(f"{tree.root}/"))
     if path.startswith(("/", "..")) or len(path) > 400:
         return None
-    if tree.entry(path).kind == "file":
+    # Most such words are no files, and an entry is costly.
+    if os.path.isfile(f"{tree.root}/{path}") and tree.entry(path).kind == "file":
         return path
 
     # A shorter name will do if only one file has it.

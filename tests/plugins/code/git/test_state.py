@@ -1,8 +1,12 @@
+import time
+
 import pytest
 
 from bethink import InvalidInputError, hookimpl
+from bethink_support.caches import is_settled
 from tests.helpers.code import CART, edit, is_unmerged, status
 from tests.helpers.repositories import commit_files, git, make_repository, write
+from tests.helpers.waiting import eventually
 
 TOTAL = "src/cart.py::Cart.total"
 
@@ -40,6 +44,17 @@ def test_no_repository(store):
 
     assert state(store, "isRepository", "warnings") == (False, ["Not a git repository"])
     assert_notices_a_change(store, store.project)
+
+
+def test_without_a_repository_a_new_file_is_found_by_its_name(store):
+    write(store.project, {"src/cart.py": CART})
+    written = time.time_ns()
+    eventually(lambda: is_settled(written, time.time_ns()))  # so that the list of files is kept
+    assert store.get(store.remember("Rounding is in tax.py").id).files == []
+
+    write(store.project, {"src/billing/tax.py": "RATE = 19\n"})
+
+    assert store.get(store.remember("The rate is in tax.py").id).files == ["src/billing/tax.py"]
 
 
 def test_no_commits_yet(store):

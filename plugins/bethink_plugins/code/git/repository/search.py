@@ -9,7 +9,7 @@ from posixpath import basename
 
 from bethink_plugins.code.git.repository.repository import Repository
 from bethink_plugins.code.git.syntax.languages import SUFFIXES
-from bethink_support.caches import BatchCache
+from bethink_support.caches import BatchCache, StatCache
 
 # As text, since an attribute may call a source file binary.
 _GREP = "grep -z --text -o -w -F -f - --".split()
@@ -27,6 +27,7 @@ class TreeSearch:
         self._repository = repository
         self._words_in = words_in
         self._committed: BatchCache[list[str]] = BatchCache(5000)
+        self._on_disk = StatCache(partial(_walk, root))
         self._by_name: tuple[list[str], dict[str, list[str]]] = [], {}
 
     def named(self, name: str) -> list[str]:
@@ -45,7 +46,7 @@ class TreeSearch:
         return self._new()[:_MOST_CHANGED_FILES]
 
     def _new(self) -> list[str]:
-        return self._repository.changes().new if self._repository else self._walk()
+        return self._repository.changes().new if self._repository else self._on_disk.get()
 
     def containing(self, words: Collection[str]) -> dict[str, list[str]]:
         """For each word, the source files that have it."""
@@ -53,7 +54,7 @@ class TreeSearch:
             return {}
 
         if self._repository is None:
-            unsettled, committed = self._walk(), {word: list[str]() for word in words}
+            unsettled, committed = self._on_disk.get(), {word: list[str]() for word in words}
         else:
             changed = [path for path in self._repository.changes().paths if path.endswith(SUFFIXES)]
             unsettled = changed[:_MOST_CHANGED_FILES]
@@ -69,19 +70,23 @@ class TreeSearch:
             for word in words
         }
 
-    def _walk(self) -> list[str]:
-        paths: list[str] = []
-        seen = 0
 
-        for top, folders, names in os.walk(self._root):
-            folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
-            if (seen := seen + len(folders) + len(names)) > _MOST_ENTRIES:
-                return []
+def _walk(root: Path) -> tuple[list[str], list[str]]:
+    """The files, and the folders that were listed."""
+    paths: list[str] = []
+    listed = {str(root): None}
+    seen = 0
 
-            inside = top.removeprefix(str(self._root)).lstrip("/")
-            paths += [os.path.join(inside, name) for name in names]
+    for top, folders, names in os.walk(root):
+        listed[top] = None
+        folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
+        if (seen := seen + len(folders) + len(names)) > _MOST_ENTRIES:
+            return [], list(listed)
 
-        return paths
+        inside = top.removeprefix(str(root)).lstrip("/")
+        paths += [os.path.join(inside, name) for name in names]
+
+    return paths, list(listed)
 
 
 def _grep(repository: Repository, changed: list[str], words: set[str]) -> dict[str, list[str]]:
