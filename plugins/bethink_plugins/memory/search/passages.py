@@ -7,7 +7,7 @@ import numpy as np
 
 from bethink import Storage
 from bethink.contracts.embedding import Floats
-from bethink.contracts.storage import Row
+from bethink.contracts.storage import Params
 from bethink_plugins.memory.indexing.encoding import closest_words, unpack_vectors
 from bethink_plugins.memory.records.filters import Condition
 
@@ -23,9 +23,14 @@ _SELECT = """
 
 
 class Passage(NamedTuple):
+    seq: int
     id: int
     start: int
     stop: int
+    vector: bytes
+    ordinal: int
+    is_last: int
+    words: bytes | None
 
 
 class Passages:
@@ -35,9 +40,9 @@ class Passages:
         self._storage = storage
         self._read: set[int] = set()
         # By memory, what `memories_of` has come across: its only passage, or one that is far down.
-        self._only: dict[int, Row] = {}
-        self._later: dict[int, Row] = {}
-        self._rows: list[Row] = []
+        self._only: dict[int, Passage] = {}
+        self._later: dict[int, Passage] = {}
+        self._rows: list[Passage] = []
         self._blocks: list[Floats] = []
         # For each memory, the index of its best passage among the rows.
         self._best: dict[int, int] = {}
@@ -52,31 +57,29 @@ class Passages:
         rows = [self._later.pop(seq) for seq in self._later.keys() & seqs]
         rows += [self._only[seq] for seq in new if seq in self._only]
         if unknown := [seq for seq in new if seq not in self._only]:
-            select = f"{_SELECT} WHERE seq IN ? AND ordinal < ?"
-            rows += self._storage.query(select, [unknown, _LEADING_PASSAGES])
+            rows += self._select("WHERE seq IN ? AND ordinal < ?", [unknown, _LEADING_PASSAGES])
 
         if rows:
             self._rows += rows
-            self._blocks.append(unpack_vectors([row[4] for row in rows]))
+            self._blocks.append(unpack_vectors([row.vector for row in rows]))
 
     def memories_of(self, ids: list[int], condition: Condition | None = None) -> list[int]:
         """Those that pass it, in the order of these passages, which are the nearest first."""
-        select, params = f"{_SELECT} AS p WHERE id IN ?", condition.params if condition else []
+        clauses, params = "AS p WHERE id IN ?", condition.params if condition else []
         if condition:
-            select += (
+            clauses += (
                 f" AND EXISTS (SELECT 1 FROM memories AS m WHERE m.seq = p.seq AND {condition.sql})"
             )
 
-        rows = {row[1]: row for row in self._storage.query(select, [ids, *params])}
-        firsts: dict[int, Row] = {}
+        rows = {row.id: row for row in self._select(clauses, [ids, *params])}
+        firsts: dict[int, Passage] = {}
         for id in filter(rows.__contains__, ids):
-            firsts.setdefault(rows[id][0], rows[id])
+            firsts.setdefault(rows[id].seq, rows[id])
 
         for seq, row in firsts.items():
-            ordinal, is_last = row[5:7]
-            if seq not in self._read and ordinal == 0 and is_last:
+            if seq not in self._read and row.ordinal == 0 and row.is_last:
                 self._only[seq] = row
-            elif ordinal >= _LEADING_PASSAGES:
+            elif row.ordinal >= _LEADING_PASSAGES:
                 self._later[seq] = row
 
         return list(firsts)
@@ -88,10 +91,10 @@ class Passages:
         self._vectors = np.concatenate([*self._blocks, np.zeros((1, len(query)), np.float32)])
         self._cosines = self._vectors @ query
         order = self._cosines[:-1].argsort().tolist()
-        self._best = {self._rows[index][0]: index for index in order}  # the best is written last
+        self._best = {self._rows[index].seq: index for index in order}  # the best is written last
 
     def best(self, seq: int) -> Passage | None:
-        return Passage(*self._rows[self._best[seq]][1:4]) if seq in self._best else None
+        return self._rows[self._best[seq]] if seq in self._best else None
 
     def vectors_and_cosines(self, seqs: Sequence[int]) -> tuple[Floats, Floats]:
         """Zeros for a memory that has no passage yet."""
@@ -101,13 +104,16 @@ class Passages:
     def closest_words(self, seqs: Sequence[int], query_words: Floats) -> Floats:
         """A row a memory, a column a query word: the cosine of its passage's closest word."""
         rows = {at: self._rows[self._best[seq]] for at, seq in enumerate(seqs) if seq in self._best}
-        words = {row[1]: row[7] for row in rows.values()}
+        words = {row.id: row.words for row in rows.values()}
         if unread := [id for id, packed in words.items() if packed is None]:
             select = "SELECT id, words FROM index_passages WHERE id IN ?"
             words.update(self._storage.query(select, [unread]))
 
         matches = np.zeros((len(seqs), len(query_words)), np.float32)
-        if found := {at: packed for at, row in rows.items() if (packed := words[row[1]])}:
+        if found := {at: packed for at, row in rows.items() if (packed := words[row.id])}:
             matches[list(found)] = closest_words(query_words, list(found.values()))
 
         return matches
+
+    def _select(self, clauses: str, params: Params) -> list[Passage]:
+        return list(map(Passage._make, self._storage.query(f"{_SELECT} {clauses}", params)))

@@ -203,7 +203,9 @@ class Searcher:
             stored = found.get(ranked.id)
             if stored and stored.searchable and stored.space in query.totals:
                 passage = corpus.passages.best(ranked.id)
-                hit = to_hit(stored.memory, ranked, query, passage and passage[1:])
+                hit = to_hit(
+                    stored.memory, ranked, query, passage and (passage.start, passage.stop)
+                )
                 if request.explain:
                     hit.signals, hit.similarity = _rounded(ranked), corpus.similarity(ranked.id)
                 hits[ranked.id] = hit
