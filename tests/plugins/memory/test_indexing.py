@@ -1,8 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from bethink import Embedder, Service, Storage, TextIndex, UnavailableError, VectorIndex, hookimpl
+from bethink_plugins.memory.indexing import indexer, vectors
 from bethink_plugins.memory.indexing.jobs import JobQueue
 from tests.helpers.hits import capture_all, contents, ids
 
@@ -204,6 +206,26 @@ def test_the_jobs_of_a_killed_process_are_taken_over(store, fake_clock):
     fake_clock.advance(seconds=6)
     store.settle()
     assert store.stats().pending_embeddings == 0
+
+
+def test_a_run_of_writes_goes_before_embedding_but_not_for_ever(store, monkeypatch):
+    jobs, now, pending = JobQueue(store.host.use(Storage), None, "vector"), [100.0], []
+
+    def write_meanwhile(seconds):
+        pending.append(jobs.count())
+        now[0] += 1
+        if len(pending) < 20:
+            store.remember(f"Written in second {len(pending)}")
+
+    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=write_meanwhile)
+    for module in (indexer, vectors):
+        monkeypatch.setattr(module, "time", clock)
+
+    store.remember(FACT)
+    store.settle()
+
+    assert pending == [*range(1, 16), *range(5)]
+    assert jobs.count() == 0
 
 
 def test_imported_history_is_embedded_from_its_newest_end(store):

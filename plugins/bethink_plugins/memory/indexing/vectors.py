@@ -28,14 +28,13 @@ _BULK = 128
 # A search first embeds what was just captured, but of a bulk load only the very end.
 _CATCH_UP_SECONDS = 2
 
-# Embedding takes every core, so a run of writes goes first: until it pauses, or for so long.
+# Embedding takes every core, so a run of writes goes first. It has ended after a pause this long.
 _PAUSE_SECONDS = 0.03
-_LONGEST_YIELD_SECONDS = 2
-# Between the batches of an import, the cores are busy with the next one. So until none has come
-# for a while, the backlog gets only a step now and then.
-_LOADING_SECONDS = 4
-_LOADING_PAUSE_SECONDS = 15
-_LOADING_POLL_SECONDS = 0.2
+# The same for an import, whose next batch keeps the cores busy before it is written.
+_IMPORT_PAUSE_SECONDS = 4
+# Meanwhile the backlog gets a step this often.
+_LONGEST_YIELD_SECONDS = 15
+_POLLS_PER_STEP = 7
 
 
 class _EmbeddingWork(NamedTuple):
@@ -57,7 +56,8 @@ class VectorIndexer:
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
         self._in_bulk = False
-        self._loading_until = self._stepped_at = 0.0
+        self._importing_until = 0.0
+        self._yielding_since: float | None = None
         self.last_write = 0.0
         self.jobs = JobQueue(self.storage, self.clock, "vector")
         self.guard = ModelGuard(self.storage, self.embedder, self.reset)
@@ -125,18 +125,13 @@ class VectorIndexer:
         waiting = len(self.jobs.stages(_BULK + 1)) if self.enabled else 0
         self._in_bulk = waiting > (0 if self._in_bulk else _BULK)
         if not waiting:
+            self._yielding_since = None
             return False
 
-        resting_until = min(self._loading_until, self._stepped_at + _LOADING_PAUSE_SECONDS)
-        if self._in_bulk and time.monotonic() < resting_until:
-            time.sleep(_LOADING_POLL_SECONDS)  # briefly, so that a shutdown need not wait
+        if self._yields_to_writes():
             return True
 
-        give_up = time.monotonic() + _LONGEST_YIELD_SECONDS
-        while time.monotonic() < min(self.last_write + _PAUSE_SECONDS, give_up):
-            time.sleep(_PAUSE_SECONDS)
-
-        model, self._stepped_at = self.guard.model(), time.monotonic()
+        model = self.guard.model()
         with self._lock:
             return self._embed(model, self.jobs.claim(_JOBS_PER_STEP))
 
@@ -167,7 +162,22 @@ class VectorIndexer:
         )
 
     def expect_more_batches(self) -> None:
-        self._loading_until = time.monotonic() + _LOADING_SECONDS
+        self._importing_until = time.monotonic() + _IMPORT_PAUSE_SECONDS
+
+    def _yields_to_writes(self) -> bool:
+        """Waits only briefly, so that a shutdown need not."""
+        self._yielding_since = self._yielding_since or time.monotonic()
+        importing_until = self._importing_until if self._in_bulk else 0
+
+        for _ in range(_POLLS_PER_STEP):
+            busy_until = max(self.last_write + _PAUSE_SECONDS, importing_until)
+            if time.monotonic() >= min(busy_until, self._yielding_since + _LONGEST_YIELD_SECONDS):
+                self._yielding_since = None
+                return False
+
+            time.sleep(_PAUSE_SECONDS)
+
+        return True
 
     def _embed(self, model: EmbeddingModel, jobs: list[Job]) -> bool:
         if not jobs:
