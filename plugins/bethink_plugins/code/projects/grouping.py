@@ -44,14 +44,11 @@ class Grouping:
         self.announce(Event("project.split", {"project": source, "into": target}))
         return [warning for listed in answers for warning in listed]
 
-    def follow(self, caller: Caller, project: str, seen: dict[str, str | None]) -> bool:
-        """Takes the present origins of some of its workspaces. False if none has changed."""
-        if not _changed(self.workspaces.of(project), seen):
-            return False
-
+    def follow(self, caller: Caller, project: str, seen: dict[str, str | None]) -> None:
+        """Takes the present origins of some of its workspaces."""
         with self.storage.transaction():
             members = self.workspaces.of(project)
-            origins = _changed(members, seen)
+            origins = changed_origins(members, seen)
             leaving = rule.leavers(members, origins)
             for origin in origins.values():
                 _check_is_known(caller, origin, members)
@@ -67,8 +64,6 @@ class Grouping:
                 self._leave(row)
             if caller.projects is None:
                 self._reunite()
-
-        return True
 
     def _leave(self, row: WorkspaceRow) -> None:
         others = rule.projects_of_clones(self.workspaces.select(), row.as_seen) - {row.project}
@@ -88,7 +83,7 @@ class Grouping:
                     log.warning("%s is back in its project: %s", row.path, warning)
 
 
-def _changed(members: list[WorkspaceRow], seen: dict[str, str | None]) -> dict[str, str]:
+def changed_origins(members: list[WorkspaceRow], seen: dict[str, str | None]) -> dict[str, str]:
     return {
         row.id: origin
         for row in members

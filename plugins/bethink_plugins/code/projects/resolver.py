@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from bethink import Caller, Storage
 from bethink_plugins.code.projects import rule
 from bethink_plugins.code.projects.birth import birth_of
-from bethink_plugins.code.projects.grouping import Grouping
+from bethink_plugins.code.projects.grouping import Grouping, changed_origins
 from bethink_plugins.code.projects.observation import Observation, observe_at
 from bethink_plugins.code.projects.origins import same_origin
 from bethink_plugins.code.projects.registry import ProjectRegistry, permitted
@@ -117,9 +117,13 @@ class WorkspaceResolver:
         if not _may_change(caller, project):
             return False
 
-        others = (row for row in self.workspaces.of(project) if row.id not in known)
+        members = self.workspaces.of(project)
+        others = (row for row in members if row.id not in known)
         origins = {row.id: _origin_on_disk(row, search) for row in others} | known
-        return self.grouping.follow(caller, project, origins)
+        if has_changed := bool(changed_origins(members, origins)):
+            self.grouping.follow(caller, project, origins)
+
+        return has_changed
 
     def _awaiting(self, granted: frozenset[str], seen: Observation) -> set[str]:
         """An admin has made these for the token's holder, who has no other way to join one."""

@@ -41,7 +41,7 @@ class JobQueue:
         self._kind = kind
 
     def add(self, seqs: Sequence[int]) -> None:
-        self.cancel(seqs)
+        """A job that is there already starts anew."""
         self._enqueue("seq IN ?", list(seqs))
 
     def add_all(self) -> None:
@@ -115,6 +115,9 @@ class JobQueue:
         wanted = EMBEDDED if self._kind == "vector" else SEARCHABLE
         self._storage.execute(
             "INSERT INTO index_jobs (kind, seq, revision, written_at)"
-            f" SELECT ?, seq, ?, {_WRITTEN_AT} FROM memories WHERE {condition} AND {wanted}",
+            f" SELECT ?, seq, ?, {_WRITTEN_AT} FROM memories WHERE {condition} AND {wanted}"
+            " ON CONFLICT (kind, seq) DO UPDATE SET revision = excluded.revision,"
+            " written_at = excluded.written_at, stage = 0, ordinal = 0, resume_at = 0,"
+            " claimed_until = 0",
             [self._kind, bump_revision(self._storage), *params],
         )

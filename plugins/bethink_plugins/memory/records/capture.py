@@ -86,14 +86,13 @@ class Capturer:
 
         with self.storage.transaction():
             destination = self._destination(request.project, caller, *_kind_of(request))
-            if request.origin != "deliberate":
-                return self._store(draft, destination, caller)[0]
-
-            compare = self.similar.look_up(destination.visible.finding_spaces, draft.content_terms)
             captured, written = self._store(draft, destination, caller)
-            similar = in_background(
-                partial(compare, written)
-            )  # while the commit waits for the disk
+            if request.origin != "deliberate":
+                return captured
+
+            # While the commit waits for the disk.
+            among, terms = destination.visible.finding_spaces, draft.content_terms
+            similar = in_background(partial(self.similar.find, among, terms, written))
 
         try:
             captured.similar = similar.result()

@@ -1,9 +1,9 @@
 """Names the memories that a new one resembles. By words, so that no capture waits for a model."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 
 from bethink import Storage, TextIndex
 from bethink.contracts.memory import Similar
@@ -16,14 +16,15 @@ from bethink_plugins.memory.indexing.term_sets import (
 from bethink_plugins.memory.records.repository import MemoryRepository
 from bethink_plugins.memory.text.fields import other_keywords, preview
 from bethink_support.attribution import source_of
-from bethink_support.background import in_background
 from bethink_support.terms import STOP_TERMS, count_terms
 
-_TERMS_SEARCHED = 8
+_TERMS_SEARCHED = 6
 _POSTINGS = 60
 _CANDIDATES = 6
 _SHOWN = 3
 _THRESHOLD = 0.6
+# A memory that has less of the new one's terms cannot reach the threshold, however short it is.
+_LEAST_OVERLAP = 0.428
 # Reading the terms of a huge value would take longer than the write.
 _LONGEST_EXTRA = 10_000
 
@@ -36,17 +37,12 @@ class SimilarFinder:
     records: MemoryRepository
     text_index: TextIndex | None
 
-    def look_up(
-        self, spaces: list[int], content_terms: Counter[str]
-    ) -> Callable[[Collection[int]], list[Similar]]:
-        """Reads the index in another thread, while the memory is written.
-
-        What it returns compares them. That takes the memories that were written or replaced, and so
-        gives the same answer before and after their commit.
-        """
+    def find(
+        self, spaces: list[int], content_terms: Counter[str], written: Collection[int]
+    ) -> list[Similar]:
+        """Leaves out what was written or replaced, and so is the same before and after a commit."""
         terms = [term for term in content_terms if term not in STOP_TERMS]
-        postings = in_background(partial(self._postings, spaces, terms))
-        return lambda written: self._compare(terms, _sharing_most(postings.result(), written))
+        return self._compare(terms, _sharing_most(self._postings(spaces, terms), written))
 
     def _postings(self, spaces: list[int], terms: list[str]) -> Postings:
         if (index := self.text_index) is None:
@@ -63,7 +59,7 @@ class SimilarFinder:
         likely = {
             seq: packed
             for seq, packed in rows
-            if len(hashes.intersection(hashes_in(packed))) >= 0.4 * len(hashes)
+            if len(hashes.intersection(hashes_in(packed))) >= _LEAST_OVERLAP * len(hashes)
         }
         close = []
 
@@ -80,12 +76,8 @@ class SimilarFinder:
 
 
 def _sharing_most(postings: Postings, written: Collection[int]) -> list[int]:
-    shared: defaultdict[int, float] = defaultdict(float)
-
-    for ids in postings:
-        if others := set(ids).difference(written):
-            weight = 1 + 2 / (len(others) + 1)
-            for seq in others:
-                shared[seq] += weight
-
-    return [seq for _, seq in sorted(zip(shared.values(), shared, strict=True))[-_CANDIDATES:]]
+    """A tie goes to the one with the rarest term, and then to the newest."""
+    others = [[seq for seq in ids if seq not in written] for ids in postings]
+    others.sort(key=len)
+    shared = Counter(chain.from_iterable(others))
+    return [seq for seq, _ in shared.most_common(_CANDIDATES)]

@@ -1,5 +1,6 @@
 """SQLite storage, with FTS5 as its text index."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -57,9 +58,11 @@ def bethink_status(host: Host) -> dict[str, object]:
 def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
     """So that agents hear of a recovery too."""
 
+    file = str(host.home.recovery_notice)
+
     def with_notice(request: Any, caller: Caller, run: Callable[[Any], Result]) -> Result:
         result = run(request)
-        if caller.cwd and (notice := host.home.notice()):
+        if caller.cwd and os.access(file, os.F_OK) and (notice := host.home.notice()):
             result.warnings = [notice, *result.warnings]
         return result
 
