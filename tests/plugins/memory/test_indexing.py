@@ -224,7 +224,7 @@ def test_a_run_of_writes_goes_before_embedding_but_not_for_ever(store, monkeypat
     store.remember(FACT)
     store.settle()
 
-    assert pending == [*range(1, 16), *range(5)]
+    assert pending == list(range(1, 16))
     assert jobs.count() == 0
 
 
