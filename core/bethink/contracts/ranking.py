@@ -48,6 +48,7 @@ class Corpus(Protocol):
     size: int
     # The share of the query's terms, by IDF, that the model has read: below 1 for a long query.
     embedded_share: float
+    explains: bool  # whether the caller wants each hit's `signals`
 
     @property
     def term_weights(self) -> Floats:

@@ -34,6 +34,8 @@ class SearchCorpus:
         text: TextIndex | None,
         meaning: VectorQuery | None,
         now: datetime,
+        *,
+        explains: bool,
     ) -> None:
         self._storage = storage
         self._query = query
@@ -46,6 +48,7 @@ class SearchCorpus:
 
         self.query = query.text
         self.now = now
+        self.explains = explains
         self.size = query.documents
         self.term_weights = np.array([term.weight for term in query.terms], np.float32)
         self.embedded_share = self._share_in(meaning.text) if meaning else 1.0

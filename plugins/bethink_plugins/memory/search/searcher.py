@@ -175,7 +175,9 @@ class Searcher:
         now, text = self.clock.now(), self.keywords.text
 
         def corpus_for(condition: Condition) -> SearchCorpus:
-            return SearchCorpus(self.storage, query, condition, text, meaning, now)
+            return SearchCorpus(
+                self.storage, query, condition, text, meaning, now, explains=request.explain
+            )
 
         def matching(words: str, k: int) -> list[int]:
             other = Query(words, self.keywords, list(query.totals))

@@ -14,7 +14,7 @@ from bethink import Storage
 from bethink_plugins.memory.indexing.keywords import has_outgrown
 from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, term_hash
 from bethink_plugins.memory.search.query import Query, words_as_typed
-from bethink_support.terms import chunks, telling_terms
+from bethink_support.terms import STOP_TERMS, chunks
 
 _SAMPLE = 1000  # memories
 # Ids, times and numbers are rare, and a pasted log is full of them, but they tell a model nothing.
@@ -37,11 +37,13 @@ class Shortener:
         if not budget or count_tokens(text) <= budget:
             return text
 
-        words, counts = words_as_typed(text), self._counts(telling_terms(text))
+        words = words_as_typed(text)
+        terms = {word: {t for c in chunks(word) for t in c.parts} - STOP_TERMS for word in words}
+        counts = self._counts([term for own in terms.values() for term in own])
         commonness = {
-            word: (_DIGITS.search(word) is not None, min(known))
-            for word in words
-            if (known := [counts[t] for chunk in chunks(word) for t in chunk.parts if t in counts])
+            word: (_DIGITS.search(word) is not None, min(map(counts.__getitem__, own)))
+            for word, own in terms.items()
+            if own
         }
 
         kept: set[str] = set()

@@ -60,12 +60,14 @@ class ContextualRanker:
         scores = _scores(totals, relevance[order], in_context[order])
 
         rows = _corrections_first(corpus, signals, order.tolist())[:limit]
-        own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
+        ids, given = signals.evidence.ids[rows].tolist(), scores[:limit].tolist()
+        if not corpus.explains:
+            return list(map(Ranked, ids, given))
 
-        ids, values = signals.evidence.ids.tolist(), table.T[rows].tolist()
+        own_scores = dict(zip(order.tolist(), scores.tolist(), strict=True))
         return [
-            Ranked(ids[row], score, _shares(zip(parts, own, strict=True), own_scores[row], score))
-            for row, own, score in zip(rows, values, scores.tolist(), strict=False)
+            Ranked(id, score, _shares(zip(parts, own, strict=True), own_scores[row], score))
+            for id, score, row, own in zip(ids, given, rows, table.T[rows].tolist(), strict=True)
         ]
 
 
