@@ -60,3 +60,12 @@ def test_the_ids_and_times_of_a_pasted_log_leave_room_for_the_question(store, em
     store.search("\n".join([*log, "Why are wombat invoice totals wrong?"]))
 
     assert {"wombat", "invoice", "totals"} <= set(embedded[-1].split())
+
+
+def test_the_function_words_of_another_language_go_too(store, embedded):
+    store.remember(RARE)
+
+    store.search("Warum ist es denn so, dass wir die Rechnung nicht mit dem Export bekommen haben?")
+
+    assert "Rechnung" in (words := set(embedded[-1].split()))
+    assert not words & {"ist", "dass", "wir", "nicht"}

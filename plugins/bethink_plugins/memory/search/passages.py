@@ -30,6 +30,7 @@ class Passage(NamedTuple):
     vector: bytes
     ordinal: int
     is_last: int
+    # None if they have not been read.
     words: bytes | None
 
 

@@ -205,9 +205,8 @@ class Searcher:
             stored = found.get(ranked.id)
             if stored and stored.searchable and stored.space in query.totals:
                 passage = corpus.passages.best(ranked.id)
-                hit = to_hit(
-                    stored.memory, ranked, query, passage and (passage.start, passage.stop)
-                )
+                span = passage and (passage.start, passage.stop)
+                hit = to_hit(stored.memory, ranked, query, span)
                 if request.explain:
                     hit.signals, hit.similarity = _rounded(ranked), corpus.similarity(ranked.id)
                 hits[ranked.id] = hit

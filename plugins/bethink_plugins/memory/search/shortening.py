@@ -14,6 +14,7 @@ from bethink import Storage
 from bethink_plugins.memory.indexing.keywords import has_outgrown
 from bethink_plugins.memory.indexing.term_sets import COUNT_BITS, term_hash
 from bethink_plugins.memory.search.query import Query, words_as_typed
+from bethink_support.languages.detection import function_words, is_among
 from bethink_support.terms import STOP_TERMS, chunks
 
 _SAMPLE = 1000  # memories
@@ -38,7 +39,7 @@ class Shortener:
             return text
 
         words = words_as_typed(text)
-        terms = {word: {t for c in chunks(word) for t in c.parts} - STOP_TERMS for word in words}
+        terms = _terms_by_word(words, function_words(text))
         counts = self._counts([term for own in terms.values() for term in own])
         commonness = {
             word: (_DIGITS.search(word) is not None, min(map(counts.__getitem__, own)))
@@ -76,3 +77,12 @@ class Shortener:
         # The last is above every hash, so that a search for one always ends on an entry.
         hashes = np.append(entries >> COUNT_BITS, np.uint32(2**32 - 1))
         return np.unique(hashes, return_counts=True)
+
+
+def _terms_by_word(words: list[str], empty: frozenset[str]) -> dict[str, set[str]]:
+    """Without stop words, and without the `empty` words of another language."""
+    return {
+        word: {term for chunk in chunks(word) for term in chunk.parts} - STOP_TERMS
+        for word in words
+        if not (empty and is_among(word, empty))
+    }
