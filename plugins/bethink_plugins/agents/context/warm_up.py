@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _WITHOUT_THE_MODEL = "Searched by keyword only, as the model was still loading."
 # Kept for wording the answer: with one in hand, with none, and for each other hook that waits.
-_SECONDS_TO_DELIVER, _SECONDS_TO_GIVE_UP, _SECONDS_PER_HOOK = 0.4, 0.15, 0.02
+_SECONDS_TO_DELIVER, _SECONDS_TO_GIVE_UP, _SECONDS_PER_HOOK = 0.2, 0.15, 0.015
 _LONGEST_YIELD_SECONDS = 0.5
 
 
