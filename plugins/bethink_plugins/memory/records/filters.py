@@ -129,13 +129,14 @@ def _add_columns(condition: Condition, filters: Filters) -> None:
         condition.add(f"m.system = {filters.system:d}")
     if filters.origin == "mirror":
         condition.add("m.origin = 'mirror'")
+    elif filters.origin is not None:
+        condition.add("m.origin = ?", filters.origin)
 
     for clause, value in (
         ("m.session_id = ?", filters.session_id),
         ("m.space IN (SELECT id FROM memory_spaces WHERE workspace = ?)", filters.workspace),
         ("m.git_branch = ?", filters.git_branch),
         ("m.author = ?", filters.author),
-        ("m.origin = ?", None if filters.origin == "mirror" else filters.origin),
         ("m.timestamp >= ?", filters.since and to_micros(filters.since)),
         ("m.timestamp <= ?", filters.until and to_micros(filters.until)),
         ("m.importance >= ?", filters.min_importance),

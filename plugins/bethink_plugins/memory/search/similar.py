@@ -23,8 +23,6 @@ _POSTINGS = 60
 _CANDIDATES = 6
 _SHOWN = 3
 _THRESHOLD = 0.6
-# A memory that has less of the new one's terms cannot reach the threshold, however short it is.
-_LEAST_OVERLAP = 0.428
 # Reading the terms of a huge value would take longer than the write.
 _LONGEST_EXTRA = 10_000
 
@@ -55,11 +53,11 @@ class SimilarFinder:
     def _compare(self, terms: list[str], seqs: list[int]) -> list[Similar]:
         hashes = frozenset(map(term_hash, terms))
         rows = self.storage.query("SELECT seq, terms FROM index_documents WHERE seq IN ?", [seqs])
-        # The index's terms include tags and the like, so this only narrows the field.
+        # The index's terms include tags and the like, so this is the most that each can reach.
         likely = {
             seq: packed
             for seq, packed in rows
-            if len(hashes.intersection(hashes_in(packed))) >= _LEAST_OVERLAP * len(hashes)
+            if resemblance(hashes, hashes.intersection(hashes_in(packed))) >= _THRESHOLD
         }
         close = []
 

@@ -57,8 +57,7 @@ def bethink_status(host: Host) -> dict[str, object]:
 @hookimpl
 def bethink_wrappers(host: Host) -> Iterator[Wrapper]:
     """So that agents hear of a recovery too."""
-
-    file = str(host.home.recovery_notice)
+    file = str(host.home.recovery_notice)  # asking for it is quicker than failing to read it
 
     def with_notice(request: Any, caller: Caller, run: Callable[[Any], Result]) -> Result:
         result = run(request)
